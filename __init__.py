@@ -1,0 +1,1 @@
+"""zenrig: a robot autonomy stack in Python, without ROS."""

@@ -1,0 +1,1 @@
+"""Libraries that work with no process running."""

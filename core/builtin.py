@@ -1,0 +1,32 @@
+"""Finding a robot, world or scenario by built-in name or by path."""
+
+from pathlib import Path
+from typing import Literal
+
+from .errors import ConfigError, unknown_name
+
+Kind = Literal["robot", "world", "scenario"]
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def builtin_files(kind: Kind) -> dict[str, Path]:
+    if kind == "robot":
+        return {file.parent.name: file for file in _PACKAGE.glob("robots/*/robot.yaml")}
+    folder = _PACKAGE / ("worlds" if kind == "world" else "worlds/scenarios")
+    return {file.stem: file for file in folder.glob("*.yaml")}
+
+
+def locate(kind: Kind, name_or_path: str | Path, relative_to: Path = Path()) -> Path:
+    """A bare built-in name wins; anything else is a file, or a folder that holds `KIND.yaml`."""
+    builtin, text = builtin_files(kind), str(name_or_path)
+    if text in builtin:
+        return builtin[text]
+    path = relative_to / Path(text.replace("\\", "/")).expanduser()
+    if path.is_dir():
+        path /= f"{kind}.yaml"
+    if path.exists():
+        return path
+    if path.suffix or "/" in text:
+        raise ConfigError(f"{path}: no such {kind} file")
+    raise ConfigError(unknown_name(kind, text, builtin))

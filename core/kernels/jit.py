@@ -1,0 +1,68 @@
+"""How kernels are compiled and cached.
+
+A `@kernel` is called from Python. Its annotations are its one signature, compiled when its module is
+imported, so nothing ever compiles inside a control loop. A `@helper` is called from kernels only.
+"""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args
+
+import numba
+import numpy as np
+import platformdirs
+from numba import types
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
+_CACHE_ROOT = (
+    Path(getattr(numba.config, "CACHE_DIR", "") or platformdirs.user_cache_path("zenrig")) / "kernels"
+)
+
+
+def array(dtype: type, dimensions: int, *, writable: bool = False) -> types.Array:
+    """The type of a C-ordered array argument. Writable arrays also pass as read-only ones."""
+    return types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=not writable)
+
+
+Vector = Annotated[np.ndarray, array(np.float64, 1)]
+Matrix = Annotated[np.ndarray, array(np.float64, 2)]
+Field = Annotated[np.ndarray, array(np.float32, 2)]
+OutVector = Annotated[np.ndarray, array(np.float64, 1, writable=True)]
+OutMatrix = Annotated[np.ndarray, array(np.float64, 2, writable=True)]
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` now, or load it from the cache. Other argument types raise TypeError."""
+    annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
+    signature = tuple(_SCALARS.get(annotation) or get_args(annotation)[1] for annotation in annotations)
+    settings = cast(Any, numba.config)
+    previous, settings.CACHE_DIR = settings.CACHE_DIR, str(_cache_folder(Path(inspect.getfile(function))))
+    try:
+        return cast(Function, numba.njit([signature], cache=True, error_model="numpy")(function))
+    finally:
+        settings.CACHE_DIR = previous
+
+
+def helper(function: Function) -> Function:
+    """Let kernels call `function`, with whatever types they pass."""
+    return cast(Function, numba.njit(error_model="numpy")(function))
+
+
+def _cache_folder(source: Path) -> Path:
+    """numba notices no edit to a helper in another file, so the folder is named after those files too."""
+    checked = "-checked" if cast(Any, numba.config).BOUNDSCHECK else ""
+    return _CACHE_ROOT / f"{source.stem}-{_fingerprint(source)}{checked}"
+
+
+@cache
+def _fingerprint(source: Path) -> str:
+    text = source.read_text(encoding="utf-8")
+    siblings = re.findall(r"^from \.(\w+) import", text, re.MULTILINE)
+    text += "".join(_fingerprint(source.with_name(f"{name}.py")) for name in siblings)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -1,0 +1,1 @@
+"""Schemas, the wire format and the one table of topics."""

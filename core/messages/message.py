@@ -1,0 +1,97 @@
+"""The base of every schema, and arrays that travel as raw bytes beside the JSON."""
+
+import math
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic_core import core_schema
+
+Origin = Literal["person", "program", "model"]
+Text = Annotated[str, Field(max_length=4000)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+Sender = tuple[Annotated[str, Field(max_length=64)], Count, Count]  # name, incarnation, sequence number
+
+
+class Record(BaseModel):
+    """Validated, immutable data: a message, a part of one, or a goal's request or result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class Message(Record):
+    """What a topic carries. Publishing fills in these three fields."""
+
+    version: int = 0
+    stamp_s: Annotated[float, Field(ge=-1e12, le=1e12)] = 0.0  # capture time, monotonic clock; 0 means now
+    sender: Sender | None = None
+
+
+@dataclass(frozen=True)
+class Array:
+    """Declares an array field: `Annotated[np.ndarray, Array("float32", (None, 2))]`.
+
+    On the wire the field is `{"dtype", "shape", "offset"}` and points into the attachment. A plain list
+    is accepted too. The message holds a read-only copy, so later edits to the original don't reach it.
+    """
+
+    dtype: str
+    shape: tuple[int | None, ...]  # None: any length
+    max_items: int = 2**25
+    max_magnitude: float | None = 1e8  # None admits inf and NaN as well
+
+    def __get_pydantic_core_schema__(self, _source: Any, _handler: Any) -> core_schema.CoreSchema:
+        writer = core_schema.plain_serializer_function_ser_schema(
+            self._write, info_arg=True, when_used="json"
+        )
+        return core_schema.with_info_plain_validator_function(self._read, serialization=writer)
+
+    def __get_pydantic_json_schema__(self, _schema: Any, _handler: Any) -> dict[str, Any]:
+        shape = {"type": "array", "items": {"type": "integer"}}
+        properties = {"dtype": {"type": "string", "const": self.dtype}, "shape": shape}
+        return {"type": "object", "properties": properties | {"offset": {"type": "integer"}}}
+
+    def _write(self, value: np.ndarray, info: core_schema.SerializationInfo) -> Any:
+        attachment = info.context
+        if not isinstance(attachment, bytearray):
+            return value.tolist()
+        attachment += bytes(-len(attachment) % value.itemsize)
+        reference = {"dtype": self.dtype, "shape": value.shape, "offset": len(attachment)}
+        attachment += value.data if value.size else b""
+        return reference
+
+    def _read(self, value: Any, info: core_schema.ValidationInfo) -> np.ndarray:
+        try:
+            array = self._view(value, info.context or b"") if isinstance(value, dict) else self._copy(value)
+        except (TypeError, KeyError, OverflowError) as error:
+            raise ValueError(f"not an array of {self.dtype}: {error!r:.100}") from None
+        if array.ndim != len(self.shape) or any(
+            wanted not in (None, length) for wanted, length in zip(self.shape, array.shape, strict=True)
+        ):
+            raise ValueError(f"expected shape {self.shape}, got {array.shape}")
+        if array.size > self.max_items:
+            raise ValueError(f"{array.size} items are more than the limit of {self.max_items}")
+        bound = self.max_magnitude if array.dtype.kind == "f" else None
+        if bound is not None and not (np.abs(array) <= bound).all():
+            raise ValueError(f"every item must be finite and within ±{bound:g}")
+        return array
+
+    def _copy(self, value: Any) -> np.ndarray:
+        with np.errstate(over="ignore"):
+            array = np.array(value, dtype=self.dtype, order="C")
+        if array.shape == (0,):
+            array = array.reshape([length or 0 for length in self.shape])
+        array.flags.writeable = False
+        return array
+
+    def _view(self, reference: dict[str, Any], attachment: bytes) -> np.ndarray:
+        shape, offset, itemsize = reference["shape"], reference["offset"], np.dtype(self.dtype).itemsize
+        if reference["dtype"] != self.dtype:
+            raise ValueError(f"expected dtype {self.dtype}, got {reference['dtype']!r:.40}")
+        numbers = (*shape, offset)
+        if len(shape) > 8 or not all(type(n) is int and n >= 0 for n in numbers) or offset % itemsize:
+            raise ValueError("shape and offset must be whole numbers, the offset a multiple of the item size")
+        if offset + math.prod(shape) * itemsize > len(attachment):
+            raise ValueError(f"the attachment's {len(attachment)} bytes are too few for shape {shape}")
+        return np.frombuffer(attachment, self.dtype, math.prod(shape), offset).reshape(shape)

@@ -1,0 +1,84 @@
+"""What a topic is, and how its messages become bytes."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from ..config import first_problem
+from ..errors import ConfigError, SchemaError
+from .message import Message
+
+M = TypeVar("M", bound=Message)
+
+MAX_PAYLOAD_BYTES = 2**20
+TABLE: dict[str, "Topic[Any]"] = {}
+
+
+class Packet(NamedTuple):
+    """A message on the wire: JSON, and the raw bytes of its arrays."""
+
+    payload: bytes
+    attachment: bytes = b""
+
+
+@dataclass(frozen=True, eq=False)
+class Topic(Generic[M]):
+    """One row of the topic table. Making a Topic, in any module, adds it to the table."""
+
+    name: str  # GROUP/NAME; the Zenoh key puts the robot's name in front
+    schema: type[M]
+    version: int = 1
+    depth: int = 16  # of each subscriber's ring; the oldest message is overwritten, and counted
+    priority: Literal["control", "data", "bulk"] = "data"
+    latched: bool = False  # a late subscriber gets the last message
+    stale_s: float = float("inf")
+    recorded: bool = True
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[a-z0-9_]+/[a-z0-9_]+", self.name):
+            raise ConfigError(f"topic {self.name!r} must read GROUP/NAME, in a-z, 0-9 and _")
+        if not issubclass(self.schema, Message) or self.depth < 1:
+            raise ConfigError(
+                f"topic {self.name} needs a schema derived from Message, and a depth of 1 or more"
+            )
+        known = TABLE.get(self.name)
+        if known and (known.schema.__name__, known.version) != (self.schema.__name__, self.version):
+            raise ConfigError(f"topic {self.name} already carries {known.schema.__name__} v{known.version}")
+        TABLE[self.name] = self
+
+    def decode(self, packet: Packet) -> M:
+        """Validate a packet, or raise a SchemaError that names the topic and the field."""
+        if len(packet.payload) > MAX_PAYLOAD_BYTES:
+            raise SchemaError(f"{self.name}: the JSON is larger than the limit of {MAX_PAYLOAD_BYTES} bytes")
+        try:
+            message = self.schema.model_validate_json(packet.payload, strict=True, context=packet.attachment)
+        except ValidationError as error:
+            raise SchemaError(f"{self.name}: {first_problem(error)[1]}") from None
+        if message.version != self.version:
+            raise SchemaError(
+                f"{self.name}: version: expected {self.version}, got {message.version or 'none'}"
+            )
+        return message
+
+
+def encode(message: Message) -> Packet:
+    attachment = bytearray()
+    payload = message.__pydantic_serializer__.to_json(message, context=attachment)
+    return Packet(payload, bytes(attachment))
+
+
+class Parcel:
+    """A message on its way, with its bytes made at most once, and only if someone asks."""
+
+    __slots__ = ("_packet", "message", "topic")
+
+    def __init__(self, topic: Topic[Any], message: Message, packet: Packet | None = None) -> None:
+        self.topic, self.message, self._packet = topic, message, packet
+
+    @property
+    def packet(self) -> Packet:
+        if self._packet is None:
+            self._packet = encode(self.message)
+        return self._packet

@@ -1,0 +1,33 @@
+"""The table of built-in topics and goals."""
+
+from .goal import Done, Goal
+from .log import LogLine
+from .motion import EStop, Reset, SafetyStatus, Velocity
+from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose
+from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
+from .simulation import SimCarry, SimMotors, SimState
+from .topic import Topic
+
+LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
+ODOMETRY = Topic("sensor/odometry", Odometry, depth=32, stale_s=0.3)
+IMU = Topic("sensor/imu", Imu, depth=32, stale_s=0.3)
+CAMERA = Topic("sensor/camera", Frame, depth=1, priority="bulk", stale_s=1.0, recorded=False)
+TAGS = Topic("vision/tags", TagSightings, depth=4, stale_s=1.0)
+
+POSE = Topic("nav/pose", PoseEstimate, stale_s=0.4)
+PARTICLES = Topic("nav/particles", Particles, depth=1, priority="bulk")
+PATH = Topic("nav/path", Path, depth=2, latched=True)
+
+CMD_VELOCITY = Topic("cmd/velocity", Velocity, priority="control", stale_s=0.25)
+SAFETY = Topic("safety/status", SafetyStatus, priority="control", latched=True, stale_s=1.0)
+LOG = Topic("log/text", LogLine, depth=64)
+
+SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
+SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3)
+SIM_CARRY = Topic("sim/carry", SimCarry)
+
+GO_TO = Goal("goal/go_to", GoTo, Arrival)
+FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival)
+SET_POSE = Goal("goal/set_pose", SetPose, Done)
+ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, expires=False)
+RESET = Goal("safety/reset", Reset, Done, exclusive=False)

@@ -1,0 +1,1 @@
+"""Maps, localization, planning and path following. No bus and no clock."""

@@ -1,0 +1,85 @@
+"""Reading ROS maps: a YAML file beside an image."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field
+
+from ..config import Document
+from ..errors import ConfigError
+from ..files import read_bytes
+from ..geometry import Pose2
+from .grid import FREE, OCCUPIED, UNKNOWN, Grid
+
+MAX_CELLS = 100_000_000
+_SAVED_UNKNOWN = 205  # the grey that ROS's map savers write for unknown cells
+
+Threshold = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Description(BaseModel, allow_inf_nan=False):
+    """Other tools add keys of their own, so unknown keys pass."""
+
+    image: str
+    resolution: Annotated[float, Field(ge=0.001, le=10)]
+    origin: Pose2
+    negate: bool
+    occupied_thresh: Threshold
+    free_thresh: Threshold
+    mode: Literal["trinary", "scale", "raw"] = "trinary"
+
+
+def load_ros_map(path: Path) -> Grid:
+    return grid_from_description(Document.read(path))
+
+
+def grid_from_description(document: Document) -> Grid:
+    description = document.validate(_Description)
+    if description.free_thresh > description.occupied_thresh:
+        raise document.error(("free_thresh",), "free_thresh is above occupied_thresh")
+    try:
+        pixels = _read_image(document.path.parent / description.image.replace("\\", "/"))
+    except ConfigError as error:
+        raise document.error(("image",), str(error)) from None
+    cells = np.ascontiguousarray(_classify(pixels, description)[::-1])
+    if not (cells == FREE).any():
+        raise document.error(("image",), "the map has no free cell; check negate and free_thresh")
+    return Grid(cells, description.resolution, description.origin)
+
+
+def _read_image(path: Path) -> np.ndarray:
+    """Pixels as 8-bit (rows, columns, channels)."""
+    content = np.frombuffer(read_bytes(path, 4 * MAX_CELLS), np.uint8)
+    try:
+        pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+    except cv2.error:
+        pixels = None
+    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
+        raise ConfigError(f"{path}: not an image, or cut short")
+    if pixels.shape[0] * pixels.shape[1] > MAX_CELLS:
+        raise ConfigError(f"{path}: more than the limit of {MAX_CELLS:,} cells")
+    return np.atleast_3d(pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8))
+
+
+def _classify(pixels: np.ndarray, description: _Description) -> np.ndarray:
+    """Each pixel's state, through a table over the grey levels."""
+    colours = pixels[..., :3]
+    grey = colours[..., 0] if colours.shape[2] == 1 else (colours.sum(axis=2, dtype=np.uint16) + 1) // 3
+    level = np.arange(256)
+    if description.mode == "raw":
+        occupancy = level / 100
+    else:
+        occupancy = level / 255 if description.negate else 1 - level / 255
+    # A scale map's greys are known and passable; a trinary map's are unknown.
+    states = np.full(256, UNKNOWN if description.mode == "trinary" else FREE, np.int8)
+    states[occupancy <= description.free_thresh] = FREE
+    states[occupancy >= description.occupied_thresh] = OCCUPIED
+    states[occupancy > 1] = UNKNOWN
+    if description.mode == "trinary" and not description.negate:
+        states[_SAVED_UNKNOWN] = UNKNOWN
+    cells = states[grey]
+    if pixels.shape[2] == 4:
+        cells[pixels[..., 3] < 255] = UNKNOWN
+    return cells

@@ -1,0 +1,179 @@
+"""The robot file: body, devices, safety distances and nodes."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from .builtin import locate
+from .config import Config, Document
+from .errors import ConfigError
+from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
+
+# A name becomes part of Zenoh keys, socket paths and file names.
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
+Name = Annotated[str, Field(pattern=NAME_PATTERN)]
+Size = Annotated[float, Field(ge=0.005, le=5.0)]
+
+
+class Body(Config):
+    """The outline seen from above: a rectangle. The base frame lies midway between the wheels."""
+
+    length_m: Size
+    width_m: Size
+    centre_ahead_m: Real = 0.0  # how far the rectangle's centre lies ahead of the axle
+
+    @model_validator(mode="after")
+    def _holds_the_axle(self) -> Self:
+        if abs(self.centre_ahead_m) >= self.length_m / 2:
+            raise ValueError("centre_ahead_m puts the axle outside the body")
+        return self
+
+    @property
+    def front_m(self) -> float:
+        return self.length_m / 2 + self.centre_ahead_m
+
+    @property
+    def back_m(self) -> float:
+        return self.length_m / 2 - self.centre_ahead_m
+
+    @property
+    def half_width_m(self) -> float:
+        return self.width_m / 2
+
+    @property
+    def turning_radius_m(self) -> float:
+        """The radius of the circle that the body sweeps when it turns in place."""
+        return math.hypot(max(self.front_m, self.back_m), self.half_width_m)
+
+
+class DeviceSpec(Config):
+    driver: str  # a built-in name, or FILE.py:CLASS in the robot's folder
+    params: dict[str, Any] = Field(default_factory=dict)
+
+
+class BaseSpec(DeviceSpec):
+    wheel_radius_m: Size
+    track_m: Size
+    max_speed_mps: Annotated[float, Field(gt=0, le=5)]
+    max_turn_rps: Annotated[float, Field(gt=0, le=10)]
+    accel_mps2: Positive = 1.0
+    turn_accel_rps2: Positive = 4.0
+    brake_mps2: Positive = 2.0  # what the base can be relied on to do; stopping distances follow from it
+
+
+class MaskedSector(Config):
+    """Beams that hit the robot's own parts: anticlockwise, as directions in the base frame."""
+
+    from_rad: Real
+    to_rad: Real
+
+
+class LidarSpec(DeviceSpec):
+    pose: Pose2 = ORIGIN
+    upside_down: bool = False
+    self_mask: tuple[MaskedSector, ...] = ()
+
+
+class CameraSpec(DeviceSpec):
+    pose: Pose2 = ORIGIN
+    height_m: NonNegative = 0.2
+    pitch_rad: Real = 0.0  # positive looks down
+
+
+class SafetySpec(Config):
+    """Distances between body and obstacle at which the gate acts."""
+
+    slow_m: Positive = 1.0
+    stop_m: Positive = 0.15
+    latch_m: Positive = 0.05
+    crawl_mps: Positive = 0.1
+
+    @model_validator(mode="after")
+    def _is_ordered(self) -> Self:
+        if not self.latch_m < self.stop_m < self.slow_m:
+            raise ValueError("the distances must rise: latch_m < stop_m < slow_m")
+        return self
+
+
+class NodeSpec(Config):
+    use: str | None = None  # a built-in name, or FILE.py:CLASS; by default the node's own name
+    params: dict[str, Any] = Field(default_factory=dict)
+    enabled: bool = True
+
+
+class RecordingSpec(Config):
+    enabled: bool = True
+    frames: bool = False
+    cap_mb: Annotated[float, Field(ge=1)] = 2000.0
+
+
+class Robot(Config):
+    version: Annotated[int, Field(ge=1, le=1)] = 1
+    name: Name
+    world: str | None = None
+    body: Body
+    base: BaseSpec
+    lidar: LidarSpec
+    imu: DeviceSpec | None = None
+    camera: CameraSpec | None = None
+    safety: SafetySpec = SafetySpec()
+    nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
+    skills: tuple[str, ...] = ()  # files in the robot's folder that define skills
+    recording: RecordingSpec = RecordingSpec()
+
+    @field_validator("nodes", mode="before")
+    @classmethod
+    def _expand_short_forms(cls, nodes: Any) -> Any:
+        """`name:` alone is the built-in node of that name, and `name: FILE.py` is short for `use`."""
+        if not isinstance(nodes, dict):
+            return nodes
+        return {name: {"use": spec} if isinstance(spec, str | None) else spec for name, spec in nodes.items()}
+
+    @property
+    def simulated(self) -> bool:
+        return self.base.driver == "sim"
+
+
+def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:
+    """Read a robot file, laid over the one that it `extends`."""
+    return _read_layers(locate("robot", name_or_path, relative_to), seen=())
+
+
+def load_robot(name_or_path: str | Path) -> Robot:
+    return read_robot(name_or_path).validate(Robot)
+
+
+def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """Merge mappings key by key. Naming another `driver` or `use` drops the old one's params."""
+    swapped = any(key in changes and changes[key] != base.get(key) for key in ("driver", "use"))
+    merged = {key: value for key, value in base.items() if not (swapped and key == "params")}
+    for key, value in changes.items():
+        old = merged.get(key)
+        if isinstance(old, str) and isinstance(value, dict):
+            old = {"use": old}
+        merged[key] = overlay(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
+    return merged
+
+
+def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
+    document = Document.read(path)
+    own = dict(document.data)
+    parent_name = own.pop("extends", None)
+    try:
+        if isinstance(own.get("world"), str):
+            own["world"] = str(locate("world", own["world"], path.parent).resolve())
+    except ConfigError as error:
+        raise document.error(("world",), str(error)) from None
+    if parent_name is None:
+        return replace(document, data=own)
+    if path.resolve() in seen:
+        raise document.error(("extends",), "this file extends itself")
+    try:
+        parent_path = locate("robot", str(parent_name), path.parent)
+    except ConfigError as error:
+        raise document.error(("extends",), str(error)) from None
+    parent = _read_layers(parent_path, (*seen, path.resolve()))
+    return replace(document, data=overlay(parent.data, own))

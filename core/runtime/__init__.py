@@ -1,0 +1,1 @@
+"""Nodes and the runners that drive them: live, lock-step and replay."""

@@ -1,0 +1,151 @@
+"""From the robot file to checked classes and parameters, before any node starts."""
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+import traceback
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ..config import Config, Document, Location
+from ..errors import ConfigError, unknown_name
+from ..robot import Robot
+from .node import Node, Part
+from .ports import Device, members
+from .setup import Setup
+
+_PACKAGE = __name__.partition(".")[0]
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """How to build a node or a driver."""
+
+    part_class: type[Part]
+    params: Any = None  # None: the defaults
+    drivers: dict[str, "Blueprint"] = field(default_factory=dict)  # by the node's attribute
+
+    def prepare(self, setup: Setup) -> None:
+        for blueprint in (self, *self.drivers.values()):
+            blueprint.part_class.prepare(setup)
+
+
+def params_class(part_class: type) -> type[Config]:
+    return getattr(part_class, "Params", Config)
+
+
+def load_blueprints(robot: Robot, document: Document, folder: Path) -> dict[str, Blueprint]:
+    """Every enabled node of a robot. `document` is its file, for the line numbers in errors."""
+    loader = _Loader(robot, document, folder)
+    blueprints = {name: loader.node(name) for name, spec in robot.nodes.items() if spec.enabled}
+    owners: dict[type, str] = {}
+    for name, blueprint in blueprints.items():
+        for driver in blueprint.drivers.values():
+            if owners.setdefault(driver.part_class, name) != name:
+                text = f"{name} and {owners[driver.part_class]} use the same device; one node must own it"
+                raise document.error(("nodes", name), text)
+    return blueprints
+
+
+def import_file(path: Path) -> ModuleType:
+    """Import a user's file, once. It can import its neighbours by name."""
+    path = path.resolve()
+    if not path.is_file():
+        raise ConfigError(f"{path}: no such file")
+    if str(path.parent) not in sys.path:
+        sys.path.append(str(path.parent))
+    importlib.invalidate_caches()
+    try:
+        found = importlib.util.find_spec(path.stem) if path.stem.isidentifier() else None
+        if found and found.origin == str(path):
+            return importlib.import_module(path.stem)
+        return sys.modules.get(str(path)) or _import_under_its_path(path)
+    except Exception as error:
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
+        line = own[-1].lineno if own else getattr(error, "lineno", 1)
+        raise ConfigError(f"{path}:{line}: {type(error).__name__}: {error}") from None
+
+
+def _import_under_its_path(path: Path) -> ModuleType:
+    """For a file whose name another module already has."""
+    spec = importlib.util.spec_from_file_location(str(path), path)
+    if spec is None or spec.loader is None:
+        raise ImportError("not a Python file")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except BaseException:
+        del sys.modules[spec.name]
+        raise
+    return module
+
+
+@dataclass(frozen=True)
+class _Loader:
+    robot: Robot
+    document: Document
+    folder: Path
+
+    def node(self, name: str) -> Blueprint:
+        spec, at = self.robot.nodes[name], ("nodes", name)
+        builtin = importlib.import_module(f"{_PACKAGE}.nodes")
+        modules = {module.name: f"nodes.{module.name}" for module in pkgutil.iter_modules(builtin.__path__)}
+        node_class = self.find(spec.use or name, Node, "node", modules, (*at, "use"))
+        devices = {key: value for key, value in members(node_class).items() if isinstance(value, Device)}
+        drivers = {key: self.driver(device.interface, at) for key, device in devices.items()}
+        return Blueprint(node_class, self.params(node_class, spec.params, at), drivers)
+
+    def driver(self, interface: Any, wanted_at: Location) -> Blueprint:
+        section = interface.section
+        spec = getattr(self.robot, section)
+        if spec is None:
+            raise self.document.error(wanted_at, f"this node needs the robot's `{section}` section")
+        driver_class = self.find(
+            spec.driver, interface, "driver", {"sim": f"hal.sim.{section}"}, (section, "driver")
+        )
+        return Blueprint(driver_class, self.params(driver_class, spec.params, (section,)))
+
+    def params(self, part_class: type, data: dict[str, Any], at: Location) -> Config:
+        return self.document.validate_part(params_class(part_class), data, (*at, "params"))
+
+    def find(self, reference: str, base: type, kind: str, builtin: dict[str, str], at: Location) -> type[Any]:
+        """The class behind a built-in name, FILE.py[:CLASS] or an installed MODULE:CLASS."""
+        source, _, class_name = reference.partition(":")
+        try:
+            if source.endswith(".py"):
+                module = import_file(self.folder / source)
+            elif class_name:
+                module = _import_installed(source)
+            elif source in builtin:
+                module = importlib.import_module(f"{_PACKAGE}.{builtin[source]}")
+            else:
+                raise ConfigError(f"{unknown_name(kind, source, builtin)} (your own is FILE.py:CLASS)")
+            return _pick_class(module, class_name, base, source)
+        except ConfigError as error:
+            raise self.document.error(at, str(error)) from None
+
+
+def _import_installed(name: str) -> ModuleType:
+    try:
+        return importlib.import_module(name)
+    except (ImportError, ValueError, TypeError) as error:
+        raise ConfigError(f"can't import {name}: {error} (a file of your own is written {name}.py)") from None
+
+
+def _pick_class(module: ModuleType, class_name: str, base: type, source: str) -> type:
+    classes = {
+        name: value
+        for name, value in vars(module).items()
+        if isinstance(value, type) and issubclass(value, base) and value is not base
+    }
+    own = [value for value in classes.values() if value.__module__ == module.__name__]
+    if class_name in classes:
+        return classes[class_name]
+    if class_name:
+        raise ConfigError(f"{source}: {unknown_name(f'{base.__name__} class', class_name, classes)}")
+    if len(own) != 1:
+        raise ConfigError(f"{source} defines {len(own)} {base.__name__} classes; name one as {source}:CLASS")
+    return own[0]

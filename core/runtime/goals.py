@@ -1,0 +1,144 @@
+"""The goal protocol, which needs nothing but two topics that may lose messages.
+
+The client repeats its request until it has the result, and the server answers every request. Silence
+on either side ends the goal, so a dead server can't hang a client and a dead client can't leave a
+robot driving.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from ..errors import GoalFailed
+from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
+from .tasks import Cancelled, Task
+
+if TYPE_CHECKING:
+    from .node import Part
+
+RETRY_S = 0.05  # until the first answer
+RENEW_S = 0.2
+CLIENT_SILENCE_S = 1.0
+SERVER_SILENCE_S = 5.0
+REMEMBERED_RESULTS = 256
+
+
+async def call_goal(
+    part: "Part",
+    goal: Goal[Request, Result],
+    request: Request,
+    id: str,
+    progress: Callable[[str], object] | None,
+) -> Result:
+    answers: list[GoalStatus[Result]] = []
+    inbox, ask = part.listen(goal.status), goal.requests.schema
+
+    def collect(status: GoalStatus[Result]) -> None:
+        if status.id == id:
+            answers.append(status)
+
+    inbox.handlers.append(collect)
+    accepted, text, unanswered_s, renew_s = False, "", 0.0, part.now_s
+    try:
+        while True:
+            if part.now_s >= renew_s:
+                if unanswered_s >= SERVER_SILENCE_S:
+                    raise GoalFailed(f"the node that serves {goal.name} does not answer")
+                part.publish(goal.requests, ask(id=id, request=None if accepted else request))
+                # Silence is counted in requests, so a pause of the client itself is no server's fault.
+                interval_s = RENEW_S if accepted else RETRY_S
+                renew_s, unanswered_s = round(part.now_s + interval_s, 9), unanswered_s + interval_s
+            await part.until(lambda: answers, renew_s - part.now_s)
+            while answers:
+                status, accepted, unanswered_s = answers.pop(0), True, 0.0
+                if status.state == "succeeded" and status.result is not None:
+                    return status.result
+                if status.state != "running":
+                    raise GoalFailed(status.text)
+                if progress and status.text != text:
+                    progress(text := status.text)
+    except Cancelled:
+        part.publish(goal.requests, ask(id=id, cancel=True))
+        raise
+    finally:
+        inbox.handlers.remove(collect)
+
+
+@dataclass
+class _Running:
+    heard_s: float
+    text: str = ""
+    task: Task | None = None
+
+
+class GoalServer:
+    def __init__(self, part: "Part", name: str, goal: Goal[Any, Any], method: Callable[..., Any]) -> None:
+        self._part, self._name, self._goal, self._method = part, name, goal, method
+        self._running: dict[str, _Running] = {}
+        self._finished: dict[str, GoalStatus[Any]] = {}
+        self._requests = part.listen(goal.requests)
+        self._requests.handlers.append(self._answer)
+
+    def _answer(self, asked: GoalRequest[Any]) -> None:
+        id = asked.id
+        if id in self._finished:
+            self._part.publish(self._goal.status, self._finished[id])
+        elif asked.cancel:
+            self._abort(id, "cancelled")
+        elif id in self._running:
+            self._running[id].heard_s = self._part.now_s
+            self._report(id)
+        elif asked.request is None:
+            self._abort(id, f"the {self._name} node restarted and lost the goal")
+        elif self._requests.fresh:
+            self._begin(id, asked.request)
+
+    def _begin(self, id: str, request: Any) -> None:
+        if self._goal.exclusive:
+            for older in tuple(self._running):
+                self._abort(older, "replaced by a newer goal")
+        running = self._running[id] = _Running(self._part.now_s)
+        running.task = self._part.spawn(self._serve(id, running, request))
+        if id in self._running:
+            self._report(id)
+            self._part.spawn(self._watch_client(id, running))
+
+    async def _serve(self, id: str, running: _Running, request: Any) -> None:
+        def progress(text: str) -> None:
+            running.text = text[:4000]
+
+        try:
+            result = await self._method(request, progress)
+        except GoalFailed as failure:
+            self._finish(id, state="failed", text=str(failure)[:4000])
+        except Exception as error:
+            self._finish(id, state="failed", text=f"the {self._name} node raised {error!r:.3000}")
+            raise
+        else:
+            self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
+
+    async def _watch_client(self, id: str, running: _Running) -> None:
+        part = self._part
+        while not await part.until(
+            lambda: id not in self._running, running.heard_s + CLIENT_SILENCE_S - part.now_s
+        ):
+            if part.now_s >= running.heard_s + CLIENT_SILENCE_S:
+                self._abort(id, "whoever asked for the goal fell silent")
+
+    def _abort(self, id: str, reason: str) -> None:
+        running = self._running.get(id)
+        self._finish(id, state="failed", text=reason)
+        if running and running.task:
+            running.task.cancel()
+
+    def _report(self, id: str) -> None:
+        status = self._goal.status.schema(id=id, state="running", text=self._running[id].text)
+        self._part.publish(self._goal.status, status)
+
+    def _finish(self, id: str, **outcome: Any) -> None:
+        if id not in self._finished:
+            self._finished[id] = self._goal.status.schema(id=id, **outcome)
+            self._running.pop(id, None)
+            self._part.publish(self._goal.status, self._finished[id])
+            if len(self._finished) > REMEMBERED_RESULTS:
+                del self._finished[next(iter(self._finished))]

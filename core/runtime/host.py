@@ -1,0 +1,231 @@
+"""The host runs one node, step by step. Given the same steps, it gives the same outputs.
+
+A step is the start, one message, a tick of the timers, or the result of off-loop work. The three
+runners differ only in where the steps come from.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from inspect import iscoroutine
+from typing import Any, Protocol
+
+import numpy as np
+from pydantic import ValidationError
+
+from ..config import first_problem
+from ..errors import ConfigError, SchemaError
+from ..messages.goal import Goal
+from ..messages.topic import M, Packet, Parcel, Topic
+from .blueprint import Blueprint, params_class
+from .goals import GoalServer
+from .jobs import Job
+from .node import Part
+from .ports import TRIGGERS, Input, Output, members
+from .setup import Setup
+from .storage import Storage
+from .tasks import Tasks, Wait
+
+
+class Runner(Protocol):
+    """What a host needs from the world outside."""
+
+    @property
+    def storage(self) -> Storage: ...
+
+    def subscribe(self, host: "Host", topic: Topic[Any]) -> None: ...
+
+    def advertise(self, host: "Host", topic: Topic[Any]) -> None: ...
+
+    def send(self, host: "Host", parcel: Parcel) -> None: ...
+
+    def start_job(self, host: "Host", job: Job) -> None: ...
+
+    def reject(self, host: "Host", error: SchemaError) -> None:
+        """The node tried to make or send a bad message."""
+
+
+class Recorder(Protocol):
+    def step(self, now_s: float, kind: str, *details: Any) -> None: ...
+
+    def output(self, parcel: Parcel) -> None: ...
+
+
+@dataclass
+class _Timer:
+    period_s: float
+    handler: Callable[[], Any]
+    due_s: float = math.inf
+
+
+class Host:
+    def __init__(
+        self,
+        name: str,
+        blueprint: Blueprint,
+        setup: Setup,
+        runner: Runner,
+        incarnation: int = 0,
+        journal: Recorder | None = None,
+    ) -> None:
+        self.name, self.setup, self.runner, self.incarnation, self.journal = (
+            name,
+            setup,
+            runner,
+            incarnation,
+            journal,
+        )
+        self.now_s = 0.0
+        self.due_s = math.inf  # when the node next needs a tick
+        self.rng = np.random.default_rng([setup.seed, incarnation, *name.encode()])
+        self.tasks = Tasks()
+        self.inputs: dict[str, Input[Any]] = {}
+        self.outputs: dict[str, Output[Any]] = {}
+        self._timers: list[_Timer] = []
+        self._timer_due_s = math.inf
+        self._outcomes: dict[int, Packet | str | None] = {}
+        self._counter = 0
+        self.parts: list[Part] = []
+        self.node = self._build(blueprint)
+
+    def start(self, now_s: float) -> None:
+        if self.journal:
+            self.journal.step(now_s, "start")
+        self.now_s = now_s
+        for timer in self._timers:
+            timer.due_s = round(now_s + timer.period_s, 9)
+        self._timer_due_s = min((timer.due_s for timer in self._timers), default=math.inf)
+        for part in self.parts:
+            self._run(part.start)
+        self._settle()
+
+    def receive(self, now_s: float, parcel: Parcel) -> None:
+        if self.journal:
+            self.journal.step(now_s, "message", parcel)
+        self.now_s = now_s
+        inbox = self.inputs[parcel.topic.name]
+        inbox.latest, inbox.received_s = parcel.message, now_s
+        for handler in inbox.handlers[:]:
+            self._run(handler, parcel.message)
+        self._settle()
+
+    def tick(self, now_s: float) -> None:
+        if self.journal:
+            self.journal.step(now_s, "tick")
+        self.now_s, self._timer_due_s = now_s, math.inf
+        for timer in self._timers:
+            if timer.due_s <= now_s:
+                missed = (now_s - timer.due_s) // timer.period_s
+                timer.due_s = round(timer.due_s + (missed + 1) * timer.period_s, 9)
+                self._run(timer.handler)
+            if timer.due_s < self._timer_due_s:
+                self._timer_due_s = timer.due_s
+        self._settle()
+
+    def finish_job(self, now_s: float, id: int, outcome: Packet | str) -> None:
+        if self.journal:
+            self.journal.step(now_s, "job", id, outcome)
+        self.now_s = now_s
+        if id in self._outcomes:
+            self._outcomes[id] = outcome
+        self._settle()
+
+    def act(self, now_s: float, action: Callable[[], Any]) -> None:
+        """A step on behalf of a program outside. No journal can hold it, so it is for clients only."""
+        self.now_s = now_s
+        self._run(action)
+        self._settle()
+
+    def close(self) -> None:
+        for part in reversed(self.parts):
+            part.close()
+
+    def input(self, topic: Topic[M], part: Part) -> Input[M]:
+        if topic.name.startswith("sim/"):
+            self.check_truth(part, topic.name)
+        if topic.name not in self.inputs:
+            inbox = self.inputs[topic.name] = Input(topic)
+            inbox.host = self
+            self.runner.subscribe(self, topic)
+        return self.inputs[topic.name]
+
+    def output(self, topic: Topic[M]) -> Output[M]:
+        if topic.name not in self.outputs:
+            outbox = self.outputs[topic.name] = Output(topic)
+            outbox.host = self
+            self.runner.advertise(self, topic)
+        return self.outputs[topic.name]
+
+    def send(self, parcel: Parcel) -> None:
+        self.runner.send(self, parcel)
+        if self.journal:
+            self.journal.output(parcel)
+
+    def check_truth(self, part: Part, what: str) -> None:
+        if not part.sees_truth:
+            raise ConfigError(f"{type(part).__name__} may not read {what}: that is the simulator's truth")
+
+    def unique_id(self) -> str:
+        self._counter += 1
+        return f"{self.name}/{self.incarnation}/{self._counter}"
+
+    async def run_job(self, work: Callable[[], Any], returns: Any, takes_s: float) -> Any:
+        self._counter += 1
+        job = Job(self._counter, work, returns, takes_s)
+        self._outcomes[job.id] = None
+        self.runner.start_job(self, job)
+        try:
+            while (outcome := self._outcomes[job.id]) is None:
+                await Wait(lambda: self._outcomes[job.id] is not None, math.inf)
+            return job.result(outcome)
+        finally:
+            del self._outcomes[job.id]
+
+    def _build(self, blueprint: Blueprint) -> Any:
+        part_class = blueprint.part_class
+        part = part_class(self, params_class(part_class)() if blueprint.params is None else blueprint.params)
+        self.parts.append(part)
+        for name, member in members(part_class).items():
+            if isinstance(member, Input):
+                setattr(part, name, self.input(member.topic, part))
+            elif isinstance(member, Output):
+                setattr(part, name, self.output(member.topic))
+            for trigger in getattr(member, TRIGGERS, ()):
+                if isinstance(trigger, Goal):
+                    self.output(trigger.status)
+                    GoalServer(part, self.name, trigger, getattr(part, name))
+                elif isinstance(trigger, Topic):
+                    self.input(trigger, part).handlers.append(getattr(part, name))
+                else:
+                    self._timers.append(_Timer(trigger, getattr(part, name)))
+        for name, driver in blueprint.drivers.items():
+            setattr(part, name, self._build(driver))
+        return part
+
+    def _run(self, handler: Callable[..., Any], *arguments: Any) -> None:
+        """A bad message ends the handler that made it. Any other error ends the node."""
+        try:
+            sequence = handler(*arguments)
+            if sequence is not None and iscoroutine(sequence):
+                self.tasks.spawn(sequence)
+        except (ValidationError, SchemaError) as error:
+            self._reject(error)
+
+    def _settle(self) -> None:
+        while self.tasks.running:
+            try:
+                self.tasks.poll(self.now_s)
+                break
+            except (ValidationError, SchemaError) as error:
+                self._reject(error)
+        self.due_s = (
+            min(self._timer_due_s, self.tasks.deadline_s) if self.tasks.running else self._timer_due_s
+        )
+
+    def _reject(self, error: ValidationError | SchemaError) -> None:
+        if isinstance(error, ValidationError):
+            topics = [
+                name for name, outbox in self.outputs.items() if outbox.topic.schema.__name__ == error.title
+            ]
+            error = SchemaError(f"{topics[0] if topics else error.title}: {first_problem(error)[1]}")
+        self.runner.reject(self, error)

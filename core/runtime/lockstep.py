@@ -1,0 +1,154 @@
+"""The lock-step runner: every node in one process, on a virtual clock, as fast as possible."""
+
+import heapq
+import itertools
+import math
+from collections import defaultdict, deque
+from collections.abc import Callable
+from typing import Any
+
+from ..errors import SchemaError, ZenrigError
+from ..messages.topic import M, Parcel, Topic, encode
+from .blueprint import Blueprint
+from .host import Host, Recorder
+from .jobs import Job
+from .setup import Setup
+from .storage import ScratchStorage
+
+MAX_STEPS_PER_INSTANT = 100_000
+
+
+class NodeCrashed(ZenrigError):
+    """A node's code raised. The original error is the cause."""
+
+
+class LockStep:
+    """Messages arrive at the instant at which they are sent, in the order in which they were sent."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        blueprints: dict[str, Blueprint],
+        open_journal: Callable[[str, int], Recorder] | None = None,
+    ) -> None:
+        self.setup, self.blueprints, self._open_journal = setup, blueprints, open_journal
+        self.now_s = 0.0
+        self.storage = ScratchStorage()
+        self.hosts: dict[str, Host] = {}
+        self.rejected: deque[str] = deque(maxlen=100)  # the last bad messages that nodes made
+        self.interceptors: dict[str, Callable[[Parcel], object]] = {}  # by node; each replaces `deliver`
+        self._subscribers: defaultdict[str, list[Host]] = defaultdict(list)
+        self._watchers: defaultdict[str, list[Callable[[Any], object]]] = defaultdict(list)
+        self._latched: dict[str, Parcel] = {}
+        self._unstarted: deque[Host] = deque()
+        self._mail: deque[tuple[Host, Parcel]] = deque()
+        self._events: list[tuple[float, int, Callable[[], object]]] = []
+        self._order = itertools.count()
+        self._incarnations = defaultdict(itertools.count)
+        for name in blueprints:
+            self.launch(name)
+
+    def launch(self, name: str) -> None:
+        """Start a node, or start it again after `kill`."""
+        incarnation = next(self._incarnations[name])
+        journal = self._open_journal(name, incarnation) if self._open_journal else None
+        self.hosts[name] = Host(name, self.blueprints[name], self.setup, self, incarnation, journal)
+        self._unstarted.append(self.hosts[name])
+
+    def kill(self, name: str) -> None:
+        """End a node at once, as SIGKILL would."""
+        if host := self.hosts.pop(name, None):
+            for subscribers in self._subscribers.values():
+                subscribers[:] = [other for other in subscribers if other is not host]
+            self._mail = deque(entry for entry in self._mail if entry[0] is not host)
+
+    def at(self, time_s: float, action: Callable[[], object]) -> None:
+        heapq.heappush(self._events, (round(time_s, 9), next(self._order), action))
+
+    def watch(self, topic: Topic[M], watcher: Callable[[M], object]) -> None:
+        """Call `watcher` with every message that is delivered on a topic."""
+        self._watchers[topic.name].append(watcher)
+
+    def publish(self, topic: Topic[M], message: M) -> None:
+        """Send a message from outside, as a plain Zenoh client would."""
+        sent = message.model_copy(
+            update={"version": topic.version, "stamp_s": message.stamp_s or self.now_s, "sender": None}
+        )
+        self.deliver(Parcel(topic, topic.decode(encode(sent))))
+
+    def deliver(self, parcel: Parcel) -> None:
+        name = parcel.topic.name
+        for host in self._subscribers[name]:
+            self._mail.append((host, parcel))
+        for watcher in self._watchers[name]:
+            watcher(parcel.message)
+        if parcel.topic.latched:
+            self._latched[name] = parcel
+
+    def run(self, duration_s: float, until: Callable[[], object] | None = None) -> bool:
+        """Advance by `duration_s`. True: `until` came true first, and the clock stands at that instant."""
+        end_s = round(self.now_s + duration_s, 9)
+        while True:
+            self._finish_instant()
+            if until and until():
+                return True
+            next_s = self._events[0][0] if self._events else math.inf
+            for host in self.hosts.values():
+                if host.due_s < next_s:
+                    next_s = host.due_s
+            if next_s > end_s:
+                self.now_s = end_s
+                return False
+            self.now_s = max(self.now_s, next_s)
+
+    def close(self) -> None:
+        for host in self.hosts.values():
+            host.close()
+
+    def subscribe(self, host: Host, topic: Topic[Any]) -> None:
+        self._subscribers[topic.name].append(host)
+        if topic.name in self._latched:
+            self._mail.append((host, self._latched[topic.name]))
+
+    def advertise(self, host: Host, topic: Topic[Any]) -> None:
+        pass
+
+    def send(self, host: Host, parcel: Parcel) -> None:
+        self.interceptors.get(host.name, self.deliver)(parcel)
+
+    def start_job(self, host: Host, job: Job) -> None:
+        def finish() -> None:
+            if self.hosts.get(host.name) is host:
+                self._step(host, host.finish_job, job.id, job.run())
+
+        self.at(self.now_s + job.takes_s, finish)
+
+    def reject(self, host: Host, error: SchemaError) -> None:
+        self.rejected.append(f"{host.name}: {error}")
+
+    def _finish_instant(self) -> None:
+        """Starts come first, then mail, then events, and timers last, so they see the newest inputs."""
+        now_s = self.now_s
+        for _ in range(MAX_STEPS_PER_INSTANT):
+            if self._unstarted:
+                host = self._unstarted.popleft()
+                self._step(host, host.start)
+            elif self._mail:
+                host, parcel = self._mail.popleft()
+                self._step(host, host.receive, parcel)
+            elif self._events and self._events[0][0] <= now_s:
+                heapq.heappop(self._events)[2]()
+            else:
+                for host in self.hosts.values():
+                    if host.due_s <= now_s:
+                        self._step(host, host.tick)
+                        break
+                else:
+                    return
+        raise NodeCrashed(f"nodes answer each other without end at {now_s} s; publish from a timer instead")
+
+    def _step(self, host: Host, step: Callable[..., None], *arguments: Any) -> None:
+        try:
+            step(self.now_s, *arguments)
+        except Exception as error:
+            raise NodeCrashed(f"the {host.name} node raised {error!r} at {self.now_s:.2f} s") from error

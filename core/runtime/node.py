@@ -1,0 +1,144 @@
+"""Node: the class that users derive from."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+import numpy as np
+
+from ..geometry import Pose2
+from ..messages import topics
+from ..messages.goal import Goal, Request, Result
+from ..messages.log import LogLine
+from ..messages.message import Record
+from ..messages.topic import M, Topic
+from ..robot import Robot
+from ..world import Scene, Site
+from .goals import call_goal
+from .ports import Input
+from .setup import Setup
+from .tasks import Sequence, Task, Wait
+
+if TYPE_CHECKING:
+    from .host import Host
+
+T = TypeVar("T")
+Saved = TypeVar("Saved", bound=Record)
+
+
+class Part:
+    """What nodes and drivers share: one thread, with time and randomness from the runtime.
+
+    A part declares its settings as a nested `class Params(Config)`, and finds them in `self.params`.
+    """
+
+    sees_truth: ClassVar[bool] = False  # only the simulator, its drivers, scoring and display set this
+    params: Any
+
+    def __init__(self, host: "Host", params: Any) -> None:
+        self._host, self.params = host, params
+
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        """Fill caches, such as tables derived from the map, once before any process starts."""
+
+    def start(self) -> Sequence | None:
+        """The first step. It may be an `async def`; handlers then run while it waits."""
+
+    def close(self) -> None:
+        """Release devices at shutdown. It never runs in a replay, and can't publish."""
+
+    @property
+    def now_s(self) -> float:
+        """The time at which this step began. It stands still within a step."""
+        return self._host.now_s
+
+    @property
+    def rng(self) -> np.random.Generator:
+        return self._host.rng
+
+    @property
+    def robot(self) -> Robot:
+        return self._host.setup.robot
+
+    @property
+    def site(self) -> Site:
+        """The map with its rooms, places and tags."""
+        return self._host.setup.world.site
+
+    @property
+    def scene(self) -> Scene:
+        """The simulator's side of the world."""
+        self._host.check_truth(self, "the scene")
+        return self._host.setup.world.scene
+
+    @property
+    def initial_pose(self) -> Pose2 | None:
+        """The pose that the robot was told when the stack started, or None."""
+        return self._host.setup.initial_pose
+
+    @property
+    def restarts(self) -> int:
+        return self._host.incarnation
+
+    def info(self, text: str) -> None:
+        self.publish(topics.LOG, LogLine(level="info", text=text[:4000]))
+
+    def warn(self, text: str) -> None:
+        self.publish(topics.LOG, LogLine(level="warning", text=text[:4000]))
+
+    def listen(self, topic: Topic[M]) -> Input[M]:
+        """An input that is chosen at run time. Where you can, declare an Input in the class."""
+        return self._host.input(topic, self)
+
+    def publish(self, topic: Topic[M], message: M) -> None:
+        """Publish on a topic that is chosen at run time. Where you can, declare an Output in the class."""
+        self._host.output(topic).publish(message)
+
+    def spawn(self, sequence: Sequence) -> Task:
+        """Run a sequence up to its first wait now, and the rest beside the node's handlers."""
+        return self._host.tasks.spawn(sequence)
+
+    async def sleep(self, duration_s: float) -> None:
+        await Wait(None, self._deadline(duration_s))
+
+    async def until(self, condition: Callable[[], object], timeout_s: float = math.inf) -> bool:
+        """Wait for a condition, which is checked after each step. False: the time ran out first."""
+        return bool(condition()) or await Wait(condition, self._deadline(timeout_s))
+
+    async def call(
+        self, goal: Goal[Request, Result], request: Request, progress: Callable[[str], object] | None = None
+    ) -> Result:
+        """Ask for a goal and wait for its result, or raise GoalFailed. Cancelling the caller cancels it."""
+        return await call_goal(self, goal, request, self._host.unique_id(), progress)
+
+    async def off_loop(self, work: Callable[[], T], returns: Any = Any, takes_s: float = 0.0) -> T:
+        """Run slow or unrepeatable work on another thread. A replay gets the result from the recording.
+
+        The result is validated as the type `returns`; by default it must be JSON data. If `work` raises,
+        so does this, with a JobError. In lock-step the work lasts `takes_s` of virtual time.
+        """
+        return await self._host.run_job(work, returns, takes_s)
+
+    async def remember(self, name: str, value: Record, *, durable: bool = False) -> None:
+        """Keep a value across restarts of this node and, if durable, of the stack and the computer."""
+        storage, key, text = self._host.runner.storage, f"{self._host.name}.{name}", value.model_dump_json()
+        await self.off_loop(lambda: storage.save(key, text, durable))
+
+    async def recall(self, name: str, schema: type[Saved], *, durable: bool = False) -> Saved | None:
+        """What was remembered, or None. A damaged or unreadable value raises JobError."""
+        storage, key = self._host.runner.storage, f"{self._host.name}.{name}"
+
+        def load() -> Saved | None:
+            text = storage.load(key, durable)
+            return None if text is None else schema.model_validate_json(text)
+
+        return await self.off_loop(load, schema | None)
+
+    def _deadline(self, duration_s: float) -> float:
+        """Always later than now, so that a waiting loop can't hold the node within one step."""
+        return round(self.now_s + max(1e-6, duration_s), 9)
+
+
+class Node(Part):
+    """One process of the robot. It never reads the wall clock, blocks or starts a thread."""

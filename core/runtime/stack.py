@@ -1,0 +1,61 @@
+"""Putting a robot into a world: all that a runner needs, checked before anything starts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ..config import Document
+from ..errors import ConfigError
+from ..geometry import Pose2
+from ..nav.grid import FREE
+from ..robot import Robot
+from ..world import World
+from ..world_file import load_world
+from .blueprint import Blueprint, import_file, load_blueprints
+from .setup import Setup
+
+
+@dataclass(frozen=True)
+class Stack:
+    setup: Setup
+    blueprints: dict[str, Blueprint]
+
+
+def assemble(
+    robot_file: Document,
+    world: World | None = None,
+    *,
+    start: Pose2 | None = None,
+    known_start: bool = True,
+    seed: int = 0,
+) -> Stack:
+    """By default the robot is in its file's world, and a simulated one starts where that world says."""
+    robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
+    if world is None:
+        if robot.world is None:
+            raise robot_file.error((), "names no world; add `world:` or pass --world")
+        world = load_world(robot.world)
+    if robot.simulated:
+        world = place(world, robot, start or world.scene.start)
+        start = world.scene.start
+    blueprints = load_blueprints(robot, robot_file, folder)
+    import_skills(robot, folder)
+    setup = Setup(robot, world, start if known_start else None, seed, folder)
+    for blueprint in blueprints.values():
+        blueprint.prepare(setup)
+    return Stack(setup, blueprints)
+
+
+def import_skills(robot: Robot, folder: Path) -> None:
+    for file in robot.skills:
+        import_file(folder / file)
+
+
+def place(world: World, robot: Robot, start: Pose2) -> World:
+    """The world with the simulated robot at `start`, which must leave room for its body."""
+    grid, where = world.site.grid, f"the start ({start.x_m:g}, {start.y_m:g})"
+    cell = grid.cell_at(start.x_m, start.y_m)
+    if cell is None:
+        raise ConfigError(f"{where} lies off the map of {world.name}")
+    if grid.cells[cell] != FREE or grid.clearance_m[cell] < robot.body.half_width_m:
+        raise ConfigError(f"{where} puts the robot in a wall, or on unmapped ground, of {world.name}")
+    return replace(world, scene=world.scene.model_copy(update={"start": start}))

@@ -1,0 +1,42 @@
+"""Where nodes keep what they remember across restarts."""
+
+from pathlib import Path
+from typing import Protocol
+
+from ..files import write_atomically
+
+
+class Storage(Protocol):
+    def save(self, key: str, text: str, durable: bool) -> None: ...
+
+    def load(self, key: str, durable: bool) -> str | None: ...
+
+
+class FileStorage:
+    """Durable values lie in the robot's own folder; the others go when the stack stops."""
+
+    def __init__(self, durable: Path, scratch: Path) -> None:
+        self._folders = {True: durable, False: scratch}
+
+    def save(self, key: str, text: str, durable: bool) -> None:
+        self._folders[durable].mkdir(parents=True, exist_ok=True)
+        write_atomically(self._folders[durable] / f"{key}.json", text.encode(), durable=durable)
+
+    def load(self, key: str, durable: bool) -> str | None:
+        try:
+            return (self._folders[durable] / f"{key}.json").read_text(encoding="utf-8")
+        except FileNotFoundError:
+            return None
+
+
+class ScratchStorage:
+    """For scenarios and replays, which must never touch a real robot's state."""
+
+    def __init__(self) -> None:
+        self.values: dict[tuple[str, bool], str] = {}
+
+    def save(self, key: str, text: str, durable: bool) -> None:
+        self.values[key, durable] = text
+
+    def load(self, key: str, durable: bool) -> str | None:
+        return self.values.get((key, durable))

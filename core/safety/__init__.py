@@ -1,0 +1,1 @@
+"""The rules that every motion passes. No bus and no clock."""

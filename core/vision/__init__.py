@@ -1,0 +1,1 @@
+"""Finding things in images. No bus and no clock."""

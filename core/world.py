@@ -1,0 +1,58 @@
+"""A world has two halves: the site, which the robot knows, and the scene, which only the simulator does."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from .config import Config
+from .geometry import NonNegative, Point2, Pose2, Positive
+from .nav.grid import Grid
+
+
+class Room(Config):
+    outline: Annotated[tuple[Point2, ...], Field(min_length=3)]
+    goal: Point2 | None = None  # where `go_to` leads; the world's loader fills in the most open spot
+
+
+class Tag(Config):
+    """A 36h11 AprilTag that stands upright. Its pose's yaw is the way that its face looks."""
+
+    id: Annotated[int, Field(ge=0, le=586)]
+    pose: Pose2
+    height_m: NonNegative = 0.3  # of its centre
+
+
+class Landmarks(Config):
+    rooms: dict[str, Room] = Field(default_factory=dict)
+    places: dict[str, Point2 | Pose2] = Field(default_factory=dict)
+    tags: tuple[Tag, ...] = ()
+    tag_size_m: Positive = 0.16  # the side of the black square
+
+
+class Obstacle(Config):
+    """A cylinder that is on no map. It stands at `route[0]`, or goes round its route again and again."""
+
+    route: Annotated[tuple[Point2, ...], Field(min_length=1)]
+    radius_m: Positive = 0.2
+    speed_mps: Positive = 0.5
+    start_s: NonNegative = 0.0  # it waits at route[0] until then
+    loop: bool = True  # false: it stays at the route's end
+
+
+class Scene(Config):
+    start: Pose2
+    obstacles: tuple[Obstacle, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Site:
+    grid: Grid
+    landmarks: Landmarks
+
+
+@dataclass(frozen=True, eq=False)
+class World:
+    name: str
+    site: Site
+    scene: Scene

@@ -1,0 +1,1 @@
+"""The simulator, and the reference drivers that read it."""

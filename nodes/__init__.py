@@ -1,0 +1,1 @@
+"""One module per process: thin wiring of topics to core and hal."""
