@@ -11,7 +11,7 @@ from .nav.grid import Grid
 
 
 class Room(Config):
-    outline: Annotated[tuple[Point2, ...], Field(min_length=3)]
+    outline: Annotated[tuple[Point2, ...], Field(min_length=3, max_length=1000)]
     goal: Point2 | None = None  # where `go_to` leads; the world's loader fills in the most open spot
 
 

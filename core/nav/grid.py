@@ -48,3 +48,7 @@ class Grid:
     def centres(self, cells: np.ndarray) -> np.ndarray:
         """The map-frame centres of cells given as (..., 2) rows and columns."""
         return self.map_from_grid.apply((np.asarray(cells)[..., ::-1] + 0.5) * self.resolution_m)
+
+    def in_cells(self, points_m: np.ndarray) -> np.ndarray:
+        """Map-frame points of shape (..., 2) as (x, y) in the grid frame, measured in cells."""
+        return self.grid_from_map.apply(points_m) / self.resolution_m

@@ -1,0 +1,71 @@
+"""The simulated lidar: exact rays from where it is mounted, with noise and dropouts."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ...core.config import Config
+from ...core.geometry import NonNegative, Pose2, Positive, Real
+from ...core.messages import topics
+from ...core.messages.sensors import MAX_BEAMS, LaserScan
+from ...core.messages.simulation import SimState
+from ...core.runtime.ports import on
+from ..lidar import Lidar
+from .cadence import Cadence
+from .solids import cast_rays
+
+
+class SimLidar(Lidar):
+    class Params(Config):
+        beams: Annotated[int, Field(ge=1, le=MAX_BEAMS - 1000)] = 360
+        beam_jitter: Annotated[int, Field(ge=0, le=1000)] = 0  # a sweep has up to this many more or fewer
+        field_of_view_rad: Annotated[float, Field(gt=0, le=6.3)] = math.tau
+        clockwise: bool = False
+        rate_hz: Annotated[float, Field(gt=0, le=50)] = 10.0
+        range_min_m: NonNegative = 0.02
+        range_max_m: Annotated[float, Field(gt=0, le=1e4)] = 12.0
+        noise_m: NonNegative = 0.01
+        dropout: Annotated[float, Field(ge=0, le=1)] = 0.01
+        posts: tuple[tuple[Real, Real, Positive], ...] = ()  # x, y, radius of own parts, in the base frame
+
+    sees_truth = True
+
+    def start(self) -> None:
+        self.connected = True
+        self.cadence = Cadence(self.params.rate_hz)
+
+    @on(topics.SIM_STATE)
+    def sweep(self, state: SimState) -> None:
+        if not self.cadence.due(state.stamp_s):
+            return
+        params, mount = self.params, self.robot.lidar
+        first_rad, step_rad, beams = self._fan()
+        sign = -1.0 if mount.upside_down else 1.0
+        first_ray = state.pose @ mount.pose @ Pose2(0.0, 0.0, sign * first_rad)
+        posts = [(*(state.pose @ Pose2(x_m, y_m))[:2], radius_m) for x_m, y_m, radius_m in params.posts]
+        ranges_m = cast_rays(
+            self.site.grid, [*state.obstacles, *posts], first_ray, sign * step_rad, beams, params.range_max_m
+        )
+        ranges_m += params.noise_m * self.rng.standard_normal(beams)
+        ranges_m[(self.rng.random(beams) < params.dropout) | (ranges_m < params.range_min_m)] = np.nan
+        self.deliver(
+            LaserScan(
+                stamp_s=state.stamp_s,
+                angle_min_rad=first_rad,
+                angle_step_rad=step_rad,
+                range_min_m=params.range_min_m,
+                range_max_m=params.range_max_m,
+                ranges_m=ranges_m,
+            )
+        )
+
+    def _fan(self) -> tuple[float, float, int]:
+        """The first beam's angle, the step and the count. A full circle has no second beam at its seam."""
+        params, beams = self.params, self.params.beams
+        if params.beam_jitter:
+            beams = max(1, beams + int(self.rng.integers(-params.beam_jitter, params.beam_jitter + 1)))
+        whole = params.field_of_view_rad > math.tau - 0.005
+        span_rad = (math.tau if whole else params.field_of_view_rad) * (-1 if params.clockwise else 1)
+        return -span_rad / 2, span_rad / (beams if whole else max(beams - 1, 1)), beams

@@ -1,0 +1,16 @@
+"""Publishes the inertial sensor's readings on the robot's clock."""
+
+from ..core.messages import topics
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Device, Output
+from ..hal.clock import DeviceClock
+from ..hal.imu import Imu
+
+
+class ImuNode(Node):
+    imu = Device(Imu)
+    readings = Output(topics.IMU)
+
+    def start(self) -> None:
+        self.clock = DeviceClock()
+        self.imu.deliver = lambda reading: self.readings.publish(self.clock.restamp(reading, self.now_s))

@@ -1,0 +1,72 @@
+"""The simulator: moves the robot and the obstacles, and publishes the truth."""
+
+from ..core.errors import JobError
+from ..core.messages import topics
+from ..core.messages.message import Record
+from ..core.messages.simulation import SimCarry, SimMotors, SimState
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Output, every, on
+from ..hal.sim.physics import Imperfections, Physics, State
+
+SAVE_PERIOD_S = 0.25
+
+
+class Snapshot(Record):
+    state: State
+
+
+class Simulator(Node):
+    sees_truth = True
+    Params = Imperfections
+
+    truth = Output(topics.SIM_STATE)
+
+    async def start(self) -> None:
+        self.physics = Physics(self.robot, self.site.grid, self.scene, self.params, self.rng)
+        self.stepped_s: float | None = None
+        if self.restarts:
+            await self._resume()
+        self.stepped_s = self.now_s
+        while True:
+            try:
+                await self.remember("world", Snapshot(state=self.physics.state))
+            except JobError as error:
+                self.warn(f"a restart would now move the robot back: {error}")
+                await self.sleep(10.0)
+            await self.sleep(SAVE_PERIOD_S)
+
+    @on(topics.SIM_MOTORS)
+    def drive(self, motors: SimMotors) -> None:
+        if self.now_s - motors.stamp_s <= topics.SIM_MOTORS.stale_s:
+            self.physics.command(motors.left_rps, motors.right_rps)
+
+    @on(topics.SIM_CARRY)
+    def carry(self, carry: SimCarry) -> None:
+        self.physics.put_down(carry.pose)
+
+    @every(0.02)
+    def step(self) -> None:
+        if self.stepped_s is None:
+            return
+        self.physics.advance(self.now_s - self.stepped_s)
+        self.stepped_s, state = self.now_s, self.physics.state
+        self.truth.publish(
+            SimState(
+                pose=state.pose,
+                linear_mps=state.linear_mps,
+                angular_rps=state.angular_rps,
+                wheel_angles_rad=(state.wheels[0].angle_rad, state.wheels[1].angle_rad),
+                contacts=state.contacts,
+                obstacles=tuple(walker.cylinder for walker in state.walkers),
+            )
+        )
+
+    async def _resume(self) -> None:
+        try:
+            snapshot = await self.recall("world", Snapshot)
+        except JobError as error:
+            self.warn(f"the robot is back at the start, since its last pose is unreadable: {error}")
+            return
+        if snapshot:
+            self.physics.state = snapshot.state
+            self.physics.put_down(snapshot.state.pose)
