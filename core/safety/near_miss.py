@@ -1,0 +1,45 @@
+"""When the latch trips: a confirmed return inside the latch band while the robot moves."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..robot import Robot
+from .obstacles import Obstacles
+from .sweep import nearest
+
+NOISE_M = 0.02
+SAME_SPOT_M = 0.05
+
+
+@dataclass
+class NearMissWatch:
+    robot: Robot
+    excused_m: float = math.inf  # the clearance that the robot was left with as it stood, or has won since
+    suspect: tuple[float, float] | None = (
+        None  # the last scan's return inside the band, in the odometry frame
+    )
+
+    def check(self, obstacles: Obstacles, moving: bool) -> float | None:
+        """Look at a new scan. Returns the clearance if it is a near miss."""
+        body, returns = self.robot.body, obstacles.returns
+        limit_m = min(self.robot.safety.latch_m, self.excused_m - NOISE_M)
+        standing_m, _ = nearest(body, obstacles.confirmed)
+        self.excused_m = max(self.excused_m, standing_m) if moving else standing_m
+        suspect, self.suspect = self.suspect, None
+        clearance_m, index = nearest(body, returns)
+        if clearance_m >= limit_m:
+            return None
+
+        if suspect:
+            offsets_m = obstacles.odom_from_scan.apply(returns) - suspect
+            if nearest(body, returns[np.hypot(*offsets_m.T) < SAME_SPOT_M])[0] < limit_m:
+                return clearance_m
+        if not moving:
+            return None
+        self.suspect = tuple(obstacles.odom_from_scan.apply(returns[index]).tolist())
+        # Neighbours share their noise through averaging, so in a single scan they must lie well inside.
+        others = np.delete(returns, index, axis=0)
+        neighbours = others[np.hypot(*(others - returns[index]).T) < SAME_SPOT_M]
+        return clearance_m if nearest(body, neighbours)[0] < limit_m - NOISE_M else None

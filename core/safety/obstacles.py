@@ -1,0 +1,70 @@
+"""What lies round the robot: the last scan, and what earlier ones saw where this one can't."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..geometry import ORIGIN, Pose2
+from ..kernels.obstacles import (
+    AGE,
+    KIND,
+    MAX_BLIND_POINTS,
+    UNCONFIRMED,
+    find_blind_edge,
+    find_obstacles,
+    keep_unseen,
+)
+from ..messages.sensors import LaserScan
+from ..robot import Robot
+from .gate import lookahead_m
+
+MAX_REMEMBERED = 1000
+
+
+@dataclass
+class Obstacles:
+    """The arrays lie in the base frame of the last scan's capture."""
+
+    robot: Robot
+    odom_from_scan: Pose2 = ORIGIN
+    captured_s: float = 0.0
+    rows: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
+    returns: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # this scan's, confirmed or not
+    confirmed: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # remembered ones included
+    blind_edge: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
+
+    def add(self, scan: LaserScan, odom_from_scan: Pose2, captured_s: float) -> None:
+        body, (x_m, y_m, yaw_rad) = self.robot.body, scan.base_from_lidar
+        old = self.rows.copy()
+        old[:, :2] = (odom_from_scan.inverse() @ self.odom_from_scan).apply(old[:, :2])
+        old[:, AGE] += max(0.0, captured_s - self.captured_s)
+
+        min_m, max_m = float(np.float32(max(scan.range_min_m, 1e-6))), float(np.float32(scan.range_max_m))
+        beams = (scan.ranges_m, x_m, y_m, scan.angle_min_rad + yaw_rad, scan.angle_step_rad, min_m)
+        outline = (body.front_m, body.back_m, body.half_width_m)
+        # The robot drives on while a scan is in use, so it keeps more than the gate looks at.
+        reach_m = 1.5 * lookahead_m(self.robot) + body.turning_radius_m + math.hypot(x_m, y_m)
+        rows = np.zeros((len(scan.ranges_m) + len(old), 4))
+        found = find_obstacles(*beams, max_m, reach_m, old, rows)
+        kept = keep_unseen(*beams, max_m, reach_m, *outline, old, rows[found:])
+        if kept > MAX_REMEMBERED:
+            rows[found : found + kept] = _thinned(rows[found : found + kept])
+            kept = MAX_REMEMBERED
+        edge = np.zeros((MAX_BLIND_POINTS, 2))
+
+        self.odom_from_scan, self.captured_s = odom_from_scan, captured_s
+        self.rows, self.returns = rows[: found + kept], rows[:found, :2]
+        self.confirmed = self.rows[:, :2].compress(self.rows[:, KIND] != UNCONFIRMED, axis=0)
+        self.blind_edge = edge[: find_blind_edge(*beams, *outline, edge)]
+
+    def seen_from(self, odom_from_base: Pose2) -> np.ndarray:
+        """The confirmed obstacles, carried forward to where the base is now."""
+        return (odom_from_base.inverse() @ self.odom_from_scan).apply(self.confirmed)
+
+
+def _thinned(rows: np.ndarray) -> np.ndarray:
+    """The rows by worth: one in each centimetre square before any second one, and near before far."""
+    repeated = np.ones(len(rows), bool)
+    repeated[np.unique(np.round(rows[:, :2], 2), axis=0, return_index=True)[1]] = False
+    return rows[np.lexsort((np.hypot(rows[:, 0], rows[:, 1]), repeated))]
