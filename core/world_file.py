@@ -170,7 +170,8 @@ def _with_goal(name: str, room: Room, grid: Grid, document: Document) -> Room:
     fill(inside, outline - (left, bottom), True)
     if not (free & inside).any():
         raise document.error(("rooms", name), f"the room {name!r} has no free floor inside its outline")
-    return room.model_copy(update={"goal": _point(grid, _most_open(free & inside) + (bottom, left))})
+    cell = np.add((bottom, left), _most_open(free & inside))
+    return room.model_copy(update={"goal": _point(grid, cell)})
 
 
 def _default_start(grid: Grid) -> Pose2:

@@ -28,7 +28,7 @@ boxes:
   - {centre: [0.4, 6.5], size_m: [0.6, 1.6]}
   - {centre: [6.6, 7.55], size_m: [0.7, 0.7]}                # fridge
   - {centre: [4.3, 5.25], size_m: [1.2, 0.8]}                # dining table
-  - {centre: [8.15, 1.1], size_m: [2.0, 1.5]}                # bed
+  - {centre: [8.15, 0.85], size_m: [2.0, 1.5]}               # bed
   - {centre: [5.85, 0.9], size_m: [0.6, 1.6]}                # wardrobe
   - {centre: [11.1, 0.45], size_m: [1.6, 0.7]}               # desk
   - {centre: [9.45, 1.3], size_m: [0.4, 1.0]}                # filing cabinet

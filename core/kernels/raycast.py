@@ -75,7 +75,7 @@ def cast_fan(
 def rectangle_gap(
     cells: Cells, x: float, y: float, yaw_rad: float, half_length: float, half_width: float, reach: float
 ) -> float:
-    """The gap between a rectangle centred on (x, y) and the solid cells, up to `reach`; negative if they overlap.
+    """From a rectangle centred on (x, y) to the solid cells, up to `reach`; negative if they overlap.
 
     A cell's gap is the widest along the four axes that can separate two rectangles. So the sign is
     exact, and the size is too small by at most √2, from corner to corner.

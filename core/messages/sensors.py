@@ -11,6 +11,7 @@ from ..geometry import ORIGIN, NonNegative, Pose2, Positive, Real, wrap_angle
 from .message import Array, Count, Message, Record
 
 MAX_BEAMS = 20_000
+MAX_SIGHTINGS = 256
 
 
 class LaserScan(Message):
@@ -116,4 +117,4 @@ class TagSighting(Record):
 
 
 class TagSightings(Message):
-    tags: Annotated[tuple[TagSighting, ...], Field(max_length=256)]
+    tags: Annotated[tuple[TagSighting, ...], Field(max_length=MAX_SIGHTINGS)]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 
 from ..config import Document
 from ..errors import ConfigError
@@ -17,6 +17,7 @@ MAX_CELLS = 100_000_000
 _SAVED_UNKNOWN = 205  # the grey that ROS's map savers write for unknown cells
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
+Mode = Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())]
 
 
 class _Description(BaseModel, allow_inf_nan=False):
@@ -28,7 +29,7 @@ class _Description(BaseModel, allow_inf_nan=False):
     negate: bool
     occupied_thresh: Threshold
     free_thresh: Threshold
-    mode: Literal["trinary", "scale", "raw"] = "trinary"
+    mode: Mode = "trinary"
 
 
 def load_ros_map(path: Path) -> Grid:
@@ -77,9 +78,18 @@ def _classify(pixels: np.ndarray, description: _Description) -> np.ndarray:
     states[occupancy <= description.free_thresh] = FREE
     states[occupancy >= description.occupied_thresh] = OCCUPIED
     states[occupancy > 1] = UNKNOWN
-    if description.mode == "trinary" and not description.negate:
+    if description.mode == "trinary" and not description.negate and _has_saved_unknown(grey):
         states[_SAVED_UNKNOWN] = UNKNOWN
     cells = states[grey]
-    if pixels.shape[2] == 4:
+    if pixels.shape[2] == 4 and description.mode != "raw":
         cells[pixels[..., 3] < 255] = UNKNOWN
     return cells
+
+
+def _has_saved_unknown(grey: np.ndarray) -> bool:
+    """Whether 205 is a saver's mark beside a lighter floor, and not the floor itself or part of a gradient.
+
+    Savers have written `free_thresh: 0.25` with it, which read to the letter makes unseen ground free.
+    """
+    below, marked, above = (np.count_nonzero(grey == _SAVED_UNKNOWN + step) for step in (-1, 0, 1))
+    return bool(marked > below + above and grey.max() > _SAVED_UNKNOWN)
