@@ -5,6 +5,7 @@ import math
 from .jit import Matrix, helper, kernel
 
 MIN_STEP_M = 0.004
+ROUNDING_M = 1e-6  # so that a long step never ends within the margin
 DIP_M = 0.008  # what a body that leaves an obstacle may lose first: its tail swings out, and ranges are noisy
 GAIN_M = 0.01  # what it must win for the motion to count as leaving
 
@@ -64,7 +65,7 @@ def free_travel(
     start_m = best_m = now_m = _clearance_after(points, 0.0, 0.0, front_m, back_m, half_width_m)
     travel_m, outside_m = 0.0, 0.0 if start_m < margin_m else horizon_m
     while travel_m < horizon_m:
-        next_m = min(horizon_m, travel_m + max(MIN_STEP_M, now_m - margin_m))
+        next_m = min(horizon_m, travel_m + max(MIN_STEP_M, now_m - margin_m - ROUNDING_M))
         now_m = _clearance_after(
             points, forward_per_m * next_m, turn_per_m * next_m, front_m, back_m, half_width_m
         )

@@ -59,8 +59,9 @@ def gate(
         return Verdict(STILL, rules.INSIDE_BODY(clearance_m, 0.0))
 
     guard_m, horizon_m = safety.latch_m + GUARD_M, lookahead_m(robot)
-    to_contact_m = free_travel_m(body, obstacles, command, 0.0, horizon_m)
-    to_guard_m = free_travel_m(body, obstacles, command, guard_m, horizon_m)
+    to_contact_m = to_guard_m = free_travel_m(body, obstacles, command, guard_m, horizon_m)
+    if to_guard_m < horizon_m:
+        to_contact_m = free_travel_m(body, obstacles, command, 0.0, horizon_m)
     needed_m = RESUME_M if was_blocked else ARRIVED_M
     if to_contact_m - safety.stop_m < needed_m:
         return Verdict(STILL, rules.OBSTACLE_STOP(to_contact_m, safety.stop_m + needed_m))
@@ -70,13 +71,15 @@ def gate(
     room_m = min(to_contact_m - safety.stop_m, to_guard_m)
     eased_mps = asked_mps * math.sqrt(room_m / (safety.slow_m - safety.stop_m))
     allowed_mps = min(max(eased_mps, safety.crawl_mps), _stoppable_mps(robot, room_m))
+    ahead_m = room_m + safety.stop_m
     if clearance_m < safety.latch_m:
-        allowed_mps = min(allowed_mps, safety.crawl_mps)
+        allowed_mps, ahead_m = min(allowed_mps, safety.crawl_mps), clearance_m
     # The base can't change its arc at once, so it must also be able to stop on the one that it is on.
     if (actual_mps := corner_speed_mps(body, actual)) > 1.5 * safety.crawl_mps:
-        drift_m = free_travel_m(body, obstacles, actual, safety.latch_m, horizon_m)
-        if (stoppable_mps := _stoppable_mps(robot, drift_m)) < min(actual_mps, allowed_mps):
-            allowed_mps, room_m = stoppable_mps, drift_m - safety.stop_m
+        stopping_m = min(_stopping_m(robot, actual_mps), horizon_m)
+        drift_m = free_travel_m(body, obstacles, actual, safety.latch_m, stopping_m)
+        if drift_m < stopping_m:
+            allowed_mps, ahead_m = min(allowed_mps, _stoppable_mps(robot, drift_m)), drift_m
             if allowed_mps == 0:
                 return Verdict(STILL, rules.OBSTACLE_GRAZE(clearance_m, guard_m))
 
@@ -87,7 +90,6 @@ def gate(
         if free_travel_m(body, around.blind_edge, command, 0.0, body.length_m) < body.length_m:
             return Verdict(crawl, rules.BLIND_SECTOR(asked_mps, safety.crawl_mps))
     if allowed_mps < asked_mps:
-        ahead_m = min(room_m + safety.stop_m, clearance_m if clearance_m < safety.latch_m else math.inf)
         return Verdict(command.scaled(allowed_mps / asked_mps), rules.OBSTACLE_SLOW(ahead_m, safety.slow_m))
     return Verdict(command, latch and rules.RETREAT(asked_mps, safety.crawl_mps))
 
@@ -96,12 +98,15 @@ def lookahead_m(robot: Robot) -> float:
     """Far enough for the slow tier, and for a stop from the highest speed."""
     base, safety = robot.base, robot.safety
     top_mps = corner_speed_mps(robot.body, Twist(base.max_speed_mps, base.max_turn_rps))
-    stopping_m = top_mps * LATENCY_S + top_mps**2 / (2 * base.brake_mps2)
-    return min(max(safety.slow_m, stopping_m + safety.stop_m) + RESUME_M, MAX_HORIZON_M)
+    return min(max(safety.slow_m, _stopping_m(robot, top_mps) + safety.stop_m) + RESUME_M, MAX_HORIZON_M)
+
+
+def _stopping_m(robot: Robot, speed_mps: float) -> float:
+    return speed_mps * LATENCY_S + speed_mps**2 / (2 * robot.base.brake_mps2)
 
 
 def _stoppable_mps(robot: Robot, room_m: float) -> float:
-    """The speed v for which v·latency + v² / (2·brake) fills the room."""
+    """The inverse of `_stopping_m`."""
     brake_mps2 = robot.base.brake_mps2
     return 2 * room_m / (LATENCY_S + math.sqrt(LATENCY_S**2 + 2 * room_m / brake_mps2))
 
