@@ -9,6 +9,8 @@ from .message import Array, Message, Origin, Record, Text
 
 Waypoints = Annotated[np.ndarray, Array("float64", (None, 2), max_items=400_000)]
 
+BLOCKED = "blocked"  # how the reason begins when following a path fails, and another path might succeed
+
 
 class PoseEstimate(Message):
     """The base in the map frame. Only a pose that is `tracking` may be driven by."""

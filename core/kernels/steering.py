@@ -1,0 +1,108 @@
+"""Motions that the safety gate will allow: the room along an arc, and a search for a way out of a squeeze.
+
+Points lie in the base frame. Travel is that of the body's fastest corner, as in the gate. `rules` holds
+the body's front, back and half width, then the gate's stop distance and its margin, all in metres.
+"""
+
+import heapq
+import math
+
+import numpy as np
+
+from .body import free_travel
+from .jit import Matrix, OutMatrix, Vector, helper, kernel
+
+STEP_M = 0.05
+SPARE_M = 0.015  # room left at the end of a step, as the base never stops just where it should
+SWITCH_M = 0.12  # what a change of arc costs
+GREED = 2.0  # a quick answer is worth more than the shortest one
+CELL_M, CELLS, HEADINGS = 0.02, 160, 64
+# Linear and angular speeds: turns in place, then straight lines and two sizes of arc in both directions.
+SHAPES = np.array(
+    [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 1.5, -1.5, 4, -4))], float
+)
+
+
+@helper
+def _corner_speed(rules: np.ndarray, linear: float, angular: float) -> float:
+    return math.hypot(abs(linear) + abs(angular) * rules[2], angular * max(rules[0], rules[1]))
+
+
+@kernel
+def room_along(points: Matrix, rules: Vector, linear: float, angular: float, wanted_m: float) -> float:
+    """How far the gate lets the body go along an arc, up to `wanted_m`."""
+    front_m, back_m, side_m, stop_m, margin_m = rules[0], rules[1], rules[2], rules[3], rules[4]
+    speed, horizon_m = _corner_speed(rules, linear, angular), wanted_m + stop_m
+    forward, turn = linear / speed, angular / speed
+    to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, horizon_m)
+    if to_margin_m in (0.0, horizon_m):
+        return min(to_margin_m, wanted_m)
+    return min(
+        to_margin_m, free_travel(points, front_m, back_m, side_m, forward, turn, 0.0, horizon_m) - stop_m
+    )
+
+
+@helper
+def _still_to_go(targets: np.ndarray, x_m: float, y_m: float, yaw_rad: float, radius_m: float) -> float:
+    """The travel to the nearest target, were the body free to slide; 0 within one's tolerances."""
+    least_m = math.inf
+    for i in range(len(targets)):
+        distance_m = math.sqrt((targets[i, 0] - x_m) ** 2 + (targets[i, 1] - y_m) ** 2)
+        turn_rad = abs((targets[i, 2] - yaw_rad + math.pi) % math.tau - math.pi)
+        least_m = min(
+            least_m, max(distance_m - targets[i, 3], 0) + radius_m * max(turn_rad - targets[i, 4], 0)
+        )
+    return least_m
+
+
+@helper
+def _points_near(
+    points: np.ndarray, x_m: float, y_m: float, yaw_rad: float, reach_m: float, out: np.ndarray
+) -> int:
+    """Write the points within reach of a pose, as seen from it, and count them."""
+    cos, sin, count = math.cos(yaw_rad), math.sin(yaw_rad), 0
+    for i in range(len(points)):
+        dx_m, dy_m = points[i, 0] - x_m, points[i, 1] - y_m
+        if dx_m * dx_m + dy_m * dy_m < reach_m * reach_m:
+            out[count, 0], out[count, 1] = cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m
+            count += 1
+    return count
+
+
+@kernel
+def search_moves(points: Matrix, rules: Vector, targets: Matrix, nodes: OutMatrix) -> int:
+    """Hybrid A* over short arcs, from the origin to any target (x, y, yaw, tolerance in m, tolerance in rad).
+
+    Each node is a row of (x, y, yaw, cost, parent, shape). Gives the node that arrives, or -1 if the
+    rows run out first.
+    """
+    radius_m = _corner_speed(rules, 0.0, 1.0)
+    reach_m = radius_m + STEP_M + SPARE_M + max(rules[3], rules[4])
+    near, visited = np.empty((len(points), 2)), np.zeros((CELLS, CELLS, HEADINGS), np.uint8)
+    queue, size = [(0.0, 0)], 1
+    while queue and size + len(SHAPES) <= len(nodes):
+        node = heapq.heappop(queue)[1]
+        x_m, y_m, yaw_rad, cost_m = nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3]
+        if node and _still_to_go(targets, x_m, y_m, yaw_rad, radius_m) == 0:
+            return node
+        column, row = math.floor(x_m / CELL_M) + CELLS // 2, math.floor(y_m / CELL_M) + CELLS // 2
+        heading = math.floor(yaw_rad / math.tau * HEADINGS) % HEADINGS
+        if not (0 <= column < CELLS and 0 <= row < CELLS) or visited[row, column, heading]:
+            continue
+        visited[row, column, heading] = 1
+        count = _points_near(points, x_m, y_m, yaw_rad, reach_m, near)
+        for shape in range(len(SHAPES)):
+            linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
+            if room_along(near[:count], rules, linear, angular, STEP_M + SPARE_M) < STEP_M + SPARE_M - 1e-9:
+                continue
+            duration = STEP_M / _corner_speed(rules, linear, angular)
+            midway_rad = yaw_rad + angular * duration / 2
+            nodes[size, 0] = x_m + linear * duration * math.cos(midway_rad)
+            nodes[size, 1] = y_m + linear * duration * math.sin(midway_rad)
+            nodes[size, 2] = yaw_rad + angular * duration
+            nodes[size, 3] = cost_m + STEP_M + (SWITCH_M if node and shape != nodes[node, 5] else 0.0)
+            nodes[size, 4], nodes[size, 5] = node, shape
+            to_go_m = _still_to_go(targets, nodes[size, 0], nodes[size, 1], nodes[size, 2], radius_m)
+            heapq.heappush(queue, (nodes[size, 3] + GREED * to_go_m, size))
+            size += 1
+    return -1

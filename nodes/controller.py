@@ -1,0 +1,78 @@
+"""The controller node: serves `follow_path` with velocity commands, and yields to a person."""
+
+import math
+from collections.abc import Callable
+
+from ..core.errors import GoalFailed
+from ..core.geometry import Pose2, arc
+from ..core.messages import topics
+from ..core.messages.motion import Velocity
+from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate
+from ..core.nav.course import Course
+from ..core.nav.following import Follower, Following
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Input, Output, serve
+from ..core.safety.obstacles import Obstacles
+from ..core.safety.sweep import STILL, Twist
+
+PERIOD_S = 0.05
+REJOIN_S = 0.8  # after a person's last command has expired
+MAX_PREDICTION_S = 0.2
+
+
+class Controller(Node):
+    Params = Following
+
+    params: Following
+    pose = Input(topics.POSE)
+    scan = Input(topics.LIDAR)
+    safety = Input(topics.SAFETY)
+    velocity = Output(topics.CMD_VELOCITY)
+
+    @serve(topics.FOLLOW_PATH)
+    async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
+        if not len(request.points_m):
+            raise GoalFailed("the path has no points")
+        course = Course.through(request.points_m)
+        follower = Follower(self.robot, self.params, self.site.grid, course, request.final_yaw_rad)
+        self.obstacles, self.used_scan = Obstacles(self.robot), None
+        paused_until_s, last_pose_s = -math.inf, self.now_s
+        try:
+            while True:
+                status, estimate = self.safety.fresh, self.pose.fresh
+                if status and status.latch:
+                    raise GoalFailed(f"the robot is latched: {status.latch.cause}")
+                if status and status.commanded_by == "person":
+                    paused_until_s = self.now_s + REJOIN_S
+                twist = STILL
+                if self.now_s < paused_until_s:
+                    progress("paused while a person drives")
+                    follower.interrupt()
+                    last_pose_s = self.now_s
+                elif estimate and estimate.state == "tracking":
+                    progress(f"{course.left_m:.1f} m to go")
+                    twist, last_pose_s = self._steer(follower, estimate), self.now_s
+                    if twist is None:
+                        return Arrival(pose=estimate.pose, goal_m=course.ahead(math.inf))
+                elif self.now_s - last_pose_s > self.params.progress_timeout_s:
+                    raise GoalFailed(f"the robot has been lost for {self.params.progress_timeout_s:g} s")
+                self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
+                await self.sleep(PERIOD_S)
+        finally:
+            self.velocity.publish(Velocity())
+
+    def _steer(self, follower: Follower, estimate: PoseEstimate) -> Twist | None:
+        scan = self.scan.fresh
+        if scan and scan is not self.used_scan:
+            self.used_scan, captured_s = scan, self.now_s - self.scan.age_s
+            self.obstacles.add(scan, self._pose_at(estimate, self.scan.age_s), captured_s)
+        pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
+        try:
+            return follower.step(pose, actual, self.obstacles.seen_from(pose), PERIOD_S)
+        except GoalFailed as failure:
+            stop = status.intervention if (status := self.safety.fresh) else None
+            raise GoalFailed(f"{failure}; {stop.cause}" if stop else str(failure)) from None
+
+    def _pose_at(self, estimate: PoseEstimate, ago_s: float) -> Pose2:
+        later_s = min(max(self.pose.age_s - ago_s, -MAX_PREDICTION_S), MAX_PREDICTION_S)
+        return estimate.pose @ arc(estimate.linear_mps * later_s, estimate.angular_rps * later_s)

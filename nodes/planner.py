@@ -1,0 +1,149 @@
+"""The planner node: serves `go_to` by planning a path and handing it to the controller."""
+
+from collections.abc import Callable
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ..core.config import Config
+from ..core.errors import GoalFailed
+from ..core.geometry import Point2, Pose2, Positive
+from ..core.messages import topics
+from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path
+from ..core.nav.costmap import Costmap, costmap_for
+from ..core.nav.planning import check_goal, locate_target, plan
+from ..core.nav.searches import Algorithm
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Input, Output, serve
+from ..core.runtime.setup import Setup
+
+SEEN_RANGE_M = 4.0  # beyond this, a small error of heading makes walls look like new obstacles
+BLOCKED_WAIT_S = 1.0
+MAX_LOSSES = 10
+
+_NO_PATH = np.empty((0, 2))
+_NO_CELLS = np.empty((0, 2), np.int64)
+
+Progress = Callable[[str], None]
+
+
+class Planner(Node):
+    class Params(Config):
+        algorithm: Algorithm = "astar"
+        pose_wait_s: Positive = 15.0  # how long a goal waits for the robot to know where it is
+        detours: Annotated[int, Field(ge=0, le=1000)] = 8  # new plans round obstacles, per goal
+
+    params: Params
+    pose = Input(topics.POSE)
+    scan = Input(topics.LIDAR)
+    safety = Input(topics.SAFETY)
+    controller = Input(topics.FOLLOW_PATH.status)  # declared, so that the first goal finds both connected
+    requests = Output(topics.FOLLOW_PATH.requests)
+    path = Output(topics.PATH)
+
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        costmap_for(setup.world.site.grid, setup.robot.body, setup.robot.safety)
+
+    def start(self) -> None:
+        self.costmap = costmap_for(self.site.grid, self.robot.body, self.robot.safety)
+        self.path.publish(Path(points_m=_NO_PATH))
+
+    @serve(topics.GO_TO)
+    async def go_to(self, request: GoTo, progress: Progress) -> Arrival:
+        self._refuse_if_latched()
+        goal = locate_target(request.target, self.site.landmarks)
+        check_goal(self.costmap, goal)
+        seen, blockage, detours, losses = _NO_CELLS, "", 0, 0
+        while detours <= self.params.detours:
+            start = await self._find_pose(progress)
+            if blockage:
+                seen = np.vstack((seen, self._obstacles(start)))
+            try:
+                points_m = await self._plan(self.costmap.with_obstacles(seen), start, goal, progress)
+            except GoalFailed:
+                if not len(seen):
+                    raise
+                progress(f"{blockage}; waiting for the way to clear")
+                seen, detours = _NO_CELLS, detours + 1  # what was seen earlier may have left
+                await self.until(self._latched, BLOCKED_WAIT_S)
+                continue
+            outcome = await self._follow(points_m, goal, progress)
+            if isinstance(outcome, Arrival):
+                return outcome
+            if outcome:
+                blockage, detours = outcome, detours + 1
+            elif (losses := losses + 1) > MAX_LOSSES:
+                raise GoalFailed(f"the robot was lost {losses} times on the way")
+        raise GoalFailed(f"{blockage}; found no way round")
+
+    async def _find_pose(self, progress: Progress) -> Pose2:
+        progress("waiting for the robot to find where it is")
+        await self.until(lambda: self._tracking() or self._latched(), self.params.pose_wait_s)
+        self._refuse_if_latched()
+        estimate = self.pose.fresh
+        if estimate and estimate.state == "tracking":
+            return estimate.pose
+        state = "is still searching for its pose" if estimate and estimate.state == "searching" else "is lost"
+        cause = "" if estimate else ": no pose comes from the estimator" + self._stop_cause()
+        raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s{cause}")
+
+    async def _plan(
+        self, costmap: Costmap, start: Pose2, goal: Point2 | Pose2, progress: Progress
+    ) -> np.ndarray:
+        progress("planning")
+        slices = plan(costmap, start, goal, self.params.algorithm, self.rng)
+        try:
+            while True:
+                next(slices)
+                await self.sleep(0.001)
+        except StopIteration as finished:
+            return finished.value
+
+    async def _follow(
+        self, points_m: np.ndarray, goal: Point2 | Pose2, progress: Progress
+    ) -> Arrival | str | None:
+        """The arrival, or the reason why the path is blocked, or None if the robot got lost."""
+        outcomes: list[Arrival | str] = []
+
+        async def ask() -> None:
+            request = FollowPath(points_m=points_m, final_yaw_rad=goal[2] if len(goal) == 3 else None)
+            try:
+                outcomes.append(await self.call(topics.FOLLOW_PATH, request, progress))
+            except GoalFailed as failure:
+                outcomes.append(str(failure))
+
+        if not self._tracking():
+            return None
+        self._refuse_if_latched()
+        self.path.publish(Path(points_m=points_m))
+        asking = self.spawn(ask())
+        try:
+            await self.until(lambda: outcomes or self._latched() or not self._tracking())
+        finally:
+            asking.cancel()
+            self.path.publish(Path(points_m=_NO_PATH))
+        self._refuse_if_latched()
+        if outcomes and isinstance(outcomes[0], str) and not outcomes[0].startswith(BLOCKED):
+            raise GoalFailed(f"the controller failed: {outcomes[0]}")
+        return outcomes[0] if outcomes else None
+
+    def _obstacles(self, pose: Pose2) -> np.ndarray:
+        """The cells where the lidar sees something that is on no map."""
+        points_m = scan.points() if (scan := self.scan.fresh) else _NO_PATH
+        return self.costmap.unmapped(pose.apply(points_m[np.hypot(*points_m.T) < SEEN_RANGE_M]))
+
+    def _tracking(self) -> bool:
+        return (estimate := self.pose.fresh) is not None and estimate.state == "tracking"
+
+    def _latched(self) -> bool:
+        return (status := self.safety.latest) is not None and status.latch is not None
+
+    def _refuse_if_latched(self) -> None:
+        if (status := self.safety.latest) and status.latch:
+            raise GoalFailed(f"the robot is latched: {status.latch.cause}; {status.latch.way_out}")
+
+    def _stop_cause(self) -> str:
+        status = self.safety.fresh
+        return f"; {status.intervention.cause}" if status and status.intervention else ""
