@@ -1,7 +1,7 @@
 """Motions that the safety gate will allow: the room along an arc, and a search for a way out of a squeeze.
 
 Points lie in the base frame. Travel is that of the body's fastest corner, as in the gate. `rules` holds
-the body's front, back and half width, then the gate's stop distance and its margin, all in metres.
+the body's front, back and half width, then the gate's stop distance, margin and horizon, all in metres.
 """
 
 import heapq
@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from .body import free_travel
+from .body import free_travel, nearest
 from .jit import Matrix, OutMatrix, Vector, helper, kernel
 
 STEP_M = 0.05
@@ -17,9 +17,9 @@ SPARE_M = 0.015  # room left at the end of a step, as the base never stops just 
 SWITCH_M = 0.12  # what a change of arc costs
 GREED = 2.0  # a quick answer is worth more than the shortest one
 CELL_M, CELLS, HEADINGS = 0.02, 160, 64
-# Linear and angular speeds: turns in place, then straight lines and two sizes of arc in both directions.
+# Linear and angular speeds: turns in place, then straight lines and three sizes of arc in both directions.
 SHAPES = np.array(
-    [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 1.5, -1.5, 4, -4))], float
+    [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 0.3, -0.3, 1.5, -1.5, 4, -4))], float
 )
 
 
@@ -35,6 +35,8 @@ def room_along(points: Matrix, rules: Vector, linear: float, angular: float, wan
     speed, horizon_m = _corner_speed(rules, linear, angular), wanted_m + stop_m
     forward, turn = linear / speed, angular / speed
     to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, horizon_m)
+    if to_margin_m == 0:  # within the margin: a gentle arc shows only further on that it leaves
+        to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, rules[5])
     if to_margin_m in (0.0, horizon_m):
         return min(to_margin_m, wanted_m)
     return min(
@@ -91,6 +93,8 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, nodes: OutMatri
             continue
         visited[row, column, heading] = 1
         count = _points_near(points, x_m, y_m, yaw_rad, reach_m, near)
+        if nearest(near[:count], rules[0], rules[1], rules[2])[0] < rules[4]:
+            count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[5], near)
         for shape in range(len(SHAPES)):
             linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
             if room_along(near[:count], rules, linear, angular, STEP_M + SPARE_M) < STEP_M + SPARE_M - 1e-9:

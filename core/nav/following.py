@@ -17,7 +17,7 @@ from ..geometry import Pose2, Positive, wrap_angle
 from ..kernels.steering import room_along
 from ..messages.navigation import BLOCKED
 from ..robot import Robot
-from ..safety.gate import GUARD_M, RESUME_M
+from ..safety.gate import GUARD_M, RESUME_M, lookahead_m
 from ..safety.sweep import STILL, Twist, corner_speed_mps, nearest
 from .course import SHARP_RAD, Course
 from .grid import Grid
@@ -62,9 +62,16 @@ class Follower:
     def __post_init__(self) -> None:
         body, safety = self.robot.body, self.robot.safety
         self.rules = np.array(
-            (body.front_m, body.back_m, body.half_width_m, safety.stop_m, safety.latch_m + GUARD_M)
+            (
+                body.front_m,
+                body.back_m,
+                body.half_width_m,
+                safety.stop_m,
+                safety.latch_m + GUARD_M,
+                lookahead_m(self.robot),
+            )
         )
-        self.cautious_rules = self.rules + np.array((0, 0, 0, CAUTION_M, CAUTION_M))
+        self.cautious_rules = self.rules + np.array((0, 0, 0, CAUTION_M, CAUTION_M, 0))
 
     def interrupt(self) -> None:
         """Someone else has had the robot, so what was under way no longer applies."""
@@ -108,8 +115,8 @@ class Follower:
     def _drive(self, pose: Pose2, actual: Twist, obstacles: np.ndarray, elapsed_s: float) -> Twist | None:
         """None: the gate would allow no simple motion towards the path."""
         base_from_map = pose.inverse()
-        lookahead_m = MIN_LOOKAHEAD_M + self.settings.lookahead_s * abs(actual.linear_mps)
-        x_m, y_m, _ = base_from_map @ Pose2(*self.course.ahead(lookahead_m))
+        ahead_m = MIN_LOOKAHEAD_M + self.settings.lookahead_s * abs(actual.linear_mps)
+        x_m, y_m, _ = base_from_map @ Pose2(*self.course.ahead(ahead_m))
         bearing_rad, distance_m = math.atan2(y_m, x_m), max(math.hypot(x_m, y_m), 1e-3)
         standing = abs(actual.linear_mps) < CREEP_MPS / 2
         if abs(bearing_rad) > (FACING_RAD if self.turning else ASKEW_RAD if standing else SHARP_RAD):

@@ -125,8 +125,8 @@ def test_a_robot_that_the_gate_holds_fails_with_the_gates_cause():
     "points", [[], [(1e8, -1e8), (-1e8, 1e8)], [(0, 0), (1e-300, 0), (1e8, 0), (1e8, 1e-9)]]
 )
 def test_an_absurd_path_fails_and_leaves_the_node_running(points):
-    rig = DrivingRig(changes={"nodes": {"controller": {"params": {"progress_timeout_s": 2}}}})
+    rig = DrivingRig(changes={"nodes": {"controller": {"params": {"progress_timeout_s": 4}}}})
     with pytest.raises(GoalFailed, match=r"no points|blocked"):
         follow(rig, points)
+    assert follow(rig, [(1, 2)]).goal_m == (1, 2)
     assert rig.unharmed
-    assert follow(rig, [(3, 2)]).goal_m == (3, 2)

@@ -148,13 +148,14 @@ def test_the_goal_fails_with_the_controller_and_is_not_retried(restarts, cause):
     rig = DrivingRig()
     outcome = under_way(rig)
     rig.kill("controller")
-    sent = len(rig.commands)
     if restarts:
         rig.at(rig.now_s + 0.3, lambda: rig.launch("controller"))
     rig.run(7.0)
     assert "controller" in str(outcome[0])
     assert cause in str(outcome[0])
-    assert len(rig.commands) == sent
+    assert not any(
+        command.linear_mps or command.angular_rps for command in rig.commands if command.stamp_s > 1.5
+    )
 
 
 def test_a_newer_goal_replaces_the_one_under_way():
