@@ -17,7 +17,7 @@ MAX_CELLS = 100_000_000
 _SAVED_UNKNOWN = 205  # the grey that ROS's map savers write for unknown cells
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
-Mode = Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: str(mode).lower())]
+Mode = Annotated[Literal["trinary", "scale", "raw"], BeforeValidator(lambda mode: mode and str(mode).lower())]
 
 
 class _Description(BaseModel, allow_inf_nan=False):
@@ -53,6 +53,7 @@ def grid_from_description(document: Document) -> Grid:
 def _read_image(path: Path) -> np.ndarray:
     """Pixels as 8-bit (rows, columns, channels)."""
     content = np.frombuffer(read_bytes(path, 4 * MAX_CELLS), np.uint8)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)  # the error below says it better
     try:
         pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
     except cv2.error:
@@ -61,7 +62,7 @@ def _read_image(path: Path) -> np.ndarray:
         raise ConfigError(f"{path}: not an image, or cut short")
     if pixels.shape[0] * pixels.shape[1] > MAX_CELLS:
         raise ConfigError(f"{path}: more than the limit of {MAX_CELLS:,} cells")
-    return np.atleast_3d(pixels if pixels.dtype == np.uint8 else (pixels >> 8).astype(np.uint8))
+    return np.atleast_3d(pixels if pixels.dtype == np.uint8 else np.right_shift(pixels, 8).astype(np.uint8))
 
 
 def _classify(pixels: np.ndarray, description: _Description) -> np.ndarray:
