@@ -27,7 +27,7 @@ def paint_room(
     y_m: float,
     height_m: float,
 ) -> None:
-    """A pixel's line of sight rises by its slope along its ray: it ends on the floor, a wall or the ceiling."""
+    """A pixel's line of sight rises by its slope along its ray, to the floor, a wall or the ceiling."""
     for row in range(image.shape[0]):
         for column in range(image.shape[1]):
             ray, slope = ray_of_pixel[row, column], slopes[row, column]

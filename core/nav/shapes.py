@@ -14,10 +14,8 @@ _CENTRE = 0.5 + 1e-6
 
 def fill(cells: np.ndarray, outline: np.ndarray, value: int) -> None:
     """Set the cells inside a polygon, whose corners are (x, y) in cells. It may reach past the edge."""
-    first, last = np.clip(
-        np.ceil((outline[:, 1].min(), outline[:, 1].max()) - np.float64(_CENTRE)), 0, len(cells)
-    )
-    rows = np.arange(int(first), int(last))
+    first, last = (math.ceil(y - _CENTRE) for y in (outline[:, 1].min(), outline[:, 1].max()))
+    rows = np.arange(max(first, 0), min(last, len(cells)))
     y = rows[:, None] + _CENTRE
     (x0, y0), (x1, y1) = outline.T, np.roll(outline, -1, axis=0).T
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):

@@ -14,6 +14,7 @@ SCALE_SIGMA = 0.005  # of the printed size and the focal length
 TILT_SIGMA_RAD = 0.05  # how far from upright a tag seems, through its mounting and the camera's
 MAX_TILT_RAD = 0.8
 MAX_RANGE_M = 100.0
+MAX_SIZE_ERROR = 0.2  # the corners' sigma, as a share of the tag's side
 
 
 def locate_tag(
@@ -44,6 +45,8 @@ def locate_tag(
     if not (shifts[0][2, 0] > 0 and size_m / 2 < range_m < MAX_RANGE_M):
         return None
     side_px = min(intrinsics.fx_px, intrinsics.fy_px) * size_m / range_m
+    if sigma_px > MAX_SIZE_ERROR * side_px:
+        return None
     facing = abs(float(cv2.Rodrigues(rotations[0])[0][:, 2] @ shifts[0][:, 0])) / range_m
     slant_sigma_rad = _slant_sigma_rad(facing, sigma_px / side_px)
     costs = (
@@ -52,13 +55,13 @@ def locate_tag(
     best, other = np.argsort(costs)[:2]
     if abs(normals[best, 2]) > math.sin(MAX_TILT_RAD):
         return None
-    yaws_rad = np.arctan2(normals[:, 1], normals[:, 0])
+    yaws_rad = [math.atan2(y, x) for x, y, _ in normals]
     odds = math.exp((costs[best] - costs[other]) / 2)
     flip_sigma_rad = math.sqrt(odds / (1 + odds)) * wrap_angle(yaws_rad[other] - yaws_rad[best])
     x_m, y_m = (base_from_optical[:2] @ np.append(shifts[best], 1)).tolist()
     return TagSighting(
         id=tag.id,
-        base_from_tag=Pose2(x_m, y_m, float(yaws_rad[best])),
+        base_from_tag=Pose2(x_m, y_m, yaws_rad[best]),
         range_sigma_m=range_m * math.hypot(sigma_px / side_px, SCALE_SIGMA),
         yaw_sigma_rad=math.hypot(slant_sigma_rad, flip_sigma_rad),
         corners_px=tuple(map(tuple, tag.corners_px.tolist())),

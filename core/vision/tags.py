@@ -4,6 +4,7 @@ OpenCV's aruco proposes quadrilaterals. It reads their codes at whole-pixel corn
 slanted tags. So each one is first fitted to its edges here, and then read.
 """
 
+import math
 from functools import cache
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ MAX_WRONG_BITS = 2  # codes differ in 11, and one random pattern in 44,000 comes
 MAX_WRONG_FRAME_CELLS = 4
 MIN_CONTRAST = 15.0
 MAX_CANDIDATES = 1000
+MAX_SEARCH_PIXELS = 1_000_000  # aruco's time grows with the square of the clutter
 
 _SHARPEN = np.array(((0, -0.25, 0), (-0.25, 2, -0.25), (0, -0.25, 0)))
 _SQUARE = np.array(((0, 0), (CELLS, 0), (CELLS, CELLS), (0, CELLS)), np.float32) + 0.5
@@ -40,14 +42,19 @@ def find_tags(rgb: np.ndarray) -> list[Detection]:
     if min(rgb.shape[:2]) < CELLS:
         return []
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    read, _, unread = _detector().detectMarkers(grey)
     found: list[Detection] = []
-    for quad in (*read, *unread)[:MAX_CANDIDATES]:
-        corners = np.array(quad, float).reshape(4, 2)
+    for corners in _candidates(grey):
         detection = _read(grey, corners) if fit_quad(grey, corners, CELLS) else None
         if detection and not any(_holds(other, corners.mean(axis=0)) for other in found):
             found.append(detection)
     return sorted(found, key=lambda tag: -cv2.contourArea(tag.corners_px.astype(np.float32)))
+
+
+def _candidates(grey: np.ndarray) -> np.ndarray:
+    """Dark quadrilaterals, shape (count, 4, 2). A large image is searched at a smaller size."""
+    scale = min(1.0, math.sqrt(MAX_SEARCH_PIXELS / grey.size))
+    read, _, unread = _detector().detectMarkers(cv2.resize(grey, None, fx=scale, fy=scale))
+    return (np.array((*read, *unread)[:MAX_CANDIDATES], float).reshape(-1, 4, 2) + 0.5) / scale - 0.5
 
 
 def _holds(tag: Detection, point_px: np.ndarray) -> bool:

@@ -56,7 +56,7 @@ class Renderer:
         return image
 
     def _colours(self, ends: np.ndarray, ranges_m: np.ndarray, cylinders: Sequence[Cylinder]) -> np.ndarray:
-        """Each ray's colour: walls by the way that they face, cylinders lit from the east, all by distance."""
+        """Each ray's colour, shaded by the way that the surface faces and by its distance."""
         x, y = self.site.grid.in_cells(ends).T
         light = np.where(np.abs(x - np.rint(x)) < np.abs(y - np.rint(y)), 1.0, 0.86)
         colours = np.outer(light, WALL_RGB)
