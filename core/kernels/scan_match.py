@@ -1,0 +1,163 @@
+"""ICP of a scan against a map's signed distance field, which stands in for the neighbour search.
+
+The field is positive in free space, and its cell (row, column) has its centre at (column, row) × cell size.
+"""
+
+import math
+
+import numpy as np
+
+from .jit import Field, Matrix, OutMatrix, OutVector, Vector, helper, kernel
+
+POINT_SIGMA_M = 0.04
+INDEPENDENT_POINTS = 60  # neighbouring points share the map's errors, so more of them add no certainty
+MAX_ITERATIONS = 24
+CHORD_M = (0.35, 0.9)  # long enough to average noise out, too short to span a corridor
+MIN_CHORD_TILT = 0.25
+MIN_TILTED_CHORDS = 4
+
+
+@helper
+def sample(distance_m: np.ndarray, per_m: float, x_m: float, y_m: float) -> tuple[float, float, float]:
+    """The field and its gradient, interpolated. Off the field, a point lies deep in the solid."""
+    x, y = x_m * per_m, y_m * per_m
+    if not (0 <= x < distance_m.shape[1] - 1 and 0 <= y < distance_m.shape[0] - 1):
+        return -1e3, 0.0, 0.0
+    column, row = int(x), int(y)
+    x, y = x - column, y - row
+    corner, above = float(distance_m[row, column]), float(distance_m[row + 1, column])
+    slope, slope_above = distance_m[row, column + 1] - corner, distance_m[row + 1, column + 1] - above
+    low, high = corner + x * slope, above + x * slope_above
+    return low + y * (high - low), (slope + y * (slope_above - slope)) * per_m, (high - low) * per_m
+
+
+@helper
+def _invert(matrix: np.ndarray, inverse: np.ndarray) -> None:
+    """Of a symmetric, positive definite 3 × 3 matrix, from its upper triangle."""
+    a, b, c, d, e, f = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 2]
+    scale = 1 / (a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d))
+    inverse[0, 0] = (d * f - e * e) * scale
+    inverse[1, 1] = (a * f - c * c) * scale
+    inverse[2, 2] = (a * d - b * b) * scale
+    inverse[0, 1] = inverse[1, 0] = (c * e - b * f) * scale
+    inverse[0, 2] = inverse[2, 0] = (b * e - c * d) * scale
+    inverse[1, 2] = inverse[2, 1] = (b * c - a * e) * scale
+
+
+@helper
+def _blind_axis(points_m: np.ndarray, weights: np.ndarray) -> float:
+    """The bearing along which all the matched surfaces run, or NaN if some stand across it.
+
+    It is read from chords of the scan, since the staircase of a map's slanted wall looks like structure.
+    """
+    chords = np.empty((len(points_m), 2))
+    count, ahead, twice_cos, twice_sin = 0, 0, 0.0, 0.0
+    for index in range(len(points_m)):
+        if weights[index] < 0.3:
+            continue
+        ahead = max(ahead, index + 1)
+        while ahead < len(points_m):
+            x, y = points_m[ahead, 0] - points_m[index, 0], points_m[ahead, 1] - points_m[index, 1]
+            length = math.sqrt(x * x + y * y)
+            if weights[ahead] >= 0.3 and length >= CHORD_M[0]:
+                if length <= CHORD_M[1]:
+                    x, y = x / length, y / length
+                    chords[count, 0], chords[count, 1] = x, y
+                    count, twice_cos, twice_sin = count + 1, twice_cos + x * x - y * y, twice_sin + 2 * x * y
+                break
+            ahead += 1
+    axis_rad = math.atan2(twice_sin, twice_cos) / 2
+    cos, sin, tilted = math.cos(axis_rad), math.sin(axis_rad), 0
+    for index in range(count):
+        tilted += abs(cos * chords[index, 1] - sin * chords[index, 0]) > MIN_CHORD_TILT
+    return axis_rad if count >= 3 * MIN_TILTED_CHORDS and tilted < MIN_TILTED_CHORDS else math.nan
+
+
+@helper
+def _keep_prior_along(
+    axis_rad: float, prior: np.ndarray, prior_covariance: np.ndarray, pose: np.ndarray, covariance: np.ndarray
+) -> None:
+    axis = (math.cos(axis_rad), math.sin(axis_rad))
+    slide_m = axis[0] * (pose[0] - prior[0]) + axis[1] * (pose[1] - prior[1])
+    gained_m2 = 0.0
+    for i in range(2):
+        pose[i] -= slide_m * axis[i]
+        for j in range(2):
+            gained_m2 += axis[i] * (prior_covariance[i, j] - covariance[i, j]) * axis[j]
+    for i in range(2):
+        for j in range(2):
+            covariance[i, j] += axis[i] * max(gained_m2, 0.0) * axis[j]
+
+
+@kernel
+def align(
+    distance_m: Field,
+    cell_m: float,
+    depth_m: float,
+    points_m: Matrix,
+    prior: Vector,
+    prior_covariance: Matrix,
+    reach_m: float,
+    pose: OutVector,
+    covariance: OutMatrix,
+) -> tuple[float, float, float, bool]:
+    """Move `pose` to where the points lie `depth_m` inside the solid, by Gauss-Newton.
+
+    Points have Geman-McClure weights, whose width shrinks from `reach_m`. The prior is a Student's t, so
+    a scan can overrule it. Returns the share of points that match, the squared Mahalanobis distance from
+    the prior, the depth that these points suggest, and whether the scan fixes every direction.
+    """
+    information, hessian = np.empty((3, 3)), np.empty((3, 3))
+    gradient, offset, weights = np.empty(3), np.empty(3), np.empty(len(points_m))
+    _invert(prior_covariance, information)
+    per_m, count = 1 / cell_m, max(len(points_m), 1)
+    final_width_m = max(0.1, 2 * cell_m)
+    width_m = max(reach_m, final_width_m)
+    precision = min(1.0, INDEPENDENT_POINTS / count) / max(POINT_SIGMA_M, cell_m / 2) ** 2
+    matched = excess_m = surprise = 0.0
+    for _ in range(MAX_ITERATIONS):
+        cos, sin = math.cos(pose[2]), math.sin(pose[2])
+        xx = xy = xt = yy = yt = tt = gx = gy = gt = matched = excess_m = 0.0
+        for index in range(len(points_m)):
+            x = cos * points_m[index, 0] - sin * points_m[index, 1]
+            y = sin * points_m[index, 0] + cos * points_m[index, 1]
+            miss_m, nx, ny = sample(distance_m, per_m, pose[0] + x, pose[1] + y)
+            # No beam ends on a wall's far face: such a point belongs at least a cell further back.
+            miss_m += max(depth_m, cell_m - depth_m) if nx * x + ny * y > 0 else depth_m
+            weight = (width_m * width_m / (width_m * width_m + miss_m * miss_m)) ** 2
+            weights[index], nt = weight, ny * x - nx * y
+            wx, wy, wt = weight * nx, weight * ny, weight * nt
+            xx, xy, xt = xx + wx * nx, xy + wx * ny, xt + wx * nt
+            yy, yt, tt = yy + wy * ny, yt + wy * nt, tt + wt * nt
+            gx, gy, gt = gx + wx * miss_m, gy + wy * miss_m, gt + wt * miss_m
+            matched, excess_m = matched + weight, excess_m + weight * miss_m
+        hessian[0, 0], hessian[0, 1], hessian[0, 2] = xx, xy, xt
+        hessian[1, 1], hessian[1, 2], hessian[2, 2] = yy, yt, tt
+        gradient[0], gradient[1], gradient[2] = gx, gy, gt
+        offset[0], offset[1] = pose[0] - prior[0], pose[1] - prior[1]
+        offset[2] = (pose[2] - prior[2] + math.pi) % math.tau - math.pi
+        surprise = 0.0
+        for i in range(3):
+            for j in range(3):
+                surprise += offset[i] * information[i, j] * offset[j]
+        trust = 1 / (1 + surprise / 9)
+        for i in range(3):
+            gradient[i] *= precision
+            for j in range(3):
+                gradient[i] += trust * information[i, j] * offset[j]
+                if j >= i:
+                    hessian[i, j] = precision * hessian[i, j] + trust * information[i, j]
+        _invert(hessian, covariance)
+        moved_m = 0.0
+        for i in range(3):
+            step = covariance[i, 0] * gradient[0] + covariance[i, 1] * gradient[1]
+            step += covariance[i, 2] * gradient[2]
+            pose[i] -= step
+            moved_m += abs(step) * (3.0 if i == 2 else 1.0)
+        if width_m == final_width_m and moved_m < 0.001:
+            break
+        width_m = max(0.8 * width_m, final_width_m)
+    axis_rad = _blind_axis(points_m, weights)
+    if not math.isnan(axis_rad):
+        _keep_prior_along(axis_rad + pose[2], prior, prior_covariance, pose, covariance)
+    return matched / count, surprise, depth_m - excess_m / max(matched, 1.0), math.isnan(axis_rad)

@@ -1,0 +1,95 @@
+"""`zenrig localize`: the robot's pose estimator, run over a log."""
+
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+from cyclopts import Parameter
+
+from ...core.errors import ConfigError, ZenrigError
+from ...core.files import check_writable, write_atomically
+from ...core.world_file import load_world
+from ..logs.picture import draw
+from ..logs.sensor_log import read_log
+from ..logs.trajectory import Trajectory
+from ..terminal import Json, PoseText, note, parse_pose, report
+
+PROGRESS_PERIOD_S = 2.0
+
+
+def localize(
+    log: Path,
+    *,
+    map: str,
+    output: Annotated[Path, Parameter(name=("--output", "-o"))],
+    start: PoseText | None = None,
+    picture: Path | None = None,
+    scan_topic: str | None = None,
+    json: Json = False,
+) -> None:
+    """Find a log's trajectory on a map, with the robot's own pose estimator.
+
+    Args:
+        log: A CARMEN log, a ROS 1 or ROS 2 bag, or a zenrig recording.
+        map: A ROS map's YAML file, or a world.
+        output: The TUM file to write, with one pose per scan.
+        start: X,Y,YAW at the first scan. Without it, the whole map is searched.
+        picture: A PNG or JPEG file to draw the map, the trajectory and the scans in.
+        scan_topic: Which scans to use, in a bag that has several.
+    """
+    start_pose = None if start is None else parse_pose(start)
+    _check_outputs([output, picture] if picture else [output], inputs=[log, Path(map)])
+    if picture and picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise ConfigError(f"{picture}: a picture's name must end in .png or .jpg")
+    site = load_world(map).site
+    if start_pose and site.grid.cell_at(*start_pose[:2]) is None:
+        raise ConfigError(f"--start {start} lies off the map {map}")
+
+    trajectory, progress_s = Trajectory(site, start_pose), time.monotonic() + PROGRESS_PERIOD_S
+    for reading in read_log(log, scan_topic):
+        trajectory.add(reading)
+        if time.monotonic() > progress_s:
+            note(f"{len(trajectory.entries):,} scans, {trajectory.localizer.state}")
+            progress_s = time.monotonic() + PROGRESS_PERIOD_S
+    write_atomically(output, trajectory.tum().encode())
+    if picture:
+        write_atomically(picture, cv2.imencode(picture.suffix, draw(site.grid, trajectory))[1].tobytes())
+    report(json, *_summarise(trajectory, output))
+    if not trajectory.found:
+        raise ZenrigError(f"{log}: never found its place on {map}, so {output} holds guesses only")
+
+
+def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
+    taken = [path.resolve() for path in inputs]
+    for path in outputs:
+        check_writable(path)
+        if path.resolve() in taken:
+            raise ConfigError(f"{path}: is named twice, and would be overwritten")
+        taken.append(path.resolve())
+
+
+def _summarise(trajectory: Trajectory, output: Path) -> tuple[dict[str, Any], str]:
+    entries, found, odometry = trajectory.entries, trajectory.found, trajectory.localizer.odometry
+    share = sum(entry.tracked for entry in entries) / len(entries)
+    document = {
+        "output": str(output),
+        "scans": len(entries),
+        "cpu_s": trajectory.cpu_s,
+        "tracked_share": share,
+        "found": found and found._asdict(),
+        "times_lost": trajectory.times_lost,
+        "wheel_scale": odometry.wheel_scale,
+        "gyro_bias_rps": odometry.gyro_bias_rps,
+        "fault_count": trajectory.fault_count,
+        "faults": trajectory.faults,
+    }
+    lines = [f"{output}: {len(entries):,} poses, {share:.1%} tracked, in {trajectory.cpu_s:.2f} s of CPU"]
+    if found:
+        lines += [
+            f"found at scan {found.scan}, after {found.travel_m:.1f} m; times lost: {trajectory.times_lost}"
+        ]
+    lines += [f"fault: {fault}" for fault in trajectory.faults[:5]]
+    if trajectory.fault_count > 5:
+        lines += [f"and {trajectory.fault_count - 5:,} more faults"]
+    return document, "\n".join(lines)

@@ -1,0 +1,122 @@
+"""CARMEN logs, gzipped or not. Each laser line carries its own odometry, so ODOM lines add nothing."""
+
+import gzip
+import math
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from ...core.geometry import Pose2
+from ...core.messages.sensors import LaserScan
+from .readings import Flaw, Reading, ScanReading, WheelReading
+
+MAX_LINE_BYTES = 2**20
+_BIN_M, _BINS = 0.1, 3000
+# The position of the beam count in each kind of line. A log that has both holds every scan twice.
+_COUNT_AT = {b"ROBOTLASER1": 8, b"FLASER": 1}
+
+
+def read_carmen(path: Path) -> Iterator[Reading]:
+    kind, no_return_m = _survey(path)
+    params: dict[bytes, float] = {}
+    for number, words in enumerate(_lines(path), 1):
+        if isinstance(words, Flaw):
+            yield words
+        elif words[:1] == [b"PARAM"]:
+            with suppress(ValueError, IndexError):
+                params[words[1]] = float(words[2])
+        elif words[:1] == [kind]:
+            try:
+                yield from _parse(words, params, no_return_m)
+            except (ValueError, IndexError):
+                yield Flaw(f"line {number} is damaged or cut short")
+
+
+def _lines(path: Path) -> Iterator[list[bytes] | Flaw]:
+    with path.open("rb") as raw:
+        file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        try:
+            while line := file.readline(MAX_LINE_BYTES):
+                if len(line) == MAX_LINE_BYTES:
+                    yield Flaw(f"a line is longer than the limit of {MAX_LINE_BYTES} bytes; reading stops")
+                    return
+                yield line.split()
+        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            yield Flaw(f"the gzip stream is damaged: {error}")
+
+
+def _ranges(words: list[bytes]) -> tuple[np.ndarray, list[bytes]]:
+    """A laser line's ranges, and the words after them."""
+    first = _COUNT_AT[words[0]] + 1
+    end = first + int(words[first - 1])
+    if not first <= end < len(words):
+        raise ValueError("the beam count does not fit the line")
+    return np.array(list(map(float, words[first:end]))).clip(-1.0, 1e6), words[end:]
+
+
+def _survey(path: Path) -> tuple[bytes, float]:
+    """The kind of laser line to read, and the range from which on a beam had no return.
+
+    A FLASER line does not state the scanner's top value. It shows as a spike that ends the histogram.
+    """
+    lines, histogram = Counter[bytes](), np.zeros(_BINS, np.int64)
+    for words in _lines(path):
+        if not isinstance(words, Flaw) and words and words[0] in _COUNT_AT:
+            with suppress(ValueError, IndexError):
+                ranges_m = _ranges(words)[0]
+                bins = (ranges_m[(ranges_m > 0) & (ranges_m < (_BINS - 1) * _BIN_M)] / _BIN_M).astype(int)
+                histogram += np.bincount(bins, minlength=_BINS)
+                lines[words[0]] += 1
+    kind = b"ROBOTLASER1" if 2 * lines[b"ROBOTLASER1"] > lines[b"FLASER"] else b"FLASER"
+    top = int(np.flatnonzero(histogram >= 3).max(initial=0))
+    # Scanners have several codes near the top, and none has its top under 4 m.
+    is_spike = (
+        top * _BIN_M >= 3.9 and histogram[top - 2 : top + 1].sum() > histogram[top - 12 : top - 2].sum()
+    )
+    return kind, (top - 2 if is_spike else _BINS) * _BIN_M
+
+
+def _parse(words: list[bytes], params: dict[bytes, float], no_return_m: float) -> list[Reading]:
+    ranges_m, rest = _ranges(words)
+    if words[0] == b"FLASER":
+        # 181 beams span 180° from end to end, and 180 beams leave out the last.
+        first_rad, step_rad = -math.pi / 2, math.pi / max(len(ranges_m) // 2 * 2, 1)
+        mount, ending = Pose2(params.get(b"robot_frontlaser_offset", 0.0), 0.0), rest[6:]
+        wheels = _pose(rest[3:6])
+    else:
+        first_rad, step_rad, top_m = float(words[2]), float(words[4]), float(words[5])
+        # The step is often written with too few digits; the field of view has the same ones to spare.
+        exact_rad = float(words[3]) / max(len(ranges_m) - 1, 1)
+        step_rad = exact_rad if math.isclose(exact_rad, step_rad, abs_tol=1e-6) else step_rad
+        no_return_m = min(no_return_m, top_m - _BIN_M) if top_m > 1 else no_return_m
+        rest = rest[1 + int(rest[0]) :]
+        wheels, ending = _pose(rest[3:6]), rest[-3:] if len(rest) >= 13 else []
+        mount = _mount(wheels, _pose(rest[:3]))
+    stamp_s, logged_s = float(ending[0]), float(ending[2])
+    if not (math.isfinite(stamp_s) and math.isfinite(logged_s)):
+        raise ValueError("a stamp is not finite")
+    scan = LaserScan(
+        angle_min_rad=first_rad,
+        angle_step_rad=step_rad,
+        range_max_m=no_return_m,
+        ranges_m=ranges_m,
+        base_from_lidar=mount,
+    )
+    return [WheelReading(stamp_s, logged_s, wheels), ScanReading(stamp_s, logged_s, scan, ending[0].decode())]
+
+
+def _pose(words: list[bytes]) -> Pose2:
+    x_m, y_m, yaw_rad = map(float, words)
+    return Pose2(x_m, y_m, yaw_rad)
+
+
+def _mount(odom_from_base: Pose2, odom_from_lidar: Pose2) -> Pose2:
+    """Where two poses of a line lie far apart, one was corrected or is corrupt, and they give no mount."""
+    sane = all(abs(value) < 1e8 for value in (*odom_from_base, *odom_from_lidar))
+    if not sane or odom_from_base.distance_to(odom_from_lidar) > 1.5:
+        return Pose2(0.0, 0.0)
+    return Pose2(*(round(value, 4) for value in odom_from_base.inverse() @ odom_from_lidar))
