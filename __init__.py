@@ -1,1 +1,70 @@
-"""zenrig: a robot autonomy stack in Python, without ROS."""
+"""zenrig: a robot autonomy stack in Python, without ROS.
+
+Each public name is imported when it is first used, so `import zenrig` loads neither numba nor OpenCV.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .core.config import Config as Config
+    from .core.errors import ConfigError as ConfigError
+    from .core.errors import GoalFailed as GoalFailed
+    from .core.errors import JobError as JobError
+    from .core.errors import SchemaError as SchemaError
+    from .core.errors import ZenrigError as ZenrigError
+    from .core.geometry import Pose2 as Pose2
+    from .core.kernels.astar import astar as astar
+    from .core.messages import topics as topics
+    from .core.messages.goal import Done as Done
+    from .core.messages.goal import Goal as Goal
+    from .core.messages.message import Array as Array
+    from .core.messages.message import Message as Message
+    from .core.messages.message import Record as Record
+    from .core.messages.motion import Velocity as Velocity
+    from .core.messages.navigation import PoseEstimate as PoseEstimate
+    from .core.messages.sensors import Frame as Frame
+    from .core.messages.sensors import Imu as Imu
+    from .core.messages.sensors import LaserScan as LaserScan
+    from .core.messages.sensors import Odometry as Odometry
+    from .core.messages.topic import Topic as Topic
+    from .core.runtime.node import Node as Node
+    from .core.runtime.ports import Input as Input
+    from .core.runtime.ports import Output as Output
+    from .core.runtime.ports import every as every
+    from .core.runtime.ports import on as on
+    from .core.runtime.ports import serve as serve
+    from .core.skills.client import connect as connect
+    from .core.skills.registry import Operator as Operator
+    from .core.skills.registry import skill as skill
+
+_EXPORTS = {
+    "config": ("Config",),
+    "errors": ("ConfigError", "GoalFailed", "JobError", "SchemaError", "ZenrigError"),
+    "geometry": ("Pose2",),
+    "kernels.astar": ("astar",),
+    "messages.goal": ("Done", "Goal"),
+    "messages.message": ("Array", "Message", "Record"),
+    "messages.motion": ("Velocity",),
+    "messages.navigation": ("PoseEstimate",),
+    "messages.sensors": ("Frame", "Imu", "LaserScan", "Odometry"),
+    "messages.topic": ("Topic",),
+    "messages.topics": ("topics",),
+    "runtime.node": ("Node",),
+    "runtime.ports": ("Input", "Output", "every", "on", "serve"),
+    "skills.client": ("connect",),
+    "skills.registry": ("Operator", "skill"),
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    module = import_module(f".core.{_MODULES[name]}", __name__)
+    globals()[name] = module if name == "topics" else getattr(module, name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted(_MODULES)

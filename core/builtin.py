@@ -7,6 +7,9 @@ from .errors import ConfigError, unknown_name
 
 Kind = Literal["robot", "world", "scenario"]
 
+# A name becomes part of Zenoh keys, socket paths and file names.
+NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
+
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 

@@ -7,13 +7,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from .builtin import locate
+from .builtin import NAME_PATTERN, locate
 from .config import Config, Document
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 
-# A name becomes part of Zenoh keys, socket paths and file names.
-NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
 Size = Annotated[float, Field(ge=0.005, le=5.0)]
 

@@ -50,6 +50,8 @@ class Recorder(Protocol):
 
     def output(self, parcel: Parcel) -> None: ...
 
+    def commit(self) -> None: ...
+
 
 @dataclass
 class _Timer:
@@ -63,21 +65,16 @@ class Host:
         self,
         name: str,
         blueprint: Blueprint,
-        setup: Setup,
+        setup: Setup | None,
         runner: Runner,
         incarnation: int = 0,
         journal: Recorder | None = None,
     ) -> None:
-        self.name, self.setup, self.runner, self.incarnation, self.journal = (
-            name,
-            setup,
-            runner,
-            incarnation,
-            journal,
-        )
+        self.name, self.incarnation, self.runner, self.journal = name, incarnation, runner, journal
+        self._setup = setup
         self.now_s = 0.0
         self.due_s = math.inf  # when the node next needs a tick
-        self.rng = np.random.default_rng([setup.seed, incarnation, *name.encode()])
+        self.rng = np.random.default_rng([setup.seed if setup else 0, incarnation, *name.encode()])
         self.tasks = Tasks()
         self.inputs: dict[str, Input[Any]] = {}
         self.outputs: dict[str, Output[Any]] = {}
@@ -87,6 +84,14 @@ class Host:
         self._counter = 0
         self.parts: list[Part] = []
         self.node = self._build(blueprint)
+
+    @property
+    def setup(self) -> Setup:
+        if self._setup is None:
+            raise ConfigError(
+                "a client has no robot file or map; a skill learns of them through topics and goals"
+            )
+        return self._setup
 
     def start(self, now_s: float) -> None:
         if self.journal:
@@ -218,9 +223,11 @@ class Host:
                 break
             except (ValidationError, SchemaError) as error:
                 self._reject(error)
-        self.due_s = (
-            min(self._timer_due_s, self.tasks.deadline_s) if self.tasks.running else self._timer_due_s
-        )
+        self.due_s = self._timer_due_s
+        if self.tasks.running and self.tasks.deadline_s < self.due_s:
+            self.due_s = self.tasks.deadline_s
+        if self.journal:
+            self.journal.commit()
 
     def _reject(self, error: ValidationError | SchemaError) -> None:
         if isinstance(error, ValidationError):

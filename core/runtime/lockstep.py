@@ -29,7 +29,7 @@ class LockStep:
         self,
         setup: Setup,
         blueprints: dict[str, Blueprint],
-        open_journal: Callable[[str, int], Recorder] | None = None,
+        open_journal: Callable[[str, int], Recorder | None] | None = None,
     ) -> None:
         self.setup, self.blueprints, self._open_journal = setup, blueprints, open_journal
         self.now_s = 0.0

@@ -1,1 +1,3 @@
 """What a robot can be asked to do, and the client that asks."""
+
+from . import base as base  # registers the built-in skills

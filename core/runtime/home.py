@@ -1,0 +1,115 @@
+"""Where zenrig keeps its state, and how a running stack is found there."""
+
+import fcntl
+import json
+import os
+import re
+import shutil
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from ..builtin import NAME_PATTERN
+from ..errors import ConfigError, ZenrigError, unknown_name
+from ..files import write_atomically
+
+
+def home() -> Path:
+    return (
+        Path(os.environ.get("ZENRIG_HOME") or platformdirs.user_state_path("zenrig")).expanduser().absolute()
+    )
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """A stack runs while its lock is held. The kernel lets go of that, so no crash leaves a stale claim."""
+
+    name: str
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(NAME_PATTERN, self.name):
+            raise ConfigError(f"the name {self.name!r} must be up to 32 letters, digits, - and _")
+
+    @property
+    def path(self) -> Path:
+        return home() / "run" / self.name
+
+    @property
+    def scratch(self) -> Path:
+        """Sockets and short-lived state. A socket's path holds about 100 bytes, so this lies apart."""
+        return (self.path / "scratch").resolve()
+
+    def claim(self) -> int:
+        """Take the lock and clear what an earlier run left. Closing the descriptor ends the claim."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+        deadline_s = time.monotonic() + 3.0  # the nodes of a killed supervisor take a moment to go
+        while not _try_lock(lock, fcntl.LOCK_EX):
+            if time.monotonic() > deadline_s:
+                os.close(lock)
+                raise ZenrigError(f"{self.name} is already running; use `zenrig down`, or another --name")
+            time.sleep(0.02)
+        self.clear()
+        scratch = tempfile.mkdtemp(prefix="zenrig-", dir=os.environ.get("XDG_RUNTIME_DIR") or "/tmp")
+        (self.path / "scratch").symlink_to(scratch)
+        return lock
+
+    def clear(self) -> None:
+        (self.path / "status.json").unlink(missing_ok=True)
+        if self.scratch.name.startswith("zenrig-"):
+            shutil.rmtree(self.scratch, ignore_errors=True)
+        (self.path / "scratch").unlink(missing_ok=True)
+
+    def is_running(self) -> bool:
+        try:
+            with (self.path / "lock").open("rb") as lock:
+                return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+        except (FileNotFoundError, NotADirectoryError):
+            return False
+
+    def write_status(self, status: dict[str, Any]) -> None:
+        document = {"name": self.name, "pid": os.getpid(), "updated_s": time.monotonic(), **status}
+        write_atomically(self.path / "status.json", json.dumps(document).encode(), durable=False)
+
+    def read_status(self) -> dict[str, Any] | None:
+        """None unless the stack runs."""
+        try:
+            return json.loads((self.path / "status.json").read_bytes()) if self.is_running() else None
+        except FileNotFoundError:
+            return None
+
+
+def running_stacks(*, replays: bool = False) -> dict[str, dict[str, Any]]:
+    """The status of each running stack, by name."""
+    names = sorted(path.parent.name for path in home().glob("run/*/status.json"))
+    found = {name: RunFolder(name).read_status() for name in names}
+    return {
+        name: status for name, status in found.items() if status and (replays or not status.get("replay"))
+    }
+
+
+def find_stack(name: str | None, *, replays: bool = False) -> tuple[RunFolder, dict[str, Any]]:
+    """The stack of that name, or the only one that runs."""
+    stacks = running_stacks(replays=replays)
+    if name is not None:
+        RunFolder(name)
+    if not stacks:
+        raise ZenrigError("no stack is running; start one with `zenrig up`")
+    if name is None and len(stacks) > 1:
+        raise ConfigError(f"several stacks are running; pick one with --name: {', '.join(stacks)}")
+    name = name or next(iter(stacks))
+    if name not in stacks:
+        raise ZenrigError(unknown_name("running stack", name, stacks))
+    return RunFolder(name), stacks[name]
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

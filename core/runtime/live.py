@@ -1,0 +1,98 @@
+"""The live runner: one node on the Zenoh bus and the monotonic clock."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ..errors import SchemaError
+from ..messages import topics
+from ..messages.topic import Packet, Parcel, Topic
+from .bus import Bus, packet_of
+from .host import Host
+from .jobs import Job
+from .storage import Storage
+
+HEARTBEAT_S = 0.25
+COMPLAINT_INTERVAL_S = 5.0
+
+
+class Live:
+    """`say` gets the node's log lines and complaints about bad messages, and must not block."""
+
+    def __init__(self, bus: Bus, storage: Storage, say: Callable[[str, str], object]) -> None:
+        self.bus, self.storage, self._say = bus, storage, say
+        self.schema_errors = 0
+        self._complained_s = -COMPLAINT_INTERVAL_S
+        self._calls: deque[Callable[[float], object]] = deque()
+        self._workers = ThreadPoolExecutor(max_workers=16, thread_name_prefix="job")
+        self._stopping = False
+
+    @property
+    def drops(self) -> int:
+        return sum(ring.overwritten for ring in self.bus.rings.values())
+
+    def run(self, host: Host, heartbeat: Callable[[], object]) -> None:
+        """Step the node until `stop`. The heartbeat comes from this loop, so a hung node has none."""
+        bus, clock = self.bus, time.monotonic
+        host.start(clock())
+        heartbeat_s = 0.0
+        while not self._stopping:
+            for _ in range(len(self._calls)):
+                self._calls.popleft()(clock())
+            now_s = clock()  # read first, so that a tick never judges inputs that still wait in a ring
+            for _, name, sample in bus.take():
+                self._receive(host, host.inputs[name].topic, packet_of(sample))
+            if now_s >= host.due_s:
+                host.tick(max(now_s, host.now_s))
+            if now_s >= heartbeat_s:
+                heartbeat()
+                heartbeat_s = now_s + HEARTBEAT_S
+            bus.wait(min(host.due_s, heartbeat_s) - clock())
+
+    def call_soon(self, call: Callable[[float], object]) -> None:
+        """Have the loop call `call(now_s)`. Safe from any thread."""
+        self._calls.append(call)
+        self.bus.wake()
+
+    def stop(self) -> None:
+        """Safe from any thread and from a signal handler."""
+        self._stopping = True
+        self.bus.wake()
+
+    def subscribe(self, host: Host, topic: Topic[Any]) -> None:
+        self.bus.subscribe(topic.name, topic.depth, history=topic.latched)
+
+    def advertise(self, host: Host, topic: Topic[Any]) -> None:
+        self.bus.advertise(topic)
+
+    def send(self, host: Host, parcel: Parcel) -> None:
+        self.bus.put(parcel.topic.name, parcel.packet)
+        if parcel.topic is topics.LOG:
+            line: Any = parcel.message
+            self._say(line.level, line.text)
+
+    def start_job(self, host: Host, job: Job) -> None:
+        def work() -> None:
+            outcome = job.run()
+            self.call_soon(lambda now_s: host.finish_job(now_s, job.id, outcome))
+
+        self._workers.submit(work)
+
+    def reject(self, host: Host, error: SchemaError) -> None:
+        self.schema_errors += 1
+        if host.now_s >= self._complained_s + COMPLAINT_INTERVAL_S:
+            self._complained_s = host.now_s
+            self._say("warning", f"bad message ({self.schema_errors} so far): {error}")
+
+    def _receive(self, host: Host, topic: Topic[Any], packet: Packet) -> None:
+        now_s = time.monotonic()
+        try:
+            message = topic.decode(packet)
+        except SchemaError as error:
+            return self.reject(host, error)
+        if message.stamp_s:
+            host.receive(now_s, Parcel(topic, message, packet))
+        else:
+            host.receive(now_s, Parcel(topic, message.model_copy(update={"stamp_s": now_s})))

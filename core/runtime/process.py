@@ -1,0 +1,78 @@
+"""The life of one node's process, from the fork to its exit."""
+
+import json
+import os
+import signal
+import socket
+import time
+import traceback
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+from .bus import Bus
+from .host import Host
+from .journal import BackgroundJournal
+from .live import Live
+from .stack import Stack
+from .storage import FileStorage
+
+SETTLE_S = 0.03  # for declarations to reach the peers, or the first messages are lost
+
+
+@dataclass(frozen=True)
+class Launch:
+    """What every process of a stack shares."""
+
+    stack: Stack
+    name: str
+    scratch: Path
+    state: Path
+    recording: Path | None
+
+
+def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -> NoReturn:
+    """`link` leads to the supervisor: one JSON object per line goes up, and the word to start comes down."""
+
+    def tell(**news: Any) -> None:
+        """It raises once the supervisor is gone, and that ends the node."""
+        with suppress(BlockingIOError):
+            link.send(json.dumps(news).encode() + b"\n", socket.MSG_DONTWAIT)
+
+    setup, status = launch.stack.setup, 1
+    journal = host = bus = None
+    try:
+        bus = Bus(launch.scratch, launch.name, node)
+        live = Live(
+            bus, FileStorage(launch.state, launch.scratch), lambda level, text: tell(log=[level, text])
+        )
+        if launch.recording:
+            journal = BackgroundJournal(launch.recording, setup.robot, node, incarnation)
+        host = Host(node, launch.stack.blueprints[node], setup, live, incarnation, journal)
+        tell(joined=True)
+        if link.recv(1):
+            time.sleep(SETTLE_S)
+            signal.signal(signal.SIGTERM, lambda *_: live.stop())
+
+            def heartbeat() -> None:
+                trouble = journal.trouble if journal else ""
+                tell(
+                    beat={
+                        "drops": live.drops,
+                        "schema_errors": live.schema_errors,
+                        "recording_trouble": trouble,
+                    }
+                )
+
+            live.run(host, heartbeat)
+        status = 0
+    except BaseException as error:
+        with suppress(OSError):
+            tell(raised=f"{type(error).__name__}: {error}"[:500], traceback=traceback.format_exc()[-4000:])
+    finally:
+        for resource in (host, journal, bus):
+            with suppress(BaseException):
+                if resource:
+                    resource.close()
+        os._exit(status)

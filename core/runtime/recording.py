@@ -1,0 +1,164 @@
+"""A recording is a folder: the run's whole setup, and MCAP journals named NODE.INCARNATION.SEGMENT.mcap."""
+
+import heapq
+import io
+import json
+import platform
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from ..config import first_problem
+from ..errors import ConfigError
+from ..files import read_bytes, write_atomically
+from ..geometry import Pose2, Positive
+from ..nav.grid import Grid
+from ..robot import Robot
+from ..world import Landmarks, Scene, Site, World
+from .logfile import FORMAT_VERSION, Stored, check_format, is_log_file, read_log_file
+from .setup import Setup
+
+MANIFEST = "manifest.json"
+_SEGMENT = re.compile(r"([\w-]+)\.(\d+)\.(\d+)\.mcap")
+_LIBRARIES = ("zenrig", "numpy", "numba", "scipy", "pydantic", "opencv-python-headless")
+
+
+class Manifest(BaseModel, defer_build=True):
+    format: int = FORMAT_VERSION
+    started: datetime
+    versions: dict[str, str]
+    robot: Robot
+    folder: Path
+    seed: int
+    initial_pose: Pose2 | None
+    world: str
+    resolution_m: Positive
+    map_from_grid: Pose2
+    landmarks: Landmarks
+    scene: Scene
+
+
+def current_versions() -> dict[str, str]:
+    """What a replay must share with the run to be exact to the bit."""
+    from llvmlite.binding import get_host_cpu_name
+
+    machine = {"python": platform.python_version(), "cpu": f"{platform.machine()} {get_host_cpu_name()}"}
+    return machine | {name: version(name) for name in _LIBRARIES}
+
+
+def begin_recording(folder: Path, setup: Setup) -> None:
+    world, grid = setup.world, setup.world.site.grid
+    manifest = Manifest(
+        started=datetime.now(UTC),
+        versions=current_versions(),
+        robot=setup.robot,
+        folder=setup.folder,
+        seed=setup.seed,
+        initial_pose=setup.initial_pose,
+        world=world.name,
+        resolution_m=grid.resolution_m,
+        map_from_grid=grid.map_from_grid,
+        landmarks=world.site.landmarks,
+        scene=world.scene,
+    )
+    cells = io.BytesIO()
+    np.savez_compressed(cells, cells=grid.cells)
+    folder.mkdir(parents=True)
+    write_atomically(folder / "map.npz", cells.getvalue(), durable=False)
+    write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode(), durable=False)
+
+
+def read_setup(folder: Path) -> tuple[Setup, Manifest]:
+    path = folder / MANIFEST
+    content = read_bytes(path, 2**26)
+    try:
+        check_format(path, json.loads(content)["format"])
+        manifest = Manifest.model_validate_json(content)
+        path = folder / "map.npz"
+        with np.load(path, allow_pickle=False) as arrays:
+            cells = np.ascontiguousarray(arrays["cells"], np.int8)
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {first_problem(error)[1]}") from None
+    except ConfigError:
+        raise
+    except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
+        raise ConfigError(f"{path}: missing or damaged ({error})") from None
+    site = Site(Grid(cells, manifest.resolution_m, manifest.map_from_grid), manifest.landmarks)
+    world = World(manifest.world, site, manifest.scene)
+    return Setup(manifest.robot, world, manifest.initial_pose, manifest.seed, manifest.folder), manifest
+
+
+def segment_path(folder: Path, node: str, incarnation: int, segment: int) -> Path:
+    return folder / f"{node}.{incarnation}.{segment:04}.mcap"
+
+
+def journals(folder: Path) -> dict[tuple[str, int], list[Path]]:
+    """The segments of each node and incarnation, in order."""
+    matches = (_SEGMENT.fullmatch(path.name) for path in folder.iterdir())
+    found: dict[tuple[str, int], list[Path]] = {}
+    for node, incarnation, _, name in sorted((m[1], int(m[2]), int(m[3]), m[0]) for m in matches if m):
+        found.setdefault((node, incarnation), []).append(folder / name)
+    return found
+
+
+def read_journal(segments: list[Path]) -> Iterator[Stored]:
+    for segment in segments:
+        yield from read_log_file(segment)
+
+
+def is_recording(path: Path) -> bool:
+    """Whether this is a recording's folder, or a file that `zenrig logger` wrote."""
+    return (path / MANIFEST).is_file() or (path.is_file() and is_log_file(path))
+
+
+def read_messages(path: Path) -> Iterator[Stored]:
+    """Every message of a recording or a logger's file, once, in time order."""
+    if not path.is_dir():
+        yield from (stored for stored in read_log_file(path) if stored.role in ("output", "input"))
+        return
+    if not is_recording(path):
+        raise ConfigError(f"{path}: not a recording, since it has no {MANIFEST}")
+    by_node: dict[str, list[Path]] = {}
+    for (node, _), segments in journals(path).items():
+        by_node.setdefault(node, []).extend(segments)
+    streams = [
+        (s for s in read_journal(files) if s.role in ("output", "input")) for files in by_node.values()
+    ]
+    heard: dict[bytes, None] = {}  # each consumer keeps its own copy of a message from outside
+    for stored in heapq.merge(*streams, key=lambda stored: stored.time_s):
+        if stored.role == "input":
+            if stored.packet.payload in heard:
+                continue
+            heard[stored.packet.payload] = None
+            if len(heard) > 1000:
+                del heard[next(iter(heard))]
+        yield stored
+
+
+def enforce_cap(current: Path, cap_bytes: float) -> None:
+    """Delete the oldest recordings beside `current` and then, if need be, its own oldest segments."""
+    recordings = sorted(path.parent for path in current.parent.glob(f"*/{MANIFEST}"))
+    sizes = {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in recordings}
+    excess = sum(sizes.values()) - cap_bytes
+    for folder in recordings:
+        if excess > 0 and folder != current:
+            shutil.rmtree(folder, ignore_errors=True)
+            excess -= sizes[folder]
+    if excess > 0:
+        found = journals(current)
+        growing = {node: segments[-1] for (node, _), segments in found.items()}.values()
+        closed = [segment for segments in found.values() for segment in segments if segment not in growing]
+        for segment in sorted(closed, key=lambda segment: segment.stat().st_mtime):
+            if excess > 0:
+                with suppress(FileNotFoundError):
+                    excess -= segment.stat().st_size
+                    segment.unlink()

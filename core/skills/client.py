@@ -1,0 +1,129 @@
+"""`connect()`: a running stack's skills as ordinary blocking methods."""
+
+import atexit
+import secrets
+import threading
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, Self
+
+from ..errors import ZenrigError
+from ..messages.message import Origin
+from ..messages.topic import M, Topic
+from ..runtime.blueprint import Blueprint, import_file
+from ..runtime.bus import Bus
+from ..runtime.home import RunFolder, find_stack
+from ..runtime.host import Host
+from ..runtime.live import Live
+from ..runtime.storage import ScratchStorage
+from ..runtime.tasks import Cancelled, Task
+from .base import PATIENCE_S, newest
+from .registry import SKILLS, Operator, find_skill
+
+
+def connect(
+    name: str | None = None, *, origin: Origin = "program", progress: Callable[[str], object] | None = None
+) -> "Connection":
+    """Join a running stack. Pass `origin="person"` only where a person gives each command."""
+    folder, status = find_stack(name)
+    import_code(status)
+    return Connection(folder, origin, progress)
+
+
+def import_code(status: dict[str, Any]) -> None:
+    """Load the running robot's own files, for the topics and skills that they define."""
+    for file in status["code"]:
+        import_file(Path(file))
+
+
+def join_bus(folder: RunFolder) -> tuple[Bus, str]:
+    """Join a stack's bus under a name that no other client has."""
+    name = f"client-{secrets.token_hex(4)}"
+    return Bus(folder.scratch, folder.name, name), name
+
+
+class Connection:
+    """Every skill is a method. Each waits for its result, and raises GoalFailed with the reason.
+
+    Methods may be called from several threads. Ctrl-C, or closing, cancels what is running.
+    """
+
+    def __init__(
+        self, folder: RunFolder, origin: Origin, progress: Callable[[str], object] | None = None
+    ) -> None:
+        blueprint = Blueprint(Operator, Operator.Params(origin=origin))
+        bus, name = join_bus(folder)
+        self._live = Live(bus, ScratchStorage(), say=lambda *_: None)
+        self._host = Host(name, blueprint, None, self._live)
+        if progress:
+            self._host.node.progress = progress
+        self._closed = False
+        self._thread = threading.Thread(target=self._live.run, args=(self._host, lambda: None), daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        try:
+            skill = find_skill(name)
+        except ZenrigError as error:
+            raise AttributeError(str(error)) from None
+
+        def method(*args: Any, **kwargs: Any) -> Any:
+            return self.run(skill.bind(*args, **kwargs))
+
+        method.__name__, method.__doc__ = name, skill.doc
+        return method
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *SKILLS]
+
+    def read(self, topic: Topic[M], timeout_s: float = PATIENCE_S) -> M:
+        """A fresh message of a topic."""
+        return self.run(lambda operator: newest(operator, topic, timeout_s))
+
+    def run(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Any:
+        """Run `async def sequence(robot)` on this client's node, and wait for its result."""
+        if self._closed:
+            raise ZenrigError("the connection is closed")
+        outcome: Future[Any] = Future()
+        tasks: list[Task] = []
+
+        async def supervise() -> None:
+            try:
+                outcome.set_result(await sequence(self._host.node))
+            except Cancelled:
+                outcome.set_exception(ZenrigError("cancelled"))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self._act(lambda: tasks.append(self._host.tasks.spawn(supervise())))
+        try:
+            return outcome.result()
+        except KeyboardInterrupt:
+            self._act(lambda: [task.cancel() for task in tasks])
+            raise
+
+    def close(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
+        atexit.unregister(self.close)
+
+        def wind_up() -> None:
+            for task in tuple(self._host.tasks.running):
+                task.cancel()
+            self._live.stop()
+
+        self._act(wind_up)
+        self._thread.join(timeout=2.0)
+        self._live.bus.close()
+
+    def _act(self, action: Callable[[], object]) -> None:
+        self._live.call_soon(lambda now_s: self._host.act(now_s, action))

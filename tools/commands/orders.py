@@ -1,0 +1,142 @@
+"""zenrig goto | drive | estop | reset | skill: skills, run on behalf of the person at the terminal."""
+
+import re
+import sys
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any
+
+import yaml
+from cyclopts import Parameter
+from pydantic_core import to_jsonable_python
+
+from ...core.errors import ConfigError, ZenrigError
+from ...core.runtime.home import RunFolder, find_stack, running_stacks
+from ...core.skills.client import Connection, import_code
+from ...core.skills.registry import SKILLS, Operator, find_skill
+from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printable, report
+
+Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
+
+_LOOKS_LIKE_COORDINATES = re.compile(
+    r"[\[( ]*[-−+]?(\.?\d[^,;]*|nan|inf)\s*[,;]|[-+]?\d*\.\d+$|\s*$", re.IGNORECASE
+)
+
+
+def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:
+    """Drive to a place or to X,Y[,YAW], and wait for the result. Ctrl-C stops the robot.
+
+    Parameters
+    ----------
+    target
+        A room or place, or X,Y or X,Y,YAW in metres and radians.
+    """
+    text = " ".join(target)
+    if option := next((word for word in target if word.startswith("--")), None):
+        raise ConfigError(f"unknown option {option}")
+    place = parse_numbers(text) if _LOOKS_LIKE_COORDINATES.match(text) else text
+    pose = _perform(name, find_skill("go_to").bind(place)).pose
+    summary = f"Arrived at {pose.x_m:.2f}, {pose.y_m:.2f}, heading {pose.yaw_rad:.2f} rad."
+    report(json, {"success": True, "reason": "arrived", "pose": pose}, summary)
+
+
+def drive(
+    linear_mps: Number,
+    angular_rps: Number = 0.0,
+    *,
+    seconds: float = 1.0,
+    name: StackName = None,
+    json: Json = False,
+) -> None:
+    """Drive by hand for a moment. This outranks goals, and may back a latched robot away.
+
+    Parameters
+    ----------
+    linear_mps
+        Forward speed; negative is backwards.
+    angular_rps
+        Rate of turn; positive is to the left.
+    seconds
+        For how long.
+    """
+    _perform(name, find_skill("drive").bind(linear_mps, angular_rps, seconds))
+    report(json, {"success": True}, "Done.")
+
+
+def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> None:
+    """Stop the robot until a person resets it. Without --name, every running robot stops.
+
+    Parameters
+    ----------
+    reason
+        A note for `zenrig why`.
+    """
+    order = find_skill("estop").bind(reason[:1000])
+    names = (name is None and list(running_stacks())) or [find_stack(name)[0].name]
+    with ThreadPoolExecutor(len(names)) as pool:
+        attempts = {stack: pool.submit(_perform, stack, order) for stack in names}
+    if failures := [
+        f"{stack}: {attempt.exception()}" for stack, attempt in attempts.items() if attempt.exception()
+    ]:
+        raise ZenrigError(f"the e-stop is not confirmed for {'; '.join(failures)}")
+    report(
+        json, {"success": True, "stopped": names}, f"E-stopped {', '.join(names)}. `zenrig reset` clears it."
+    )
+
+
+def reset(*, name: StackName = None, json: Json = False) -> None:
+    """Clear an e-stop or a latch. The robot stays still until it gets a new command."""
+    _perform(name, find_skill("reset").bind())
+    report(json, {"success": True}, "Reset. The robot may move again.")
+
+
+def skill(
+    skill_name: str | None = None, /, *arguments: PoseText, name: StackName = None, json: Json = False
+) -> None:
+    """List the skills, or run one.
+
+    Parameters
+    ----------
+    skill_name
+        The skill to run. Leave it out for a list, which includes the running robot's own.
+    arguments
+        Its arguments as YAML values, in order or as NAME=VALUE.
+    """
+    if skill_name not in SKILLS and running_stacks():
+        import_code(find_stack(name)[1])
+    if skill_name is None:
+        listing = [
+            {"name": s.name, "arguments": list(s.signature.parameters), "doc": s.doc} for s in SKILLS.values()
+        ]
+        rows = [[f"{s['name']}({', '.join(s['arguments'])})", s["doc"].splitlines()[0]] for s in listing]
+        return report(json, {"skills": listing}, columns(rows))
+    named = [re.fullmatch(r"(\w+)=(.*)", argument) for argument in arguments]
+    positional = [_value(argument) for argument, match in zip(arguments, named, strict=True) if not match]
+    order = find_skill(skill_name).bind(
+        *positional, **{match[1]: _value(match[2]) for match in named if match}
+    )
+    result = to_jsonable_python(_perform(name, order), fallback=str)
+    text = "Done." if result is None else yaml.safe_dump(result, default_flow_style=None, sort_keys=False)
+    report(json, {"success": True, "result": result}, text.removesuffix("...\n").rstrip())
+
+
+def _value(text: str) -> Any:
+    """A list or a mapping is YAML. Other text is left to the skill's own types."""
+    try:
+        return yaml.safe_load(text) if text.startswith(("[", "{")) else text
+    except yaml.YAMLError:
+        raise ConfigError(f"{text!r} is not a YAML list or mapping") from None
+
+
+def _perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:
+    folder: RunFolder = find_stack(name)[0]
+    try:
+        with Connection(folder, "person", _show_progress) as robot:
+            return robot.run(order)
+    finally:
+        _show_progress("")
+
+
+def _show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{printable(text)[:100]}", end="", file=sys.stderr, flush=True)

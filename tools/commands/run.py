@@ -1,0 +1,76 @@
+"""zenrig run"""
+
+import math
+from dataclasses import asdict
+from itertools import count
+from pathlib import Path
+from statistics import NormalDist
+
+from ...core.errors import ConfigError
+from ..compile import compile_kernels
+from ..scenarios.file import load_scenario
+from ..scenarios.trial import Outcome, run_trial
+from ..terminal import Json, note, report, require_positive
+
+
+def run(
+    scenario: str, *, seeds: int = 1, first_seed: int = 0, record: Path | None = None, json: Json = False
+) -> int:
+    """Run a scenario in the simulator, as fast as possible. Exits 1 if any run fails.
+
+    Parameters
+    ----------
+    scenario
+        A scenario file, or a built-in name.
+    seeds
+        How many runs, each with the next seed.
+    first_seed
+        The seed of the first run.
+    record
+        A folder that gets one recording per run.
+    """
+    require_positive("--seeds", seeds)
+    if first_seed < 0:
+        raise ConfigError("--first-seed can't be negative")
+    if record:
+        try:
+            record.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigError(f"{record}: can't be the folder for recordings: {error.strerror}") from None
+    compile_kernels()
+    loaded, outcomes = load_scenario(scenario), list[Outcome]()
+    for seed in range(first_seed, first_seed + seeds):
+        outcome = run_trial(loaded, seed, record and _unused(record / f"{loaded.name}-seed-{seed}"))
+        outcomes.append(outcome)
+        if not json:
+            note(
+                f"seed {seed}: {'ok' if outcome.success else 'FAILED'} after {outcome.sim_time_s:.1f} s: {outcome.reason}"
+            )
+    successes = sum(outcome.success for outcome in outcomes)
+    low, high = wilson_interval(successes, seeds)
+    speed = sum(outcome.sim_time_s for outcome in outcomes) / sum(outcome.wall_time_s for outcome in outcomes)
+    document = {
+        "success_rate": successes / seeds,
+        "ci95": [low, high],
+        "runs": [asdict(run) for run in outcomes],
+    }
+    summary = (
+        f"{successes} of {seeds} succeeded (95% interval {low:.1%} to {high:.1%}), "
+        f"with {sum(outcome.contacts for outcome in outcomes)} contacts, at {speed:.0f} times real time."
+    )
+    report(json, document, summary)
+    return 0 if successes == seeds else 1
+
+
+def wilson_interval(successes: int, runs: int) -> tuple[float, float]:
+    """The 95% score interval, which stays honest at 0% and 100%."""
+    z = NormalDist().inv_cdf(0.975)
+    centre = (successes + z**2 / 2) / (runs + z**2)
+    half = z * math.sqrt(successes * (runs - successes) / runs + z**2 / 4) / (runs + z**2)
+    return (centre - half if successes else 0.0), (centre + half if successes < runs else 1.0)
+
+
+def _unused(path: Path) -> Path:
+    """An earlier recording is never overwritten."""
+    candidates = (path if number == 1 else path.with_name(f"{path.name}.{number}") for number in count(1))
+    return next(candidate for candidate in candidates if not candidate.exists())

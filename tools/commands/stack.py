@@ -1,0 +1,70 @@
+"""zenrig status | down"""
+
+import os
+import signal
+import time
+from contextlib import suppress
+from typing import Any
+
+from ...core.errors import ConfigError, ZenrigError
+from ...core.runtime.home import find_stack, running_stacks
+from ..terminal import Json, StackName, columns, note, report
+
+SILENT_SUPERVISOR_S = 5.0
+
+
+def status(*, name: StackName = None, json: Json = False) -> int:
+    """Show the nodes. Exits 1 until all are ready."""
+    try:
+        folder, state = find_stack(name)
+    except ConfigError:
+        raise
+    except ZenrigError as error:
+        note(f"zenrig: {error}")
+        if json:
+            report(True, {"ready": False, "nodes": [], "recording": None, "reason": str(error)}, "")
+        return 1
+    headline = "ready" if state["ready"] else "not ready"
+    if time.monotonic() - state.pop("updated_s") > SILENT_SUPERVISOR_S:
+        state["ready"] = False
+        state["reason"] = headline = "the supervisor is not responding, so this table is old"
+    rows = [["NODE", "PID", "STATE", "RESTARTS", "DROPS", "BAD MESSAGES", ""], *map(_row, state["nodes"])]
+    text = f"{folder.name} in {state['world']}: {headline}\n{columns(rows)}\nRecording: {state['recording'] or 'off'}"
+    report(json, state, text)
+    return 0 if state["ready"] else 1
+
+
+def down(*, name: StackName = None, json: Json = False) -> None:
+    """Stop a running stack, and wait until all its processes have gone."""
+    if not running_stacks():
+        return report(json, {"success": True, "stopped": None}, "No stack is running.")
+    folder, state = find_stack(name)
+    for number, patience_s in ((signal.SIGTERM, 8.0), (signal.SIGKILL, 4.0)):
+        with suppress(ProcessLookupError):
+            os.kill(state["pid"], number)
+            os.kill(state["pid"], signal.SIGCONT)
+        deadline_s = time.monotonic() + patience_s
+        while time.monotonic() < deadline_s:
+            if not folder.is_running():
+                document = {"success": True, "stopped": folder.name, "recording": state["recording"]}
+                return report(
+                    json, document, f"Stopped {folder.name}. Recording: {state['recording'] or 'off'}"
+                )
+            time.sleep(0.02)
+    raise ZenrigError(f"{folder.name} did not stop: a process still holds {folder.path / 'lock'}")
+
+
+def _row(node: dict[str, Any]) -> list[str]:
+    remarks = [
+        node["last_exit"] and f"last exit: {node['last_exit']['reason']}",
+        node.get("recording_trouble"),
+    ]
+    facts = (
+        node["name"],
+        node["pid"] or "-",
+        node["state"],
+        node["restarts"],
+        node["drops"],
+        node["schema_errors"],
+    )
+    return [*map(str, facts), "; ".join(filter(None, remarks))]

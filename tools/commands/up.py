@@ -1,0 +1,78 @@
+"""zenrig up"""
+
+import secrets
+import time
+from contextlib import suppress
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from ...core.robot import Robot, read_robot
+from ...core.runtime.home import RunFolder
+from ...core.runtime.stack import assemble
+from ...core.runtime.supervisor import Supervisor
+from ...core.world_file import load_world
+from ..compile import compile_kernels
+from ..terminal import note, parse_pose, report
+
+
+def up(
+    robot: str = "rover",
+    *,
+    world: str | None = None,
+    start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
+    find_itself: bool = False,
+    name: str | None = None,
+    seed: Annotated[int | None, Parameter(validator=lambda _, seed: _check_seed(seed))] = None,
+    no_console: Annotated[bool, Parameter(show=False)] = False,
+) -> None:
+    """Start a robot, and stay in the foreground. Ctrl-C stops it.
+
+    Parameters
+    ----------
+    robot
+        A built-in name, a robot file, or a folder that holds robot.yaml.
+    world
+        A built-in name, a world file or a ROS map's YAML. By default the robot file's.
+    start
+        X,Y,YAW: where the robot is. A simulated robot is put there.
+    find_itself
+        Don't tell the robot where it starts.
+    name
+        The stack's name, and the first part of its keys. By default the robot's.
+    seed
+        The seed of all randomness. By default a new one, which the recording keeps.
+    """
+    start_pose = parse_pose(start) if start else None
+    robot_file = read_robot(robot)
+    robot_name = robot_file.validate(Robot).name
+    folder = RunFolder(name or robot_name)
+    chosen_world = load_world(world) if world else None
+    compile_kernels()
+    seed = secrets.randbelow(2**31) if seed is None else seed
+    stack = assemble(robot_file, chosen_world, start=start_pose, known_start=not find_itself, seed=seed)
+
+    def announce(status: dict[str, Any]) -> None:
+        marks = stack.setup.world.site.landmarks
+        places = [*marks.rooms, *marks.places]
+        example = "kitchen" if "kitchen" in places else next(iter(places), "X,Y")
+        lines = [
+            f"{folder.name} is ready: {len(status['nodes'])} nodes, "
+            f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
+            f"Recording to {status['recording']}" if status["recording"] else "Not recording.",
+            f"In another terminal, try `zenrig goto {example}`, `zenrig topic-view` or `zenrig why`. Ctrl-C stops.",
+        ]
+        with suppress(OSError):
+            report(False, None, "\n".join(lines))
+
+    Supervisor(stack, folder.name, _say, announce).run()
+
+
+def _say(node: str, level: str, text: str) -> None:
+    with suppress(OSError):  # a closed terminal is no reason to drop the robot
+        note(f"{time.strftime('%H:%M:%S')} {node}: {'warning: ' if level == 'warning' else ''}{text}")
+
+
+def _check_seed(seed: int | None) -> None:
+    if seed is not None and seed < 0:
+        raise ValueError("a seed can't be negative")
