@@ -1,11 +1,17 @@
 """The interface of a differential-drive base."""
 
+from collections.abc import Callable
+from contextlib import suppress
+from functools import wraps
+
 from pydantic import ConfigDict
 
 from ..core.errors import JobError
 from ..core.messages.message import Record
 from ..core.runtime.tasks import Sequence
 from .driver import Driver
+
+STOP = (0.0, 0.0)
 
 
 class WheelAngles(Record):
@@ -18,13 +24,29 @@ class WheelAngles(Record):
     wraps_at_rad: float | None = None  # the counters' period, if they wrap
 
 
+def _stopping_first(close: Callable[..., None]) -> Callable[..., None]:
+    @wraps(close)
+    def stop_and_close(base: "Base") -> None:
+        with suppress(Exception):  # a device that has failed must still be released
+            base.write(*STOP)
+        close(base)
+
+    return stop_and_close
+
+
 class Base(Driver[WheelAngles]):
-    """A hardware base adds `write` to `open`, `read` and `close`. Its `close` must stop the wheels."""
+    """A hardware base adds `write` to `open`, `read` and `close`. A stop is written before each `close`."""
 
     section = "base"
     reading = WheelAngles
     period_s = 0.02
+    write_error = ""  # why the last write failed
     _pending: tuple[float, float] | None = None
+    _last = STOP
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        cls.close = _stopping_first(cls.close)
 
     def write(self, left_rps: float, right_rps: float) -> None:
         """Set the wheels' speeds in rad/s. It runs off the loop, beside `read`."""
@@ -32,7 +54,10 @@ class Base(Driver[WheelAngles]):
 
     def command(self, left_rps: float, right_rps: float) -> None:
         """Pass speeds on without blocking. Behind a slow device only the newest are kept."""
-        self._pending = (left_rps, right_rps) if self.connected else None
+        if self.connected:
+            self._pending = self._last = (left_rps, right_rps)
+        elif self._last != STOP:  # a base that can't be read may still listen
+            self._pending = self._last = STOP
 
     def start(self) -> Sequence | None:
         self.spawn(self._keep_writing())
@@ -41,9 +66,9 @@ class Base(Driver[WheelAngles]):
     async def _keep_writing(self) -> None:
         while True:
             await self.until(lambda: self._pending)
-            speeds, self._pending = self._pending or (0.0, 0.0), None
+            speeds, self._pending = self._pending or STOP, None
             try:
                 await self.off_loop(lambda speeds=speeds: self.write(*speeds))
+                self.write_error = ""
             except JobError as error:
-                self.warn(f"the base refused a command: {error}")
-                await self.sleep(0.2)
+                self.write_error = str(error)

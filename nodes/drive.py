@@ -46,7 +46,7 @@ class Drive(Node):
     def track(self, angles: WheelAngles) -> None:
         wheels = self.guard.wheels
         if problem := wheels.update(self.now_s, angles.left_rad, angles.right_rad, angles.wraps_at_rad):
-            self._warn_rarely(problem[:16], f"odometry: {problem}")
+            self._warn_rarely(problem, f"odometry: {problem}")
         if not wheels.fault(self.now_s):
             linear_mps, angular_rps = wheels.twist
             self.odometry.publish(Odometry(pose=wheels.pose, linear_mps=linear_mps, angular_rps=angular_rps))
@@ -90,7 +90,7 @@ class Drive(Node):
 
     def _drive(self) -> None:
         guard, history, base = self.guard, self.history, self.robot.base
-        intervention = guard.decide(self.now_s)
+        intervention = guard.decide(self.now_s, self.base.write_error)
         linear_mps, angular_rps = guard.sent
         swing_mps = angular_rps * base.track_m / 2
         self.base.command(

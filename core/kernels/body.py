@@ -6,7 +6,7 @@ from .jit import Matrix, helper, kernel
 
 MIN_STEP_M = 0.004
 ROUNDING_M = 1e-6  # so that a long step never ends within the margin
-DIP_M = 0.008  # what a body that leaves an obstacle may lose first: its tail swings out, and ranges are noisy
+DIP_M = 0.008  # what a body may lose as it steers off something at its side, since its tail swings out
 GAIN_M = 0.01  # what it must win for the motion to count as leaving
 
 
@@ -62,7 +62,10 @@ def free_travel(
     No gap shrinks faster than that corner moves, so the body can advance by its spare clearance in one
     step. One that begins at or within the margin may go on if it is leaving: see DIP_M and GAIN_M.
     """
-    start_m = best_m = now_m = _clearance_after(points, 0.0, 0.0, front_m, back_m, half_width_m)
+    start_m, index = nearest(points, front_m, back_m, half_width_m)
+    # A dip towards something ahead or behind would let the body edge up to it, one scan at a time.
+    dip_m = DIP_M if index >= 0 and -back_m < points[index, 0] < front_m else ROUNDING_M
+    best_m = now_m = start_m
     travel_m, outside_m = 0.0, 0.0 if start_m < margin_m else horizon_m
     while travel_m < horizon_m:
         next_m = min(horizon_m, travel_m + max(MIN_STEP_M, now_m - margin_m - ROUNDING_M))
@@ -71,7 +74,7 @@ def free_travel(
         )
         if now_m < margin_m:
             outside_m = min(outside_m, travel_m)
-            if now_m < best_m - DIP_M:
+            if now_m < max(start_m - dip_m, best_m - DIP_M):
                 break
         travel_m, best_m = next_m, max(best_m, now_m)
     return travel_m if best_m >= start_m + GAIN_M else outside_m

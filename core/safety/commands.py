@@ -52,7 +52,7 @@ class Arbiter:
         if age_s > CMD_VELOCITY.stale_s:
             if twist == STILL:
                 return Order()
-            late = self.received_s - (now_s - age_s) > CMD_VELOCITY.stale_s
+            late = self.received_s - (now_s - age_s) > CMD_VELOCITY.stale_s / 2
             cause = f"commands from {sender} arrive late" if late else f"{sender} fell silent while driving"
             return Order(fault=rules.COMMAND_STALE(age_s, CMD_VELOCITY.stale_s, cause))
         speed_mps, turn_rps = abs(twist.linear_mps), abs(twist.angular_rps)

@@ -46,13 +46,13 @@ def gate(
     was_blocked: bool = False,
 ) -> Verdict:
     """What the base may do. `fault` is any missing, stale or out-of-range input."""
-    body, safety, obstacles = robot.body, robot.safety, around.obstacles
+    body, safety, (obstacles, edge, threat) = robot.body, robot.safety, around
     if latch and (latch.rule != rules.NEAR_MISS.name or not by_person):
         return Verdict(STILL, latch)
     if fault:
         return Verdict(STILL, fault)
     asked_mps = corner_speed_mps(body, command)
-    if asked_mps == 0 or (latch and not _retreats(robot, command, around.threat)):
+    if asked_mps == 0 or (latch and not _retreats(robot, command, threat)):
         return Verdict(STILL, latch)
     clearance_m, _ = nearest(body, obstacles)
     if clearance_m < INSIDE_M:
@@ -87,7 +87,7 @@ def gate(
         crawl = command.scaled(safety.crawl_mps / asked_mps)
         if latch:
             return Verdict(crawl, rules.RETREAT(asked_mps, safety.crawl_mps))
-        if free_travel_m(body, around.blind_edge, command, 0.0, body.length_m) < body.length_m:
+        if len(edge) and free_travel_m(body, edge, command, 0.0, body.length_m) < body.length_m:
             return Verdict(crawl, rules.BLIND_SECTOR(asked_mps, safety.crawl_mps))
     if allowed_mps < asked_mps:
         return Verdict(command.scaled(allowed_mps / asked_mps), rules.OBSTACLE_SLOW(ahead_m, safety.slow_m))

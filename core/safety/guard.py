@@ -56,16 +56,17 @@ class Guard:
         self.threat = self.threat[:0]
         self.commands.void(now_s)
 
-    def decide(self, now_s: float) -> Intervention | None:
+    def decide(self, now_s: float, base_error: str = "") -> Intervention | None:
         """Set `sent` to what the motors get now, and return why that is less than was asked for."""
         order, wheels = self.commands.order(now_s), self.wheels
         waiting = None if self.latch_known else rules.STARTING()
+        refused = rules.BASE_REFUSES(detail=base_error) if base_error else None
         verdict = gate(
             self.robot,
             order.twist,
             wheels.twist,
             self._surroundings(),
-            fault=waiting or self.lidar.fault(now_s) or wheels.fault(now_s) or order.fault,
+            fault=waiting or self.lidar.fault(now_s) or wheels.fault(now_s) or refused or order.fault,
             latch=self.latch,
             by_person=order.origin == "person",
             was_blocked=self.blocked,

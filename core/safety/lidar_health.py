@@ -46,7 +46,7 @@ class LidarHealth:
         if self.received_s == -math.inf:
             return rules.LIDAR_MISSING()
         if (age_s := now_s - self.captured_s) > LIDAR.stale_s:
-            late = self.received_s - self.captured_s > LIDAR.stale_s
+            late = self.received_s - self.captured_s > LIDAR.stale_s / 2
             return rules.LIDAR_STALE(age_s, LIDAR.stale_s, "scans arrive late" if late else "fell silent")
         return self.defect
 

@@ -32,14 +32,14 @@ class NearMissWatch:
         if clearance_m >= limit_m:
             return None
 
-        if suspect:
-            offsets_m = obstacles.odom_from_scan.apply(returns) - suspect
-            if nearest(body, returns[np.hypot(*offsets_m.T) < SAME_SPOT_M])[0] < limit_m:
-                return clearance_m
-        if not moving:
+        # The nearest return is the luckiest draw of the noise, so its neighbours get a say.
+        spot = returns[np.hypot(*(returns - returns[index]).T) < SAME_SPOT_M / 2]
+        typical_m = float(np.median([nearest(body, point[None])[0] for point in spot]))
+        if typical_m >= limit_m:
             return None
-        self.suspect = tuple(obstacles.odom_from_scan.apply(returns[index]).tolist())
+        x_m, y_m = obstacles.odom_from_scan.apply(returns[index]).tolist()
+        if suspect and (len(spot) > 1 or math.dist(suspect, (x_m, y_m)) < SAME_SPOT_M):
+            return clearance_m
+        self.suspect = (x_m, y_m) if moving else None
         # Neighbours share their noise through averaging, so in a single scan they must lie well inside.
-        others = np.delete(returns, index, axis=0)
-        neighbours = others[np.hypot(*(others - returns[index]).T) < SAME_SPOT_M]
-        return clearance_m if nearest(body, neighbours)[0] < limit_m - NOISE_M else None
+        return clearance_m if moving and len(spot) > 1 and typical_m < limit_m - NOISE_M else None

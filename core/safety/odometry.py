@@ -44,7 +44,7 @@ class WheelOdometry:
     def update(self, now_s: float, left_rad: float, right_rad: float, wraps_at_rad: float | None) -> str:
         """Take a reading. Returns what was wrong with it, or ''."""
         if not (abs(left_rad) < MAX_ANGLE_RAD and abs(right_rad) < MAX_ANGLE_RAD):
-            return f"the wheel angles ({left_rad:g}, {right_rad:g}) are garbage"
+            return "a wheel angle is not a number, or absurdly large"
         reading, problem = _Reading(now_s, left_rad, right_rad), ""
         trusted, suspect = self.trusted or reading, self.suspect
         step = self._step(trusted, reading, wraps_at_rad)
@@ -100,9 +100,8 @@ class WheelOdometry:
         # Readings come in bursts, so the speed is taken over a window and never between two neighbours.
         for old in reversed(history):
             if (span_s := now_s - old.at_s) >= SPEED_WINDOW_S:
-                self.twist = Twist(
-                    (new.driven_m - old.driven_m) / span_s, (new.turned_rad - old.turned_rad) / span_s
-                )
+                travel = Twist(new.driven_m - old.driven_m, new.turned_rad - old.turned_rad)
+                self.twist = travel.scaled(1 / span_s) if span_s < MAX_COAST_S else STILL
                 break
         history.append(new)
         while history[0].at_s < now_s - HISTORY_S:

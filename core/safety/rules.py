@@ -62,6 +62,7 @@ LIDAR_INVALID = Rule(
 )
 WHEELS_MISSING = Rule("wheels_missing", "stop", "no wheel reading has arrived yet", "", _CHECK_BASE)
 WHEELS_STALE = Rule("wheels_stale", "stop", "the base sends no usable wheel readings", "s", _CHECK_BASE)
+BASE_REFUSES = Rule("base_refuses", "stop", "the base refused a command: {}", "", _CHECK_BASE)
 
 COMMAND_STALE = Rule(
     "command_stale",

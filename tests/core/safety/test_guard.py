@@ -1,0 +1,163 @@
+"""What the guard makes of scans that are built beam by beam."""
+
+import math
+
+import numpy as np
+import pytest
+from drive_rig import ring_scan
+from hypothesis import given
+from hypothesis import strategies as st
+from zenrig.core.geometry import ORIGIN, Pose2
+from zenrig.core.messages.motion import Velocity
+from zenrig.core.robot import load_robot
+from zenrig.core.safety import rules
+from zenrig.core.safety.guard import Guard
+from zenrig.core.safety.history import History
+from zenrig.core.safety.obstacles import MAX_REMEMBERED, Obstacles
+
+ROVER = load_robot("rover")
+
+
+class Bench:
+    """A guard whose wheels stand still, so that the scans alone decide."""
+
+    def __init__(self):
+        self.guard, self.now_s, self.near_misses = Guard(ROVER, latch_known=True), 1.0, []
+
+    def show(self, scan, linear_mps=0.5, angular_rps=0.0):
+        self.now_s += 0.1
+        self.guard.wheels.update(self.now_s, 0.0, 0.0, None)
+        if near_miss := self.guard.see(scan, self.now_s):
+            self.near_misses.append(near_miss)
+        self.guard.commands.offer(Velocity(linear_mps=linear_mps, angular_rps=angular_rps), self.now_s)
+        why = self.guard.decide(self.now_s)
+        return why and (why.rule, why.action)
+
+
+@pytest.fixture
+def moving():
+    bench = Bench()
+    assert bench.show(ring_scan()) is None
+    return bench
+
+
+def test_one_noisy_beam_neither_stops_nor_latches(moving):
+    for beam in (0, 40, 320, 180):
+        assert moving.show(ring_scan({beam: 0.22})) is None
+        assert moving.show(ring_scan()) is None
+    assert not moving.near_misses
+
+
+@pytest.mark.parametrize("beams", [[{1: 0.21, 2: 0.21}], [{1: 0.24}, {2: 0.24}], [{1: 0.24, 2: 0.24}] * 2])
+def test_neighbouring_beams_or_consecutive_scans_confirm_a_near_miss(moving, beams):
+    for changes in beams:
+        assert not moving.near_misses
+        moving.show(ring_scan(changes))
+    (near_miss,) = moving.near_misses
+    assert near_miss.measured < near_miss.limit == 0.05
+
+
+def test_noisy_beams_in_different_places_do_not_confirm_each_other(moving):
+    for beam in (0, 180, 10, 170):
+        moving.show(ring_scan({beam: 0.22}))
+    assert not moving.near_misses
+
+
+@pytest.mark.parametrize("dropped_m", [math.nan, 0.0, math.inf, 3.0])
+def test_a_thin_post_is_not_lost_while_its_beam_drops_out(moving, dropped_m):
+    moving.show(ring_scan({0: 0.3}))
+    for range_m in (0.3, dropped_m, dropped_m, 0.3, dropped_m):
+        assert moving.show(ring_scan({0: range_m})) == ("obstacle", "stop")
+
+
+@pytest.mark.parametrize(
+    ("later_m", "clears"), [(math.inf, True), (12.0, True), (math.nan, False), (0, False)]
+)
+def test_no_return_clears_a_ray_but_an_invalid_beam_does_not(later_m, clears):
+    bench = Bench()
+    assert bench.show(ring_scan(dict.fromkeys(range(4), later_m))) is None
+    assert bench.show(ring_scan(dict.fromkeys(range(4), 0.3))) == ("obstacle", "stop")
+    for _ in range(20):
+        why = bench.show(ring_scan(dict.fromkeys(range(4), later_m)))
+    assert why == (None if clears else ("obstacle", "stop"))
+
+
+@pytest.mark.parametrize("too_near_m", [math.nan, 0.0, 0.2, math.inf])
+def test_what_slips_under_the_minimum_range_stays_until_an_echo_comes_from_behind_it(too_near_m):
+    bench = Bench()
+    for range_m in (0.32, too_near_m, too_near_m):
+        scan = ring_scan(dict.fromkeys(range(5), range_m), range_min_m=0.3)
+        assert bench.show(scan) == ("obstacle", "stop")
+    assert bench.show(ring_scan(range_min_m=0.3)) is None
+
+
+@pytest.mark.parametrize("fill_m", [math.nan, 0.0, -1.0, -math.inf])
+@pytest.mark.parametrize("beams", [0, 360])
+def test_a_scan_with_nothing_valid_means_stop(moving, fill_m, beams):
+    assert moving.show(ring_scan(fill_m=fill_m, beams=beams)) == ("lidar_invalid", "stop")
+    assert moving.show(ring_scan()) is None
+
+
+def test_open_ground_is_not_a_frozen_lidar():
+    guard = Guard(ROVER, latch_known=True)
+    for step in range(20):
+        guard.wheels.update(step / 10, step, step, None)
+        guard.see(ring_scan(fill_m=math.inf), step / 10)
+        assert guard.decide(step / 10) is None
+
+
+@pytest.mark.parametrize(
+    ("blind", "command", "crawls"),
+    [
+        (range(135, 226), (0.5, 0), False),
+        (range(135, 226), (0.5, 0.3), False),
+        (range(135, 226), (-0.5, 0), True),
+        (range(135, 226), (0, 1.5), True),
+        (range(-8, 8), (0.5, 0), True),
+        (range(-8, 8), (-0.5, 0), False),
+        (range(-2, 2), (0.5, 0), False),
+    ],
+)
+def test_motion_into_a_wide_run_of_invalid_beams_is_a_crawl(blind, command, crawls):
+    why = Bench().show(ring_scan(dict.fromkeys(blind, math.nan)), *command)
+    assert why == (("blind_sector", "slow") if crawls else None)
+
+
+def test_remembered_obstacles_are_bounded_and_the_near_ones_stay():
+    obstacles = Obstacles(ROVER)
+    obstacles.add(ring_scan(dict.fromkeys(range(5), 0.4), fill_m=1.0, beams=5000), ORIGIN, 0.0)
+    obstacles.add(ring_scan({180: 3.0}, fill_m=math.nan), ORIGIN, 0.1)
+    assert len(obstacles.confirmed) == MAX_REMEMBERED
+    assert np.hypot(*obstacles.seen_from(Pose2(0.1, 0.0)).T).min() == pytest.approx(0.3, abs=1e-3)
+
+
+reals = st.floats(-1e8, 1e8) | st.floats(-1, 1)
+scans = st.builds(
+    lambda ranges_m, **fields: ring_scan(dict(enumerate(ranges_m)), beams=len(ranges_m), **fields),
+    st.lists(st.floats(width=32) | st.floats(0, 1), max_size=8),
+    stamp_s=st.floats(-1e12, 1e12) | st.just(0.0),
+    angle_min_rad=reals,
+    angle_step_rad=st.floats(-math.tau, math.tau),
+    range_min_m=st.floats(0, 1e8) | st.just(0.0),
+    range_max_m=st.floats(1e-300, 1e4),
+    base_from_lidar=st.builds(Pose2, reals, reals, reals),
+)
+
+
+@given(st.lists(scans, min_size=1, max_size=3), reals, reals)
+def test_no_valid_message_breaks_the_guard(scans, linear_mps, angular_rps):
+    bench = Bench()
+    for scan in scans:
+        bench.show(scan, linear_mps, angular_rps)
+        assert abs(bench.guard.sent.linear_mps) <= min(1.0, abs(linear_mps))
+
+
+def test_chatter_and_waiting_do_not_push_a_real_cause_out_of_the_history():
+    history = History()
+    history.note(rules.LIDAR_MISSING(), 0.0)
+    history.note(rules.LIDAR_STALE(0.4, 0.35, "fell silent"), 1.0)
+    history.note(rules.LIDAR_STALE(0.5, 0.35, "fell silent"), 1.1)
+    assert (history.current.at_s, history.current.measured) == (1.0, 0.5)
+    for step in range(2, 50):
+        history.note((rules.OBSTACLE_STOP, rules.OBSTACLE_SLOW)[step % 2](0.1, 0.15), step)
+    assert [(stop.rule, stop.at_s) for stop in history.stops] == [("lidar_stale", 1.0), ("obstacle", 48)]
