@@ -12,18 +12,17 @@ from ..core.geometry import Point2, Pose2, Positive
 from ..core.messages import topics
 from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path
 from ..core.nav.costmap import Costmap, costmap_for
+from ..core.nav.detours import Detours
 from ..core.nav.planning import check_goal, locate_target, plan
 from ..core.nav.searches import Algorithm
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
 
-SEEN_RANGE_M = 4.0  # beyond this, a small error of heading makes walls look like new obstacles
-BLOCKED_WAIT_S = 1.0
+BLOCKED_WAIT_S = 2.0
 MAX_LOSSES = 10
 
 _NO_PATH = np.empty((0, 2))
-_NO_CELLS = np.empty((0, 2), np.int64)
 
 Progress = Callable[[str], None]
 
@@ -55,25 +54,26 @@ class Planner(Node):
         self._refuse_if_latched()
         goal = locate_target(request.target, self.site.landmarks)
         check_goal(self.costmap, goal)
-        seen, blockage, detours, losses = _NO_CELLS, "", 0, 0
-        while detours <= self.params.detours:
+        detours, blockage, losses = Detours(self.costmap), "", 0
+        while detours.count <= self.params.detours:
             start = await self._find_pose(progress)
-            if blockage:
-                seen = np.vstack((seen, self._obstacles(start)))
+            if blockage and (scan := self.scan.fresh):
+                detours.see(start, scan.points())
             try:
-                points_m = await self._plan(self.costmap.with_obstacles(seen), start, goal, progress)
+                points_m = await self._plan(self.costmap.with_obstacles(detours.cells), start, goal, progress)
             except GoalFailed:
-                if not len(seen):
+                if not len(detours.cells):
                     raise
                 progress(f"{blockage}; waiting for the way to clear")
-                seen, detours = _NO_CELLS, detours + 1  # what was seen earlier may have left
+                detours.forget()
                 await self.until(self._latched, BLOCKED_WAIT_S)
                 continue
             outcome = await self._follow(points_m, goal, progress)
             if isinstance(outcome, Arrival):
                 return outcome
-            if outcome:
-                blockage, detours = outcome, detours + 1
+            if outcome and (estimate := self.pose.latest):
+                blockage = outcome
+                detours.blocked(estimate.pose, points_m)
             elif (losses := losses + 1) > MAX_LOSSES:
                 raise GoalFailed(f"the robot was lost {losses} times on the way")
         raise GoalFailed(f"{blockage}; found no way round")
@@ -128,11 +128,6 @@ class Planner(Node):
         if outcomes and isinstance(outcomes[0], str) and not outcomes[0].startswith(BLOCKED):
             raise GoalFailed(f"the controller failed: {outcomes[0]}")
         return outcomes[0] if outcomes else None
-
-    def _obstacles(self, pose: Pose2) -> np.ndarray:
-        """The cells where the lidar sees something that is on no map."""
-        points_m = scan.points() if (scan := self.scan.fresh) else _NO_PATH
-        return self.costmap.unmapped(pose.apply(points_m[np.hypot(*points_m.T) < SEEN_RANGE_M]))
 
     def _tracking(self) -> bool:
         return (estimate := self.pose.fresh) is not None and estimate.state == "tracking"

@@ -12,11 +12,11 @@ import numpy as np
 from .body import free_travel, nearest
 from .jit import Matrix, OutMatrix, Vector, helper, kernel
 
-STEP_M = 0.05
-SPARE_M = 0.015  # room left at the end of a step, as the base never stops just where it should
+SPARE_M = 0.015  # room left after a step, as the base never stops just where it should
 SWITCH_M = 0.12  # what a change of arc costs
 GREED = 2.0  # a quick answer is worth more than the shortest one
-CELL_M, CELLS, HEADINGS = 0.02, 160, 64
+CELLS, HEADINGS = 160, 72  # of the table of visited poses
+MIN_CELL_M = 0.02
 # Linear and angular speeds: turns in place, then straight lines and three sizes of arc in both directions.
 SHAPES = np.array(
     [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 0.3, -0.3, 1.5, -1.5, 4, -4))], float
@@ -72,14 +72,16 @@ def _points_near(
 
 
 @kernel
-def search_moves(points: Matrix, rules: Vector, targets: Matrix, nodes: OutMatrix) -> int:
+def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, nodes: OutMatrix) -> int:
     """Hybrid A* over short arcs, from the origin to any target (x, y, yaw, tolerance in m, tolerance in rad).
 
     Each node is a row of (x, y, yaw, cost, parent, shape). Gives the node that arrives, or -1 if the
     rows run out first.
     """
     radius_m = _corner_speed(rules, 0.0, 1.0)
-    reach_m = radius_m + STEP_M + SPARE_M + max(rules[3], rules[4])
+    needed_m, cell_m = step_m + min(SPARE_M, step_m / 3), max(MIN_CELL_M, 0.4 * step_m)
+    headings = min(HEADINGS, math.ceil(2.2 * math.tau * radius_m / step_m))
+    reach_m = radius_m + needed_m + max(rules[3], rules[4])
     near, visited = np.empty((len(points), 2)), np.zeros((CELLS, CELLS, HEADINGS), np.uint8)
     queue, size = [(0.0, 0)], 1
     while queue and size + len(SHAPES) <= len(nodes):
@@ -87,8 +89,8 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, nodes: OutMatri
         x_m, y_m, yaw_rad, cost_m = nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3]
         if node and _still_to_go(targets, x_m, y_m, yaw_rad, radius_m) == 0:
             return node
-        column, row = math.floor(x_m / CELL_M) + CELLS // 2, math.floor(y_m / CELL_M) + CELLS // 2
-        heading = math.floor(yaw_rad / math.tau * HEADINGS) % HEADINGS
+        column, row = math.floor(x_m / cell_m) + CELLS // 2, math.floor(y_m / cell_m) + CELLS // 2
+        heading = math.floor(yaw_rad / math.tau * headings) % headings
         if not (0 <= column < CELLS and 0 <= row < CELLS) or visited[row, column, heading]:
             continue
         visited[row, column, heading] = 1
@@ -97,14 +99,14 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, nodes: OutMatri
             count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[5], near)
         for shape in range(len(SHAPES)):
             linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
-            if room_along(near[:count], rules, linear, angular, STEP_M + SPARE_M) < STEP_M + SPARE_M - 1e-9:
+            if room_along(near[:count], rules, linear, angular, needed_m) < needed_m - 1e-9:
                 continue
-            duration = STEP_M / _corner_speed(rules, linear, angular)
+            duration = step_m / _corner_speed(rules, linear, angular)
             midway_rad = yaw_rad + angular * duration / 2
             nodes[size, 0] = x_m + linear * duration * math.cos(midway_rad)
             nodes[size, 1] = y_m + linear * duration * math.sin(midway_rad)
             nodes[size, 2] = yaw_rad + angular * duration
-            nodes[size, 3] = cost_m + STEP_M + (SWITCH_M if node and shape != nodes[node, 5] else 0.0)
+            nodes[size, 3] = cost_m + step_m + (SWITCH_M if node and shape != nodes[node, 5] else 0.0)
             nodes[size, 4], nodes[size, 5] = node, shape
             to_go_m = _still_to_go(targets, nodes[size, 0], nodes[size, 1], nodes[size, 2], radius_m)
             heapq.heappush(queue, (nodes[size, 3] + GREED * to_go_m, size))

@@ -50,12 +50,6 @@ class Costmap:
     def to_map(self, points: np.ndarray) -> np.ndarray:
         return self.grid.map_from_grid.apply(points * self.grid.resolution_m)
 
-    def unmapped(self, points_m: np.ndarray) -> np.ndarray:
-        """The cells under those points that lie on open floor, clear of the map's own walls."""
-        cells = np.floor(self.to_cells(points_m)[:, ::-1])
-        cells = cells[((cells >= 0) & (cells < self.room_m.shape)).all(axis=1)].astype(np.int64)
-        return cells[self.room_m[tuple(cells.T)] > self.margin_m]
-
     def with_obstacles(self, cells: np.ndarray) -> "Costmap":
         """This map with more cells solid."""
         if not len(cells):

@@ -31,6 +31,9 @@ ASKEW_RAD = 0.35  # begins one from a standstill
 BEHIND_RAD = 2.2
 CAUTION_M = 0.01  # added to the gate's margin before committing to a turn or a manoeuvre
 WAITING_ROOM_M = 0.3  # kept from something that stands on the path, so that there is room to go round
+# Each search for a manoeuvre: its step, and whether it is cautious. Fine steps fit into less room, and
+# coarse ones reach further.
+SEARCHES = ((0.05, True), (0.025, False), (0.15, True), (0.08, False))
 SWERVES_PER_M = (0.4, -0.4, 0.8, -0.8, 1.4, -1.4, 2.2, -2.2)  # changes of curvature, mildest first
 
 
@@ -55,8 +58,11 @@ class Follower:
     turning: bool = False
     placed: bool = False  # at the end of the path, with only the heading left
     manoeuvre: Manoeuvre | None = None
-    waited_s: float = 0.0
-    stalled_s: float = 0.0
+    failed_searches: int = 0
+    now_s: float = 0.0  # counts only the time spent following
+    next_search_s: float = 0.0
+    covered_s: float = math.inf  # since when something has stood on the path
+    last_progress_s: float = 0.0
     least_left_m: float = math.inf
 
     def __post_init__(self) -> None:
@@ -76,13 +82,14 @@ class Follower:
     def interrupt(self) -> None:
         """Someone else has had the robot, so what was under way no longer applies."""
         self.turning, self.placed, self.manoeuvre = False, False, None
-        self.waited_s, self.stalled_s, self.least_left_m = 0.0, 0.0, math.inf
+        self.failed_searches, self.covered_s, self.least_left_m = 0, math.inf, math.inf
 
     def step(self, pose: Pose2, actual: Twist, obstacles: np.ndarray, elapsed_s: float) -> Twist | None:
         """The next command, or None on arrival. Raises GoalFailed when the way is blocked."""
         course, settings = self.course, self.settings
+        self.now_s += elapsed_s
         course.advance(pose)
-        self._watch_progress(course.left_m + pose.distance_to(course.ahead(0.0)), elapsed_s)
+        self._watch_progress(course.left_m + pose.distance_to(course.ahead(0.0)))
         if self.manoeuvre:
             twist = self.manoeuvre.step(pose)
             if twist is None or (twist != STILL and self._gate_stops(twist, actual, obstacles)):
@@ -94,7 +101,7 @@ class Follower:
         close_enough = to_end_m <= max(settings.tight_goal_tolerance_m, settings.goal_tolerance_m)
         if to_end_m > settings.goal_tolerance_m and not (self.placed and close_enough):
             self.placed = False
-            twist = self._drive(pose, actual, obstacles, elapsed_s)
+            twist = self._drive(pose, actual, obstacles)
             if twist is not None:
                 return self._within_limits(twist)
             if not close_enough:
@@ -105,14 +112,13 @@ class Follower:
         self.placed = True
         return self._finish(pose, actual, obstacles)
 
-    def _watch_progress(self, left_m: float, elapsed_s: float) -> None:
-        self.stalled_s += elapsed_s
+    def _watch_progress(self, left_m: float) -> None:
         if left_m < self.least_left_m - 0.05:
-            self.least_left_m, self.stalled_s = left_m, 0.0
-        elif self.stalled_s > self.settings.progress_timeout_s:
+            self.least_left_m, self.last_progress_s = left_m, self.now_s
+        elif self.now_s - self.last_progress_s > self.settings.progress_timeout_s:
             raise GoalFailed(f"{BLOCKED}: no progress for {self.settings.progress_timeout_s:g} s")
 
-    def _drive(self, pose: Pose2, actual: Twist, obstacles: np.ndarray, elapsed_s: float) -> Twist | None:
+    def _drive(self, pose: Pose2, actual: Twist, obstacles: np.ndarray) -> Twist | None:
         """None: the gate would allow no simple motion towards the path."""
         base_from_map = pose.inverse()
         ahead_m = MIN_LOOKAHEAD_M + self.settings.lookahead_s * abs(actual.linear_mps)
@@ -130,11 +136,11 @@ class Follower:
         wanted_m = max(distance_m - self.settings.goal_tolerance_m, RESUME_M)
         room_m = room_along(obstacles, self.rules, way, way * curvature, max(wanted_m, WAITING_ROOM_M))
         if room_m < WAITING_ROOM_M - 1e-9 and self._path_is_covered(base_from_map, obstacles):
-            self.waited_s += elapsed_s
-            if self.waited_s > self.settings.obstacle_wait_s:
+            self.covered_s = min(self.covered_s, self.now_s)
+            if self.now_s - self.covered_s > self.settings.obstacle_wait_s:
                 raise GoalFailed(f"{BLOCKED}: an obstacle stands on the path")
             return STILL
-        self.waited_s = 0.0
+        self.covered_s = math.inf
         if room_m < min(wanted_m, WAITING_ROOM_M) - 1e-9:
             curvature, room_m = self._swerve(obstacles, way, curvature, room_m, min(wanted_m, WAITING_ROOM_M))
         if room_m < (RESUME_M if standing else RESUME_M / 3) - 1e-9:
@@ -205,15 +211,23 @@ class Follower:
         return STILL if self._is_moving(actual) else None
 
     def _plan_manoeuvre(self, pose: Pose2, actual: Twist, obstacles: np.ndarray) -> Twist:
-        if self._is_moving(actual):
+        """A search that fails is repeated on later scans, with other steps."""
+        if self._is_moving(actual) or self.now_s < self.next_search_s:
             return STILL
+        step_m, cautious = SEARCHES[self.failed_searches]
+        rules = self.cautious_rules if cautious else self.rules
         for targets in self._targets():
             self.manoeuvre = find_manoeuvre(
-                self.robot.body, self.cautious_rules, self.grid, pose, obstacles, targets
+                self.robot.body, rules, self.grid, pose, obstacles, targets, step_m
             )
             if self.manoeuvre:
+                self.failed_searches = 0
                 return STILL
-        raise GoalFailed(f"{BLOCKED}: too little room to go on at ({pose.x_m:.2f}, {pose.y_m:.2f})")
+        self.failed_searches += 1
+        self.next_search_s = self.now_s + self.settings.obstacle_wait_s / (len(SEARCHES) - 1)
+        if self.failed_searches == len(SEARCHES):
+            raise GoalFailed(f"{BLOCKED}: too little room to go on at ({pose.x_m:.2f}, {pose.y_m:.2f})")
+        return STILL
 
     def _targets(self) -> list[list[Target]]:
         """Where a manoeuvre may end, best first: on the path facing along it, or else backwards."""

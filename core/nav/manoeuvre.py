@@ -8,12 +8,13 @@ import cv2
 import numpy as np
 
 from ..geometry import Pose2
-from ..kernels.steering import CELL_M, CELLS, SHAPES, STEP_M, search_moves
+from ..kernels.steering import SHAPES, search_moves
 from ..robot import Body
 from ..safety.sweep import STILL, Twist, corner_speed_mps
 from .grid import FREE, Grid
 
 MAX_NODES = 60_000
+REACH_M = 2.0
 SPEED_MPS = 0.2
 CREEP_MPS = 0.05
 OVERRUN_M = 0.005  # what the base still travels after a stop from a creep
@@ -49,21 +50,27 @@ class Manoeuvre:
 
 
 def find_manoeuvre(
-    body: Body, rules: np.ndarray, grid: Grid, pose: Pose2, obstacles: np.ndarray, targets: list[Target]
+    body: Body,
+    rules: np.ndarray,
+    grid: Grid,
+    pose: Pose2,
+    obstacles: np.ndarray,
+    targets: list[Target],
+    step_m: float,
 ) -> Manoeuvre | None:
     """A way to any of the targets, past `obstacles` (in the base frame) and the map's walls."""
     base_from_map = pose.inverse()
-    walls = base_from_map.apply(_walls_near(grid, pose, CELLS * CELL_M / 2 + body.turning_radius_m))
+    walls = base_from_map.apply(_walls_near(grid, pose, REACH_M + 2 * body.turning_radius_m))
     points = np.vstack((obstacles, walls))
     points = points[np.unique(np.round(points / 0.015) @ (1, 1j), return_index=True)[1]]
     rows = np.array([(*(base_from_map @ target.map_from_target), *target[1:]) for target in targets], float)
     nodes = np.zeros((MAX_NODES, 6))
-    node = search_moves(points, rules, rows, nodes)
+    node = search_moves(points, rules, rows, step_m, nodes)
     moves: list[tuple[Twist, float]] = []
     while node > 0:
         shape = Twist(*SHAPES[int(nodes[node, 5])].tolist())
         twist = shape.scaled(1 / corner_speed_mps(body, shape))
-        moves.append((twist, STEP_M + (moves.pop()[1] if moves and moves[-1][0] == twist else 0.0)))
+        moves.append((twist, step_m + (moves.pop()[1] if moves and moves[-1][0] == twist else 0.0)))
         node = int(nodes[node, 4])
     return Manoeuvre(body, moves, pose) if moves else None
 

@@ -99,6 +99,12 @@ def test_an_obstacle_that_is_on_no_map_is_driven_round(y_m):
     assert arrives(DrivingRig(box_world(obstacles=[Obstacle(route=[(3.0, y_m)], radius_m=0.25)])), (5.0, 2.0))
 
 
+def test_a_door_that_is_narrower_than_on_the_map_is_given_up_for_another():
+    jambs = [Obstacle(route=[(3.05, 1 + side * 0.3)], radius_m=0.085) for side in (-1, 1)]
+    blocks = [(3.0, 0, 3.1, 0.75), (3.0, 1.3, 3.1, 7), (3.0, 7.9, 3.1, 8)]
+    assert arrives(DrivingRig(box_world(6, 8, blocks, start=(1.5, 1.0, 0.0), obstacles=jambs)), (4.5, 1.0))
+
+
 def test_the_robot_waits_for_someone_who_stands_in_the_only_door():
     person = Obstacle(route=[(3.05, 2.0), (4.0, 2.0), (4.0, 3.5)], start_s=8.0, loop=False)
     assert arrives(DrivingRig(box_world(blocks=wall_with_door(0.9), obstacles=[person])), (5.0, 2.0))
