@@ -65,7 +65,8 @@ class Drive(Node):
 
     @every(WATCHDOG_S)
     def watch(self) -> None:
-        if self.now_s - self.guard.decided_s > WATCHDOG_S / 2:
+        """Commands and scans set the pace. This steps in when they pause, and at once for a stale lidar."""
+        if self.now_s - self.guard.decided_s > 1.1 * WATCHDOG_S or self.guard.lidar.fault(self.now_s):
             self._drive()
 
     @serve(topics.ESTOP)
