@@ -31,7 +31,7 @@ class Estimator(Node):
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
-        surfaces_of(setup.world.site.grid)
+        _ = surfaces_of(setup.world.site.grid).lattice
 
     async def start(self) -> None:
         self.localizer = Localizer(self.site, self.rng, None if self.restarts else self.initial_pose)

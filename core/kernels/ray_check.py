@@ -39,6 +39,16 @@ def _march(
     return left_free, False
 
 
+@helper
+def _beside_wall(occupied: np.ndarray, column: float, row: float) -> bool:
+    if 2 <= row < occupied.shape[0] - 3 and 2 <= column < occupied.shape[1] - 3:
+        for near_row in range(round(row) - 2, round(row) + 3):
+            for near_column in range(round(column) - 2, round(column) + 3):
+                if occupied[near_row, near_column]:
+                    return True
+    return False
+
+
 @kernel
 def check_rays(
     distance_m: Field,
@@ -73,9 +83,13 @@ def check_rays(
             total += 0.0 if left_free else OPEN_WEIGHT
             weights += MISSING_WEIGHT if left_free else OPEN_WEIGHT
             continue
-        miss_m = sample(distance_m, per_m, ray[0] + range_m * dx, ray[1] + range_m * dy)[0] + depth_m
+        x_m, y_m = ray[0] + range_m * dx, ray[1] + range_m * dy
+        miss_m = sample(distance_m, per_m, x_m, y_m)[0] + depth_m
         tolerance_m = max(0.1, 1.5 * cell_m) + 0.005 * range_m
         match = 1 / (1 + (miss_m / tolerance_m) ** 4)
+        # Where unknown cells let a ray through, they are not solid, and only a wall can have stopped it.
+        if left_free and not _beside_wall(occupied, x_m * per_m, y_m * per_m):
+            match = 0.0
         weight = min(max(range_m, NEAR_M), FAR_M) / FAR_M
         # A ray that clips a wall and still ends on a surface may only have grazed it.
         total += weight * (1.3 * match - 1 if pierced else match)

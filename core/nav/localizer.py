@@ -23,6 +23,8 @@ LOST_SCANS = 3
 LOST_TAG_FRAMES = 8
 SUSPECT_DROP = 0.15  # a fit this far under the usual one calls for a second opinion
 VIEWS, VIEW_M, VIEW_RAD = 10, 0.6, 0.6  # the scans that a search looks back on, and their spacing
+POOR_FIT = 0.55  # and so does any fit under this
+PROBATION_SCANS, PROBATION_S = 2, 0.5  # for which a pose that was found must hold before it is trusted
 INCUMBENT_LEAD = 0.05
 SEARCH_REST_S = 1.0
 MAX_CHALLENGE_REST_SCANS = 200
@@ -34,6 +36,12 @@ class Estimate(NamedTuple):
     state: State
     sigma_m: float
     sigma_rad: float
+
+
+class _Probation(NamedTuple):
+    until_s: float
+    scans_left: int
+    fit: float
 
 
 class Localizer:
@@ -58,11 +66,12 @@ class Localizer:
         self._searched: Mark | None = None
         self._candidates: list[Candidate] = []
         self._last_good: Belief | None = None
+        self._probation: _Probation | None = None
         self.set_pose(start)
 
     def set_pose(self, pose: Pose2 | None, sigma_m: float = GIVEN_SIGMA_M) -> None:
         """Take a pose, to be checked against the next scan, or forget the pose and search."""
-        self._give_up("searching")
+        self._enter("searching")
         self._given = pose and (self._surfaces.field_from_map @ pose, sigma_m)
         self._belief = self._last_good = None
 
@@ -75,7 +84,7 @@ class Localizer:
         elif self._belief and self.state == "tracking":
             self._track(self._belief, view)
         elif self._belief:
-            self._belief = self._model.correct(self._belief.moved_to(mark, self._noise), view).belief
+            self._follow_guess(self._belief, view)
         if self.state != "tracking" or self._search or self._wants_second_opinion():
             self._look_around(view)
 
@@ -138,9 +147,10 @@ class Localizer:
             return
         self._given, self._belief, self.fit = None, belief.belief, fit
         if fit > LOST_FIT:
-            self._begin_tracking(belief.belief, usual_fit=1.0)
+            self._begin_tracking(belief.belief, usual_fit=max(fit, 0.85))
+            self._suspect_scans = LOST_SCANS * self._is_suspect()
         else:
-            self._give_up("lost")
+            self._enter("lost")
 
     def _match(self, prior: Belief, view: View) -> tuple[Match, float]:
         """If the scan fits worse than usual, the odometry may have slipped: try again with a wider cloud."""
@@ -165,11 +175,11 @@ class Localizer:
             self._bad_scans += not math.isnan(self.fit)
             self.odometry.forget_stretch()
             if self._bad_scans >= LOST_SCANS:
-                self._give_up("lost")
+                self._enter("lost")
                 self._last_good = prior
             return
         self._belief, self._bad_scans = match.belief, 0
-        self._suspect_scans = self._suspect_scans + 1 if self.fit < self._usual_fit - SUSPECT_DROP else 0
+        self._suspect_scans = self._suspect_scans + 1 if self._is_suspect() else 0
         self._usual_fit += 0.03 * (self.fit - self._usual_fit)
         if (
             view.mark.travel_m > belief.mark.travel_m + 0.01
@@ -180,6 +190,19 @@ class Localizer:
             depth_m = self._model.depth_m + 0.1 * (match.depth_m - self._model.depth_m)
             self._model.depth_m = min(max(depth_m, 0.0), 1.5 * self._surfaces.cell_m)
             self.odometry.learn(view.mark, match.belief.pose, position_known=match.position_known)
+
+    def _follow_guess(self, guess: Belief, view: View) -> None:
+        self._belief = self._model.correct(guess.moved_to(view.mark, self._noise), view).belief
+        self.fit, probation = self._model.fit(self._belief.pose, view), self._probation
+        if not probation or not self.fit >= max(FOUND_FIT, probation.fit - 2 * SUSPECT_DROP):
+            self._probation = None
+        elif probation.scans_left <= 1 and view.mark.time_s >= probation.until_s:
+            self._begin_tracking(self._belief, self.fit)
+        else:
+            self._probation = probation._replace(scans_left=probation.scans_left - 1)
+
+    def _is_suspect(self) -> bool:
+        return self.fit < max(self._usual_fit - SUSPECT_DROP, POOR_FIT)
 
     def _wants_second_opinion(self) -> bool:
         """A robot carried to a similar place still fits fairly well. Crowds look the same, so back off."""
@@ -219,7 +242,7 @@ class Localizer:
         if self.state == "tracking":
             if best is not held and beats(best, held, INCUMBENT_LEAD) and best.fit > self.fit - 0.05:
                 seen_tags = self._seen_tags
-                self._give_up("lost")
+                self._enter("lost")
                 self._seen_tags, self._last_good = seen_tags, trusted
             else:
                 self._seen_tags, self._bad_tag_frames = {}, 0
@@ -227,24 +250,26 @@ class Localizer:
         # Among look-alikes, a robot that was only blinded for a moment is still where it was.
         stayed = self._last_good and abs(searched.travel_m - self._last_good.mark.travel_m) < 2.0
         resumed = held if stayed and held and held.fit >= FOUND_FIT and not beats(best, held) else None
-        self._candidates = candidates
-        self._belief = self._model.correct(
-            (resumed or best).belief.moved_to(view.mark, self._noise), view
-        ).belief
-        self.fit = self._model.fit(self._belief.pose, view)
-        if (resumed or beats(best, rival)) and self.fit >= FOUND_FIT:
-            self._begin_tracking(self._belief, self.fit)
+        winner = resumed or (best if best.consistent and beats(best, rival) else None)
+        # Until there is a winner, the pose from before the loss is a steadier guess than the leader.
+        guess = winner.belief if winner else self._last_good or best.belief
+        belief = self._model.correct(guess.moved_to(view.mark, self._noise), view).belief
+        if not winner:
+            self._probation = None
+        elif not (self._probation and self._belief and same_place(self._belief, belief)):
+            self._probation = _Probation(view.mark.time_s + PROBATION_S, PROBATION_SCANS, winner.fit)
+        self._candidates, self._belief, self.fit = candidates, belief, self._model.fit(belief.pose, view)
 
     def _begin_tracking(self, belief: Belief, usual_fit: float) -> None:
-        self._give_up("tracking")
+        self._enter("tracking")
         self._belief, self._usual_fit = belief, usual_fit
 
-    def _give_up(self, state: State) -> None:
+    def _enter(self, state: State) -> None:
         """Enter a state with nothing left over from the one before."""
         self.state = state
         self._bad_scans = self._bad_tag_frames = self._suspect_scans = 0
         self._challenge_rest = self._scans_to_challenge = 0
-        self._search = self._searched = self._last_good = None
+        self._search = self._searched = self._last_good = self._probation = None
         self._seen_tags, self._candidates = {}, []
         self._views.clear()
         self.odometry.forget_stretch()

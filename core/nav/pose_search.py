@@ -17,7 +17,7 @@ PEAKS = 160
 FINALISTS = 10
 CELLS_PER_STEP = 150_000  # of the lattice, each at every yaw
 SAME_M, SAME_RAD = 0.5, 0.25
-FOUND_FIT = 0.5
+FOUND_FIT, SURE_FIT = 0.5, 0.95
 CHANCE_FIT = 0.2  # an earlier scan that fits worse than this was taken somewhere else
 TAG_WORTH = 0.5  # in units of one scan's fit
 
@@ -34,6 +34,7 @@ class Candidate(NamedTuple):
     evidence: float  # the sum over that scan, earlier ones and the tags
     views: int
     richness: float  # the sum over those views
+    consistent: bool = True  # the earlier scans fit about as well, unless this one leaves no doubt
 
 
 class Search:
@@ -45,23 +46,21 @@ class Search:
         self._model, self._views, self._tags, self._noise = model, tuple(views), tuple(tags), noise
         self.view = views[-1]
         turned = np.exp(1j * np.arange(YAWS) * math.tau / YAWS)[:, None] * (self.view.spread_m @ (1, 1j))
-        offsets = np.stack((turned.real, turned.imag), axis=-1) / model.surfaces.lattice_m
+        offsets = np.stack((turned.real, turned.imag), axis=-1) / model.surfaces.lattice.step_m
         self._offsets = offsets.round().astype(np.int64)
         self._peaks = np.zeros((PEAKS, 4))
         self._row = 0
 
     def advance(self, hints: Sequence[Belief] = ()) -> list[Candidate] | None:
         """Do a bounded share of the work. At the end, the distinct candidates, best first."""
-        surfaces = self._model.surfaces
-        rows, columns = surfaces.lattice_free.shape
+        lattice = self._model.surfaces.lattice
+        rows, columns = lattice.free.shape
         first, self._row = self._row, min(self._row + 1 + CELLS_PER_STEP // columns, rows)
-        sweep_rows(
-            surfaces.lattice_likelihood, surfaces.lattice_free, self._offsets, first, self._row, self._peaks
-        )
+        sweep_rows(lattice.likelihood, lattice.free, self._offsets, first, self._row, self._peaks)
         if self._row < rows:
             return None
         seeds = [
-            Pose2(x * surfaces.lattice_m, y * surfaces.lattice_m, yaw)
+            Pose2(x * lattice.step_m, y * lattice.step_m, yaw)
             for x, y, yaw, score in self._peaks.tolist()
             if score
         ]
@@ -99,18 +98,17 @@ class Search:
 
     def _look_back(self, candidate: Candidate) -> Candidate:
         """Track backwards from a candidate for as long as the earlier scans fit."""
-        belief, fit, evidence, views, richness = candidate
+        belief, fit, evidence, views, richness, _ = candidate
+        earlier_fits = 0.0
         for view in self._views[-2::-1] if fit > CHANCE_FIT else ():
             belief = self._model.correct(belief.moved_to(view.mark, self._noise), view).belief
             earlier_fit = self._model.fit(belief.pose, view)
             if not earlier_fit > CHANCE_FIT:
                 break
-            evidence, views, richness = (
-                evidence + earlier_fit - CHANCE_FIT,
-                views + 1,
-                richness + view.richness,
-            )
-        return Candidate(candidate.belief, fit, evidence, views, richness)
+            earlier_fits, views, richness = earlier_fits + earlier_fit, views + 1, richness + view.richness
+        evidence += earlier_fits - CHANCE_FIT * (views - 1)
+        consistent = fit >= SURE_FIT or (fit + earlier_fits) / len(self._views) >= FOUND_FIT
+        return Candidate(candidate.belief, fit, evidence, views, richness, consistent)
 
 
 def same_place(a: Belief, b: Belief) -> bool:

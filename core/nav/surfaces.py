@@ -1,7 +1,8 @@
 """The map as the localizer sees it: distances to the surfaces that a lidar can hit."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,6 +13,14 @@ from .grid import FREE, OCCUPIED, Grid
 _BORDER_M = 0.5
 _LATTICE_M = 0.2
 _LATTICE_WIDTH_M = 0.25  # of the lattice's likelihood: it covers the step in position and in yaw
+
+
+class Lattice(NamedTuple):
+    """A coarse copy of the map in bytes, which the global search sweeps."""
+
+    step_m: float
+    likelihood: np.ndarray
+    free: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,9 +35,19 @@ class Surfaces:
     cell_m: float
     map_from_field: Pose2
     field_from_map: Pose2
-    lattice_m: float  # the step of the two coarse copies below, which the global search sweeps
-    lattice_likelihood: np.ndarray  # uint8
-    lattice_free: np.ndarray  # uint8
+
+    @cached_property
+    def lattice(self) -> Lattice:
+        stride = max(round(_LATTICE_M / self.cell_m), 1)
+        width_m = max(_LATTICE_WIDTH_M, self.cell_m)
+        to_surface_m = self.distance_m[::stride, ::stride]
+        to_wall_m = _cells_to_nearest(self.occupied)[::stride, ::stride].clip(max=1e4) * self.cell_m
+        # The fringes that stray beams leave in a SLAM map are all edge, and would fit any scan.
+        likelihood = np.maximum(
+            255 * np.exp(-0.5 * np.square(to_wall_m / width_m)),
+            128 * np.exp(-0.5 * np.square(to_surface_m / width_m)),
+        )
+        return Lattice(stride * self.cell_m, likelihood.astype(np.uint8), (to_surface_m > 0).astype(np.uint8))
 
 
 @lru_cache(maxsize=2)
@@ -36,25 +55,17 @@ def surfaces_of(grid: Grid) -> Surfaces:
     cell_m = grid.resolution_m
     border = min(max(round(_BORDER_M / cell_m), 2), 32)
     free = np.pad(grid.cells == FREE, border)
-    distance_m = cv2.distanceTransform(free.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
-    distance_m -= cv2.distanceTransform((~free).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
+    distance_m = _cells_to_nearest(~free)
+    distance_m -= _cells_to_nearest(free)
     # Those distances run between centres, and the boundary lies half a cell short of that.
     distance_m += np.float32(0.5)
     distance_m -= free
     distance_m *= np.float32(cell_m)
-
-    stride = max(round(_LATTICE_M / cell_m), 1)
-    coarse_m = distance_m[::stride, ::stride]
-    likelihood = 255 * np.exp(-0.5 * np.square(coarse_m / max(_LATTICE_WIDTH_M, cell_m)))
     corner_m = (0.5 - border) * cell_m
     map_from_field = grid.map_from_grid @ Pose2(corner_m, corner_m)
-    return Surfaces(
-        distance_m,
-        np.pad(grid.cells == OCCUPIED, border),
-        cell_m,
-        map_from_field,
-        map_from_field.inverse(),
-        stride * cell_m,
-        likelihood.astype(np.uint8),
-        (coarse_m > 0).astype(np.uint8),
-    )
+    occupied = np.pad(grid.cells == OCCUPIED, border)
+    return Surfaces(distance_m, occupied, cell_m, map_from_field, map_from_field.inverse())
+
+
+def _cells_to_nearest(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
