@@ -10,8 +10,10 @@ from ..core.messages.motion import Velocity
 from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate
 from ..core.nav.course import Course
 from ..core.nav.following import Follower, Following
+from ..core.nav.right_of_way import is_closing_in
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
+from ..core.runtime.setup import Setup
 from ..core.safety.obstacles import Obstacles
 from ..core.safety.sweep import STILL, Twist
 
@@ -28,6 +30,10 @@ class Controller(Node):
     scan = Input(topics.LIDAR)
     safety = Input(topics.SAFETY)
     velocity = Output(topics.CMD_VELOCITY)
+
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        _ = setup.world.site.grid.clearance_m
 
     @serve(topics.FOLLOW_PATH)
     async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
@@ -65,7 +71,11 @@ class Controller(Node):
         scan = self.scan.fresh
         if scan and scan is not self.used_scan:
             self.used_scan, captured_s = scan, self.now_s - self.scan.age_s
-            self.obstacles.add(scan, self._pose_at(estimate, self.scan.age_s), captured_s)
+            scan_pose = self._pose_at(estimate, self.scan.age_s)
+            before = self.obstacles.seen_from(scan_pose)
+            self.obstacles.add(scan, scan_pose, captured_s)
+            if is_closing_in(self.site.grid, self.robot.body, scan_pose, before, self.obstacles.confirmed):
+                follower.give_way()
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
         try:
             return follower.step(pose, actual, self.obstacles.seen_from(pose), PERIOD_S)

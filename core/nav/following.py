@@ -26,6 +26,7 @@ from .manoeuvre import Manoeuvre, Target, find_manoeuvre
 MIN_LOOKAHEAD_M = 0.25
 CREEP_MPS = 0.04
 REVERSE_MPS = 0.25
+GIVE_WAY_S = 0.5
 FACING_RAD = 0.1  # ends a turn in place
 ASKEW_RAD = 0.35  # begins one from a standstill
 BEHIND_RAD = 2.2
@@ -60,7 +61,7 @@ class Follower:
     manoeuvre: Manoeuvre | None = None
     failed_searches: int = 0
     now_s: float = 0.0  # counts only the time spent following
-    next_search_s: float = 0.0
+    stand_until_s: float = 0.0
     covered_s: float = math.inf  # since when something has stood on the path
     last_progress_s: float = 0.0
     least_left_m: float = math.inf
@@ -84,12 +85,17 @@ class Follower:
         self.turning, self.placed, self.manoeuvre = False, False, None
         self.failed_searches, self.covered_s, self.least_left_m = 0, math.inf, math.inf
 
+    def give_way(self) -> None:
+        self.stand_until_s = max(self.stand_until_s, self.now_s + GIVE_WAY_S)
+
     def step(self, pose: Pose2, actual: Twist, obstacles: np.ndarray, elapsed_s: float) -> Twist | None:
         """The next command, or None on arrival. Raises GoalFailed when the way is blocked."""
         course, settings = self.course, self.settings
         self.now_s += elapsed_s
         course.advance(pose)
         self._watch_progress(course.left_m + pose.distance_to(course.ahead(0.0)))
+        if self.now_s < self.stand_until_s:
+            return STILL
         if self.manoeuvre:
             twist = self.manoeuvre.step(pose)
             if twist is None or (twist != STILL and self._gate_stops(twist, actual, obstacles)):
@@ -212,7 +218,7 @@ class Follower:
 
     def _plan_manoeuvre(self, pose: Pose2, actual: Twist, obstacles: np.ndarray) -> Twist:
         """A search that fails is repeated on later scans, with other steps."""
-        if self._is_moving(actual) or self.now_s < self.next_search_s:
+        if self._is_moving(actual):
             return STILL
         step_m, cautious = SEARCHES[self.failed_searches]
         rules = self.cautious_rules if cautious else self.rules
@@ -224,7 +230,7 @@ class Follower:
                 self.failed_searches = 0
                 return STILL
         self.failed_searches += 1
-        self.next_search_s = self.now_s + self.settings.obstacle_wait_s / (len(SEARCHES) - 1)
+        self.stand_until_s = self.now_s + self.settings.obstacle_wait_s / (len(SEARCHES) - 1)
         if self.failed_searches == len(SEARCHES):
             raise GoalFailed(f"{BLOCKED}: too little room to go on at ({pose.x_m:.2f}, {pose.y_m:.2f})")
         return STILL

@@ -105,6 +105,12 @@ def test_a_door_that_is_narrower_than_on_the_map_is_given_up_for_another():
     assert arrives(DrivingRig(box_world(6, 8, blocks, start=(1.5, 1.0, 0.0), obstacles=jambs)), (4.5, 1.0))
 
 
+@pytest.mark.parametrize("start_s", [0.3, 0.6, 0.9, 1.2])
+def test_someone_who_walks_into_the_robots_side_finds_it_standing(start_s):
+    person = Obstacle(route=[(3.0, 3.7), (3.0, 0.3)], speed_mps=0.9, start_s=start_s, loop=False)
+    assert arrives(DrivingRig(box_world(obstacles=[person])), (5.0, 2.0))
+
+
 def test_the_robot_waits_for_someone_who_stands_in_the_only_door():
     person = Obstacle(route=[(3.05, 2.0), (4.0, 2.0), (4.0, 3.5)], start_s=8.0, loop=False)
     assert arrives(DrivingRig(box_world(blocks=wall_with_door(0.9), obstacles=[person])), (5.0, 2.0))
