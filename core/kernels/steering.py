@@ -37,11 +37,10 @@ def room_along(points: Matrix, rules: Vector, linear: float, angular: float, wan
     to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, horizon_m)
     if to_margin_m == 0:  # within the margin: a gentle arc shows only further on that it leaves
         to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, rules[5])
-    if to_margin_m in (0.0, horizon_m):
+    if to_margin_m == 0 or to_margin_m >= horizon_m:
         return min(to_margin_m, wanted_m)
-    return min(
-        to_margin_m, free_travel(points, front_m, back_m, side_m, forward, turn, 0.0, horizon_m) - stop_m
-    )
+    to_contact_m = free_travel(points, front_m, back_m, side_m, forward, turn, 0.0, horizon_m)
+    return min(to_margin_m, wanted_m if to_contact_m == horizon_m else to_contact_m - stop_m)
 
 
 @helper
@@ -99,7 +98,7 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, 
             count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[5], near)
         for shape in range(len(SHAPES)):
             linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
-            if room_along(near[:count], rules, linear, angular, needed_m) < needed_m - 1e-9:
+            if room_along(near[:count], rules, linear, angular, needed_m) < needed_m:
                 continue
             duration = step_m / _corner_speed(rules, linear, angular)
             midway_rad = yaw_rad + angular * duration / 2

@@ -19,7 +19,7 @@ class Detours:
     blocked_at: Pose2 | None = None
 
     def blocked(self, pose: Pose2, path_m: np.ndarray) -> None:
-        """Blocked twice in one place, the path ahead counts as an obstacle, whatever the lidar makes of it."""
+        """Blocked twice in one place, the path ahead counts as an obstacle, seen or not."""
         self.count += 1
         if self.blocked_at and pose.distance_to(self.blocked_at) < SAME_PLACE_M:
             distances_m = np.hypot(*(path_m - pose[:2]).T)

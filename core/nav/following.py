@@ -139,19 +139,19 @@ class Follower:
         self.turning = False
 
         way, curvature = math.copysign(1.0, x_m), 2 * y_m / distance_m**2
-        wanted_m = max(distance_m - self.settings.goal_tolerance_m, RESUME_M)
-        room_m = room_along(obstacles, self.rules, way, way * curvature, max(wanted_m, WAITING_ROOM_M))
-        if room_m < WAITING_ROOM_M - 1e-9 and self._path_is_covered(base_from_map, obstacles):
+        wanted_m = min(max(distance_m - self.settings.goal_tolerance_m, RESUME_M), WAITING_ROOM_M)
+        room_m = room_along(obstacles, self.rules, way, way * curvature, WAITING_ROOM_M)
+        if room_m < WAITING_ROOM_M and self._path_is_covered(base_from_map, obstacles):
             self.covered_s = min(self.covered_s, self.now_s)
             if self.now_s - self.covered_s > self.settings.obstacle_wait_s:
                 raise GoalFailed(f"{BLOCKED}: an obstacle stands on the path")
             return STILL
         self.covered_s = math.inf
-        if room_m < min(wanted_m, WAITING_ROOM_M) - 1e-9:
-            curvature, room_m = self._swerve(obstacles, way, curvature, room_m, min(wanted_m, WAITING_ROOM_M))
-        if room_m < (RESUME_M if standing else RESUME_M / 3) - 1e-9:
+        if room_m < wanted_m:
+            curvature, room_m = self._swerve(obstacles, way, curvature, room_m, wanted_m)
+        if room_m < (RESUME_M if standing else RESUME_M / 3):
             return None
-        speed_mps = self._speed_mps(base_from_map, obstacles, curvature, distance_m)
+        speed_mps = self._speed_mps(base_from_map, obstacles, way, curvature, distance_m)
         linear_mps = speed_mps if way > 0 else -min(speed_mps, REVERSE_MPS)
         return Twist(linear_mps, linear_mps * curvature)
 
@@ -162,7 +162,7 @@ class Follower:
         way, rules = math.copysign(1.0, angle_rad), self.rules if self.turning else self.cautious_rules
         travel_m = (abs(angle_rad) - within_rad) * self.robot.body.turning_radius_m
         travel_m = travel_m if self.turning else max(travel_m, RESUME_M)
-        self.turning = room_along(obstacles, rules, 0.0, way, travel_m) >= travel_m - 1e-9
+        self.turning = room_along(obstacles, rules, 0.0, way, travel_m) >= travel_m
         if not self.turning:
             return None
         if abs(actual.linear_mps) > 2 * CREEP_MPS:
@@ -181,7 +181,7 @@ class Follower:
         return best[1:]
 
     def _speed_mps(
-        self, base_from_map: Pose2, obstacles: np.ndarray, curvature: float, distance_m: float
+        self, base_from_map: Pose2, obstacles: np.ndarray, way: float, curvature: float, distance_m: float
     ) -> float:
         """Slower in and before curves, near obstacles, and towards the end of the leg."""
         base, settings = self.robot.base, self.settings
@@ -189,7 +189,8 @@ class Follower:
         x_m, y_m, _ = base_from_map @ Pose2(*self.course.ahead(1.0))
         sharpest = max(abs(curvature), 2 * abs(y_m) / max(x_m**2 + y_m**2, 1e-2), 1e-6)
         left_m = max(self.course.leg_left_m, distance_m)
-        spare_m = nearest(self.robot.body, obstacles)[0] - self.robot.safety.latch_m
+        not_passed = obstacles.compress(way * obstacles[:, 0] > -self.robot.body.back_m, axis=0)
+        spare_m = nearest(self.robot.body, not_passed)[0] - self.robot.safety.latch_m
         return min(
             settings.speed_mps or math.inf,
             math.sqrt(settings.lateral_accel_mps2 / sharpest),
@@ -252,7 +253,7 @@ class Follower:
 
     def _gate_stops(self, twist: Twist, actual: Twist, obstacles: np.ndarray) -> bool:
         needed_m = RESUME_M / 6 if self._is_moving(actual) else RESUME_M
-        return room_along(obstacles, self.rules, *twist, RESUME_M) < needed_m - 1e-9
+        return room_along(obstacles, self.rules, *twist, RESUME_M) < needed_m
 
     def _is_moving(self, actual: Twist) -> bool:
         return corner_speed_mps(self.robot.body, actual) > CREEP_MPS / 2

@@ -8,7 +8,7 @@ from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import wrap_angle
 from zenrig.core.messages import topics
 from zenrig.core.messages.motion import Velocity
-from zenrig.core.messages.navigation import Arrival, FollowPath
+from zenrig.core.messages.navigation import Arrival, FollowPath, PoseEstimate
 
 
 def follow(rig, points, final_yaw_rad=None):
@@ -130,3 +130,19 @@ def test_an_absurd_path_fails_and_leaves_the_node_running(points):
         follow(rig, points)
     assert follow(rig, [(1, 2)]).goal_m == (1, 2)
     assert rig.unharmed
+
+
+@pytest.mark.parametrize(("far", "fast"), [(1e8, 0.0), (-1e8, 1e8), (3.0, -1e8)])
+def test_an_absurd_pose_does_not_end_the_node(far, fast):
+    rig = DrivingRig()
+    outcome = rig.begin(topics.FOLLOW_PATH, FollowPath(points_m=[(1, 2), (3, 2)]))
+    rig.run(0.5)
+    rig.report_pose_as(None)
+    speeds = {"linear_mps": fast, "angular_rps": fast}
+    rig.publish(
+        topics.POSE, PoseEstimate(pose=(far, far, far), state="tracking", sigma_m=0, sigma_rad=0, **speeds)
+    )
+    rig.run(0.5)
+    rig.report_pose_as("tracking")
+    rig.run(20, until=lambda: outcome)
+    assert isinstance(outcome[0], Arrival)

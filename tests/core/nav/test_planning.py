@@ -5,15 +5,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import box_world
+from routes import ROVER, least_gap_m, length_m, route
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
-from zenrig.core.nav.costmap import costmap_for, reachable_cells
-from zenrig.core.nav.grid import FREE, UNKNOWN, Grid
-from zenrig.core.nav.planning import locate_target, plan
+from zenrig.core.nav.costmap import reachable_cells
+from zenrig.core.nav.grid import UNKNOWN, Grid
+from zenrig.core.nav.planning import locate_target
 from zenrig.core.robot import Body
 from zenrig.core.world import Landmarks, Room
 
-ROVER = Body(length_m=0.4, width_m=0.32)
 both_algorithms = pytest.mark.parametrize("algorithm", ["astar", "rrt_star"])
 
 
@@ -23,30 +23,6 @@ def room(*blocks, **settings):
 
 def wall_with_door(width_m, at_m=2.0):
     return (3.0, 0, 3.1, at_m - width_m / 2), (3.0, at_m + width_m / 2, 3.1, 4)
-
-
-def route(grid, start, goal, algorithm="astar", body=ROVER, seed=0):
-    slices = plan(costmap_for(grid, body), Pose2(*start), goal, algorithm, np.random.default_rng(seed))
-    try:
-        while True:
-            next(slices)
-    except StopIteration as finished:
-        return finished.value
-
-
-def length_m(points):
-    return np.hypot(*np.diff(points, axis=0).T).sum()
-
-
-def least_gap_m(grid, points, body=ROVER):
-    """By brute force: from the body, facing along the path, to the corners of every wall cell."""
-    walls = np.argwhere(grid.cells != FREE)
-    corners = np.vstack([grid.centres(walls + np.array((a, b))) for a in (-0.5, 0.5) for b in (-0.5, 0.5)])
-    gaps = []
-    for point, (dx, dy) in zip(points, np.gradient(points, axis=0), strict=True):
-        local = np.abs(Pose2(*point, math.atan2(dy, dx)).inverse().apply(corners))
-        gaps.append(np.hypot(*np.maximum(local - (body.length_m / 2, body.width_m / 2), 0).T).min())
-    return min(gaps)
 
 
 @both_algorithms
