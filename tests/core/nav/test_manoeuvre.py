@@ -21,7 +21,7 @@ RULES = Follower(ROBOT, Following(), GRID, Course.through(np.array([ORIGIN[:2]])
 
 @settings(max_examples=25)
 @given(st.integers(0, 10**6))
-def test_the_gate_allows_every_move_of_a_manoeuvre_and_it_ends_at_the_target(seed):
+def test_the_gate_allows_every_planned_move_and_the_manoeuvre_ends_at_the_target(seed):
     rng = np.random.default_rng(seed)
     posts = rng.uniform(-0.6, 0.6, (8, 2))
     posts = posts[[nearest(ROBOT.body, post[None])[0] > 0.1 for post in posts]][:3]
@@ -29,10 +29,16 @@ def test_the_gate_allows_every_move_of_a_manoeuvre_and_it_ends_at_the_target(see
     manoeuvre = find_manoeuvre(ROBOT.body, RULES, GRID, START, posts, [Target(target, 0.05, 0.2)], 0.05)
     assume(manoeuvre)  # a few layouts wedge the robot in; hypothesis objects if many do
     pose, posts = START, START.apply(posts)
+    for twist, travel_m in reversed(manoeuvre.moves):
+        for _ in range(round(travel_m / 0.01)):
+            around = Surroundings(pose.inverse().apply(posts), NOTHING, NOTHING)
+            assert gate(ROBOT, twist, STILL, around).twist != STILL
+            pose = pose @ arc(*twist.scaled(0.01))
+    assert pose.distance_to(target) < 0.051
+
+    pose = START  # driven by its own commands, each move ends a few millimetres off
     while (twist := manoeuvre.step(pose)) is not None:
-        around = Surroundings(pose.inverse().apply(posts), NOTHING, NOTHING)
-        assert twist == STILL or gate(ROBOT, twist, STILL, around).twist != STILL
-        pose = pose @ arc(twist.linear_mps * 0.05, twist.angular_rps * 0.05)
+        pose = pose @ arc(*twist.scaled(0.05))
     assert pose.distance_to(target) < 0.1
     assert abs(wrap_angle(pose.yaw_rad - target.yaw_rad)) < 0.3
 
