@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from .core.runtime.ports import every as every
     from .core.runtime.ports import on as on
     from .core.runtime.ports import serve as serve
+    from .core.skills import base as skills  # noqa: F401
     from .core.skills.client import connect as connect
     from .core.skills.registry import Operator as Operator
     from .core.skills.registry import skill as skill
@@ -52,6 +53,7 @@ _EXPORTS = {
     "messages.topics": ("topics",),
     "runtime.node": ("Node",),
     "runtime.ports": ("Input", "Output", "every", "on", "serve"),
+    "skills.base": ("skills",),
     "skills.client": ("connect",),
     "skills.registry": ("Operator", "skill"),
 }
@@ -62,7 +64,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     module = import_module(f".core.{_MODULES[name]}", __name__)
-    globals()[name] = module if name == "topics" else getattr(module, name)
+    globals()[name] = module if name in ("topics", "skills") else getattr(module, name)
     return globals()[name]
 
 

@@ -61,6 +61,7 @@ class Document:
     path: Path
     data: dict[str, Any]
     lines: dict[Location, int] = field(default_factory=dict)
+    overrides: "Document | None" = None  # another file, whose values are laid over this one's in `data`
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -77,11 +78,19 @@ class Document:
 
     def error(self, location: Location, text: str) -> ConfigError:
         """An error at the line of `location`, or of the nearest part that holds it."""
+        own = self._nearest(location)
+        if self.overrides and len(self.overrides._nearest(location)) >= max(len(own), 1):
+            return self.overrides.error(location, text)
+        return ConfigError(f"{self.path}:{self.lines[own]}: {text}" if own else f"{self.path}: {text}")
+
+    def part(self, key: str) -> "Document":
+        lines = {at[1:]: line for at, line in self.lines.items() if at[:1] == (key,)}
+        return Document(self.path, self.data[key], lines)
+
+    def _nearest(self, location: Location) -> Location:
         while location and location not in self.lines:
             location = location[:-1]
-        return ConfigError(
-            f"{self.path}:{self.lines[location]}: {text}" if location else f"{self.path}: {text}"
-        )
+        return location
 
     def validate(self, model: type[Model]) -> Model:
         return self.validate_part(model, self.data, ())

@@ -4,11 +4,11 @@ from ..core.messages import topics
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Output
 from ..hal.clock import DeviceClock
-from ..hal.imu import Imu
+from ..hal.imu import InertialSensor
 
 
 class ImuNode(Node):
-    imu = Device(Imu)
+    imu = Device(InertialSensor)
     readings = Output(topics.IMU)
 
     def start(self) -> None:

@@ -66,8 +66,10 @@ class Tap:
         self._selection = Selection(keys, known)
         self._ended = False
         self._bus, _ = join_bus(self.folder)
-        for pattern in self._selection.exact_names(known) or ["*/*"]:
-            self._bus.subscribe(pattern, 4096, history=pattern not in TABLE or TABLE[pattern].latched)
+        # A wildcard can't ask for history: that orders by time across topics, and drops what was overtaken.
+        self._latched = [name for name, topic in TABLE.items() if topic.latched and name in self._selection]
+        for pattern in dict.fromkeys([*(self._selection.exact_names(known) or ["*/*"]), *self._latched]):
+            self._bus.subscribe(pattern, 4096, history=pattern in self._latched)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._end)
 
@@ -89,12 +91,12 @@ class Tap:
             now_s = time.monotonic()
             if now_s > checked_s + 0.25:
                 checked_s, self._ended = now_s, self._ended or not self.folder.is_running()
-            samples = [(str(sample.key_expr).partition("/")[2], sample) for _, _, sample in self._bus.take()]
-            yield [
-                _check(now_s, topic, packet_of(sample))
-                for topic, sample in samples
-                if topic in self._selection
-            ]
+            batch = []
+            for _, pattern, sample in self._bus.take():
+                topic = str(sample.key_expr).partition("/")[2]
+                if topic in self._selection and (pattern == topic or topic not in self._latched):
+                    batch.append(_check(now_s, topic, packet_of(sample)))
+            yield batch
 
     def _end(self, *_: Any) -> None:
         self._ended = True

@@ -16,13 +16,13 @@ import numba
 import numpy as np
 import platformdirs
 from numba import types
+from numba.core import config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_SETTINGS = cast(Any, config)  # its names are made at run time
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
-_CACHE_ROOT = (
-    Path(getattr(numba.config, "CACHE_DIR", "") or platformdirs.user_cache_path("zenrig")) / "kernels"
-)
+_CACHE_ROOT = Path(_SETTINGS.CACHE_DIR or platformdirs.user_cache_path("zenrig")) / "kernels"
 
 
 def array(dtype: type, dimensions: int, *, writable: bool = False) -> types.Array:
@@ -41,12 +41,11 @@ def kernel(function: Function) -> Function:
     """Compile `function` now, or load it from the cache. Other argument types raise TypeError."""
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     signature = tuple(_SCALARS.get(annotation) or get_args(annotation)[1] for annotation in annotations)
-    settings = cast(Any, numba.config)
-    previous, settings.CACHE_DIR = settings.CACHE_DIR, str(_cache_folder(Path(inspect.getfile(function))))
+    previous, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, str(_cache_folder(Path(inspect.getfile(function))))
     try:
         return cast(Function, numba.njit([signature], cache=True, error_model="numpy")(function))
     finally:
-        settings.CACHE_DIR = previous
+        _SETTINGS.CACHE_DIR = previous
 
 
 def helper(function: Function) -> Function:
@@ -56,7 +55,7 @@ def helper(function: Function) -> Function:
 
 def _cache_folder(source: Path) -> Path:
     """numba notices no edit to a helper in another file, so the folder is named after those files too."""
-    checked = "-checked" if cast(Any, numba.config).BOUNDSCHECK else ""
+    checked = "-checked" if _SETTINGS.BOUNDSCHECK else ""
     return _CACHE_ROOT / f"{source.stem}-{_fingerprint(source)}{checked}"
 
 

@@ -18,7 +18,8 @@ from ..errors import ZenrigError
 from ..messages.topic import Packet, Topic
 
 MAX_MESSAGE_BYTES = 2**27
-JOIN_PATIENCE_S = 5.0
+JOIN_PATIENCE_S = 1.0
+CONNECT_PATIENCE_S = 0.2
 CLOSE_DEADLINE_S = 1.0
 
 _PRIORITIES = {
@@ -70,6 +71,10 @@ class Bus:
                 self._session = zenoh.open(_configuration(self._socket, peers))
         except (OSError, zenoh.ZError) as error:
             raise ZenrigError(f"can't join the bus in {folder}: {error}") from None
+        # Zenoh connects in the background. A frozen peer never answers, so the wait is bounded.
+        deadline_s = time.monotonic() + CONNECT_PATIENCE_S
+        while len(self._session.info.peers_zid()) < len(peers) and time.monotonic() < deadline_s:
+            time.sleep(0.001)
 
     def subscribe(self, pattern: str, depth: int, *, history: bool = False) -> None:
         """Collect GROUP/NAME, or a wildcard, in a ring. With `history`, latched messages come too."""
@@ -102,7 +107,8 @@ class Bus:
 
     def has_listener(self) -> bool:
         keys = (f"{self.namespace}/{topic}" for topic in self._publishers)
-        return any(self._session.declare_publisher(key).matching_status.matching for key in keys)
+        statuses: list[Any] = [self._session.declare_publisher(key).matching_status for key in keys]
+        return any(status.matching for status in statuses)
 
     def wait(self, timeout_s: float) -> None:
         """Sleep until something arrives, `wake` is called, or the time is up."""

@@ -6,6 +6,7 @@ runners differ only in where the steps come from.
 
 import math
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass
 from inspect import iscoroutine
 from typing import Any, Protocol
@@ -142,8 +143,10 @@ class Host:
         self._settle()
 
     def close(self) -> None:
-        for part in reversed(self.parts):
-            part.close()
+        """The node closes before its drivers, so it can still give them a last command."""
+        with ExitStack() as closing:
+            for part in reversed(self.parts):
+                closing.callback(part.close)
 
     def input(self, topic: Topic[M], part: Part) -> Input[M]:
         if topic.name.startswith("sim/"):

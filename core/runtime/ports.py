@@ -31,7 +31,7 @@ class Input(Generic[M]):
 
     @property
     def age_s(self) -> float:
-        """Time since the capture; inf before the first message. A stamp in the future counts as its arrival."""
+        """Time since the capture; inf before any message. A stamp in the future counts as its arrival."""
         return self.host.now_s - min(self.latest.stamp_s, self.received_s) if self.latest else math.inf
 
     @property
@@ -54,7 +54,7 @@ class Output(Generic[M]):
         if type(message) is not topic.schema:
             raise SchemaError(f"{topic.name}: expected {topic.schema.__name__}, got {type(message).__name__}")
         self._sequence += 1
-        sent = message.__copy__()
+        sent: Any = message.__copy__()
         sent.__dict__.update(
             version=topic.version,
             stamp_s=message.stamp_s or host.now_s,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from ..config import Document
 from ..errors import ConfigError
 from ..geometry import Pose2
@@ -53,9 +55,13 @@ def import_skills(robot: Robot, folder: Path) -> None:
 def place(world: World, robot: Robot, start: Pose2) -> World:
     """The world with the simulated robot at `start`, which must leave room for its body."""
     grid, where = world.site.grid, f"the start ({start.x_m:g}, {start.y_m:g})"
-    cell = grid.cell_at(start.x_m, start.y_m)
-    if cell is None:
+    if grid.cell_at(start.x_m, start.y_m) is None:
         raise ConfigError(f"{where} lies off the map of {world.name}")
-    if grid.cells[cell] != FREE or grid.clearance_m[cell] < robot.body.half_width_m:
+    body = robot.body
+    along = np.linspace(-body.back_m, body.front_m, 2 + int(2 * body.length_m / grid.resolution_m))
+    across = np.linspace(-body.half_width_m, body.half_width_m, 2 + int(2 * body.width_m / grid.resolution_m))
+    covered = (grid.grid_from_map @ start).apply(np.stack(np.meshgrid(along, across), axis=-1).reshape(-1, 2))
+    cells = np.floor(covered[:, ::-1] / grid.resolution_m).astype(int)
+    if (cells < 0).any() or (cells >= grid.cells.shape).any() or (grid.cells[*cells.T] != FREE).any():
         raise ConfigError(f"{where} puts the robot in a wall, or on unmapped ground, of {world.name}")
     return replace(world, scene=world.scene.model_copy(update={"start": start}))

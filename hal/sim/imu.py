@@ -8,15 +8,15 @@ from pydantic import Field
 from ...core.config import Config
 from ...core.geometry import Real
 from ...core.messages import topics
-from ...core.messages.sensors import Imu as ImuReading
+from ...core.messages.sensors import Imu
 from ...core.messages.simulation import SimState
 from ...core.runtime.ports import on
-from ..imu import Imu
+from ..imu import InertialSensor
 
 Spread = Annotated[float, Field(ge=0, le=10)]
 
 
-class SimImu(Imu):
+class SimImu(InertialSensor):
     class Params(Config):
         bias_rps: Real | None = None  # by default drawn at each start: 0.005 to 0.02, either way
         bias_walk_rps: Spread = 1e-4  # how far the bias wanders in one second
@@ -39,7 +39,7 @@ class SimImu(Imu):
         walk, yaw, forward, leftward = self.rng.standard_normal(4).tolist()
         self.bias_rps += params.bias_walk_rps * math.sqrt(elapsed_s) * walk
         self.deliver(
-            ImuReading(
+            Imu(
                 stamp_s=state.stamp_s,
                 yaw_rate_rps=state.angular_rps + self.bias_rps + params.noise_rps * yaw,
                 forward_mps2=forward_mps2 + params.noise_mps2 * forward,

@@ -18,9 +18,8 @@ from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printa
 
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
 
-_LOOKS_LIKE_COORDINATES = re.compile(
-    r"[\[( ]*[-−+]?(\.?\d[^,;]*|nan|inf)\s*[,;]|[-+]?\d*\.\d+$|\s*$", re.IGNORECASE
-)
+# Numbers and separators alone, unless that is one whole number: room 101.
+_LOOKS_LIKE_COORDINATES = re.compile(r"(?!\d+$)([\d\s.,;+−()\[\]-]|e-?\d|nan|inf)*$|[-+]?[\d.]+,")
 
 
 def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:

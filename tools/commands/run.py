@@ -43,9 +43,8 @@ def run(
         outcome = run_trial(loaded, seed, record and _unused(record / f"{loaded.name}-seed-{seed}"))
         outcomes.append(outcome)
         if not json:
-            note(
-                f"seed {seed}: {'ok' if outcome.success else 'FAILED'} after {outcome.sim_time_s:.1f} s: {outcome.reason}"
-            )
+            verdict = "ok" if outcome.success else f"FAILED, {outcome.reason}"
+            note(f"seed {seed}, {outcome.sim_time_s:.1f} s: {verdict}")
     successes = sum(outcome.success for outcome in outcomes)
     low, high = wilson_interval(successes, seeds)
     speed = sum(outcome.sim_time_s for outcome in outcomes) / sum(outcome.wall_time_s for outcome in outcomes)

@@ -29,8 +29,8 @@ def status(*, name: StackName = None, json: Json = False) -> int:
         state["ready"] = False
         state["reason"] = headline = "the supervisor is not responding, so this table is old"
     rows = [["NODE", "PID", "STATE", "RESTARTS", "DROPS", "BAD MESSAGES", ""], *map(_row, state["nodes"])]
-    text = f"{folder.name} in {state['world']}: {headline}\n{columns(rows)}\nRecording: {state['recording'] or 'off'}"
-    report(json, state, text)
+    title, recording = f"{folder.name} in {state['world']}: {headline}", state["recording"] or "off"
+    report(json, state, f"{title}\n{columns(rows)}\nRecording: {recording}")
     return 0 if state["ready"] else 1
 
 

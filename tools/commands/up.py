@@ -60,7 +60,7 @@ def up(
             f"{folder.name} is ready: {len(status['nodes'])} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
             f"Recording to {status['recording']}" if status["recording"] else "Not recording.",
-            f"In another terminal, try `zenrig goto {example}`, `zenrig topic-view` or `zenrig why`. Ctrl-C stops.",
+            f"In another terminal, try `zenrig goto {example}` or `zenrig topic-view`. Ctrl-C stops.",
         ]
         with suppress(OSError):
             report(False, None, "\n".join(lines))

@@ -133,9 +133,8 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
 
     robot_file: Document = at_line(("robot",), lambda: read_robot(settings.robot, folder))
     if settings.changes:
-        robot_file.validate(Robot)
-        robot_file = replace(robot_file, data=overlay(robot_file.data, settings.changes))
-        document.validate_part(Robot, robot_file.data, ("changes",))
+        changed = overlay(robot_file.data, settings.changes)
+        robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
     robot = robot_file.validate(Robot)
     if not robot.simulated:
         raise document.error(

@@ -1,0 +1,33 @@
+BIN := .venv/bin
+
+.PHONY: test test-bounds lint acceptance packaging coverage kernels
+
+# Compiled once here, or every pytest worker would do it.
+kernels:
+	@sh install.sh test
+	@$(BIN)/python -P -c 'from zenrig.tools.compile import compile_kernels; compile_kernels()'
+
+test: kernels
+	$(BIN)/pytest -q -n 2
+
+# numba checks no index unless it is told to.
+test-bounds:
+	NUMBA_BOUNDSCHECK=1 $(MAKE) kernels
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 tests/core tests/hal tests/nodes
+
+lint:
+	@sh install.sh test lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+acceptance: kernels
+	$(BIN)/pytest -q -n 2 -rP tests/acceptance
+
+packaging:
+	@sh install.sh test
+	bash .ci/packaging
+
+coverage: kernels
+	$(BIN)/pytest -q -n 2 --cov --cov-report=term-missing:skip-covered --cov-report=html

@@ -1,0 +1,4 @@
+# zenrig run examples/wall_follower --seeds 5
+robot: robot.yaml
+steps:
+  - wait: 30
