@@ -80,7 +80,7 @@ class Estimator(Node):
 
     @every(0.04)
     def publish_pose(self) -> None:
-        estimate, odometry = self.localizer.estimate(), self.localizer.odometry
+        estimate, odometry, base = self.localizer.estimate(), self.localizer.odometry, self.robot.base
         if estimate and self.wheels and self.now_s - self.wheels_s <= topics.ODOMETRY.stale_s:
             self.pose.publish(
                 PoseEstimate(
@@ -89,8 +89,8 @@ class Estimator(Node):
                     state=estimate.state,
                     sigma_m=estimate.sigma_m,
                     sigma_rad=estimate.sigma_rad,
-                    linear_mps=self.wheels.linear_mps * odometry.wheel_scale,
-                    angular_rps=self.wheels.angular_rps,
+                    linear_mps=_within(self.wheels.linear_mps * odometry.wheel_scale, 2 * base.max_speed_mps),
+                    angular_rps=_within(self.wheels.angular_rps, 2 * base.max_turn_rps),
                     gyro_bias_rps=odometry.gyro_bias_rps,
                     wheel_scale=odometry.wheel_scale,
                 )
@@ -139,3 +139,7 @@ class Estimator(Node):
         if due:
             self.warned_s[kind] = self.now_s
         return due
+
+
+def _within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)

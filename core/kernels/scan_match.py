@@ -74,14 +74,23 @@ def _blind_axis(points_m: np.ndarray, weights: np.ndarray) -> float:
 
 
 @helper
-def _keep_prior_along(
-    axis_rad: float, prior: np.ndarray, prior_covariance: np.ndarray, pose: np.ndarray, covariance: np.ndarray
+def _count_matches(
+    distance_m: np.ndarray, per_m: float, depth_m: float, points_m: np.ndarray, pose: tuple[float, ...]
+) -> float:
+    cos, sin, count = math.cos(pose[2]), math.sin(pose[2]), 0.0
+    for index in range(len(points_m)):
+        x_m = pose[0] + cos * points_m[index, 0] - sin * points_m[index, 1]
+        y_m = pose[1] + sin * points_m[index, 0] + cos * points_m[index, 1]
+        count += 1 / (1 + ((sample(distance_m, per_m, x_m, y_m)[0] + depth_m) / max(0.1, 2 / per_m)) ** 4)
+    return count
+
+
+@helper
+def _restore_variance(
+    axis: tuple[float, float], prior_covariance: np.ndarray, covariance: np.ndarray
 ) -> None:
-    axis = (math.cos(axis_rad), math.sin(axis_rad))
-    slide_m = axis[0] * (pose[0] - prior[0]) + axis[1] * (pose[1] - prior[1])
     gained_m2 = 0.0
     for i in range(2):
-        pose[i] -= slide_m * axis[i]
         for j in range(2):
             gained_m2 += axis[i] * (prior_covariance[i, j] - covariance[i, j]) * axis[j]
     for i in range(2):
@@ -157,7 +166,16 @@ def align(
         if width_m == final_width_m and moved_m < 0.001:
             break
         width_m = max(0.8 * width_m, final_width_m)
-    axis_rad = _blind_axis(points_m, weights)
-    if not math.isnan(axis_rad):
-        _keep_prior_along(axis_rad + pose[2], prior, prior_covariance, pose, covariance)
-    return matched / count, surprise, depth_m - excess_m / max(matched, 1.0), math.isnan(axis_rad)
+    axis_rad = pose[2] + _blind_axis(points_m, weights)
+    blind = not math.isnan(axis_rad)
+    if blind:
+        axis = (math.cos(axis_rad), math.sin(axis_rad))
+        slide_m = axis[0] * (pose[0] - prior[0]) + axis[1] * (pose[1] - prior[1])
+        held = (pose[0] - slide_m * axis[0], pose[1] - slide_m * axis[1], pose[2])
+        # Far or small things make no chords, but they stop matching when the slide is taken back.
+        loss = _count_matches(distance_m, per_m, depth_m, points_m, (pose[0], pose[1], pose[2]))
+        loss -= _count_matches(distance_m, per_m, depth_m, points_m, held)
+        if loss < 1.5 + 0.01 * count:
+            pose[0], pose[1] = held[0], held[1]
+            _restore_variance(axis, prior_covariance, covariance)
+    return matched / count, surprise, depth_m - excess_m / max(matched, 1.0), not blind

@@ -25,7 +25,6 @@ SUSPECT_DROP = 0.15  # a fit this far under the usual one calls for a second opi
 VIEWS, VIEW_M, VIEW_RAD = 10, 0.6, 0.6  # the scans that a search looks back on, and their spacing
 POOR_FIT = 0.55  # and so does any fit under this
 PROBATION_SCANS, PROBATION_S = 2, 0.5  # for which a pose that was found must hold before it is trusted
-INCUMBENT_LEAD = 0.05
 SEARCH_REST_S = 1.0
 MAX_CHALLENGE_REST_SCANS = 200
 
@@ -202,7 +201,8 @@ class Localizer:
             self._probation = probation._replace(scans_left=probation.scans_left - 1)
 
     def _is_suspect(self) -> bool:
-        return self.fit < max(self._usual_fit - SUSPECT_DROP, POOR_FIT)
+        """Where scans usually fit almost perfectly, a small drop already means something."""
+        return self.fit < max(self._usual_fit - min(SUSPECT_DROP, 1.05 - self._usual_fit), POOR_FIT)
 
     def _wants_second_opinion(self) -> bool:
         """A robot carried to a similar place still fits fairly well. Crowds look the same, so back off."""
@@ -240,7 +240,7 @@ class Localizer:
         trusted = trusted and trusted.moved_to(searched)
         held = next((one for one in candidates if trusted and same_place(one.belief, trusted)), None)
         if self.state == "tracking":
-            if best is not held and beats(best, held, INCUMBENT_LEAD) and best.fit > self.fit - 0.05:
+            if best is not held and beats(best, held) and best.fit > self.fit - 0.05:
                 seen_tags = self._seen_tags
                 self._enter("lost")
                 self._seen_tags, self._last_good = seen_tags, trusted

@@ -49,12 +49,13 @@ class Belief(NamedTuple):
         swing = np.array(((1, 0, self.pose.y_m - pose.y_m), (0, 1, pose.x_m - self.pose.x_m), (0, 0, 1)))
         covariance = swing @ self.covariance @ swing.T
         covariance.flat[::4] += variance_m2, variance_m2, variance_rad2
-        if not covariance.trace() < 2 * MAX_SIGMA_M**2:  # past this it would only lose its conditioning
-            return Belief.around(pose, MAX_SIGMA_M / 2, min(math.sqrt(covariance[2, 2]), 1.0), mark)
+        if not _is_sound(covariance):
+            return Belief.around(pose, MAX_SIGMA_M / 2, 0.5, mark)
         return Belief(pose, covariance, mark)
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        return rng.standard_normal((count, 3)) @ np.linalg.cholesky(self.covariance).T + self.pose
+        variances, axes = np.linalg.eigh(self.covariance)  # unlike Cholesky's, it survives rounding
+        return rng.standard_normal((count, 3)) @ (axes * np.sqrt(np.abs(variances))).T + self.pose
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ class ScanModel:
 
     def __init__(self, surfaces: Surfaces, rng: np.random.Generator) -> None:
         self.surfaces, self.rng = surfaces, rng
-        self.depth_m = surfaces.cell_m / 4
+        self.depth_m = 0.0
 
     def correct(self, prior: Belief, view: View) -> Match:
         """The best mode of the posterior."""
@@ -139,7 +140,7 @@ class ScanModel:
             *field, view.points_m, np.array(prior.pose, float), prior.covariance, reach_m, pose, covariance
         )
         x_m, y_m, yaw_rad = pose.tolist()
-        if not (math.isfinite(x_m + y_m + yaw_rad) and covariance[2, 2] > 0):
+        if not (math.isfinite(x_m + y_m + yaw_rad) and _is_sound(covariance)):
             return Match(prior, 0.0, 0.0, self.depth_m, position_known=False)
         return Match(Belief(Pose2(x_m, y_m, wrap_angle(yaw_rad)), covariance, view.mark), *quality)
 
@@ -160,6 +161,11 @@ class ScanModel:
         )
 
 
+def _is_sound(covariance: np.ndarray) -> bool:
+    """A wider belief tells nothing more, and would lose its conditioning."""
+    return all(0 < variance < MAX_SIGMA_M**2 for variance in covariance.diagonal().tolist())
+
+
 def near(a: Pose2, b: Pose2, distance_m: float, turn_rad: float) -> bool:
     return a.distance_to(b) < distance_m and abs(wrap_angle(a.yaw_rad - b.yaw_rad)) < turn_rad
 
@@ -178,4 +184,9 @@ def correct_by_tag(prior: Belief, sighting: TagSighting, field_from_tag: Pose2) 
         return None
     gain = spread.T @ information
     x_m, y_m, yaw_rad = (gain @ miss_m + prior.pose).tolist()
-    return Belief(Pose2(x_m, y_m, wrap_angle(yaw_rad)), prior.covariance - gain @ spread, prior.mark)
+    covariance = prior.covariance - gain @ spread
+    return (
+        Belief(Pose2(x_m, y_m, wrap_angle(yaw_rad)), covariance, prior.mark)
+        if _is_sound(covariance)
+        else prior
+    )

@@ -115,8 +115,7 @@ def same_place(a: Belief, b: Belief) -> bool:
     return near(a.pose, b.pose, SAME_M, SAME_RAD)
 
 
-def beats(winner: Candidate, rival: Candidate | None, extra: float = 0.0) -> bool:
+def beats(winner: Candidate, rival: Candidate | None) -> bool:
     """Whether the lead is beyond chance. The more a fit leaves unexplained, the more lead it needs."""
     chance = (0.04 + 0.6 * (1 - winner.fit) * winner.views / winner.richness) * math.sqrt(winner.views)
-    margin = chance + extra
-    return winner.fit >= FOUND_FIT and (rival is None or winner.evidence - rival.evidence > margin)
+    return winner.fit >= FOUND_FIT and (rival is None or winner.evidence - rival.evidence > chance)
