@@ -20,9 +20,14 @@ END_MARGIN_M = 0.3
 
 @helper
 def _march(
-    distance_m: np.ndarray, occupied: np.ndarray, per_m: float, ray: tuple[float, ...], length_m: float
+    distance_m: np.ndarray,
+    occupied: np.ndarray,
+    per_m: float,
+    ray: tuple[float, ...],
+    length_m: float,
+    hit: bool,
 ) -> tuple[bool, bool]:
-    """Whether a ray (x, y, dx, dy) leaves free space, and whether it enters an occupied cell."""
+    """Whether a ray (x, y, dx, dy) leaves free space and, for a hit, whether it enters an occupied cell."""
     rows, columns = distance_m.shape
     x, y = ray[0] * per_m + 0.5, ray[1] * per_m + 0.5
     along, left_free = 0.0, False
@@ -33,9 +38,9 @@ def _march(
         clearance = distance_m[int(row), int(column)] * per_m
         if clearance < 0:
             left_free = True
-            if occupied[int(row), int(column)]:
-                return True, True
-        along += max(clearance - 0.5, 0.8)
+            if not hit or occupied[int(row), int(column)]:
+                return True, hit
+        along += max(clearance - 0.5, 0.95)
     return left_free, False
 
 
@@ -76,10 +81,9 @@ def check_rays(
         dx = cos * directions[index, 0] - sin * directions[index, 1]
         dy = sin * directions[index, 0] + cos * directions[index, 1]
         ray, rays = (lidar_pose[0], lidar_pose[1], dx, dy), rays + 1
-        left_free, pierced = _march(
-            distance_m, occupied, per_m, ray, min(range_m, range_max_m) - END_MARGIN_M
-        )
-        if range_m >= range_max_m:
+        hit, length_m = range_m < range_max_m, min(range_m, range_max_m) - END_MARGIN_M
+        left_free, pierced = _march(distance_m, occupied, per_m, ray, length_m, hit)
+        if not hit:
             total += 0.0 if left_free else OPEN_WEIGHT
             weights += MISSING_WEIGHT if left_free else OPEN_WEIGHT
             continue

@@ -18,12 +18,11 @@ from .surfaces import surfaces_of
 State = Literal["searching", "tracking", "lost"]
 
 GIVEN_SIGMA_M, GIVEN_SIGMA_RAD = 0.15, 0.1
-LOST_FIT = 0.25
-LOST_SCANS = 3
+LOST_FIT, LOST_SCANS = 0.25, 3  # this many scans in a row that fit no better lose the pose
+POOR_FIT = 0.55  # under this, a search gives a second opinion
+SLIP_DROP = 0.15  # a fit this far under the usual one may mean that the odometry slipped
 LOST_TAG_FRAMES = 8
-SUSPECT_DROP = 0.15  # a fit this far under the usual one calls for a second opinion
 VIEWS, VIEW_M, VIEW_RAD = 10, 0.6, 0.6  # the scans that a search looks back on, and their spacing
-POOR_FIT = 0.55  # and so does any fit under this
 PROBATION_SCANS, PROBATION_S = 2, 0.5  # for which a pose that was found must hold before it is trusted
 SEARCH_REST_S = 1.0
 MAX_CHALLENGE_REST_SCANS = 200
@@ -72,7 +71,7 @@ class Localizer:
         """Take a pose, to be checked against the next scan, or forget the pose and search."""
         self._enter("searching")
         self._given = pose and (self._surfaces.field_from_map @ pose, sigma_m)
-        self._belief = self._last_good = None
+        self._belief = None
 
     def add_scan(self, time_s: float, scan: LaserScan) -> None:
         if (mark := self.odometry.at(time_s)) is None:
@@ -141,12 +140,12 @@ class Localizer:
             yield self._surfaces.map_from_field @ belief.pose, fit
 
     def _check_given(self, view: View, pose: Pose2, sigma_m: float) -> None:
-        belief, fit = self._match(Belief.around(pose, sigma_m, GIVEN_SIGMA_RAD, view.mark), view)
+        match, fit = self._match(Belief.around(pose, sigma_m, GIVEN_SIGMA_RAD, view.mark), view)
         if math.isnan(fit):
             return
-        self._given, self._belief, self.fit = None, belief.belief, fit
+        self._given, self._belief, self.fit = None, match.belief, fit
         if fit > LOST_FIT:
-            self._begin_tracking(belief.belief, usual_fit=max(fit, 0.85))
+            self._begin_tracking(match.belief, usual_fit=max(fit, 0.85))
             self._suspect_scans = LOST_SCANS * self._is_suspect()
         else:
             self._enter("lost")
@@ -155,7 +154,7 @@ class Localizer:
         """If the scan fits worse than usual, the odometry may have slipped: try again with a wider cloud."""
         match = self._model.correct(prior, view)
         fit = self._model.fit(match.belief.pose, view)
-        if fit < self._usual_fit - SUSPECT_DROP:
+        if fit < self._usual_fit - SLIP_DROP:
             sigma_m = 0.15 + 1.5 * math.sqrt(min(prior.covariance[0, 0], prior.covariance[1, 1]))
             wider = self._model.correct(
                 prior.widened(sigma_m, 0.15 + 1.5 * math.sqrt(prior.covariance[2, 2])), view
@@ -180,10 +179,8 @@ class Localizer:
         self._belief, self._bad_scans = match.belief, 0
         self._suspect_scans = self._suspect_scans + 1 if self._is_suspect() else 0
         self._usual_fit += 0.03 * (self.fit - self._usual_fit)
-        if (
-            view.mark.travel_m > belief.mark.travel_m + 0.01
-            or view.mark.turn_rad > belief.mark.turn_rad + 0.01
-        ):
+        if not near(view.mark.pose, belief.mark.pose, 0.01, 0.01):
+            # With the right noise, the surprise averages 3: one for each dimension.
             self._noise = min(max(self._noise * (1 + 0.03 * (min(match.surprise, 25.0) / 3 - 1)), 1.0), 4.0)
         if match.share > 0.4:
             depth_m = self._model.depth_m + 0.1 * (match.depth_m - self._model.depth_m)
@@ -193,7 +190,7 @@ class Localizer:
     def _follow_guess(self, guess: Belief, view: View) -> None:
         self._belief = self._model.correct(guess.moved_to(view.mark, self._noise), view).belief
         self.fit, probation = self._model.fit(self._belief.pose, view), self._probation
-        if not probation or not self.fit >= max(FOUND_FIT, probation.fit - 2 * SUSPECT_DROP):
+        if not probation or not self.fit >= max(FOUND_FIT, probation.fit - 2 * SLIP_DROP):
             self._probation = None
         elif probation.scans_left <= 1 and view.mark.time_s >= probation.until_s:
             self._begin_tracking(self._belief, self.fit)
@@ -202,7 +199,8 @@ class Localizer:
 
     def _is_suspect(self) -> bool:
         """Where scans usually fit almost perfectly, a small drop already means something."""
-        return self.fit < max(self._usual_fit - min(SUSPECT_DROP, 1.05 - self._usual_fit), POOR_FIT)
+        drop = min(0.05 + 2 * (1 - self._usual_fit), 0.25)
+        return self.fit < max(self._usual_fit - drop, POOR_FIT)
 
     def _wants_second_opinion(self) -> bool:
         """A robot carried to a similar place still fits fairly well. Crowds look the same, so back off."""
@@ -240,7 +238,8 @@ class Localizer:
         trusted = trusted and trusted.moved_to(searched)
         held = next((one for one in candidates if trusted and same_place(one.belief, trusted)), None)
         if self.state == "tracking":
-            if best is not held and beats(best, held) and best.fit > self.fit - 0.05:
+            incumbent = held or best._replace(evidence=self.fit)
+            if beats(best, incumbent) and best.fit > self.fit - 0.05:
                 seen_tags = self._seen_tags
                 self._enter("lost")
                 self._seen_tags, self._last_good = seen_tags, trusted

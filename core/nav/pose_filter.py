@@ -43,7 +43,9 @@ class Belief(NamedTuple):
     def moved_to(self, mark: Mark, noise: float = 1.0) -> "Belief":
         """Follow the odometry, forwards or backwards in time. `noise` scales its assumed error."""
         pose = self.pose @ mark.seen_from(self.mark)
-        travel_m, turn_rad, doubt_m, doubt_rad = (abs(mark[i] - self.mark[i]) for i in range(2, 6))
+        travel_m, turn_rad, doubt_m, doubt_rad = (
+            abs(a - b) for a, b in zip(mark[2:], self.mark[2:], strict=True)
+        )
         variance_m2 = noise**2 * (0.003**2 + 0.06**2 * travel_m + 0.04**2 * turn_rad) + doubt_m**2
         variance_rad2 = noise**2 * (0.003**2 + 0.04**2 * travel_m + 0.07**2 * turn_rad) + doubt_rad**2
         swing = np.array(((1, 0, self.pose.y_m - pose.y_m), (0, 1, pose.x_m - self.pose.x_m), (0, 0, 1)))
@@ -114,16 +116,15 @@ class ScanModel:
         """The best mode of the posterior."""
         if len(view.points_m) < MIN_POINTS:
             return Match(prior, 0.0, 0.0, self.depth_m, position_known=False)
+        best = self.refine(prior, view, prior.pose)
         x_m2, y_m2, yaw_rad2 = prior.covariance.diagonal().tolist()
+        if max(x_m2, y_m2) < (MODE_M / 5) ** 2 and yaw_rad2 < (MODE_RAD / 4) ** 2:
+            return best  # every particle would lead to this same mode
         modes = math.sqrt(x_m2 * y_m2 * yaw_rad2) / (MODE_M**2 * MODE_RAD)
         particles = prior.draw(int(min(MIN_PARTICLES + 400 * modes, MAX_PARTICLES)), self.rng)
         particles += particles - prior.pose  # odometry's errors have heavier tails than its Gaussian
-        particles[0] = prior.pose
-        scores = np.empty(len(particles))
-        score_particles(
-            self.surfaces.distance_m, self.surfaces.cell_m, view.spread_m, particles, MODE_M, scores
-        )
-        best = self.refine(prior, view, prior.pose)
+        scores, surfaces = np.empty(len(particles)), self.surfaces
+        score_particles(surfaces.distance_m, surfaces.cell_m, view.spread_m, particles, MODE_M, scores)
         tried = [prior.pose, best.belief.pose]
         for row in particles[scores.argsort()[: -3 - len(particles) // 100 : -1]].tolist():
             seed = Pose2(*row)
@@ -178,7 +179,8 @@ def correct_by_tag(prior: Belief, sighting: TagSighting, field_from_tag: Pose2) 
     # The floor covers a tag hung a little off its place, and errors that repeat from frame to frame.
     sigma_m = 0.05 + 0.02 * math.hypot(seen.x_m, seen.y_m) + sighting.range_sigma_m
     spread = jacobian @ prior.covariance
-    information = np.linalg.pinv(spread @ jacobian.T + sigma_m**2 * np.eye(2), hermitian=True)
+    (xx, xy), (_, yy) = (spread @ jacobian.T + sigma_m**2 * np.eye(2)).tolist()
+    information = np.array(((yy, -xy), (-xy, xx))) / max(xx * yy - xy * xy, sigma_m**4)
     miss_m = np.array((seen.x_m - expected.x_m, seen.y_m - expected.y_m))
     if not miss_m @ information @ miss_m < TAG_GATE:
         return None

@@ -52,7 +52,7 @@ class Search:
         self._row = 0
 
     def advance(self, hints: Sequence[Belief] = ()) -> list[Candidate] | None:
-        """Do a bounded share of the work. At the end, the distinct candidates, best first."""
+        """Do a bounded share of the work. At the end: distinct candidates and the hints, best first."""
         lattice = self._model.surfaces.lattice
         rows, columns = lattice.free.shape
         first, self._row = self._row, min(self._row + 1 + CELLS_PER_STEP // columns, rows)
@@ -65,13 +65,12 @@ class Search:
             if score
         ]
         priors = [Belief.around(seed, 0.3, 0.1, self.view.mark) for seed in seeds + self._seeds_from_tags()]
-        priors += [hint.moved_to(self.view.mark) for hint in hints]
+        hinted = [hint.moved_to(self.view.mark) for hint in hints]
         finalists: list[Candidate] = []
-        for candidate in sorted(map(self._examine, priors), key=lambda candidate: -candidate.evidence):
-            if len(finalists) < FINALISTS and not any(
-                same_place(candidate.belief, other.belief) for other in finalists
-            ):
-                finalists.append(candidate)
+        for one in sorted(map(self._examine, hinted + priors), key=lambda candidate: -candidate.evidence):
+            wanted = len(finalists) < FINALISTS or any(same_place(one.belief, hint) for hint in hinted)
+            if wanted and not any(same_place(one.belief, other.belief) for other in finalists):
+                finalists.append(one)
         return sorted(map(self._look_back, finalists), key=lambda candidate: -candidate.evidence)
 
     def _seeds_from_tags(self) -> list[Pose2]:

@@ -6,7 +6,6 @@ import time
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
-
 from zenrig.core.geometry import ORIGIN, Pose2
 from zenrig.core.nav.grid import OCCUPIED
 from zenrig.core.world_file import load_world
@@ -50,9 +49,7 @@ def test_from_the_references_start_the_median_error_is_at_most_25_mm(laser, tmp_
     )
     cpu_s, tum = time.process_time() - began_s, np.loadtxt(tmp_path / "out.tum")
     errors_m = np.hypot(*(tum - laser.tum)[:, 1:3].T)
-    print(
-        f"{laser.folder.name}: median {np.median(errors_m):.4f} m, worst {errors_m.max():.2f} m, {cpu_s:.2f} s"
-    )
+    print(f"{laser.folder.name}: median {np.median(errors_m):.4f}, max {errors_m.max():.2f} m, {cpu_s:.2f} s")
     assert (tum[:, 0] == laser.tum[:, 0]).all()
     assert np.median(errors_m) <= 0.025 and errors_m.max() <= 0.5
 

@@ -1,7 +1,6 @@
 import pytest
 from drives import hall
 from rig import Rig
-
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages import topics

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from rig import box_world
-
 from zenrig.core.geometry import ORIGIN, Pose2, arc
 from zenrig.core.messages.sensors import LaserScan
 from zenrig.core.nav.localizer import Localizer

@@ -7,7 +7,6 @@ import numpy as np
 from drives import hall, scan_from
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-
 from zenrig.core.geometry import ORIGIN, Pose2, arc
 from zenrig.core.nav.grid import FREE
 
@@ -62,7 +61,7 @@ def write_bag(
         return store.types[name.replace("/", "/msg/")](*fields)
 
     def header(time_s, frame):
-        stamp = new("builtin_interfaces/Time", EPOCH_S + int(time_s), round(time_s % 1 * 1e9))
+        stamp = new("builtin_interfaces/Time", EPOCH_S + int(time_s), round(time_s % 1 * 1e3) * 10**6)
         return new("std_msgs/Header", *([0] if ros1 else []), stamp, frame)
 
     def rotation(yaw_rad, flipped=False):

@@ -27,6 +27,12 @@ class Entry:
     tracked: bool  # at the time; a back-filled pose does not count
     fit: float
 
+    def tum_line(self) -> str:
+        """The stamp, x, y, z and a quaternion."""
+        x_m, y_m, yaw_rad = self.pose
+        sin, cos = math.sin(yaw_rad / 2), math.cos(yaw_rad / 2)
+        return f"{self.stamp_text} {x_m:.6f} {y_m:.6f} 0 0 0 {sin:.9f} {cos:.9f}\n"
+
 
 class Found(NamedTuple):
     scan: int
@@ -68,12 +74,7 @@ class Trajectory:
         self.cpu_s += time.process_time() - began_s
 
     def tum(self) -> str:
-        """One line per scan: stamp, x, y, z and a quaternion."""
-        return "".join(
-            f"{entry.stamp_text} {x_m:.6f} {y_m:.6f} 0 0 0 {math.sin(yaw_rad / 2):.9f} {math.cos(yaw_rad / 2):.9f}\n"
-            for entry in self.entries
-            for x_m, y_m, yaw_rad in (entry.pose,)
-        )
+        return "".join(entry.tum_line() for entry in self.entries)
 
     def _add_scan(self, reading: ScanReading) -> None:
         localizer, was_tracking = self.localizer, self.localizer.state == "tracking"

@@ -5,7 +5,6 @@ import pytest
 from drives import hall, scan_from
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
 from zenrig.core.geometry import Pose2
 from zenrig.core.kernels.likelihood import score_particles, sweep_rows
 from zenrig.core.kernels.scan_match import align

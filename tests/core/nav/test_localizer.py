@@ -7,7 +7,6 @@ from drives import Drive, hall, scan_from
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import box_world
-
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages.sensors import LaserScan, TagSighting
 from zenrig.core.nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
@@ -91,6 +90,14 @@ def test_a_broken_gyro_does_not_lose_the_pose(bias_rps):
 def test_people_who_block_three_beams_in_ten_do_not_lose_it():
     drive = Drive(hall(), blocked=0.3).tour()
     assert set(drive.states) == {"tracking"} and max(drive.errors_m) < 0.08
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_people_in_a_bare_corridor_do_not_lose_it(seed):
+    drive = Drive(corridor(0.07), seed=seed, range_max_m=8.0).go(30, 0.1)
+    drive.lidar["blocked"] = 0.3
+    drive.go(100, 0.1)
+    assert set(drive.states) == {"tracking"} and max(drive.errors_m) < 0.15
 
 
 def test_scans_a_metre_apart_with_sharp_turns_and_poor_odometry_are_tracked():

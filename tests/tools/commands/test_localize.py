@@ -7,7 +7,6 @@ import pytest
 from drives import hall
 from rig import Rig, box_world
 from sensor_logs import ODOM_FROM_MAP, carmen_lines, truth_at, write_map
-
 from zenrig.core.errors import ConfigError, ZenrigError
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages import topics

@@ -8,7 +8,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from rig import box_world
 from sensor_logs import EPOCH_S, carmen_lines, truth_at, write_bag
-
 from zenrig.core.errors import ConfigError
 from zenrig.core.geometry import Pose2
 from zenrig.tools.logs.readings import Flaw, ScanReading, WheelReading
