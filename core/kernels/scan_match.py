@@ -123,23 +123,25 @@ def align(
     final_width_m = max(0.1, 2 * cell_m)
     width_m = max(reach_m, final_width_m)
     precision = min(1.0, INDEPENDENT_POINTS / count) / max(POINT_SIGMA_M, cell_m / 2) ** 2
-    matched = excess_m = surprise = 0.0
+    matched = depths_m = surprise = 0.0
     for _ in range(MAX_ITERATIONS):
         cos, sin = math.cos(pose[2]), math.sin(pose[2])
-        xx = xy = xt = yy = yt = tt = gx = gy = gt = matched = excess_m = 0.0
+        xx = xy = xt = yy = yt = tt = gx = gy = gt = matched = depths_m = 0.0
         for index in range(len(points_m)):
             x = cos * points_m[index, 0] - sin * points_m[index, 1]
             y = sin * points_m[index, 0] + cos * points_m[index, 1]
-            miss_m, nx, ny = sample(distance_m, per_m, pose[0] + x, pose[1] + y)
+            height_m, nx, ny = sample(distance_m, per_m, pose[0] + x, pose[1] + y)
             # No beam ends on a wall's far face: such a point belongs at least a cell further back.
-            miss_m += max(depth_m, cell_m - depth_m) if nx * x + ny * y > 0 else depth_m
+            behind = nx * x + ny * y > 0
+            miss_m = height_m + (max(depth_m, cell_m - depth_m) if behind else depth_m)
             weight = (width_m * width_m / (width_m * width_m + miss_m * miss_m)) ** 2
             weights[index], nt = weight, ny * x - nx * y
             wx, wy, wt = weight * nx, weight * ny, weight * nt
             xx, xy, xt = xx + wx * nx, xy + wx * ny, xt + wx * nt
             yy, yt, tt = yy + wy * ny, yt + wy * nt, tt + wt * nt
             gx, gy, gt = gx + wx * miss_m, gy + wy * miss_m, gt + wt * miss_m
-            matched, excess_m = matched + weight, excess_m + weight * miss_m
+            matched += weight
+            depths_m += weight * (max(-height_m, cell_m + height_m) if behind else -height_m)
         hessian[0, 0], hessian[0, 1], hessian[0, 2] = xx, xy, xt
         hessian[1, 1], hessian[1, 2], hessian[2, 2] = yy, yt, tt
         gradient[0], gradient[1], gradient[2] = gx, gy, gt
@@ -178,4 +180,4 @@ def align(
         if loss < 1.5 + 0.01 * count:
             pose[0], pose[1] = held[0], held[1]
             _restore_variance(axis, prior_covariance, covariance)
-    return matched / count, surprise, depth_m - excess_m / max(matched, 1.0), not blind
+    return matched / count, surprise, depths_m / max(matched, 1.0), not blind

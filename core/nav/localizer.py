@@ -183,7 +183,7 @@ class Localizer:
             # With the right noise, the surprise averages 3: one for each dimension.
             self._noise = min(max(self._noise * (1 + 0.03 * (min(match.surprise, 25.0) / 3 - 1)), 1.0), 4.0)
         if match.share > 0.4:
-            depth_m = self._model.depth_m + 0.1 * (match.depth_m - self._model.depth_m)
+            depth_m = self._model.depth_m + 0.15 * (match.depth_m - self._model.depth_m)
             self._model.depth_m = min(max(depth_m, 0.0), 1.5 * self._surfaces.cell_m)
             self.odometry.learn(view.mark, match.belief.pose, position_known=match.position_known)
 

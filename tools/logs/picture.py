@@ -42,7 +42,9 @@ def draw(grid: Grid, trajectory: Trajectory) -> np.ndarray:
 
     hits_px, path_px = pixels(hits), pixels(path).tolist()
     columns, rows = hits_px[((hits_px >= 0) & (hits_px < size_px)).all(axis=1)].T
-    image[rows, columns] = _SCAN
+    struck = np.zeros(image.shape[:2], np.uint8)
+    struck[rows, columns] = 1
+    image[cv2.dilate(struck, np.ones((2, 2), np.uint8)) > 0] = _SCAN
     for entry, begin, end in zip(entries[1:], path_px, path_px[1:], strict=False):
         cv2.line(image, begin, end, _TRACKED if entry.tracked else _UNTRACKED, 2, cv2.LINE_AA)
     cv2.circle(image, path_px[0], 8, _START, cv2.FILLED, cv2.LINE_AA)
