@@ -10,7 +10,7 @@ SIDE_PX = 2000
 MARGIN_M = 2.0
 # Blue, green, red.
 _WALL, _FLOOR, _UNKNOWN = (40, 40, 40), (255, 255, 255), (215, 215, 215)
-_SCAN, _TRACKED, _UNTRACKED, _START = (50, 50, 235), (200, 110, 20), (0, 170, 255), (60, 170, 40)
+_SCAN, _TRACKED, _UNTRACKED, _START = (0, 0, 255), (200, 110, 20), (0, 170, 255), (60, 170, 40)
 
 
 def draw(grid: Grid, trajectory: Trajectory) -> np.ndarray:
@@ -44,7 +44,8 @@ def draw(grid: Grid, trajectory: Trajectory) -> np.ndarray:
     columns, rows = hits_px[((hits_px >= 0) & (hits_px < size_px)).all(axis=1)].T
     struck = np.zeros(image.shape[:2], np.uint8)
     struck[rows, columns] = 1
-    image[cv2.dilate(struck, np.ones((2, 2), np.uint8)) > 0] = _SCAN
+    dots = cv2.dilate(struck, np.ones((2, 2), np.uint8)) > 0
+    image[dots] = 0.4 * image[dots] + np.multiply(0.6, _SCAN)  # so that the walls show through
     for entry, begin, end in zip(entries[1:], path_px, path_px[1:], strict=False):
         cv2.line(image, begin, end, _TRACKED if entry.tracked else _UNTRACKED, 2, cv2.LINE_AA)
     cv2.circle(image, path_px[0], 8, _START, cv2.FILLED, cv2.LINE_AA)
