@@ -58,6 +58,7 @@ _EXPORTS = {
     "skills.registry": ("Operator", "skill"),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
+__all__ = list(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]
 
 
 def __getattr__(name: str) -> Any:

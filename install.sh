@@ -32,8 +32,12 @@ fi
 
 echo "Installing zenrig and its libraries; this takes a minute, once" >&2
 extras=$(IFS=,; echo "$*")
-(cd "$root" && "$venv/bin/python" -m pip install --quiet --disable-pip-version-check \
-    --constraint constraints.txt --editable ".${extras:+[$extras]}") >&2
+if ! (cd "$root" && "$venv/bin/python" -m pip install --constraint constraints.txt \
+    --editable ".${extras:+[$extras]}") >"$venv/install.log" 2>&1; then
+    tail -n 20 "$venv/install.log" >&2
+    echo "The installation failed; $venv/install.log has all that pip said." >&2
+    exit 1
+fi
 for extra in base "$@"; do
     touch "$venv/.installed-$wanted-$extra"
 done

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -33,13 +33,20 @@ class Config(BaseModel):
         frozen=True, allow_inf_nan=False, validate_default=True, coerce_numbers_to_str=True, defer_build=True
     )
 
+    if TYPE_CHECKING:  # frozen models are hashable, which type checkers don't see
+
+        def __hash__(self) -> int: ...
+
     @model_validator(mode="before")
     @classmethod
-    def _refuse_unknown_keys(cls, data: Any) -> Any:
+    def _check_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
                 context = {"key": key, "text": unknown_name("key", key, cls.model_fields)}
-                raise PydanticCustomError("unknown_key", "{text}", context)
+                raise PydanticCustomError("bad_key", "{text}", context)
+            if isinstance(data[key], bool) and cls.model_fields[key].annotation in (int, float):
+                context = {"key": key, "text": f"{key}: expected a number, not true or false"}
+                raise PydanticCustomError("bad_key", "{text}", context)
         return data
 
 
@@ -47,7 +54,7 @@ def first_problem(error: ValidationError) -> tuple[Location, str]:
     """Where the first fault lies, and one line that says what it is."""
     problem = error.errors(include_url=False)[0]
     location, text = problem["loc"], problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "unknown_key":
+    if problem["type"] == "bad_key":
         return (*location, problem.get("ctx", {})["key"]), text
     if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float | None):
         text += f" (got {problem['input']!r:.60})"

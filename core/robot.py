@@ -87,7 +87,7 @@ class SafetySpec(Config):
     slow_m: Positive = 1.0
     stop_m: Positive = 0.15
     latch_m: Positive = 0.05
-    crawl_mps: Positive = 0.1
+    crawl_mps: Annotated[float, Field(gt=0, le=0.3)] = 0.1
 
     @model_validator(mode="after")
     def _is_ordered(self) -> Self:
@@ -174,4 +174,13 @@ def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
     except ConfigError as error:
         raise document.error(("extends",), str(error)) from None
     parent = _read_layers(parent_path, (*seen, path.resolve()))
-    return replace(document, data=overlay(parent.data, own))
+    return replace(document, data=overlay(_anchor_code(parent.data, parent_path.parent.resolve()), own))
+
+
+def _anchor_code(data: Any, folder: Path) -> Any:
+    """Inherited Python files lie beside the file that names them. What is in `params` is left alone."""
+    if isinstance(data, dict):
+        return {key: value if key == "params" else _anchor_code(value, folder) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_anchor_code(value, folder) for value in data]
+    return str(folder / data) if isinstance(data, str) and data.partition(":")[0].endswith(".py") else data

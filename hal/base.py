@@ -1,5 +1,6 @@
 """The interface of a differential-drive base."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 from functools import wraps
@@ -12,6 +13,7 @@ from ..core.runtime.tasks import Sequence
 from .driver import Driver
 
 STOP = (0.0, 0.0)
+WRITE_DEADLINE_S = 0.5
 
 
 class WheelAngles(Record):
@@ -43,6 +45,7 @@ class Base(Driver[WheelAngles]):
     write_error = ""  # why the last write failed
     _pending: tuple[float, float] | None = None
     _last = STOP
+    _write_due_s = math.inf
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -54,6 +57,8 @@ class Base(Driver[WheelAngles]):
 
     def command(self, left_rps: float, right_rps: float) -> None:
         """Pass speeds on without blocking. Behind a slow device only the newest are kept."""
+        if self.now_s > self._write_due_s:
+            self.write_error = f"a write has not returned for {WRITE_DEADLINE_S:g} s"
         if self.connected:
             self._pending = self._last = (left_rps, right_rps)
         elif self._last != STOP:  # a base that can't be read may still listen
@@ -67,8 +72,10 @@ class Base(Driver[WheelAngles]):
         while True:
             await self.until(lambda: self._pending)
             speeds, self._pending = self._pending or STOP, None
+            self._write_due_s = self.now_s + WRITE_DEADLINE_S
             try:
                 await self.off_loop(lambda speeds=speeds: self.write(*speeds))
                 self.write_error = ""
             except JobError as error:
                 self.write_error = str(error)
+            self._write_due_s = math.inf

@@ -1,6 +1,7 @@
 """What every driver shares: a device that is read off the loop and reopened when it fails."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..core.errors import JobError
@@ -36,13 +37,14 @@ class Driver(Part, Generic[Reading]):
         return self._keep_reading()
 
     async def _keep_reading(self) -> None:
-        reported = ""
+        opened, reported = False, ""
         while True:
             try:
-                await self.off_loop(self._reopen if reported else self.open)
-                self.connected = True
+                await self.off_loop(self._reopen if opened else self.open)
+                opened = self.connected = True
                 while True:
-                    self.deliver(await self.off_loop(self.read, self.reading, self.period_s))
+                    reading = await self.off_loop(self.read, self.reading, self.period_s)
+                    self._host.handle(self.deliver, reading)
             except JobError as error:
                 self.connected = False
                 if str(error) != reported:
@@ -51,7 +53,6 @@ class Driver(Part, Generic[Reading]):
                 await self.sleep(REOPEN_DELAY_S)
 
     def _reopen(self) -> None:
-        try:
+        with suppress(Exception):  # a device that has gone may refuse to close
             self.close()
-        finally:
-            self.open()
+        self.open()

@@ -87,7 +87,10 @@ class Drive(Node):
             raise GoalFailed("the robot was latched after this reset was asked for")
         self._change_latch(None)
         self.info("a person reset the latch")
-        await self._stored()
+        if error := await self._stored():
+            raise GoalFailed(
+                f"the latch is cleared, but a restart may bring it back: storing failed: {error}"
+            )
 
     def _drive(self) -> None:
         guard, history, base = self.guard, self.history, self.robot.base

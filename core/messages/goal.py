@@ -34,8 +34,8 @@ class GoalStatus(Message, Generic[Result]):
 class Goal(Generic[Request, Result]):
     """Work that takes time and ends with exactly one result.
 
-    An exclusive goal replaces the one before it. A request that arrives late is ignored, unless the
-    goal never `expires`.
+    An exclusive goal replaces the one before it. A `repeatable` one is safe to run twice, so it runs for
+    every request, however late; any other ignores late and repeated requests.
     """
 
     def __init__(
@@ -46,9 +46,12 @@ class Goal(Generic[Request, Result]):
         *,
         version: int = 1,
         exclusive: bool = True,
-        expires: bool = True,
+        repeatable: bool = False,
+        max_bytes: int = 2**15,
     ) -> None:
-        self.name, self.exclusive, self.result = name, exclusive, result
-        stale_s = 1.0 if expires else float("inf")
-        self.requests = Topic(name, GoalRequest[request], version, 64, "control", stale_s=stale_s)
-        self.status = Topic(f"{name}_status", GoalStatus[result], version, 64, "control")
+        self.name, self.exclusive, self.repeatable, self.result = name, exclusive, repeatable, result
+        stale_s = float("inf") if repeatable else 1.0
+        self.requests = Topic(
+            name, GoalRequest[request], version, 64, "control", stale_s=stale_s, max_bytes=max_bytes
+        )
+        self.status = Topic(f"{name}_status", GoalStatus[result], version, 64, "control", max_bytes=max_bytes)

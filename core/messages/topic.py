@@ -12,7 +12,7 @@ from .message import Message
 
 M = TypeVar("M", bound=Message)
 
-MAX_PAYLOAD_BYTES = 2**20
+MAX_PAYLOAD_BYTES = 2**18
 TABLE: dict[str, "Topic[Any]"] = {}
 
 
@@ -35,6 +35,7 @@ class Topic(Generic[M]):
     latched: bool = False  # a late subscriber gets the last message
     stale_s: float = float("inf")
     recorded: bool = True
+    max_bytes: int = MAX_PAYLOAD_BYTES  # of the JSON; it bounds the time that a bad message can cost
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z0-9_]+/[a-z0-9_]+", self.name):
@@ -50,8 +51,8 @@ class Topic(Generic[M]):
 
     def decode(self, packet: Packet) -> M:
         """Validate a packet, or raise a SchemaError that names the topic and the field."""
-        if len(packet.payload) > MAX_PAYLOAD_BYTES:
-            raise SchemaError(f"{self.name}: the JSON is larger than the limit of {MAX_PAYLOAD_BYTES} bytes")
+        if len(packet.payload) > self.max_bytes:
+            raise SchemaError(f"{self.name}: the JSON is larger than the limit of {self.max_bytes} bytes")
         try:
             message = self.schema.model_validate_json(packet.payload, strict=True, context=packet.attachment)
         except ValidationError as error:

@@ -1,10 +1,8 @@
 """The map as one body meets it: where it fits, what each cell costs, and what connects to what."""
 
 import math
-from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import cast
 
 import cv2
 import numpy as np
@@ -88,7 +86,7 @@ class Costmap:
 
 def costmap_for(grid: Grid, body: Body, safety: SafetySpec = _SAFETY) -> Costmap:
     """Built once for each map and body."""
-    return _build(grid, cast(Hashable, body), safety.latch_m + 0.02)
+    return _build(grid, body, safety.latch_m + 0.02)
 
 
 @lru_cache(maxsize=4)

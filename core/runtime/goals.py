@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import GoalFailed
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
-from .tasks import Cancelled, Task
+from .tasks import Cancelled, Sequence, Task
 
 if TYPE_CHECKING:
     from .node import Part
@@ -72,16 +72,28 @@ class _Running:
 
 
 class GoalServer:
-    def __init__(self, part: "Part", name: str, goal: Goal[Any, Any], method: Callable[..., Any]) -> None:
+    def __init__(
+        self,
+        part: "Part",
+        name: str,
+        goal: Goal[Any, Any],
+        method: Callable[..., Any],
+        contain: Callable[[Sequence], Sequence],
+    ) -> None:
         self._part, self._name, self._goal, self._method = part, name, goal, method
+        self._contain = contain
         self._running: dict[str, _Running] = {}
         self._finished: dict[str, GoalStatus[Any]] = {}
+        self._last_asked_s: dict[str, float] = {}  # of the finished ones
         self._requests = part.listen(goal.requests)
         self._requests.handlers.append(self._answer)
 
     def _answer(self, asked: GoalRequest[Any]) -> None:
         id = asked.id
+        if id in self._finished and asked.request is not None and self._is_asked_anew(id):
+            del self._finished[id], self._last_asked_s[id]
         if id in self._finished:
+            self._last_asked_s[id] = self._part.now_s
             self._part.publish(self._goal.status, self._finished[id])
         elif asked.cancel:
             self._abort(id, "cancelled")
@@ -93,12 +105,17 @@ class GoalServer:
         elif self._requests.fresh:
             self._begin(id, asked.request)
 
+    def _is_asked_anew(self, id: str) -> bool:
+        """A client may use an id again. An old result must then not pass for an e-stop that never ran."""
+        silent_s = self._part.now_s - self._last_asked_s[id]
+        return self._goal.repeatable or (silent_s > 2 * CLIENT_SILENCE_S and self._requests.fresh is not None)
+
     def _begin(self, id: str, request: Any) -> None:
         if self._goal.exclusive:
             for older in tuple(self._running):
                 self._abort(older, "replaced by a newer goal")
         running = self._running[id] = _Running(self._part.now_s)
-        running.task = self._part.spawn(self._serve(id, running, request))
+        running.task = self._part.spawn(self._contain(self._serve(id, running, request)))
         if id in self._running:
             self._report(id)
             self._part.spawn(self._watch_client(id, running))
@@ -109,13 +126,12 @@ class GoalServer:
 
         try:
             result = await self._method(request, progress)
+            self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
         except GoalFailed as failure:
             self._finish(id, state="failed", text=str(failure)[:4000])
         except Exception as error:
             self._finish(id, state="failed", text=f"the {self._name} node raised {error!r:.3000}")
             raise
-        else:
-            self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
 
     async def _watch_client(self, id: str, running: _Running) -> None:
         part = self._part
@@ -138,7 +154,9 @@ class GoalServer:
     def _finish(self, id: str, **outcome: Any) -> None:
         if id not in self._finished:
             self._finished[id] = self._goal.status.schema(id=id, **outcome)
+            self._last_asked_s[id] = self._part.now_s
             self._running.pop(id, None)
             self._part.publish(self._goal.status, self._finished[id])
             if len(self._finished) > REMEMBERED_RESULTS:
-                del self._finished[next(iter(self._finished))]
+                oldest = next(iter(self._finished))
+                del self._finished[oldest], self._last_asked_s[oldest]

@@ -54,7 +54,7 @@ class RunFolder:
                 raise ZenrigError(f"{self.name} is already running; use `zenrig down`, or another --name")
             time.sleep(0.02)
         self.clear()
-        scratch = tempfile.mkdtemp(prefix="zenrig-", dir=os.environ.get("XDG_RUNTIME_DIR") or "/tmp")
+        scratch = tempfile.mkdtemp(prefix="zenrig-", dir="/tmp")
         (self.path / "scratch").symlink_to(scratch)
         return lock
 
@@ -81,6 +81,18 @@ class RunFolder:
             return json.loads((self.path / "status.json").read_bytes()) if self.is_running() else None
         except FileNotFoundError:
             return None
+
+
+def claim_hardware(state: Path) -> int:
+    """Only one stack may own a real robot, whatever its --name. Closing the descriptor ends the claim."""
+    state.mkdir(parents=True, exist_ok=True)
+    lock = os.open(state / "lock", os.O_RDWR | os.O_CREAT, 0o600)
+    if not _try_lock(lock, fcntl.LOCK_EX):
+        os.close(lock)
+        raise ZenrigError(
+            f"another stack already owns the hardware of {state.parent.name}; use `zenrig down`"
+        )
+    return lock
 
 
 def running_stacks(*, replays: bool = False) -> dict[str, dict[str, Any]]:

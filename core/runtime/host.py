@@ -25,7 +25,7 @@ from .node import Part
 from .ports import TRIGGERS, Input, Output, members
 from .setup import Setup
 from .storage import Storage
-from .tasks import Tasks, Wait
+from .tasks import Sequence, Tasks, Wait
 
 
 class Runner(Protocol):
@@ -102,7 +102,8 @@ class Host:
             timer.due_s = round(now_s + timer.period_s, 9)
         self._timer_due_s = min((timer.due_s for timer in self._timers), default=math.inf)
         for part in self.parts:
-            self._run(part.start)
+            if sequence := part.start():
+                self.tasks.spawn(sequence)
         self._settle()
 
     def receive(self, now_s: float, parcel: Parcel) -> None:
@@ -112,7 +113,7 @@ class Host:
         inbox = self.inputs[parcel.topic.name]
         inbox.latest, inbox.received_s = parcel.message, now_s
         for handler in inbox.handlers[:]:
-            self._run(handler, parcel.message)
+            self.handle(handler, parcel.message)
         self._settle()
 
     def tick(self, now_s: float) -> None:
@@ -123,7 +124,7 @@ class Host:
             if timer.due_s <= now_s:
                 missed = (now_s - timer.due_s) // timer.period_s
                 timer.due_s = round(timer.due_s + (missed + 1) * timer.period_s, 9)
-                self._run(timer.handler)
+                self.handle(timer.handler)
             if timer.due_s < self._timer_due_s:
                 self._timer_due_s = timer.due_s
         self._settle()
@@ -139,7 +140,7 @@ class Host:
     def act(self, now_s: float, action: Callable[[], Any]) -> None:
         """A step on behalf of a program outside. No journal can hold it, so it is for clients only."""
         self.now_s = now_s
-        self._run(action)
+        self.handle(action)
         self._settle()
 
     def close(self) -> None:
@@ -201,7 +202,7 @@ class Host:
             for trigger in getattr(member, TRIGGERS, ()):
                 if isinstance(trigger, Goal):
                     self.output(trigger.status)
-                    GoalServer(part, self.name, trigger, getattr(part, name))
+                    GoalServer(part, self.name, trigger, getattr(part, name), self._contain)
                 elif isinstance(trigger, Topic):
                     self.input(trigger, part).handlers.append(getattr(part, name))
                 else:
@@ -210,22 +211,27 @@ class Host:
             setattr(part, name, self._build(driver))
         return part
 
-    def _run(self, handler: Callable[..., Any], *arguments: Any) -> None:
-        """A bad message ends the handler that made it. Any other error ends the node."""
+    def handle(self, handler: Callable[..., Any], *arguments: Any) -> None:
+        """A bad message ends only the handler's call that made it. Any other error ends the node.
+
+        So does a bad message in `start` or in a spawned sequence, which nothing would begin again.
+        """
         try:
             sequence = handler(*arguments)
             if sequence is not None and iscoroutine(sequence):
-                self.tasks.spawn(sequence)
+                self.tasks.spawn(self._contain(sequence))
+        except (ValidationError, SchemaError) as error:
+            self._reject(error)
+
+    async def _contain(self, sequence: Sequence) -> None:
+        try:
+            await sequence
         except (ValidationError, SchemaError) as error:
             self._reject(error)
 
     def _settle(self) -> None:
-        while self.tasks.running:
-            try:
-                self.tasks.poll(self.now_s)
-                break
-            except (ValidationError, SchemaError) as error:
-                self._reject(error)
+        if self.tasks.running:
+            self.tasks.poll(self.now_s)
         self.due_s = self._timer_due_s
         if self.tasks.running and self.tasks.deadline_s < self.due_s:
             self.due_s = self.tasks.deadline_s

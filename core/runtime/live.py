@@ -15,6 +15,7 @@ from .jobs import Job
 from .storage import Storage
 
 HEARTBEAT_S = 0.25
+MAX_DRAIN_S = 0.05
 COMPLAINT_INTERVAL_S = 5.0
 
 
@@ -38,17 +39,24 @@ class Live:
         bus, clock = self.bus, time.monotonic
         host.start(clock())
         heartbeat_s = 0.0
-        while not self._stopping:
-            for _ in range(len(self._calls)):
-                self._calls.popleft()(clock())
-            now_s = clock()  # read first, so that a tick never judges inputs that still wait in a ring
-            for _, name, sample in bus.take():
-                self._receive(host, host.inputs[name].topic, packet_of(sample))
+
+        def keep_time(now_s: float) -> None:
+            nonlocal heartbeat_s
             if now_s >= host.due_s:
                 host.tick(max(now_s, host.now_s))
             if now_s >= heartbeat_s:
                 heartbeat()
                 heartbeat_s = now_s + HEARTBEAT_S
+
+        while not self._stopping:
+            for _ in range(len(self._calls)):
+                self._calls.popleft()(clock())
+            began_s = clock()  # read first, so that a tick never judges inputs that still wait in a ring
+            for _, name, sample in bus.take():
+                self._receive(host, host.inputs[name].topic, packet_of(sample))
+                if (now_s := clock()) > began_s + MAX_DRAIN_S:  # a flood must not starve the timers
+                    keep_time(began_s := now_s)
+            keep_time(began_s)
             bus.wait(min(host.due_s, heartbeat_s) - clock())
 
     def call_soon(self, call: Callable[[float], object]) -> None:

@@ -121,6 +121,13 @@ def is_log_file(path: Path) -> bool:
     )
 
 
+def is_finished(path: Path) -> bool:
+    """Whether an MCAP file was closed in order."""
+    with path.open("rb") as file:
+        file.seek(max(len(MCAP_MAGIC), path.stat().st_size - len(MCAP_MAGIC)))
+        return file.read() == MCAP_MAGIC
+
+
 def read_log_file(path: Path) -> Iterator[Stored]:
     """The file's messages in order. A file that was cut short gives what it holds; a damaged one raises."""
     try:

@@ -86,6 +86,8 @@ def read_setup(folder: Path) -> tuple[Setup, Manifest]:
         path = folder / "map.npz"
         with np.load(path, allow_pickle=False) as arrays:
             cells = np.ascontiguousarray(arrays["cells"], np.int8)
+        if cells.ndim != 2 or not cells.size:
+            raise ValueError(f"its cells have shape {cells.shape}")
     except ValidationError as error:
         raise ConfigError(f"{path}: {first_problem(error)[1]}") from None
     except ConfigError:

@@ -17,7 +17,7 @@ from .difference import first_difference
 from .host import Host
 from .jobs import Job
 from .journal import is_recorded
-from .logfile import Stored
+from .logfile import Stored, is_finished
 from .recording import MANIFEST, current_versions, journals, read_journal, read_setup
 from .setup import Setup
 from .storage import ScratchStorage
@@ -43,6 +43,7 @@ class NodeReport:
     outputs: int = 0  # compared, and identical
     skipped: str | None = None  # why this node counts as a source
     gap: str | None = None  # why the replay ended before the journal did
+    cut_short: bool = False  # the node was killed or still runs, so its last steps are not there
     raised: str | None = None  # the error that ended the node, in the run and again in the replay
     difference: Difference | None = None
 
@@ -61,6 +62,11 @@ class Verification:
         return min(
             (node.difference for node in self.nodes if node.difference), key=lambda d: d.time_s, default=None
         )
+
+    @property
+    def complete(self) -> bool:
+        """Whether every node was replayed to its orderly end."""
+        return not any(node.gap or node.cut_short for node in self.nodes)
 
     @property
     def identical(self) -> bool:
@@ -118,6 +124,9 @@ class _Replay:
                 if report.difference:
                     break
                 report.steps += 1
+            report.cut_short = not is_finished(self._segments[-1])
+            if not report.steps and not report.difference:
+                report.gap = "its journal is empty"
         except _Unrecorded as reason:
             report.skipped = str(reason)
         except _Missing as reason:
@@ -162,7 +171,10 @@ class _Replay:
         place = partial(Difference, report.node, report.incarnation, report.steps, time_s)
         if kind == "message" and details[0] not in host.inputs:
             return place(details[0], "(input)", "consumed", "not subscribed")
-        step = self._step(kind, details)
+        try:
+            step = self._step(kind, details)
+        except SchemaError as error:
+            return place(details[0], "(input)", "valid", str(error))
         self._sent.clear()
         try:
             step(time_s)
@@ -202,10 +214,7 @@ class _Replay:
             raise _Unrecorded(f"its input {name} is not recorded")
         packet = self._queues["input"].popleft().packet if source == "here" else self._fetch(name, *source)
         topic = self._host.inputs[name].topic
-        try:
-            return Parcel(topic, topic.decode(packet), packet)
-        except SchemaError as error:
-            raise _Missing(f"a recorded input no longer fits its schema: {error}") from None
+        return Parcel(topic, topic.decode(packet), packet)
 
     def _fetch(self, topic: str, node: str, incarnation: int, sequence: int) -> Packet:
         """A message from its producer's journal or, if the producer was killed, from this one."""

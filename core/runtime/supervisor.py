@@ -12,7 +12,7 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -20,7 +20,7 @@ from typing import Any
 
 from ..messages.topic import TABLE
 from .bus import endpoint
-from .home import RunFolder, home
+from .home import RunFolder, claim_hardware, home
 from .logfile import json_schema
 from .process import Launch, run_node
 from .reaper import Reaper
@@ -59,7 +59,9 @@ class _Child:
 
 
 class Supervisor:
-    """`say(node, level, text)` gets all that people should read; `on_ready(status)` is called once."""
+    """`say(node, level, text)` gets all that people should read, and must not block.
+
+    `on_ready(status)` is called once."""
 
     def __init__(
         self,
@@ -79,20 +81,21 @@ class Supervisor:
             signal.signal(number, self._ask_to_stop)
         for topic in TABLE.values():  # built once here, the validators are shared by every fork
             json_schema(topic.schema)
-        lock = self._folder.claim()
-        self._reaper = Reaper(self._folder.clear)
-        try:
-            kind = "simulation" if self._stack.setup.robot.simulated else "hardware"
-            state = home() / "robots" / self._stack.setup.robot.name / kind
-            if self._folder.name != self._stack.setup.robot.name and kind == "simulation":
-                state = state.with_name(f"simulation-{self._folder.name}")
-            self._launch = Launch(self._stack, self._folder.name, self._folder.scratch, state, self._record())
+        folder, robot = self._folder, self._stack.setup.robot
+        with ExitStack() as undo:
+            undo.callback(os.close, folder.claim())
+            undo.callback(folder.clear)
+            if robot.simulated:
+                suffix = "" if folder.name == robot.name else f"-{folder.name}"
+                state = home() / "robots" / robot.name / f"simulation{suffix}"
+            else:
+                state = home() / "robots" / robot.name / "hardware"
+                undo.callback(os.close, claim_hardware(state))
+            self._reaper = Reaper(folder.clear)
+            undo.callback(self._reaper.dismiss)
+            undo.callback(self._stop_children)
+            self._launch = Launch(self._stack, folder.name, folder.scratch, state, self._record())
             self._supervise()
-        finally:
-            self._stop_children()
-            self._reaper.dismiss()
-            self._folder.clear()
-            os.close(lock)
 
     def _ask_to_stop(self, *_: Any) -> None:
         self._stopping = True

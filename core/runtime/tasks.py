@@ -34,12 +34,24 @@ class Task:
     def cancel(self) -> None:
         """Raise Cancelled in the sequence, so that its `finally` blocks run now."""
         if self.waiting is not None:
-            self.advance(self._sequence.throw, Cancelled())
+            self._advance(self._sequence.throw, Cancelled())
 
-    def resume(self, value: bool | None) -> None:
-        self.advance(self._sequence.send, value)
+    def begin(self) -> None:
+        self._advance(self._sequence.send, None)
 
-    def advance(self, enter: Callable[[Any], Any], argument: Any) -> None:
+    def try_resume(self, wait: Wait, now_s: float) -> bool:
+        """Resume if the wait is over. An error in its condition is raised at the `await`."""
+        try:
+            met = bool(wait.condition and wait.condition())
+        except Exception as error:
+            self._advance(self._sequence.throw, error)
+            return True
+        if met or now_s >= wait.deadline_s:
+            self._advance(self._sequence.send, met)
+            return True
+        return False
+
+    def _advance(self, enter: Callable[[Any], Any], argument: Any) -> None:
         self.waiting, self.done = None, True
         try:
             awaited = enter(argument)
@@ -60,7 +72,7 @@ class Tasks:
     def spawn(self, sequence: Sequence) -> Task:
         task = Task(sequence)
         self.running.append(task)
-        task.resume(None)
+        task.begin()
         return task
 
     def poll(self, now_s: float) -> None:
@@ -72,8 +84,7 @@ class Tasks:
                 wait = task.waiting
                 if wait is None:
                     self.running.remove(task)
-                elif (met := bool(wait.condition and wait.condition())) or now_s >= wait.deadline_s:
-                    task.resume(met)
+                elif task.try_resume(wait, now_s):
                     progressed = True
                 elif wait.deadline_s < self.deadline_s:
                     self.deadline_s = wait.deadline_s

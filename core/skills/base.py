@@ -50,10 +50,12 @@ async def drive(
             command = Velocity(linear_mps=linear_mps, angular_rps=angular_rps, origin=robot.origin)
             robot.publish(topics.CMD_VELOCITY, command)
             await robot.sleep(min(0.05, end_s - robot.now_s))
-        stop = status.latest.intervention if status.latest else None
+        last = status.latest
     finally:
         robot.publish(topics.CMD_VELOCITY, Velocity(origin=robot.origin))
-    if stop and stop.action != "slow":
+    if last and last.commanded_by == "person" != robot.origin:
+        raise GoalFailed("a person is driving the robot")
+    if last and (stop := last.intervention) and stop.action != "slow":
         raise GoalFailed(f"{stop.cause}; {stop.way_out}")
 
 

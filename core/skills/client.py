@@ -1,14 +1,15 @@
 """`connect()`: a running stack's skills as ordinary blocking methods."""
 
 import atexit
+import logging
 import secrets
 import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, Self
 
-from ..errors import ZenrigError
+from ..errors import ConfigError, ZenrigError
 from ..messages.message import Origin
 from ..messages.topic import M, Topic
 from ..runtime.blueprint import Blueprint, import_file
@@ -34,7 +35,10 @@ def connect(
 def import_code(status: dict[str, Any]) -> None:
     """Load the running robot's own files, for the topics and skills that they define."""
     for file in status["code"]:
-        import_file(Path(file))
+        try:
+            import_file(Path(file))
+        except ConfigError as error:  # a half-edited file must not keep anyone from an e-stop
+            logging.getLogger("zenrig").warning("the topics and skills of this file are left out: %s", error)
 
 
 def join_bus(folder: RunFolder) -> tuple[Bus, str]:
@@ -59,7 +63,8 @@ class Connection:
         if progress:
             self._host.node.progress = progress
         self._closed = False
-        self._thread = threading.Thread(target=self._live.run, args=(self._host, lambda: None), daemon=True)
+        self._ended: Future[Any] = Future()
+        self._thread = threading.Thread(target=self._loop, daemon=True)
         self._thread.start()
         atexit.register(self.close)
 
@@ -105,7 +110,8 @@ class Connection:
 
         self._act(lambda: tasks.append(self._host.tasks.spawn(supervise())))
         try:
-            return outcome.result()
+            wait((outcome, self._ended), return_when=FIRST_COMPLETED)
+            return (outcome if outcome.done() else self._ended).result()
         except KeyboardInterrupt:
             self._act(lambda: [task.cancel() for task in tasks])
             raise
@@ -124,6 +130,13 @@ class Connection:
         self._act(wind_up)
         self._thread.join(timeout=2.0)
         self._live.bus.close()
+
+    def _loop(self) -> None:
+        try:
+            self._live.run(self._host, heartbeat=lambda: None)
+            self._ended.set_exception(ZenrigError("the connection is closed"))
+        except Exception as error:
+            self._ended.set_exception(error)
 
     def _act(self, action: Callable[[], object]) -> None:
         self._live.call_soon(lambda now_s: self._host.act(now_s, action))

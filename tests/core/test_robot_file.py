@@ -54,6 +54,7 @@ def test_a_file_named_like_another_module_still_loads(tmp_path):
             "robot.yaml:2: unknown key 'whel_radius_m'; did you mean 'wheel_radius_m'",
         ),
         ("body: {width_m: -1}", "robot.yaml:2: body.width_m"),
+        ("body: {width_m: true}", "robot.yaml:2: width_m: expected a number"),
         ("name: a/b", "robot.yaml:2: name"),
         ("world: flat", "robot.yaml:2: unknown world 'flat'"),
         ("safety: {stop_m: 0.01}", "robot.yaml:2: safety: the distances must rise"),
@@ -84,3 +85,12 @@ def test_a_robot_cannot_extend_itself(tmp_path):
 def test_the_start_must_leave_room_for_the_body(start, message):
     with pytest.raises(ConfigError, match=message):
         assemble(read_robot("rover"), start=start)
+
+
+def test_inherited_code_is_found_beside_the_file_that_names_it(tmp_path):
+    stack_of(
+        tmp_path, "nodes: {mine: inherited.py}", inherited="from zenrig import Node\nclass Mine(Node): ..."
+    )
+    (tmp_path / "child").mkdir()
+    (tmp_path / "child" / "robot.yaml").write_text("extends: ..")
+    assert assemble(read_robot(tmp_path / "child")).blueprints["mine"].part_class.__name__ == "Mine"

@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 import psutil
+from zenrig.core.runtime.home import RunFolder
 
 ZENRIG = [sys.executable, "-P", "-m", "zenrig"]
 
@@ -41,11 +42,11 @@ def is_gone(process):
 
 
 class LiveStack:
-    def __init__(self, *arguments, name="rover", command=(*ZENRIG, "up"), wait=True):
-        from zenrig.core.runtime.home import RunFolder
-
+    def __init__(self, *arguments, name="rover", command=(*ZENRIG, "up"), wait=True, stderr=None):
         self.folder = RunFolder(name)
-        self.process = subprocess.Popen([*command, *map(str, arguments)], stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(
+            [*command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=stderr
+        )
         try:
             eventually(lambda: self.process.poll() is not None or self._is_up(wait), timeout_s=240)
             assert self.process.poll() is None, "`zenrig up` ended"

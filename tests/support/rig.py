@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.nav.grid import FREE, OCCUPIED, Grid

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,19 @@ from zenrig import GoalFailed, connect, topics
 from zenrig.core.messages.topic import TABLE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+OWN_BASE = """
+import time
+from zenrig import Node, every
+from zenrig.hal.base import Base, WheelAngles
+
+class Quiet(Base):
+    def write(self, left_rps, right_rps): ...
+    def read(self): return time.sleep(0.02) or WheelAngles(left_rad=0, right_rad=0)
+
+class Chatty(Node):
+    @every(0.01)
+    def chat(self): self.info("blah" * 1000)
+"""
 
 
 def plain_session(endpoints):
@@ -184,3 +198,17 @@ def test_a_playback_reaches_a_viewer_but_never_the_live_robot(tmp_path):
         assert seen["key"] == "replay/cmd/velocity" and player.wait(30) == 0
         player.communicate()
         assert robot.read(topics.ODOMETRY).pose.distance_to(before) < 0.01
+
+
+def test_only_one_stack_owns_a_real_base_and_a_stalled_terminal_stops_no_restart(tmp_path):
+    robot = "extends: rover\nbase: {driver: own.py:Quiet}\nnodes: {chatty: own.py:Chatty}"
+    (tmp_path / "robot.yaml").write_text(robot)
+    (tmp_path / "own.py").write_text(OWN_BASE)
+    with LiveStack(tmp_path, stderr=subprocess.PIPE) as stack:
+        assert "already owns the hardware" in zenrig("up", tmp_path, "--name", "second").stderr
+        (tmp_path / "own.py").write_text("def (")
+        with connect() as robot:
+            stack.signal("drive", signal.SIGKILL)
+            stack.await_restart("drive")
+            robot.estop()
+            assert robot.safety().latch

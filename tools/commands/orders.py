@@ -11,6 +11,9 @@ from cyclopts import Parameter
 from pydantic_core import to_jsonable_python
 
 from ...core.errors import ConfigError, ZenrigError
+from ...core.messages.message import Message
+from ...core.messages.topic import encode
+from ...core.runtime.difference import readable
 from ...core.runtime.home import RunFolder, find_stack, running_stacks
 from ...core.skills.client import Connection, import_code
 from ...core.skills.registry import SKILLS, Operator, find_skill
@@ -77,7 +80,7 @@ def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> No
     if failures := [
         f"{stack}: {attempt.exception()}" for stack, attempt in attempts.items() if attempt.exception()
     ]:
-        raise ZenrigError(f"the e-stop is not confirmed for {'; '.join(failures)}")
+        raise ZenrigError(f"e-stop of {'; '.join(failures)}")
     report(
         json, {"success": True, "stopped": names}, f"E-stopped {', '.join(names)}. `zenrig reset` clears it."
     )
@@ -114,7 +117,10 @@ def skill(
     order = find_skill(skill_name).bind(
         *positional, **{match[1]: _value(match[2]) for match in named if match}
     )
-    result = to_jsonable_python(_perform(name, order), fallback=str)
+    result = _perform(name, order)
+    result = (
+        readable(encode(result)) if isinstance(result, Message) else to_jsonable_python(result, fallback=str)
+    )
     text = "Done." if result is None else yaml.safe_dump(result, default_flow_style=None, sort_keys=False)
     report(json, {"success": True, "result": result}, text.removesuffix("...\n").rstrip())
 

@@ -8,7 +8,7 @@ from ...core.runtime import replay as replay_runner
 from ...core.runtime.recording import MANIFEST, is_recording
 from ..compile import compile_kernels
 from ..playback import play
-from ..terminal import Json, Keys, columns, report, require_positive
+from ..terminal import Json, Keys, columns, report
 
 
 def replay(
@@ -38,7 +38,8 @@ def replay(
     code
         For --verify, the folder of the robot's own nodes. By default where they lay in the run.
     """
-    require_positive("--speed", speed)
+    if not speed >= 0.001:
+        raise ConfigError(f"--speed must be above 0, by at least 0.001, not {speed}")
     if not recording.exists():
         raise ConfigError(f"{recording}: no such recording")
     if recording.name == MANIFEST:
@@ -57,6 +58,7 @@ def replay(
     first = result.first_difference
     document = {
         "identical": result.identical,
+        "complete": result.complete,
         "outputs": result.outputs,
         "first_difference": first and asdict(first),
     }
@@ -88,10 +90,8 @@ def _describe(result: replay_runner.Verification) -> str:
             for name, (old, new) in result.changed_versions.items()
         ]
     elif result.identical:
-        gaps = sum(node.gap is not None for node in result.nodes)
-        lines.append(
-            f"All {result.outputs} outputs compared are identical" + (f"; {gaps} gaps." if gaps else ".")
-        )
+        caveat = "." if result.complete else ", but the recording is incomplete."
+        lines.append(f"All {result.outputs} outputs compared are identical{caveat}")
     else:
         lines.append("Nothing could be compared.")
     return "\n".join(lines)
@@ -104,4 +104,6 @@ def _verdict(node: replay_runner.NodeReport) -> str:
         return f"skipped: {node.skipped}" if node.skipped else f"gap: {node.gap}"
     if node.raised:
         return f"identical, and raised as in the run: {node.raised}"
+    if node.cut_short:
+        return "identical, to where its journal breaks off"
     return "identical" if node.outputs else "no recorded outputs"

@@ -1,9 +1,12 @@
 """zenrig up"""
 
+import os
 import secrets
+import select
+import sys
 import time
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
@@ -13,7 +16,7 @@ from ...core.runtime.stack import assemble
 from ...core.runtime.supervisor import Supervisor
 from ...core.world_file import load_world
 from ..compile import compile_kernels
-from ..terminal import note, parse_pose, report
+from ..terminal import parse_pose, printable
 
 
 def up(
@@ -62,15 +65,22 @@ def up(
             f"Recording to {status['recording']}" if status["recording"] else "Not recording.",
             f"In another terminal, try `zenrig goto {example}` or `zenrig topic-view`. Ctrl-C stops.",
         ]
-        with suppress(OSError):
-            report(False, None, "\n".join(lines))
+        _print_or_drop(sys.stdout, "\n".join(lines))
 
     Supervisor(stack, folder.name, _say, announce).run()
 
 
 def _say(node: str, level: str, text: str) -> None:
-    with suppress(OSError):  # a closed terminal is no reason to drop the robot
-        note(f"{time.strftime('%H:%M:%S')} {node}: {'warning: ' if level == 'warning' else ''}{text}")
+    warning = "warning: " if level == "warning" else ""
+    _print_or_drop(sys.stderr, f"{time.strftime('%H:%M:%S')} {node}: {warning}{text}")
+
+
+def _print_or_drop(stream: TextIO, text: str) -> None:
+    """A closed or stalled terminal must not hold up the supervisor. The recording has every log line."""
+    data = f"{printable(text)}\n".encode()
+    with suppress(OSError, ValueError):
+        while data and select.select([], [stream], [], 0)[1]:
+            data = data[os.write(stream.fileno(), data[:256]) :]
 
 
 def _check_seed(seed: int | None) -> None:

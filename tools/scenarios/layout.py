@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ def random_pose(grid: Grid, body: Body, connected_to: Pose2, rng: np.random.Gene
 
 
 @lru_cache(maxsize=2)
-def _open_cells(grid: Grid, body: Any, connected_to: Pose2) -> np.ndarray:
+def _open_cells(grid: Grid, body: Body, connected_to: Pose2) -> np.ndarray:
     roomy = grid.clearance_m - grid.resolution_m / 2 >= body.turning_radius_m + SPARE_M
     cells = np.flatnonzero(roomy & reachable_cells(grid, body, connected_to[:2], SPARE_M))
     if not cells.size:

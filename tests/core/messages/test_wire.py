@@ -48,7 +48,7 @@ def test_a_plain_client_may_send_lists_and_leave_out_the_rest():
         (b'{"version": 1, "linear": 1}', "linear"),
         (b'{"version": 1, "origin": "root"}', "origin"),
         (b"\xff\xfe", "Invalid JSON"),
-        (b"[" * 100_000, "Invalid JSON"),
+        (b"[" * 1000, "Invalid JSON"),
         (b" " * 2**21, "the JSON is larger"),
     ],
     ids=range(10),

@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import Rig
-from zenrig import Goal, GoalFailed, Node, Record, serve
+from zenrig import Goal, GoalFailed, Node, Record, serve, topics
+from zenrig.core.messages.motion import EStop, Reset
 from zenrig.core.runtime.lockstep import NodeCrashed
 
 
@@ -104,3 +105,30 @@ def test_loss_repeats_and_reordering_give_one_run_and_one_result(seed):
     outcome = rig.begin(NAP, Nap(duration_s=1))
     rig.run(10)
     assert len(outcome) == 1 and rig.hosts["sleeper"].node.begun == 1
+
+
+def test_an_id_that_is_used_again_runs_again(rig):
+    for _ in range(2):
+        rig.publish(NAP.requests, NAP.requests.schema(id="button", request=Nap(duration_s=0.1)))
+        rig.run(3)
+    assert rig.hosts["sleeper"].node.begun == 2
+
+
+def test_a_repeated_estop_latches_again_right_after_a_reset():
+    rig = Rig(nodes=["simulator", "lidar", "drive"])
+    statuses = rig.collect(topics.SAFETY)
+    for _ in range(2):
+        rig.call(topics.RESET, Reset(origin="person"))
+        rig.publish(topics.ESTOP.requests, topics.ESTOP.requests.schema(id="button", request=EStop()))
+        rig.run(0.1)
+        assert statuses[-1].latch
+
+
+def test_a_server_that_forgets_its_result_fails_the_goal():
+    class Forgetful(Node):
+        @serve(NAP)
+        async def nap(self, request, progress):
+            await self.sleep(1)
+
+    with pytest.raises(GoalFailed, match="duration_s"):
+        Rig(nodes=[], extra={"forgetful": Forgetful}).call(NAP, Nap(duration_s=1))

@@ -169,3 +169,23 @@ def test_no_brain_can_read_the_simulators_truth():
     assert {module for module in seeing if not module.startswith("zenrig.hal.sim.")} == {
         "zenrig.nodes.simulator"
     }
+
+
+def test_a_sequence_that_nothing_would_begin_again_never_dies_in_silence():
+    class Looping(Node):
+        async def start(self):
+            await self.sleep(0.5)
+            self.publish(NUMBER, Number(value=float("nan")))
+
+    with pytest.raises(NodeCrashed, match="finite"):
+        run(Looping)
+
+
+def test_an_error_in_a_condition_is_raised_at_its_await():
+    class Careless(Node):
+        async def start(self):
+            with pytest.raises(ZeroDivisionError):
+                await self.until(lambda: 0 / (self.now_s < 0.5), timeout_s=0.5)
+            self.publish(NUMBER, Number(value=1))
+
+    assert len(run(Careless)[1]) == 1

@@ -74,7 +74,7 @@ def reports(result):
 
 def test_every_output_replays_byte_for_byte_with_outside_commands_and_unrepeatable_work(recording):
     result = verify(recording)
-    assert result.identical and not any(report.gap or report.skipped for report in result.nodes)
+    assert result.identical and result.complete and not any(report.skipped for report in result.nodes)
     assert result.outputs == sum(stored.role == "output" for stored in read_messages(recording)) > 500
     assert reports(result)["own"].outputs >= 25
 
@@ -110,6 +110,8 @@ def test_a_missing_journal_is_a_listed_gap_and_no_journal_is_a_failure(recording
     next(copy.glob("imu.*")).unlink()
     found = reports(verify(copy))
     assert found["imu"].gap and "sensor/imu" in found["estimator"].gap and not found["drive"].gap
+    next(copy.glob("planner.*")).write_bytes(b"")
+    assert "empty" in reports(verify(copy))["planner"].gap and not verify(copy).complete
     for file in copy.glob("*.mcap"):
         file.unlink()
     assert not verify(copy).identical
