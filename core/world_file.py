@@ -13,6 +13,7 @@ from .builtin import locate
 from .config import Config, Document, Location
 from .errors import ConfigError
 from .geometry import Point2, Pose2, Positive, Real
+from .kernels.distance import cells_to_nearest
 from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from .nav.ros_map import MAX_CELLS, grid_from_description, load_ros_map
 from .nav.shapes import fill, rectangle, stroke
@@ -181,7 +182,7 @@ def _default_start(grid: Grid) -> Pose2:
 
 def _most_open(area: np.ndarray) -> np.ndarray:
     """The (row, column) farthest from the area's border; of a ridge of such cells, the middle one."""
-    distance = cv2.distanceTransform(np.pad(area, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = cells_to_nearest(~np.pad(area, 1))
     ridge = np.argwhere(distance >= distance.max() - 0.01) - 1
     return ridge[np.square(ridge - ridge.mean(axis=0)).sum(axis=1).argmin()]
 

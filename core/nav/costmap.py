@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from ..geometry import Point2
+from ..kernels.distance import cells_to_nearest
 from ..robot import Body, SafetySpec
 from .grid import FREE, Grid
 
@@ -56,11 +57,9 @@ class Costmap:
         low = np.maximum(cells.min(axis=0) - reach, 0)
         high = np.minimum(cells.max(axis=0) + reach, self.room_m.shape)
         window = np.s_[low[0] : high[0], low[1] : high[1]]
-        clear = np.ones(high - low, np.uint8)
-        clear[tuple((cells - low).T)] = 0
-        added_m = (
-            cv2.distanceTransform(clear, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) - 0.5
-        ) * self.grid.resolution_m
+        solid = np.zeros(high - low, bool)
+        solid[tuple((cells - low).T)] = True
+        added_m = (cells_to_nearest(solid) - 0.5) * self.grid.resolution_m
         room_m, weights = self.room_m.copy(), self.weights.copy()
         room_m[window] = np.minimum(room_m[window], added_m)
         inner = weights[1:-1, 1:-1]

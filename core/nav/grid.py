@@ -33,11 +33,10 @@ class Grid:
 
         Unknown cells and all that lies beyond the edge are not free.
         """
-        import cv2
+        from ..kernels.distance import cells_to_nearest  # clients have grids in their types, and no numba
 
-        free = np.pad(self.cells == FREE, 1).view(np.uint8)
-        distance_cells = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
-        return distance_cells[1:-1, 1:-1] * np.float32(self.resolution_m)
+        solid = np.pad(self.cells != FREE, 1, constant_values=True)
+        return cells_to_nearest(solid)[1:-1, 1:-1] * np.float32(self.resolution_m)
 
     def cell_at(self, x_m: float, y_m: float) -> tuple[int, int] | None:
         """The (row, column) under a point of the map frame, or None off the map."""

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from ..geometry import Pose2
+from ..kernels.distance import cells_to_nearest
 from .grid import FREE, OCCUPIED, Grid
 
 _BORDER_M = 0.5
@@ -41,7 +41,7 @@ class Surfaces:
         stride = max(round(_LATTICE_M / self.cell_m), 1)
         width_m = max(_LATTICE_WIDTH_M, self.cell_m)
         to_surface_m = self.distance_m[::stride, ::stride]
-        to_wall_m = _cells_to_nearest(self.occupied)[::stride, ::stride].clip(max=1e4) * self.cell_m
+        to_wall_m = cells_to_nearest(self.occupied)[::stride, ::stride].clip(max=1e4) * self.cell_m
         # The fringes that stray beams leave in a SLAM map are all edge, and would fit any scan.
         likelihood = np.maximum(
             255 * np.exp(-0.5 * np.square(to_wall_m / width_m)),
@@ -55,8 +55,8 @@ def surfaces_of(grid: Grid) -> Surfaces:
     cell_m = grid.resolution_m
     border = min(max(round(_BORDER_M / cell_m), 2), 32)
     free = np.pad(grid.cells == FREE, border)
-    distance_m = _cells_to_nearest(~free)
-    distance_m -= _cells_to_nearest(free)
+    distance_m = cells_to_nearest(~free)
+    distance_m -= cells_to_nearest(free)
     # Those distances run between centres, and the boundary lies half a cell short of that.
     distance_m += np.float32(0.5)
     distance_m -= free
@@ -65,7 +65,3 @@ def surfaces_of(grid: Grid) -> Surfaces:
     map_from_field = grid.map_from_grid @ Pose2(corner_m, corner_m)
     occupied = np.pad(grid.cells == OCCUPIED, border)
     return Surfaces(distance_m, occupied, cell_m, map_from_field, map_from_field.inverse())
-
-
-def _cells_to_nearest(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)
