@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test test-bounds lint acceptance packaging coverage kernels
+.PHONY: test test-bounds lint acceptance packaging coverage kernels bench
 
 # Compiled once here, or every pytest worker would do it.
 kernels:
@@ -31,3 +31,7 @@ packaging:
 
 coverage: kernels
 	$(BIN)/pytest -q -n 2 --cov --cov-report=term-missing:skip-covered --cov-report=html
+
+bench: kernels
+	@sh install.sh bench
+	$(BIN)/python benchmarks/run.py $(JOBS)

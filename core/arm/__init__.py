@@ -1,0 +1,1 @@
+"""Kinematics of arms. No bus and no clock."""
