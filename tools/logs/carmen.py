@@ -1,5 +1,6 @@
 """CARMEN logs, gzipped or not. Each laser line carries its own odometry, so ODOM lines add nothing."""
 
+import codecs
 import gzip
 import math
 import zlib
@@ -7,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +22,14 @@ _BIN_M, _BINS = 0.1, 3000
 _COUNT_AT = {b"ROBOTLASER1": 8, b"FLASER": 1}
 
 
+class _Survey(NamedTuple):
+    kind: bytes  # of the laser lines to read
+    no_return_m: float  # from this range on, a beam had no return
+    has_odometry: bool  # some converters write zeros there, and the robot's motion as the laser's pose
+
+
 def read_carmen(path: Path) -> Iterator[Reading]:
-    kind, no_return_m = _survey(path)
+    survey = _survey(path)
     params: dict[bytes, float] = {}
     for number, words in enumerate(_lines(path), 1):
         if isinstance(words, Flaw):
@@ -29,9 +37,9 @@ def read_carmen(path: Path) -> Iterator[Reading]:
         elif words[:1] == [b"PARAM"]:
             with suppress(ValueError, IndexError):
                 params[words[1]] = float(words[2])
-        elif words[:1] == [kind]:
+        elif words[:1] == [survey.kind]:
             try:
-                yield from _parse(words, params, no_return_m)
+                yield from _parse(words, params, survey)
             except (ValueError, IndexError):
                 yield Flaw(f"line {number} is damaged or cut short")
 
@@ -44,7 +52,7 @@ def _lines(path: Path) -> Iterator[list[bytes] | Flaw]:
                 if len(line) == MAX_LINE_BYTES:
                     yield Flaw(f"a line is longer than the limit of {MAX_LINE_BYTES} bytes; reading stops")
                     return
-                yield line.split()
+                yield line.removeprefix(codecs.BOM_UTF8).split()
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             yield Flaw(f"the gzip stream is damaged: {error}")
 
@@ -58,35 +66,33 @@ def _ranges(words: list[bytes]) -> tuple[np.ndarray, list[bytes]]:
     return np.array(list(map(float, words[first:end]))).clip(-1.0, 1e6), words[end:]
 
 
-def _survey(path: Path) -> tuple[bytes, float]:
-    """The kind of laser line to read, and the range from which on a beam had no return.
-
-    A FLASER line does not state the scanner's top value. It shows as a spike that ends the histogram.
-    """
-    lines, histogram = Counter[bytes](), np.zeros(_BINS, np.int64)
+def _survey(path: Path) -> _Survey:
+    """A FLASER line does not state the scanner's top value. It shows as a spike that ends the histogram."""
+    lines, histogram, has_odometry = Counter[bytes](), np.zeros(_BINS, np.int64), False
     for words in _lines(path):
         if not isinstance(words, Flaw) and words and words[0] in _COUNT_AT:
             with suppress(ValueError, IndexError):
-                ranges_m = _ranges(words)[0]
+                ranges_m, rest = _ranges(words)
                 bins = (ranges_m[(ranges_m > 0) & (ranges_m < (_BINS - 1) * _BIN_M)] / _BIN_M).astype(int)
                 histogram += np.bincount(bins, minlength=_BINS)
                 lines[words[0]] += 1
+                has_odometry = has_odometry or any(_pose(rest[3:6]))
     kind = b"ROBOTLASER1" if 2 * lines[b"ROBOTLASER1"] > lines[b"FLASER"] else b"FLASER"
     top = int(np.flatnonzero(histogram >= 3).max(initial=0))
     # Scanners have several codes near the top, and none has its top under 4 m.
     is_spike = (
         top * _BIN_M >= 3.9 and histogram[top - 2 : top + 1].sum() > histogram[top - 12 : top - 2].sum()
     )
-    return kind, (top - 2 if is_spike else _BINS) * _BIN_M
+    return _Survey(kind, (top - 2 if is_spike else _BINS) * _BIN_M, has_odometry)
 
 
-def _parse(words: list[bytes], params: dict[bytes, float], no_return_m: float) -> list[Reading]:
-    ranges_m, rest = _ranges(words)
+def _parse(words: list[bytes], params: dict[bytes, float], survey: _Survey) -> list[Reading]:
+    (ranges_m, rest), no_return_m = _ranges(words), survey.no_return_m
     if words[0] == b"FLASER":
         # 181 beams span 180° from end to end, and 180 beams leave out the last.
         first_rad, step_rad = -math.pi / 2, math.pi / max(len(ranges_m) // 2 * 2, 1)
         mount, ending = Pose2(params.get(b"robot_frontlaser_offset", 0.0), 0.0), rest[6:]
-        wheels = _pose(rest[3:6])
+        wheels = _pose(rest[3:6]) if survey.has_odometry else _pose(rest[:3]) @ mount.inverse()
     else:
         first_rad, step_rad, top_m = float(words[2]), float(words[4]), float(words[5])
         # The step is often written with too few digits; the field of view has the same ones to spare.

@@ -73,6 +73,20 @@ def test_crlf_comments_and_a_last_line_cut_short_are_read_with_exact_stamps(tmp_
     assert only(Flaw, tmp_path / "log") == [Flaw("line 14 is damaged or cut short")]
 
 
+def test_a_byte_order_mark_does_not_hide_the_first_scan(tmp_path):
+    (tmp_path / "log").write_text("\n".join(LINES[1:]), encoding="utf-8-sig")
+    assert_tracks(tmp_path / "log", TRUTHS)
+
+
+def test_the_lasers_pose_stands_in_where_all_odometry_is_zero(tmp_path):
+    scans = [line.split() for line in carmen_lines(TRUTHS, mount=Pose2(0.3, 0))[1::2]]
+    lines = [" ".join([*words[:-6], "0 0.0 0", *words[-3:]]) for words in scans]
+    path = saved(tmp_path, ["PARAM robot_frontlaser_offset 0.3", *lines])
+    first, *_, last = (reading.pose for reading in only(WheelReading, path))
+    assert first.inverse() @ last == pytest.approx(TRUTHS[0].inverse() @ TRUTHS[-1], abs=1e-4)
+    assert_tracks(path, TRUTHS)
+
+
 def test_a_gzip_file_cut_short_gives_its_beginning(tmp_path):
     (tmp_path / "log").write_bytes(gzip.compress("\n".join(LINES * 10).encode())[:-40])
     assert len(only(ScanReading, tmp_path / "log")) > 30 and "gzip" in only(Flaw, tmp_path / "log")[-1].text
