@@ -86,7 +86,8 @@ class Planner(Node):
         if estimate and estimate.state == "tracking":
             return estimate.pose
         state = "is still searching for its pose" if estimate and estimate.state == "searching" else "is lost"
-        cause = "" if estimate else ": no pose comes from the estimator" + self._stop_cause()
+        unplaced = ": the view fits no place, or several; drive it elsewhere, or use set_pose"
+        cause = unplaced if estimate else ": no pose comes from the estimator" + self._stop_cause()
         raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s{cause}")
 
     async def _plan(

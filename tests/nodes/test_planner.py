@@ -146,7 +146,7 @@ def test_a_robot_that_gets_lost_stops_and_goes_on_once_it_is_found():
 
 
 @pytest.mark.parametrize(
-    ("state", "cause"), [("lost", "is lost"), ("searching", "searching"), (None, "no pose")]
+    ("state", "cause"), [("lost", "is lost"), ("searching", "searching.*set_pose"), (None, "no pose")]
 )
 def test_the_wait_for_a_pose_is_bounded(state, cause):
     rig = DrivingRig(changes={"nodes": {"planner": {"params": {"pose_wait_s": 2}}}})
