@@ -4,10 +4,9 @@ import os
 import sys
 from typing import NoReturn
 
-from cyclopts import App, CycloptsError, Parameter
-
 from ..core.errors import ConfigError, ZenrigError
-from .terminal import note, report
+
+SUMMARY = "zenrig: a robot autonomy stack in Python, without ROS."
 
 # Name: module and summary. A command's module is imported only when it runs.
 COMMANDS = {
@@ -28,25 +27,29 @@ COMMANDS = {
 }
 
 
-def build_app() -> App:
+def run(arguments: list[str]) -> int:
+    """The overview needs no library, so it comes at once."""
+    if arguments in ([], ["--help"], ["-h"], ["help"]):
+        listing = "".join(f"  {name:<12}{summary}\n" for name, (_, summary) in COMMANDS.items())
+        print(f"{SUMMARY}\n\nUsage: zenrig COMMAND [--help]\n\n{listing}", end="")
+        return 0
+    return _dispatch(["topic-view", *arguments[1:]] if arguments[0] == "topic_view" else arguments)
+
+
+def _dispatch(arguments: list[str]) -> int:
+    from cyclopts import App, CycloptsError, Parameter
+
     app = App(
         name="zenrig",
-        help="A robot autonomy stack in Python, without ROS.",
+        help=SUMMARY,
         default_parameter=Parameter(negative=()),
         result_action="return_value",
         version=_version,
     )
-    for order, (name, (module, summary)) in enumerate(COMMANDS.items()):
-        target = f"{__package__}.commands.{module}:{name.replace('-', '_')}"
-        app.command(target, name=name, help=summary, sort_key=order)
-    return app
-
-
-def run(arguments: list[str]) -> int:
-    if arguments[:1] == ["topic_view"]:
-        arguments = ["topic-view", *arguments[1:]]
+    for name, (module, summary) in COMMANDS.items():
+        app.command(f"{__package__}.commands.{module}:{name.replace('-', '_')}", name=name, help=summary)
     try:
-        return build_app()(arguments, exit_on_error=False, print_error=False) or 0
+        return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         error.verbose = False
         return _fail(arguments, str(error), 2)
@@ -72,6 +75,8 @@ def main() -> NoReturn:
 
 
 def _fail(arguments: list[str], reason: str, status: int) -> int:
+    from .terminal import note, report
+
     note(f"zenrig: {reason}")
     if "--json" in arguments:
         report(True, {"success": False, "reason": reason}, "")

@@ -1,28 +1,56 @@
 """Compiling the kernels before anything runs, with a progress display."""
 
+import hashlib
 import importlib
-import pkgutil
-import time
+import multiprocessing
+import os
+import sys
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import suppress
+from pathlib import Path
 
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+import numba
+from llvmlite.binding import get_host_cpu_name
 
 from ..core import kernels
+from ..core.kernels.jit import _cache_folder as cache_folder
 from .terminal import note
-
-SLOW_S = 1.0  # loading from the cache is quicker than this
 
 
 def compile_kernels() -> None:
-    """Importing a module of kernels compiles them, or loads them from the cache."""
-    names = [module.name for module in pkgutil.iter_modules(kernels.__path__)]
-    console = Console(stderr=True)
-    layout = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with Progress(*layout, console=console, transient=True, disable=not console.is_terminal) as progress:
+    """Fill the cache, unless it is full. Other processes do the work, so this one loads only what it uses."""
+    sources = sorted(
+        Path(kernels.__file__).parent.glob("[!_]*.py"), key=lambda source: -source.stat().st_size
+    )
+    # What numba itself judges its cache by.
+    facts = [(source, source.stat().st_mtime, cache_folder(source)) for source in sources]
+    digest = hashlib.sha256(repr((facts, sys.version, numba.__version__, get_host_cpu_name())).encode())
+    receipt = cache_folder(sources[0]).with_name(f"complete-{digest.hexdigest()[:16]}")
+    if not receipt.exists():
+        _compile_with_progress([source.stem for source in sources])
+        with suppress(OSError):
+            receipt.touch()
+
+
+def _compile_with_progress(names: list[str]) -> None:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+    console, title = Console(stderr=True), "Compiling the kernels, once"
+    layout = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    with (
+        ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")) as pool,
+        Progress(*layout, console=console, disable=not console.is_terminal) as progress,
+    ):
         task = progress.add_task("", total=len(names))
-        for done, name in enumerate(names):
-            progress.update(task, description=f"Preparing kernels: {name:<16}", completed=done)
-            began_s = time.monotonic()
-            importlib.import_module(f"{kernels.__name__}.{name}")
-            if not console.is_terminal and (took_s := time.monotonic() - began_s) > SLOW_S:
-                note(f"Compiled kernels {done + 1}/{len(names)}: {name} ({took_s:.0f} s)")
+        for done, job in enumerate(as_completed([pool.submit(_import, name) for name in names]), 1):
+            progress.advance(task)
+            name = job.result()
+            if not console.is_terminal:
+                note(f"{title}: {done}/{len(names)} {name}")
+
+
+def _import(name: str) -> str:
+    """Importing a module of kernels compiles them."""
+    importlib.import_module(f"{kernels.__name__}.{name}")
+    return name

@@ -28,18 +28,51 @@ class Message(Record):
     sender: Sender | None = None
 
 
+class Attachment:
+    """Collects a message's arrays while its JSON is written, so that they are copied only once."""
+
+    __slots__ = ("_arrays", "size")
+
+    def __init__(self) -> None:
+        self._arrays: list[tuple[int, np.ndarray]] = []
+        self.size = 0
+
+    def add(self, array: np.ndarray) -> int:
+        """The array's offset."""
+        offset = self.size + -self.size % array.itemsize
+        self._arrays.append((offset, array))
+        self.size = offset + array.nbytes
+        return offset
+
+    def write_into(self, target: np.ndarray) -> None:
+        end = 0
+        for offset, array in self._arrays:
+            target[end:offset] = 0
+            end = offset + array.nbytes
+            target[offset:end].view(array.dtype).reshape(array.shape)[...] = array
+
+    def to_bytes(self) -> bytes:
+        if len(self._arrays) < 2:
+            return self._arrays[0][1].tobytes() if self._arrays else b""
+        whole = np.empty(self.size, np.uint8)
+        self.write_into(whole)
+        return whole.tobytes()
+
+
 @dataclass(frozen=True)
 class Array:
     """Declares an array field: `Annotated[np.ndarray, Array("float32", (None, 2))]`.
 
     On the wire the field is `{"dtype", "shape", "offset"}` and points into the attachment. A plain list
     is accepted too. The message holds a read-only copy, so later edits to the original don't reach it.
+    With `borrow` it holds a view until it is published, which saves copying an image twice.
     """
 
     dtype: str
     shape: tuple[int | None, ...]  # None: any length
     max_items: int = 2**25
     max_magnitude: float | None = 1e8  # None admits inf and NaN as well
+    borrow: bool = False  # for `bulk` topics only
 
     def __get_pydantic_core_schema__(self, _source: Any, _handler: Any) -> core_schema.CoreSchema:
         writer = core_schema.plain_serializer_function_ser_schema(
@@ -53,13 +86,9 @@ class Array:
         return {"type": "object", "properties": properties | {"offset": {"type": "integer"}}}
 
     def _write(self, value: np.ndarray, info: core_schema.SerializationInfo) -> Any:
-        attachment = info.context
-        if not isinstance(attachment, bytearray):
+        if not isinstance(info.context, Attachment):
             return value.tolist()
-        attachment += bytes(-len(attachment) % value.itemsize)
-        reference = {"dtype": self.dtype, "shape": value.shape, "offset": len(attachment)}
-        attachment += value.data if value.size else b""
-        return reference
+        return {"dtype": self.dtype, "shape": value.shape, "offset": info.context.add(value)}
 
     def _read(self, value: Any, info: core_schema.ValidationInfo) -> np.ndarray:
         try:
@@ -78,14 +107,17 @@ class Array:
         return array
 
     def _copy(self, value: Any) -> np.ndarray:
-        with np.errstate(over="ignore"):
-            array = np.array(value, dtype=self.dtype, order="C")
+        if type(value) is np.ndarray and value.dtype == self.dtype:
+            array = value.view() if self.borrow else value.copy()
+        else:
+            with np.errstate(over="ignore"):
+                array = np.array(value, dtype=self.dtype, order="C")
         if array.shape == (0,):
             array = array.reshape([length or 0 for length in self.shape])
         array.flags.writeable = False
         return array
 
-    def _view(self, reference: dict[str, Any], attachment: bytes) -> np.ndarray:
+    def _view(self, reference: dict[str, Any], attachment: bytes | memoryview) -> np.ndarray:
         shape, offset, itemsize = reference["shape"], reference["offset"], np.dtype(self.dtype).itemsize
         if reference["dtype"] != self.dtype:
             raise ValueError(f"expected dtype {self.dtype}, got {reference['dtype']!r:.40}")

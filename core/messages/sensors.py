@@ -97,8 +97,10 @@ class Intrinsics(Record):
 class Frame(Message):
     """A camera image with its intrinsics, and with depth aligned to it where the camera has that."""
 
-    rgb: Annotated[np.ndarray, Array("uint8", (None, None, 3))]
-    depth_m: Annotated[np.ndarray, Array("float32", (None, None), max_magnitude=None)] | None = None
+    rgb: Annotated[np.ndarray, Array("uint8", (None, None, 3), borrow=True)]
+    depth_m: Annotated[np.ndarray, Array("float32", (None, None), max_magnitude=None, borrow=True)] | None = (
+        None
+    )
     intrinsics: Intrinsics
 
     @model_validator(mode="after")

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from ..config import first_problem
 from ..errors import ConfigError, SchemaError
-from .message import Message
+from .message import Attachment, Message
 
 M = TypeVar("M", bound=Message)
 
@@ -20,7 +20,7 @@ class Packet(NamedTuple):
     """A message on the wire: JSON, and the raw bytes of its arrays."""
 
     payload: bytes
-    attachment: bytes = b""
+    attachment: bytes | memoryview = b""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Topic(Generic[M]):
     schema: type[M]
     version: int = 1
     depth: int = 16  # of each subscriber's ring; the oldest message is overwritten, and counted
-    priority: Literal["control", "data", "bulk"] = "data"
+    priority: Literal["control", "data", "bulk"] = "data"  # bulk arrays travel in shared memory
     latched: bool = False  # a late subscriber gets the last message
     stale_s: float = float("inf")
     recorded: bool = True
@@ -44,6 +44,8 @@ class Topic(Generic[M]):
             raise ConfigError(
                 f"topic {self.name} needs a schema derived from Message, and a depth of 1 or more"
             )
+        if self.latched and self.priority == "bulk":
+            raise ConfigError(f"topic {self.name} can't be both bulk and latched")
         known = TABLE.get(self.name)
         if known and (known.schema.__name__, known.version) != (self.schema.__name__, self.version):
             raise ConfigError(f"topic {self.name} already carries {known.schema.__name__} v{known.version}")
@@ -65,9 +67,14 @@ class Topic(Generic[M]):
 
 
 def encode(message: Message) -> Packet:
-    attachment = bytearray()
-    payload = message.__pydantic_serializer__.to_json(message, context=attachment)
-    return Packet(payload, bytes(attachment))
+    payload, attachment = serialize(message)
+    return Packet(payload, attachment.to_bytes())
+
+
+def serialize(message: Message) -> tuple[bytes, Attachment]:
+    """The JSON, and the arrays still where they lie."""
+    attachment = Attachment()
+    return message.__pydantic_serializer__.to_json(message, context=attachment), attachment
 
 
 class Parcel:

@@ -15,7 +15,7 @@ CAMERA = Topic("sensor/camera", Frame, depth=1, priority="bulk", stale_s=1.0, re
 TAGS = Topic("vision/tags", TagSightings, depth=4, stale_s=1.0)
 
 POSE = Topic("nav/pose", PoseEstimate, stale_s=0.4)
-PARTICLES = Topic("nav/particles", Particles, depth=1, priority="bulk")
+PARTICLES = Topic("nav/particles", Particles, depth=1)
 PATH = Topic("nav/path", Path, depth=2, latched=True)
 
 CMD_VELOCITY = Topic("cmd/velocity", Velocity, priority="control", stale_s=0.25, max_bytes=1024)

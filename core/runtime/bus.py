@@ -1,5 +1,6 @@
 """The Zenoh bus: a mesh of peers on unix sockets, with no broker and nothing on the network."""
 
+import ctypes
 import fcntl
 import itertools
 import json
@@ -8,6 +9,7 @@ import threading
 import time
 from collections import deque
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +17,8 @@ import zenoh
 import zenoh.ext
 
 from ..errors import ZenrigError
-from ..messages.topic import Packet, Topic
+from ..messages.topic import Packet, Parcel, Topic, serialize
+from .slots import MIN_SHARED_BYTES, SlotReader, SlotWriter, remove_slots
 
 MAX_MESSAGE_BYTES = 2**27
 JOIN_PATIENCE_S = 1.0
@@ -38,6 +41,13 @@ def packet_of(sample: zenoh.Sample) -> Packet:
     return Packet(sample.payload.to_bytes(), attachment.to_bytes() if attachment else b"")
 
 
+class _Thread(threading.local):
+    known = False
+
+
+_THREAD = _Thread()
+
+
 class Ring:
     """The newest samples of one subscription. Zenoh's thread appends and wakes the loop, and no more."""
 
@@ -47,6 +57,11 @@ class Ring:
         self.overwritten = 0
 
     def append(self, sample: zenoh.Sample) -> None:
+        if not _THREAD.known:
+            # Python makes and frees a state for a foreign thread on each call, which costs more than all
+            # the rest of a message. One claim that is never released keeps it.
+            _THREAD.known = True
+            ctypes.pythonapi.PyGILState_Ensure()
         self.overwritten += len(self.samples) == self._depth
         self.samples.append((next(self._bus.arrivals), sample))
         self._bus.wake()
@@ -56,7 +71,9 @@ class Bus:
     """One process's session. It listens in `folder` and connects to every peer that is already there."""
 
     def __init__(self, folder: Path, namespace: str, peer: str) -> None:
-        self.namespace = namespace
+        self._folder, self.namespace = folder, namespace
+        self._writers: dict[str, SlotWriter] = {}
+        self._readers: dict[str, SlotReader] = {}
         self.arrivals = itertools.count()
         self.rings: dict[str, Ring] = {}
         self._publishers: dict[str, Any] = {}
@@ -66,7 +83,7 @@ class Bus:
         try:
             with (folder / "join.lock").open("wb") as lock:
                 _lock_patiently(lock.fileno())  # or two newcomers could each miss the other
-                self._remove_socket()
+                self._remove_files()
                 peers = [path for path in sorted(folder.glob("*.sock")) if _answers(path)]
                 self._session = zenoh.open(_configuration(self._socket, peers))
         except (OSError, zenoh.ZError) as error:
@@ -78,29 +95,55 @@ class Bus:
 
     def subscribe(self, pattern: str, depth: int, *, history: bool = False) -> None:
         """Collect GROUP/NAME, or a wildcard, in a ring. With `history`, latched messages come too."""
-        ring = self.rings[pattern] = Ring(self, depth)
-        key, callback = f"{self.namespace}/{pattern}", zenoh.handlers.Callback(ring.append, indirect=False)
-        if history:
-            wanted = zenoh.ext.HistoryConfig(detect_late_publishers=True)
-            self._subscribers.append(
-                zenoh.ext.declare_advanced_subscriber(self._session, key, callback, history=wanted)
-            )
+        self._collect(pattern, pattern, depth, history)
+
+    def listen(self, topic: Topic[Any]) -> None:
+        """Subscribe as a node does. A bulk topic's ring gets its sibling keys, and not the full bytes."""
+        if topic.priority == "bulk":
+            self._readers[topic.name] = SlotReader(self._folder)
+            self._collect(topic.name, f"{topic.name}/*", topic.depth, history=False)
         else:
-            self._subscribers.append(self._session.declare_subscriber(key, callback))
+            self._collect(topic.name, topic.name, topic.depth, topic.latched)
+
+    def unpack(self, topic: str, sample: zenoh.Sample) -> Packet | None:
+        """None: the slot was reused before this reader came to it. That counts as a drop."""
+        packet = packet_of(sample)
+        if topic not in self._readers or not str(sample.key_expr).endswith("/slot"):
+            return packet
+        attachment = self._readers[topic].read(bytes(packet.attachment))
+        self.rings[topic].overwritten += attachment is None
+        return None if attachment is None else Packet(packet.payload, attachment)
 
     def advertise(self, topic: Topic[Any]) -> None:
-        key = f"{self.namespace}/{topic.name}"
         options: dict[str, Any] = {
             "encoding": zenoh.Encoding.APPLICATION_JSON,
             "priority": _PRIORITIES[topic.priority],
             "congestion_control": zenoh.CongestionControl.DROP,
         }
+        declare: Any = self._session.declare_publisher
         if topic.latched:
-            self._publishers[topic.name] = zenoh.ext.declare_advanced_publisher(
-                self._session, key, cache=zenoh.ext.CacheConfig(1), publisher_detection=True, **options
-            )
-        else:
-            self._publishers[topic.name] = self._session.declare_publisher(key, **options)
+            declare = partial(zenoh.ext.declare_advanced_publisher, self._session)
+            options |= {"cache": zenoh.ext.CacheConfig(1), "publisher_detection": True}
+        names = [topic.name]
+        if topic.priority == "bulk":
+            self._writers[topic.name] = SlotWriter(self._folder, self._socket.stem, topic.depth)
+            names += f"{topic.name}/slot", f"{topic.name}/bytes"
+        for name in names:
+            self._publishers[name] = declare(f"{self.namespace}/{name}", **options)
+
+    def send(self, parcel: Parcel) -> None:
+        name = parcel.topic.name
+        if name not in self._writers:
+            return self.put(name, parcel.packet)
+        slot_publisher = self._publishers[f"{name}/slot"]
+        if slot_publisher.matching_status.matching:
+            payload, attachment = serialize(parcel.message)
+            if attachment.size >= MIN_SHARED_BYTES:
+                slot_publisher.put(payload, attachment=self._writers[name].write(attachment))
+            else:
+                self.put(f"{name}/bytes", parcel.packet)
+        if self._publishers[name].matching_status.matching:
+            self.put(name, parcel.packet)
 
     def put(self, topic: str, packet: Packet) -> None:
         self._publishers[topic].put(packet.payload, attachment=packet.attachment or None)
@@ -141,11 +184,22 @@ class Bus:
         closer = threading.Thread(target=close_session, daemon=True)
         closer.start()
         closer.join(CLOSE_DEADLINE_S)
-        self._remove_socket()
+        self._remove_files()
 
-    def _remove_socket(self) -> None:
+    def _collect(self, name: str, pattern: str, depth: int, history: bool) -> None:
+        ring = self.rings[name] = Ring(self, depth)
+        key, callback = f"{self.namespace}/{pattern}", zenoh.handlers.Callback(ring.append, indirect=False)
+        if history:
+            wanted = zenoh.ext.HistoryConfig(detect_late_publishers=True)
+            subscriber = zenoh.ext.declare_advanced_subscriber(self._session, key, callback, history=wanted)
+        else:
+            subscriber = self._session.declare_subscriber(key, callback)
+        self._subscribers.append(subscriber)
+
+    def _remove_files(self) -> None:
         self._socket.unlink(missing_ok=True)
         self._socket.with_suffix(".sock.lock").unlink(missing_ok=True)
+        remove_slots(self._folder, self._socket.stem)
 
 
 def _configuration(own: Path, peers: list[Path]) -> zenoh.Config:
@@ -157,7 +211,11 @@ def _configuration(own: Path, peers: list[Path]) -> zenoh.Config:
         "timestamping": {"enabled": True},  # the cache behind latched topics needs it
         "transport": {
             "shared_memory": {"enabled": False},  # it loses messages under the usual memlock limit
-            "link": {"protocols": ["unixsock-stream"], "rx": {"max_message_size": MAX_MESSAGE_BYTES}},
+            "link": {
+                "protocols": ["unixsock-stream"],
+                "rx": {"max_message_size": MAX_MESSAGE_BYTES},
+                "tx": {"queue": {"size": {"data": 16, "data_low": 16}}},
+            },
         },
     }
     return zenoh.Config.from_json5(json.dumps(settings))

@@ -47,7 +47,11 @@ class Runner(Protocol):
 
 
 class Recorder(Protocol):
-    def step(self, now_s: float, kind: str, *details: Any) -> None: ...
+    def step(self, now_s: float, kind: str) -> None: ...
+
+    def consumed(self, parcel: Parcel) -> None: ...
+
+    def finished(self, job: int, outcome: Packet | str) -> None: ...
 
     def output(self, parcel: Parcel) -> None: ...
 
@@ -108,7 +112,8 @@ class Host:
 
     def receive(self, now_s: float, parcel: Parcel) -> None:
         if self.journal:
-            self.journal.step(now_s, "message", parcel)
+            self.journal.step(now_s, "message")
+            self.journal.consumed(parcel)
         self.now_s = now_s
         inbox = self.inputs[parcel.topic.name]
         inbox.latest, inbox.received_s = parcel.message, now_s
@@ -131,7 +136,8 @@ class Host:
 
     def finish_job(self, now_s: float, id: int, outcome: Packet | str) -> None:
         if self.journal:
-            self.journal.step(now_s, "job", id, outcome)
+            self.journal.step(now_s, "job")
+            self.journal.finished(id, outcome)
         self.now_s = now_s
         if id in self._outcomes:
             self._outcomes[id] = outcome

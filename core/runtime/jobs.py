@@ -9,6 +9,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..config import first_problem
 from ..errors import JobError
+from ..messages.message import Attachment
 from ..messages.topic import Packet
 
 
@@ -21,14 +22,14 @@ class Job:
 
     def run(self) -> Packet | str:
         """The encoded result, or the text of the error."""
-        attachment = bytearray()
+        attachment = Attachment()
         try:
             payload = _adapter(self.returns).dump_json(self.work(), context=attachment, warnings="error")
         except ValidationError as error:
             return f"invalid {error.title}: {first_problem(error)[1]}"
         except Exception as error:
             return str(error) or type(error).__name__
-        return Packet(payload, bytes(attachment))
+        return Packet(payload, attachment.to_bytes())
 
     def result(self, outcome: Packet | str) -> Any:
         """Every runner hands the node a value decoded from bytes, so a replay sees just what it saw."""

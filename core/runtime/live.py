@@ -9,7 +9,7 @@ from typing import Any
 from ..errors import SchemaError
 from ..messages import topics
 from ..messages.topic import Packet, Parcel, Topic
-from .bus import Bus, packet_of
+from .bus import Bus
 from .host import Host
 from .jobs import Job
 from .storage import Storage
@@ -53,7 +53,8 @@ class Live:
                 self._calls.popleft()(clock())
             began_s = clock()  # read first, so that a tick never judges inputs that still wait in a ring
             for _, name, sample in bus.take():
-                self._receive(host, host.inputs[name].topic, packet_of(sample))
+                if packet := bus.unpack(name, sample):
+                    self._receive(host, host.inputs[name].topic, packet)
                 if (now_s := clock()) > began_s + MAX_DRAIN_S:  # a flood must not starve the timers
                     keep_time(began_s := now_s)
             keep_time(began_s)
@@ -70,13 +71,13 @@ class Live:
         self.bus.wake()
 
     def subscribe(self, host: Host, topic: Topic[Any]) -> None:
-        self.bus.subscribe(topic.name, topic.depth, history=topic.latched)
+        self.bus.listen(topic)
 
     def advertise(self, host: Host, topic: Topic[Any]) -> None:
         self.bus.advertise(topic)
 
     def send(self, host: Host, parcel: Parcel) -> None:
-        self.bus.put(parcel.topic.name, parcel.packet)
+        self.bus.send(parcel)
         if parcel.topic is topics.LOG:
             line: Any = parcel.message
             self._say(line.level, line.text)

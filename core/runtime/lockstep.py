@@ -114,6 +114,8 @@ class LockStep:
         pass
 
     def send(self, host: Host, parcel: Parcel) -> None:
+        if parcel.topic.priority == "bulk":  # its arrays may be borrowed, and the node may reuse them
+            parcel = Parcel(parcel.topic, parcel.topic.decode(parcel.packet), parcel.packet)
         self.interceptors.get(host.name, self.deliver)(parcel)
 
     def start_job(self, host: Host, job: Job) -> None:

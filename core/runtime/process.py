@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import socket
+import sys
 import time
 import traceback
 from contextlib import suppress
@@ -19,6 +20,8 @@ from .stack import Stack
 from .storage import FileStorage
 
 SETTLE_S = 0.03  # for declarations to reach the peers, or the first messages are lost
+# By default one thread polls a socket and wakes another to read it. Here one does both.
+ZENOH_THREADS = "(acc: (handover: rx), net: (handover: rx), rx: (worker_threads: 1))"
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
 
     setup, status = launch.stack.setup, 1
     journal = host = bus = None
+    os.environ.setdefault("ZENOH_RUNTIME", ZENOH_THREADS)
+    sys.setswitchinterval(0.0005)  # the longest that the journal's thread can keep the loop waiting
     try:
         bus = Bus(launch.scratch, launch.name, node)
         live = Live(

@@ -143,7 +143,7 @@ class _Replay:
 
     def send(self, host: Host, parcel: Parcel) -> None:
         if is_recorded(parcel.topic, host.setup.robot):
-            self._sent.append(parcel)
+            self._sent.append(Parcel(parcel.topic, parcel.message, parcel.packet))
 
     def start_job(self, host: Host, job: Job) -> None:
         pass

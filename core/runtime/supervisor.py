@@ -4,6 +4,7 @@ It forks after the imports, so a node starts in milliseconds. A child hangs if i
 Zenoh session, so the supervisor stays off the bus and hears its nodes through socket pairs.
 """
 
+import gc
 import json
 import os
 import select
@@ -81,6 +82,7 @@ class Supervisor:
             signal.signal(number, self._ask_to_stop)
         for topic in TABLE.values():  # built once here, the validators are shared by every fork
             json_schema(topic.schema)
+        gc.freeze()  # or each node's collector would copy every page that it looks at
         folder, robot = self._folder, self._stack.setup.robot
         with ExitStack() as undo:
             undo.callback(os.close, folder.claim())

@@ -50,8 +50,8 @@ def up(
     robot_file = read_robot(robot)
     robot_name = robot_file.validate(Robot).name
     folder = RunFolder(name or robot_name)
-    chosen_world = load_world(world) if world else None
     compile_kernels()
+    chosen_world = load_world(world) if world else None
     seed = secrets.randbelow(2**31) if seed is None else seed
     stack = assemble(robot_file, chosen_world, start=start_pose, known_start=not find_itself, seed=seed)
 

@@ -187,7 +187,7 @@ def test_a_full_disk_is_reported_and_the_queue_stays_bounded(tmp_path, monkeypat
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(McapWriter, "flush", full)
-    monkeypatch.setattr(journal_module, "MAX_BACKLOG", 100)
+    monkeypatch.setattr(journal_module, "MAX_BACKLOG_BYTES", 100_000)
     journal = BackgroundJournal(tmp_path, load_robot("rover"), "drive", 0)
     journal.step(0.0, "start")
     journal.commit()
