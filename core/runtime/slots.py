@@ -47,7 +47,7 @@ class _Mapping:
 
 
 class SlotWriter:
-    """The slots of one publisher. The newest `depth` + 1 are left alone, since their headers may be queued."""
+    """One publisher's slots. The newest `depth` + 1 are left alone, since their tickets may be queued."""
 
     def __init__(self, folder: Path, peer: str, depth: int) -> None:
         self._folder, self._peer, self._protected = folder, peer, depth + 1
@@ -71,7 +71,7 @@ class SlotWriter:
                 self._slots.remove(slot)
                 return slot
         if len(self._slots) >= self._protected + SPARE_SLOTS:
-            # It is too small, or a frozen reader holds it. Its memory lives only as long as that reader's use.
+            # It is too small, or a frozen reader holds it. Its memory goes when that reader lets go.
             self._slots.pop(0).path.unlink(missing_ok=True)
         return self._create(size + size // 8)
 

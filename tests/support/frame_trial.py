@@ -83,7 +83,8 @@ def main():
         bus, ended, number = Bus(folder, "trial", "camera"), {}, 0
         bus.advertise(topics.CAMERA)
         while len(ended) < len(readers):
-            assert (number := number + 1) < 5000, f"only {ended} finished"
+            number += 1
+            assert number < 5000, f"only {ended} finished"
             bus.send(Parcel(topics.CAMERA, frame(number)))
             assert len(list(folder.glob("*.slot"))) <= 2 + SPARE_SLOTS
             for role in readers.keys() - ended.keys():
