@@ -24,7 +24,6 @@ _MAX_KEY = 2.0**62
 _BULK_SPAN = 2**15
 _LAST_KEY = 2**63 - 1
 _BLOCK = 48  # whole points and whole vectors, in both 2D and 3D
-# The rows round a cell as steps in (y, z), nearest first.
 # Steps in (y, z) to the rows round a row. 2D has the first three.
 _ROWS = np.array(((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)))
 

@@ -15,7 +15,7 @@ from .jit import Matrix, helper, kernel
 
 NO_CORE = -1  # the parent of a cell without core points
 
-_FEW_PAIRS = 4096  # up to here, trying them all beats `in_contact`
+_FEW_PAIRS = 2**12  # up to here, trying them all beats `in_contact`
 
 
 @inlined
@@ -134,9 +134,12 @@ def _any_pair(
 
 
 @inlined
-def _list_cores(kinds: np.ndarray, span: tuple[int, int], members: np.ndarray, count: int) -> int:
+def _copy_cores(
+    coordinates: np.ndarray, kinds: np.ndarray, span: tuple[int, int], places: np.ndarray, count: int
+) -> int:
     for point in range(span[0], span[1]):
-        members[count] = point
+        for axis in range(len(places)):
+            places[axis, count] = coordinates[axis, point]
         count += kinds[point] == CORE
     return count
 
@@ -153,7 +156,7 @@ def join_rest(
     unsure: Ints,
 ) -> None:
     """Try all core points of the nearby cells that are still apart. Leaves each cell's root as its parent."""
-    cursors, members, earlier = np.zeros(len(rows), np.int64), np.empty(len(kinds), np.int32), _earlier(rows)
+    cursors, earlier = np.zeros(len(rows), np.int64), _earlier(rows)
     for cell in unsure:
         root, ours = _root(parents, cell), points_of(starts, cell, cell + 1)
         for row in range(len(earlier)):
@@ -166,12 +169,14 @@ def join_rest(
                 other_root, theirs = _root(parents, other), points_of(starts, other, other + 1)
                 if other_root == root:
                     continue
-                if (ours[1] - ours[0]) * (theirs[1] - theirs[0]) <= _FEW_PAIRS:
+                size, other_size = ours[1] - ours[0], theirs[1] - theirs[0]
+                if size * other_size <= _FEW_PAIRS:
                     touching = _any_pair(coordinates, kinds, ours, theirs, eps_squared)
                 else:
-                    split = _list_cores(kinds, ours, members, 0)
-                    end = _list_cores(kinds, theirs, members, split)
-                    touching = in_contact(coordinates, members[:end], split, eps_squared)
+                    places = np.empty((len(coordinates), size + other_size + LANES))
+                    split = _copy_cores(coordinates, kinds, ours, places, 0)
+                    count = _copy_cores(coordinates, kinds, theirs, places, split)
+                    touching = in_contact(places, split, count, eps_squared)
                 if touching:
                     root = _unite(parents, root, other_root)
     _flatten(parents, len(starts) - 1)

@@ -65,11 +65,12 @@ def test_a_chain_stays_whole_where_the_space_round_far_outliers_is_squeezed(axes
     assert (labels[-2:] == -1).all()
 
 
-@given(SEEDS, st.sampled_from([2, 3]), st.floats(0.9, 1.25), st.sampled_from([1, 5, 150]))
+@settings(max_examples=30)
+@given(SEEDS, st.sampled_from([2, 3]), st.floats(0.9, 1.25), st.sampled_from([1, 5, 1260]))
 def test_crowded_cells_that_barely_touch_get_scikit_learns_labels(seed, axes, gap, min_samples):
     rng = np.random.default_rng(seed)
     direction = rng.normal(size=axes)
-    points = rng.uniform(-0.1, 0.1, (500, axes)).round(rng.integers(1, 5))
+    points = rng.uniform(-0.1, 0.1, (2500, axes)).round(rng.integers(1, 5))
     points[::2] += direction / np.linalg.norm(direction) * (gap + 0.1)
     assert_as_scikit_learn(points, 1, min_samples)
 
