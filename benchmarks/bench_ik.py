@@ -23,7 +23,7 @@ TIMED_POSES = 500
 COUNTED_POSES = 20_000
 WARM_RAD = 0.1  # each joint of a warm seed is up to this far from a solution
 PEER_TOLERANCE = TOLERANCE**2 / 2  # ik_LM's is half the squared error
-PEER_GAINS = (1.0, 0.1, 0.01)  # each race shows its quickest
+PEER_SETTINGS = ((0.1, 30), (0.1, 15), (0.01, 30), (1.0, 30))  # gain, steps a start; the quickest races
 
 
 def run(data: Path) -> Iterator[Race | Measure]:
@@ -50,11 +50,15 @@ def _race(name: str, arm: Chain, poses: np.ndarray, seeds: list, warm: bool) -> 
     def ours() -> list:
         return [arm.ik(pose, seed) for pose, seed in calls]
 
-    def theirs(gain: float) -> list:
-        return [peer.ik_LM(pose, seed, tol=PEER_TOLERANCE, k=gain, method="chan").q for pose, seed in calls]
+    def theirs(gain: float, steps: int) -> list:
+        return [
+            peer.ik_LM(pose, seed, steps, 200, PEER_TOLERANCE, k=gain, method="chan").q
+            for pose, seed in calls
+        ]
 
-    trials = race({str(gain): partial(theirs, gain) for gain in PEER_GAINS}, budget_s=0)
-    contenders = {OURS: ours, "ik_LM": partial(theirs, float(min(trials, key=trials.__getitem__)))}
+    choices = {str(settings): partial(theirs, *settings) for settings in PEER_SETTINGS}
+    trials = race(dict(choices), budget_s=0)
+    contenders = {OURS: ours, "ik_LM": choices[min(trials, key=trials.__getitem__)]}
     our_share, their_share = (_share_solved(arm, poses, np.array(solve())) for solve in contenders.values())
     require(our_share >= their_share, f"{name}: solved {our_share:.1%}, and ik_LM {their_share:.1%}")
     if not warm and (analytic := _analytic(arm, poses)):

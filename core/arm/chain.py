@@ -50,7 +50,7 @@ class Chain:
         self.lower = _read_only([variable.lower for variable in self._variables])
         self.upper = _read_only([variable.upper for variable in self._variables])
         self.approach_axis = _read_only(axis / math.hypot(*axis))
-        self._table, self._postures = pack(linkage, self.approach_axis)
+        self._fk_table, self._table, self._postures = pack(linkage, self.approach_axis)
 
     @classmethod
     def from_urdf(
@@ -199,7 +199,7 @@ class Chain:
             raise ConfigError(f"q: expected {self._count} joint values or rows of them, not shape {q.shape}")
         rows = q if q.ndim == 2 else q[None]
         results = empty((len(rows), *shape))
-        if not evaluate(self._table, rows, results):
+        if not evaluate(self._fk_table, rows, results):
             raise ConfigError("q: contains NaN or infinity")
         return results if q.ndim == 2 else results[0]
 

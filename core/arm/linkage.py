@@ -56,8 +56,8 @@ class Linkage:
         return np.where(np.arange(3) == index, -1.0 if offset[index] < 0 else 1.0, 0.0)
 
 
-def pack(linkage: Linkage, approach_axis: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The table of joints, and the postures that searches start from."""
+def pack(linkage: Linkage, approach_axis: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The table of joints, the same in a search's units, and the postures that searches start from."""
     if len(linkage.joints) > layout.MAX_JOINTS:
         raise ConfigError(f"a chain has at most {layout.MAX_JOINTS} moving joints, not {len(linkage.joints)}")
     table, variables = _table(linkage), linkage.variables
@@ -74,7 +74,11 @@ def pack(linkage: Linkage, approach_axis: np.ndarray) -> tuple[np.ndarray, np.nd
         poses[:, :3, :3] @ approach_axis,
         poses[:, :3, int(abs(approach_axis[0]) > 0.7)],
     )
-    return table, np.ascontiguousarray(np.hstack([*features, q]).T, np.float32)
+    # A long slide would be damped to a standstill beside the turning joints. Powers of two scale exactly.
+    travels = np.where(table[: len(variables), layout.PERIODIC], 1, np.maximum((upper - lower) / 4, 1))
+    units = 2 ** np.round(np.log2(travels))
+    postures = np.ascontiguousarray(np.hstack([*features, q / units]).T, np.float32)
+    return table, _in_units(table, units), postures
 
 
 def usual_range(variable: Variable) -> tuple[float, float]:
@@ -88,7 +92,9 @@ def usual_range(variable: Variable) -> tuple[float, float]:
 def _table(linkage: Linkage) -> np.ndarray:
     variables = linkage.variables
     table = np.zeros((len(linkage.joints) + 1, layout.COLUMNS))
-    table[: len(variables), layout.LOWER :] = [(each.lower, each.upper, True) for each in variables]
+    table[: len(variables), layout.LOWER : layout.UNIT] = [
+        (each.lower, each.upper, True) for each in variables
+    ]
     aligned_from_previous, travel_m = np.eye(4), 0.0
     for row, joint in zip(table, linkage.joints, strict=False):
         joint_from_aligned, index = _frame_along(joint.axis), variables.index(joint.variable)
@@ -102,6 +108,14 @@ def _table(linkage: Linkage) -> np.ndarray:
     table[-1, :12] = (aligned_from_previous @ linkage.last_from_tip)[:3].T.flat
     table[-1, layout.REACH] = travel_m + np.linalg.norm(table[1:, 9:12], axis=1).sum()
     return table
+
+
+def _in_units(table: np.ndarray, units: np.ndarray) -> np.ndarray:
+    scaled = table.copy()
+    scaled[:-1, layout.MULTIPLIER] *= units[table[:-1, layout.VARIABLE].astype(int)]
+    scaled[: len(units), [layout.LOWER, layout.UPPER]] /= units[:, None]
+    scaled[: len(units), layout.UNIT] = units
+    return scaled
 
 
 def _frame_along(axis: np.ndarray) -> np.ndarray:

@@ -28,8 +28,9 @@ MAX_JOINTS = 64
 # Columns 0 to 11 hold the row's frame in the one before it: three axes, then the origin.
 SLIDES, VARIABLE, MULTIPLIER = 12, 13, 14  # a joint's position is MULTIPLIER * q[VARIABLE]
 LOWER, UPPER, PERIODIC = 15, 16, 17  # row i describes q[i]; periodic: adding 2 pi changes nothing
+UNIT = 18  # a search counts q[i], and its limits, in multiples of this
 APPROACH, PER_METRE, REACH = 12, 15, 16  # the tip's row: its axis, radians worth a metre, the longest stretch
-COLUMNS = 18
+COLUMNS = 19
 
 OutStack = Annotated[np.ndarray, array(np.float64, 3, writable=True)]
 
@@ -46,9 +47,9 @@ def forward(table: np.ndarray, q: np.ndarray, row: int, twists: np.ndarray) -> F
     placed = scratch(MAX_JOINTS, 6)  # each joint's axis and origin
     motion = scratch(3, MAX_JOINTS)  # the joints' positions, and their sines and cosines
     for joint in range(joints):
-        position = table[joint, MULTIPLIER] * q[row, np.uintp(table[joint, VARIABLE])]
-        motion[0, joint] = position
-        motion[1, joint], motion[2, joint] = sine_and_cosine(position)
+        motion[0, joint] = table[joint, MULTIPLIER] * q[row, np.uintp(table[joint, VARIABLE])]
+    for joint in range((joints + 7) // 8 * 8):  # padded, so that it runs in whole vector registers
+        motion[1, joint], motion[2, joint] = sine_and_cosine(motion[0, joint] if joint < joints else 0.0)
     x, y, z, origin = _frame_in_row(table, 0)
     for joint in range(joints):
         store(placed, joint, 0, z)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .arm_algebra import Triple, cross, dot, inlined, plus, rotated, routine, scaled, scratch, triple
 from .arm_descent import BEST, DIRECTION, NOW, POSE, POSITION, TURN, Target, descend, within_limits
-from .arm_forward import APPROACH, LOWER, MAX_JOINTS, PER_METRE, PERIODIC, REACH, UPPER
+from .arm_forward import APPROACH, LOWER, MAX_JOINTS, PER_METRE, PERIODIC, REACH, UNIT, UPPER
 from .jit import Field, Matrix, OutMatrix, OutVector, Vector, array, kernel
 
 # The postures are columns: the tip's weighted position, its approach axis, an axis across that, then q.
@@ -78,7 +78,8 @@ def _rank(
             + roll_weight * _gap2(postures, posture, 6, across)
         )
     for joint in range(len(seed)):
-        wanted, period = np.float32(seed[joint]), np.float32(TURN * table[joint, PERIODIC])
+        wanted = np.float32(seed[joint] / table[joint, UNIT])
+        period = np.float32(TURN * table[joint, PERIODIC])
         for posture in range(POSTURES):
             gap = postures[FEATURES + joint, posture] - wanted
             gap -= period * np.rint(gap * np.float32(1 / TURN))
@@ -127,18 +128,15 @@ def search(
     for joint in range(count):
         if seeded and not abs(seed[joint]) < FARTHEST:
             return BAD_SEED
-        home = within_limits(table, joint, seed[joint] if seeded else 0.0)
+        home = within_limits(table, joint, seed[joint] / table[joint, UNIT] if seeded else 0.0)
         q[NOW, joint] = q[BEST, joint] = q[_HOME, joint] = answer[joint] = home
     stretch = plus(target.frame[3], triple(table, 0, 9), -1.0)
-    attempts = (
-        _ATTEMPTS[target.match]
-        if math.sqrt(dot(stretch, stretch)) < table[tip, REACH] + tolerance
-        else _FEW_ATTEMPTS
-    )
+    too_far = math.sqrt(dot(stretch, stretch)) > table[tip, REACH] + tolerance
+    attempts = _FEW_ATTEMPTS if too_far else _ATTEMPTS[target.match]
     least_cost = least_distance2 = math.inf
     attempt = 0 if seeded else 1
     while attempt <= attempts:
-        patience = 8 if attempt == 0 else 3 + attempt // 16
+        patience = 8 if attempt == 0 else 3 + attempt // 16  # what is left by then converges slowly
         if attempt == 1:
             _rank(table, postures, target, seed, ranks)
         if attempt == attempts and least_distance2 == math.inf:  # the last one refines the nearest miss
@@ -164,6 +162,8 @@ def search(
         if least_distance2 < enough * enough:
             break
         attempt += 1
+    for joint in range(count):
+        answer[joint] *= table[joint, UNIT]
     return SOLVED if least_distance2 < math.inf else MISSED
 
 

@@ -200,6 +200,16 @@ def test_any_numbers_give_a_true_answer_or_a_clear_error(values):
         assert math.dist(arm.fk(q)[:3, 3], values[2:5]) < 1e-5
 
 
+def test_a_gantry_of_any_length_is_solved_from_any_seed():
+    rng, wrist = np.random.default_rng(0), np.eye(6)[[2, 1, 0]]
+    for length_m in (0.05, 5, 5000):
+        lower, upper = [0, 0, 0, -2, -2, -2], [length_m] * 3 + [2] * 3
+        arm = Chain.from_screws([*np.eye(6)[3:], *wrist], np.eye(4) + np.eye(4, k=3), lower, upper)
+        poses = arm.fk(arm.sample(rng, 100))
+        for seeds in (None, arm.sample(rng, 100)):
+            assert pose_errors(arm.fk(arm.ik_batch(poses, seeds).q), poses).max() < 1e-5
+
+
 def test_screws_give_the_product_of_exponentials():
     rng = np.random.default_rng(0)
     axes = Rotation.random(6, rng).apply([0, 0, 1])
