@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from .jit import Field, Matrix, OutMatrix, OutVector, Vector, helper, kernel
+from .point_to_surface import invert, is_harmless, newton_step, normal_equations, robust_weight
 
 POINT_SIGMA_M = 0.04
 INDEPENDENT_POINTS = 60  # neighbouring points share the map's errors, so more of them add no certainty
@@ -29,19 +30,6 @@ def sample(distance_m: np.ndarray, per_m: float, x_m: float, y_m: float) -> tupl
     slope, slope_above = distance_m[row, column + 1] - corner, distance_m[row + 1, column + 1] - above
     low, high = corner + x * slope, above + x * slope_above
     return low + y * (high - low), (slope + y * (slope_above - slope)) * per_m, (high - low) * per_m
-
-
-@helper
-def _invert(matrix: np.ndarray, inverse: np.ndarray) -> None:
-    """Of a symmetric, positive definite 3 × 3 matrix, from its upper triangle."""
-    a, b, c, d, e, f = matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[1, 1], matrix[1, 2], matrix[2, 2]
-    scale = 1 / (a * (d * f - e * e) + b * (c * e - b * f) + c * (b * e - c * d))
-    inverse[0, 0] = (d * f - e * e) * scale
-    inverse[1, 1] = (a * f - c * c) * scale
-    inverse[2, 2] = (a * d - b * b) * scale
-    inverse[0, 1] = inverse[1, 0] = (c * e - b * f) * scale
-    inverse[0, 2] = inverse[2, 0] = (b * e - c * d) * scale
-    inverse[1, 2] = inverse[2, 1] = (b * c - a * e) * scale
 
 
 @helper
@@ -116,9 +104,9 @@ def align(
     a scan can overrule it. Returns the share of points that match, the squared Mahalanobis distance from
     the prior, the depth that these points suggest, and whether the scan fixes every direction.
     """
-    information, hessian = np.empty((3, 3)), np.empty((3, 3))
-    gradient, offset, weights = np.empty(3), np.empty(3), np.empty(len(points_m))
-    _invert(prior_covariance, information)
+    information, system, offset, step = np.empty((3, 3)), np.empty((3, 4)), np.empty(3), np.empty(3)
+    rows, weights = np.empty((4, len(points_m))), np.empty(len(points_m))
+    invert(prior_covariance, information)
     per_m, count = 1 / cell_m, max(len(points_m), 1)
     final_width_m = max(0.1, 2 * cell_m)
     width_m = max(reach_m, final_width_m)
@@ -126,7 +114,7 @@ def align(
     matched = depths_m = surprise = 0.0
     for _ in range(MAX_ITERATIONS):
         cos, sin = math.cos(pose[2]), math.sin(pose[2])
-        xx = xy = xt = yy = yt = tt = gx = gy = gt = matched = depths_m = 0.0
+        matched = depths_m = 0.0
         for index in range(len(points_m)):
             x = cos * points_m[index, 0] - sin * points_m[index, 1]
             y = sin * points_m[index, 0] + cos * points_m[index, 1]
@@ -134,17 +122,11 @@ def align(
             # No beam ends on a wall's far face: such a point belongs at least a cell further back.
             behind = nx * x + ny * y > 0
             miss_m = height_m + (max(depth_m, cell_m - depth_m) if behind else depth_m)
-            weight = (width_m * width_m / (width_m * width_m + miss_m * miss_m)) ** 2
-            weights[index], nt = weight, ny * x - nx * y
-            wx, wy, wt = weight * nx, weight * ny, weight * nt
-            xx, xy, xt = xx + wx * nx, xy + wx * ny, xt + wx * nt
-            yy, yt, tt = yy + wy * ny, yt + wy * nt, tt + wt * nt
-            gx, gy, gt = gx + wx * miss_m, gy + wy * miss_m, gt + wt * miss_m
+            rows[0, index], rows[1, index], rows[2, index], rows[3, index] = nx, ny, ny * x - nx * y, miss_m
+            weight = weights[index] = robust_weight(miss_m, width_m)
             matched += weight
             depths_m += weight * (max(-height_m, cell_m + height_m) if behind else -height_m)
-        hessian[0, 0], hessian[0, 1], hessian[0, 2] = xx, xy, xt
-        hessian[1, 1], hessian[1, 2], hessian[2, 2] = yy, yt, tt
-        gradient[0], gradient[1], gradient[2] = gx, gy, gt
+        normal_equations(rows, weights, system)
         offset[0], offset[1] = pose[0] - prior[0], pose[1] - prior[1]
         offset[2] = (pose[2] - prior[2] + math.pi) % math.tau - math.pi
         surprise = 0.0
@@ -153,18 +135,14 @@ def align(
                 surprise += offset[i] * information[i, j] * offset[j]
         trust = 1 / (1 + surprise / 9)
         for i in range(3):
-            gradient[i] *= precision
+            system[i, 3] *= precision
             for j in range(3):
-                gradient[i] += trust * information[i, j] * offset[j]
-                if j >= i:
-                    hessian[i, j] = precision * hessian[i, j] + trust * information[i, j]
-        _invert(hessian, covariance)
-        moved_m = 0.0
+                system[i, 3] += trust * information[i, j] * offset[j]
+                system[i, j] = precision * system[i, j] + trust * information[i, j]
+        newton_step(system, covariance, step)
         for i in range(3):
-            step = covariance[i, 0] * gradient[0] + covariance[i, 1] * gradient[1]
-            step += covariance[i, 2] * gradient[2]
-            pose[i] -= step
-            moved_m += abs(step) * (3.0 if i == 2 else 1.0)
+            pose[i] += step[i]
+        moved_m = abs(step[0]) + abs(step[1]) + 3 * abs(step[2])
         if width_m == final_width_m and moved_m < 0.001:
             break
         width_m = max(0.8 * width_m, final_width_m)
@@ -174,10 +152,9 @@ def align(
         axis = (math.cos(axis_rad), math.sin(axis_rad))
         slide_m = axis[0] * (pose[0] - prior[0]) + axis[1] * (pose[1] - prior[1])
         held = (pose[0] - slide_m * axis[0], pose[1] - slide_m * axis[1], pose[2])
-        # Far or small things make no chords, but they stop matching when the slide is taken back.
         loss = _count_matches(distance_m, per_m, depth_m, points_m, (pose[0], pose[1], pose[2]))
         loss -= _count_matches(distance_m, per_m, depth_m, points_m, held)
-        if loss < 1.5 + 0.01 * count:
+        if is_harmless(loss, count):
             pose[0], pose[1] = held[0], held[1]
             _restore_variance(axis, prior_covariance, covariance)
     return matched / count, surprise, depths_m / max(matched, 1.0), not blind
