@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import GoalFailed, unknown_name
 from ..geometry import Point2, Pose2
-from ..kernels.astar import Cell
+from ..kernels.astar_frontier import Cell
 from ..kernels.routes import body_gaps, relax, straighten
 from ..world import Landmarks
 from .costmap import Costmap, cells_near

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 
 from ..errors import GoalFailed
-from ..kernels.astar import Cell, Search
+from ..kernels.astar_costs import Search
+from ..kernels.astar_frontier import Cell
 from ..kernels.rrt_star import X, Y, grow
 from .costmap import OPEN_WEIGHT, TIGHTEST_WEIGHT, Costmap
 
