@@ -11,7 +11,17 @@ import math
 import numpy as np
 
 from .degeneracy import diagonalise, hold, separate
-from .icp_pairs import PAIR_ROWS, Target, grade, linearise, lost_matches, measure_fit, pair, prepare
+from .icp_pairs import (
+    PAIR_ROWS,
+    Target,
+    favour_near,
+    grade,
+    linearise,
+    lost_matches,
+    measure_fit,
+    pair,
+    prepare,
+)
 from .jit import Matrix, OutMatrix, helper, kernel
 from .point_to_surface import is_harmless, length, newton_step, normal_equations
 from .rigid import Pivot, drift, is_rigid, move, move_pose
@@ -22,11 +32,11 @@ _MAX_ITERATIONS = 30  # of each stage
 _ROUGH, _FINE, _HELD = range(3)
 _MIN_WIDTH, _TOLERANCE, _DAMPING = (0.4, 0.02, 0.02), (0.05, 0.008, 0.008), (3e-3, 3e-4, 3e-4)  # by stage
 _ROUGH_CELLS, _ROUGH_POINTS = (48, 1000), (200, 25_000)  # in 2D and 3D
-_FIRST_WIDTH, _MAX_STEP = 0.7, 0.3  # as shares of the reach
+_FIRST_WIDTH, _MAX_STEP, _NEAR = 0.7, 0.3, 4.0  # times the reach
 _SHRINK = 0.6
 _WIDTH_PER_MISS = 6.0  # of the weighted mean: about four standard deviations
 _WIDTH_PER_STEP = 20.0  # else a large floor would shut out the few things on it while they still slide
-_STALE = 0.1  # after a smaller motion, the same surfaces are as good as the nearest
+_STALE = (0.25, 0.1)  # in 2D and 3D: after a smaller motion, the same surfaces are as good as the nearest
 _WEAK = 0.04  # a motion with a greater share of the weight in its eigenvalue is never free
 _PROBE, _PROBE_WIDTH = 2.5, 1.3
 
@@ -110,26 +120,27 @@ def register(
         return bad or BAD_INITIAL, 0, False, 0.0, 0.0
     grid_from_target = lay_grid(target, voxel_m)
     per_m, guess = grid_from_target[0, 0], _place(initial, grid_from_target)
+    # A literal stride would compile `centroids` a second time.
     fixed = prepare(centroids(target, np.int64(1), grid_from_target, len(target)), axes)
     pose, reach = guess.copy(), min(max_distance_m * per_m, REACH)
     system, inverse, step = np.empty((size, size + 1)), np.empty((size, size)), np.empty(size)
     width, iterations, free, result = _FIRST_WIDTH * reach, 0, np.empty((0, size)), (0, 0, False, 0.0, 0.0)
-    unheld = free
+    cells, unheld, pivot = fixed.cells, free, Pivot((0.0, 0.0, 0.0), 1.0)  # until the stages set them
     for stage in range(3):
         if stage != _HELD:
-            stride, most = 1 + len(source) // _ROUGH_POINTS[axes - 2], _ROUGH_CELLS[axes - 2]
-            cells = centroids(
-                source, stride if stage == _ROUGH else 1, pose, most if stage == _ROUGH else len(source)
-            )
-            if not (fixed.cells.shape[1] and cells.shape[1]):
-                return result
-            pairs, rows = np.empty((PAIR_ROWS, cells.shape[1])), np.empty((size + 1, cells.shape[1]))
-            weights, stale = np.empty(cells.shape[1]), math.inf
+            stride = 1 + len(source) // _ROUGH_POINTS[axes - 2] if stage == _ROUGH else 1
+            most = _ROUGH_CELLS[axes - 2] if stage == _ROUGH else len(source)
+            cells = centroids(source, stride, pose, most)
+        if not (fixed.cells.shape[1] and cells.shape[1]):
+            return result
+        pairs, rows = np.empty((PAIR_ROWS, cells.shape[1])), np.empty((size + 1, cells.shape[1]))
+        weights, stale, converged = np.empty(cells.shape[1]), math.inf, False
         for _ in range(_MAX_ITERATIONS):
-            if stale > _STALE:
-                middle, stale = pair(cells, fixed, reach, pairs), 0.0
-                if stage != _HELD:
-                    pivot = middle
+            if stale > _STALE[axes - 2]:
+                matched, stale = pair(cells, fixed, reach, pairs), 0.0
+                pivot = pivot if stage == _HELD else matched  # the free motions are about the last one
+                if not iterations:
+                    favour_near(cells, pairs, pivot, _NEAR * reach)
             total, miss = linearise(cells, pairs, pivot, width, rows, weights)
             if not total > 1e-100:
                 return result
@@ -152,10 +163,10 @@ def register(
                 break
         if stage == _ROUGH:
             continue
-        if stage == _HELD and not is_harmless(
-            lost_matches(unheld, grade(cells, pairs, _PROBE_WIDTH)), len(weights)
-        ):
-            break
+        if stage == _HELD:
+            lost = lost_matches(unheld, grade(cells, pairs, _PROBE_WIDTH))
+            if not is_harmless(lost, len(weights)):
+                break
         share, rmse = measure_fit(cells, pairs)
         result = len(free), iterations, converged, share, rmse / per_m
         for i in range(axes):

@@ -62,6 +62,15 @@ def pair(cells: np.ndarray, target: Target, reach: float, pairs: np.ndarray) -> 
 
 
 @helper
+def favour_near(cells: np.ndarray, pairs: np.ndarray, pivot: Pivot, distance: float) -> None:
+    """While the heading is off, a cell far from the pivot has probably found the wrong surface."""
+    x, y, z = pivot.centre
+    for index in range(cells.shape[1]):
+        lever = (cells[0, index] - x) ** 2 + (cells[1, index] - y) ** 2 + (cells[2, index] - z) ** 2
+        pairs[_WEIGHT, index] *= robust_weight(math.sqrt(lever), distance)
+
+
+@helper
 def _miss(cells: np.ndarray, pairs: np.ndarray, index: int) -> float:
     miss = pairs[0, index] * cells[0, index] + pairs[1, index] * cells[1, index]
     return miss + pairs[2, index] * cells[2, index] - pairs[_OFFSET, index]

@@ -41,7 +41,7 @@ def search(
     boxes: np.ndarray,
     queries: np.ndarray,
     axes: int,
-    ranks: int,
+    ranks: int | np.int64,
     reach: float,
 ) -> tuple[np.ndarray, np.ndarray]:
     """The squared distances and indices of each query's neighbours, by rank; -1 where none is in reach.
@@ -57,7 +57,7 @@ def search(
     for block in range(0, queries.shape[1], LANES):
         node, pending = 1, 0  # one bit per level says whether the sibling is still to visit
         while True:
-            if box_is_near(boxes, queries, squares, block, node, ranks - 1):
+            if box_is_near(boxes, queries, squares, block, node, ranks - 1):  # pyright: ignore[reportCallIssue]
                 if node < leaves:
                     left = right = np.float32(0)
                     for axis in range(axes):

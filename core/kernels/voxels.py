@@ -44,7 +44,9 @@ def lay_grid(target: np.ndarray, voxel_m: float) -> np.ndarray:
 
 
 @helper
-def _sum_voxels(points: np.ndarray, stride: int, grid_from_cloud: np.ndarray, sums: np.ndarray) -> int:
+def _sum_voxels(
+    points: np.ndarray, stride: int | np.int64, grid_from_cloud: np.ndarray, sums: np.ndarray
+) -> int:
     """Add x, y, z and 1 to the row of each point's voxel, from row 1 on. Returns the rows used, or -1."""
     bits = 2
     while 1 << bits < 4 * len(sums):
@@ -77,7 +79,7 @@ def _sum_voxels(points: np.ndarray, stride: int, grid_from_cloud: np.ndarray, su
         sums[row, 1] += y
         sums[row, 2] += z
         sums[row, 3] += 1.0
-    return np.int64(used)
+    return int(np.int64(used))
 
 
 @helper
@@ -118,7 +120,9 @@ def _z_order(cells: np.ndarray) -> np.ndarray:
 
 
 @helper
-def centroids(points: np.ndarray, stride: int, grid_from_cloud: np.ndarray, most: int) -> np.ndarray:
+def centroids(
+    points: np.ndarray, stride: int | np.int64, grid_from_cloud: np.ndarray, most: int
+) -> np.ndarray:
     """Rows of x, y, z and the number of points, for up to `most` of the grid's unit voxels.
 
     It reads every `stride`th point, but none that is all zero, which sensors give for no return, or
