@@ -116,12 +116,8 @@ def _open_next_block(heads: Heads, entries: Longs, bucket: int, bucket_bits: int
 def put(state: Longs, credits: Longs, heads: Heads, entries: Longs, places: Longs, count: int) -> None:
     """Queue the first `count` places, by their cost so far plus the octile distance to the target."""
     straight, bend, width = state[STRAIGHT], state[DIAGONAL] - state[STRAIGHT], state[WIDTH]
-    spare, used, first, bucket_bits = (
-        state[_SPARE],
-        state[_USED],
-        state[_BUCKET] & -_BLOCK,
-        state[_BUCKET_BITS],
-    )
+    spare, used = state[_SPARE], state[_USED]
+    first, bucket_bits = state[_BUCKET] & -_BLOCK, state[_BUCKET_BITS]
     target_row, target_column = row_and_column(state[TARGET])
     for index in range(count):
         place = places[index]
@@ -159,7 +155,7 @@ def take(state: Longs, credits: Longs, heads: Heads, entries: Longs, batch: Long
         credits[cell] |= wanted
         batch[unsigned(count)] = place
         entry, entries[below], spare = entries[below], spare, entry
-        taken, count, unequal = taken + 1, count + wanted, unequal | estimate ^ first
+        taken, count, unequal = taken + 1, count + wanted, unequal | (estimate ^ first)
     if not wave:
         heads[stack], entry = (0, entry) if unequal else (entry, 0)
     state[_WAVE], state[_BUCKET], state[_SPARE] = entry, bucket, spare

@@ -183,14 +183,8 @@ def _search(
             taken = take(state, credits, heads, entries, batch)
             sent, running = _branch(planes, state[WIDTH], credits, parents, batch, taken, rays, diagonals)
         sent, running = _step_diagonals(planes, state, credits, parents, diagonals, running, rays, sent)
-        put(
-            state,
-            credits,
-            heads,
-            entries,
-            rays[_PLACE],
-            _land_rays(planes, state, credits, parents, rays, sent),
-        )
+        kept = _land_rays(planes, state, credits, parents, rays, sent)
+        put(state, credits, heads, entries, rays[_PLACE], kept)
         sent = 0
     return running
 
