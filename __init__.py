@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .core.arm.chain import Chain as Chain
+    from .core.arm.chain import Unreachable as Unreachable
     from .core.config import Config as Config
     from .core.errors import ConfigError as ConfigError
     from .core.errors import GoalFailed as GoalFailed
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from .core.errors import ZenrigError as ZenrigError
     from .core.geometry import Pose2 as Pose2
     from .core.kernels.astar import astar as astar
+    from .core.kernels.dbscan import dbscan as dbscan
+    from .core.kernels.icp import icp_2d as icp_2d
+    from .core.kernels.icp import icp_3d as icp_3d
     from .core.messages import topics as topics
     from .core.messages.goal import Done as Done
     from .core.messages.goal import Goal as Goal
@@ -40,10 +45,13 @@ if TYPE_CHECKING:
     from .core.skills.registry import skill as skill
 
 _EXPORTS = {
+    "arm.chain": ("Chain", "Unreachable"),
     "config": ("Config",),
     "errors": ("ConfigError", "GoalFailed", "JobError", "SchemaError", "ZenrigError"),
     "geometry": ("Pose2",),
     "kernels.astar": ("astar",),
+    "kernels.dbscan": ("dbscan",),
+    "kernels.icp": ("icp_2d", "icp_3d"),
     "messages.goal": ("Done", "Goal"),
     "messages.message": ("Array", "Message", "Record"),
     "messages.motion": ("Velocity",),

@@ -1,4 +1,4 @@
-"""Run the benchmarks: `make bench` runs all and rewrites docs/performance.md; names pick some and only print."""
+"""`make bench` runs every benchmark and rewrites docs/performance.md. Names pick some, and only print."""
 
 import os
 import sys

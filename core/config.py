@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -32,10 +32,6 @@ class Config(BaseModel):
     model_config = ConfigDict(
         frozen=True, allow_inf_nan=False, validate_default=True, coerce_numbers_to_str=True, defer_build=True
     )
-
-    if TYPE_CHECKING:  # frozen models are hashable, which type checkers don't see
-
-        def __hash__(self) -> int: ...
 
     @model_validator(mode="before")
     @classmethod

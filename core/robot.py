@@ -23,6 +23,10 @@ class Body(Config):
     width_m: Size
     centre_ahead_m: Real = 0.0  # how far the rectangle's centre lies ahead of the axle
 
+    def __hash__(self) -> int:
+        """Tables that are derived from a body are cached by it."""
+        return hash((self.length_m, self.width_m, self.centre_ahead_m))
+
     @model_validator(mode="after")
     def _holds_the_axle(self) -> Self:
         if abs(self.centre_ahead_m) >= self.length_m / 2:

@@ -13,21 +13,22 @@ import numba
 from llvmlite.binding import get_host_cpu_name
 
 from ..core import kernels
-from ..core.kernels.jit import _cache_folder as cache_folder
+from ..core.kernels.jit import cache_folder, imported_by
 from .terminal import note
 
 
 def compile_kernels() -> None:
     """Fill the cache, unless it is full. Other processes do the work, so this one loads only what it uses."""
-    sources = sorted(
-        Path(kernels.__file__).parent.glob("[!_]*.py"), key=lambda source: -source.stat().st_size
-    )
+    sources = sorted(Path(kernels.__file__).parent.glob("[!_]*.py"))
     # What numba itself judges its cache by.
     facts = [(source, source.stat().st_mtime, cache_folder(source)) for source in sources]
     digest = hashlib.sha256(repr((facts, sys.version, numba.__version__, get_host_cpu_name())).encode())
     receipt = cache_folder(sources[0]).with_name(f"complete-{digest.hexdigest()[:16]}")
     if not receipt.exists():
-        _compile_with_progress([source.stem for source in sources])
+        # The others compile when these import them. The largest go first, so the workers end together.
+        roots = set(sources).difference(*map(imported_by, sources))
+        largest_first = sorted(roots, key=lambda root: -len(imported_by(root)))
+        _compile_with_progress([root.stem for root in largest_first])
         with suppress(OSError):
             receipt.touch()
 

@@ -4,30 +4,18 @@ import math
 from collections.abc import Callable
 from typing import Any, cast
 
-import numba
 import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import Function
+from .jit import inlined
 
 Triple = tuple[float, float, float]
 Frame = tuple[Triple, Triple, Triple, Triple]  # the x, y and z axes, and the origin
 
-_BARE: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 _SINE = tuple((-1) ** term / math.factorial(2 * term + 1) for term in reversed(range(10)))
 _COSINE = tuple((-1) ** term / math.factorial(2 * term) for term in reversed(range(11)))
-
-
-def inlined(function: Function) -> Function:
-    """A helper that is merged into its callers. It allocates nothing, so it counts no references."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **_BARE)(function))
-
-
-def routine(function: Function) -> Function:
-    """As `inlined`, for a helper that is too long to copy."""
-    return cast(Function, numba.njit(error_model="numpy", **_BARE)(function))
 
 
 @intrinsic(prefer_literal=True)

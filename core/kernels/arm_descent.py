@@ -14,10 +14,8 @@ from .arm_algebra import (
     Triple,
     cross,
     dot,
-    inlined,
     plus,
     rotated,
-    routine,
     scaled,
     scratch,
     solve_in_place,
@@ -25,6 +23,7 @@ from .arm_algebra import (
     triple,
 )
 from .arm_forward import APPROACH, LOWER, MAX_JOINTS, PER_METRE, PERIODIC, UPPER, forward
+from .jit import inlined, routine
 
 POSITION, DIRECTION, POSE = 0, 1, 2  # what is matched: the origin, also the approach axis, or all axes
 NOW, BEST, STEP = 0, 1, 2  # rows of the joint values that a descent works on

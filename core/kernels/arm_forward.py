@@ -11,17 +11,15 @@ import numpy as np
 from .arm_algebra import (
     Frame,
     cross,
-    inlined,
     plus,
     rotated,
-    routine,
     scaled,
     scratch,
     sine_and_cosine,
     store,
     triple,
 )
-from .jit import Matrix, array, kernel
+from .jit import Matrix, array, inlined, kernel, routine
 
 MAX_JOINTS = 64
 

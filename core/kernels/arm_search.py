@@ -5,10 +5,10 @@ from typing import Annotated
 
 import numpy as np
 
-from .arm_algebra import Triple, cross, dot, inlined, plus, rotated, routine, scaled, scratch, triple
+from .arm_algebra import Triple, cross, dot, plus, rotated, scaled, scratch, triple
 from .arm_descent import BEST, DIRECTION, NOW, POSE, POSITION, TURN, Target, descend, within_limits
 from .arm_forward import APPROACH, LOWER, MAX_JOINTS, PER_METRE, PERIODIC, REACH, UNIT, UPPER
-from .jit import Field, Matrix, OutMatrix, OutVector, Vector, array, kernel
+from .jit import Field, Matrix, OutMatrix, OutVector, Vector, array, inlined, kernel, routine
 
 # The postures are columns: the tip's weighted position, its approach axis, an axis across that, then q.
 POSTURES = 512

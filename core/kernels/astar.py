@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from ..errors import ConfigError
 from .astar_costs import Search
-from .astar_frontier import Cell, inlined, unsigned
+from .astar_frontier import Cell, unsigned
 from .astar_jumps import jump_route
-from .jit import array, kernel
+from .jit import array, inlined, kernel
 
 MAX_CELLS = 100_000_000
 MAX_COST_RATIO = 1e6

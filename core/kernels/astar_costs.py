@@ -26,7 +26,6 @@ from .astar_frontier import (
     Longs,
     cell_at,
     has_room,
-    inlined,
     put,
     row_and_column,
     signed,
@@ -34,7 +33,7 @@ from .astar_frontier import (
     unsigned,
 )
 from .astar_lanes import add_eight, raise_three
-from .jit import Vector, array, kernel
+from .jit import Vector, array, inlined, kernel
 
 # A set of neighbours is nine bits: a 3 × 3 block of cells, row after row. Such sets index these tables.
 _CENTRE = 2**4

@@ -16,11 +16,10 @@ import math
 from collections.abc import Callable
 from typing import Annotated, Any, cast
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import leading_zeros
 
-from .jit import Function, array
+from .jit import array, inlined
 
 BATCH = 64
 MOST_FOUND = 8 * BATCH  # from one batch
@@ -44,12 +43,6 @@ Heads = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 unsigned = cast(Callable[[Any], int], np.uint64)  # numba tests every signed index for being negative
 signed = cast(Callable[[Any], int], np.int64)
 _leading_zeros = cast(Callable[[int], int], leading_zeros)
-
-
-def inlined(function: Function) -> Function:
-    """A helper that allocates nothing, and so is spared numba's counting of references to its arrays."""
-    bare: dict[str, Any] = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **bare)(function))
 
 
 class Frontier:

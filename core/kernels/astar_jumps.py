@@ -27,14 +27,13 @@ from .astar_frontier import (
     Table,
     cell_at,
     has_room,
-    inlined,
     put,
     signed,
     take,
     unsigned,
 )
 from .astar_planes import EAST, Planes, bit_at, bits_towards, is_open, pack, steps_to_stop
-from .jit import kernel
+from .jit import inlined, kernel
 
 _PLACE, _CREDIT, _PARENT = range(3)  # the rows of a list; a place's tag is its heading
 _STEPS = np.array((COLUMN, ROW, -COLUMN, -ROW))  # by heading; a diagonal's are its heading's and the next

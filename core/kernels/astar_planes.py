@@ -10,8 +10,8 @@ from typing import Annotated, cast
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from .astar_frontier import Longs, Table, inlined, row_and_column, unsigned
-from .jit import array, kernel
+from .astar_frontier import Longs, Table, row_and_column, unsigned
+from .jit import array, inlined, kernel
 
 EAST, SOUTH, WEST, NORTH = range(4)
 _GUARD_LINES = 2

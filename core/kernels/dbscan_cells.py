@@ -11,8 +11,8 @@ from typing import Annotated
 import numpy as np
 
 from ..errors import ConfigError
-from .dbscan_lanes import LANES, below, count_bits, inlined
-from .jit import Matrix, Vector, array, kernel
+from .dbscan_lanes import LANES, below, count_bits
+from .jit import Matrix, Vector, array, inlined, kernel
 
 Ints = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 Longs = Annotated[np.ndarray, array(np.int64, 1, writable=True)]

@@ -9,8 +9,8 @@ import math
 
 import numpy as np
 
-from .dbscan_lanes import LANES, first_lanes, inlined, near, point_at
-from .jit import helper
+from .dbscan_lanes import LANES, first_lanes, near, point_at
+from .jit import helper, inlined
 
 _FEW_PAIRS = 2**13  # LANES at a time, these take about as long as halving the sets again
 _SLACK = 1 + 1e-12  # covers the rounding of a projection

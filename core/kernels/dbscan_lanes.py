@@ -9,25 +9,18 @@ Indices in these modules are cast to unsigned types, which spares numba's test f
 from collections.abc import Callable
 from typing import Any, cast
 
-import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from .jit import Function
+from .jit import inlined
 
 LANES = 16
 NO_LEAST = 2**32 - 1
 
 _LONG = ir.IntType(64)
-
-
-def inlined(function: Function) -> Function:
-    """A helper for inner loops. It can't allocate, and so needn't count references to its arrays."""
-    options: dict[str, Any] = {"error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(Function, numba.njit(**options)(function))
 
 
 def _load(context: Any, builder: Any, kind: Any, values: Any, first: Any) -> Any:

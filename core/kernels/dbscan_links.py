@@ -10,8 +10,8 @@ import numpy as np
 from .dbscan_cells import Ints, Longs, find_run, points_of
 from .dbscan_contact import in_contact
 from .dbscan_cores import CORE
-from .dbscan_lanes import LANES, below, count_bits, differs, first_lanes, inlined, lowest_bit, near, point_at
-from .jit import Matrix, helper, kernel
+from .dbscan_lanes import LANES, below, count_bits, differs, first_lanes, lowest_bit, near, point_at
+from .jit import Matrix, helper, inlined, kernel
 
 NO_CORE = -1  # the parent of a cell without core points
 

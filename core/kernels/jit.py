@@ -41,7 +41,7 @@ def kernel(function: Function) -> Function:
     """Compile `function` now, or load it from the cache. Other argument types raise TypeError."""
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     signature = tuple(_SCALARS.get(annotation) or get_args(annotation)[1] for annotation in annotations)
-    previous, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, str(_cache_folder(Path(inspect.getfile(function))))
+    previous, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, str(cache_folder(Path(inspect.getfile(function))))
     try:
         return cast(Function, numba.njit([signature], cache=True, error_model="numpy")(function))
     finally:
@@ -50,10 +50,25 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Let kernels call `function`, with whatever types they pass."""
-    return cast(Function, numba.njit(error_model="numpy")(function))
+    return _inner(function)
 
 
-def _cache_folder(source: Path) -> Path:
+def routine(function: Function) -> Function:
+    """A helper that allocates nothing, and so is spared numba's counting of references to its arrays."""
+    return _inner(function, _nrt=False)
+
+
+def inlined(function: Function) -> Function:
+    """A routine that is merged into its callers."""
+    return _inner(function, _nrt=False, forceinline=True)
+
+
+def _inner(function: Function, **options: Any) -> Function:
+    options |= {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def cache_folder(source: Path) -> Path:
     """numba notices no edit to a helper in another file, so the folder is named after those files too."""
     checked = "-checked" if _SETTINGS.BOUNDSCHECK else ""
     return _CACHE_ROOT / f"{source.stem}-{_fingerprint(source)}{checked}"
@@ -61,7 +76,11 @@ def _cache_folder(source: Path) -> Path:
 
 @cache
 def _fingerprint(source: Path) -> str:
-    text = source.read_text(encoding="utf-8")
-    siblings = re.findall(r"^from \.(\w+) import", text, re.MULTILINE)
-    text += "".join(_fingerprint(source.with_name(f"{name}.py")) for name in siblings)
+    text = source.read_text(encoding="utf-8") + "".join(map(_fingerprint, imported_by(source)))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+def imported_by(source: Path) -> list[Path]:
+    """The kernel modules that this one imports."""
+    names = re.findall(r"^from \.(\w+) import", source.read_text(encoding="utf-8"), re.MULTILINE)
+    return [source.with_name(f"{name}.py") for name in names]
