@@ -1,5 +1,6 @@
 """The life of one node's process, from the fork to its exit."""
 
+import gc
 import json
 import os
 import signal
@@ -46,6 +47,7 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
     setup, status = launch.stack.setup, 1
     journal = host = bus = None
     os.environ.setdefault("ZENOH_RUNTIME", ZENOH_THREADS)
+    gc.set_threshold(50_000)  # queued steps hold no cycles, yet each would count towards a collection
     sys.setswitchinterval(0.0005)  # the longest that the journal's thread can keep the loop waiting
     try:
         bus = Bus(launch.scratch, launch.name, node)
