@@ -54,7 +54,7 @@ def publish(results: list[Race | Measure], docs: Path) -> None:
 
 
 def _figure(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.3g}" if value < 99.5 else f"{value:.4g}"
+    return f"{value:,.0f}" if value >= 999.5 else f"{value:.4g}" if 99 < value < 100 else f"{value:.3g}"
 
 
 def _processor() -> str:
@@ -82,7 +82,7 @@ def _chart(races: list[Race]) -> bytes:
     axes.set_xlabel("zenrig's speed over the fastest peer's")
     axes.grid(axis="x", color="0.9")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", frameon=False)
+    figure.legend(loc="outside upper right", ncols=2, frameon=False)
     picture = io.BytesIO()
     figure.savefig(picture, format="png", dpi=110)
     return picture.getvalue()
