@@ -76,11 +76,12 @@ def _stiffen(system: np.ndarray, total: float, damping: float, free: np.ndarray)
 
 @helper
 def _find_free(
-    cells: np.ndarray, pairs: np.ndarray, target: Target, reach: float, pivot: Pivot
+    cells: np.ndarray, pairs: np.ndarray, target: Target, reach: float, pivot: Pivot, drifted: np.ndarray
 ) -> np.ndarray:
     """The weak motions along which a trial move loses no matches.
 
     The eigenvalues alone can't tell: noisy normals make a corridor as stiff as a small end wall does.
+    The trial heads for the guess, since a cloud that has slid up to a wall is held on that side only.
     """
     size, count = 3 * target.axes - 3, 0
     rows, weights = np.empty((size + 1, cells.shape[1])), np.empty(cells.shape[1])
@@ -90,8 +91,11 @@ def _find_free(
     diagonalise(system, free)
     for i in range(size):
         if system[i, i] < _WEAK * total:
+            along = 0.0
             for j in range(size):
-                step[j], free[count, j] = _PROBE * free[i, j], free[i, j]
+                along += free[i, j] * drifted[j]
+            for j in range(size):
+                step[j], free[count, j] = math.copysign(_PROBE, -along) * free[i, j], free[i, j]
             probe, probed = cells.copy(), np.empty(pairs.shape)
             move(probe, step, pivot)
             pair(probe, target, reach + _PROBE, probed)
@@ -174,7 +178,7 @@ def register(
                 transform[i, j] = pose[i, j] / per_m
             transform[i, axes] = (pose[i, 3] - grid_from_target[i, 3]) / per_m
         if stage == _FINE:
-            free = _find_free(cells, pairs, fixed, reach, pivot)
+            free = _find_free(cells, pairs, fixed, reach, pivot, drift(pose, guess, pivot, size))
             if not len(free):
                 break
             unheld = grade(cells, pairs, _PROBE_WIDTH)

@@ -126,6 +126,18 @@ def test_a_corridor_is_reported_and_the_guess_is_kept_along_it(axes, seed):
     assert found.transform == pytest.approx(truth, abs=0.01)
 
 
+@both
+@quick
+@given(seed=seeds)
+def test_clouds_that_each_see_one_end_of_a_room_keep_the_guess_along_it(axes, seed):
+    rng = np.random.default_rng(seed)
+    source, target, truth = views(rng, axes)
+    found = ICP[axes](source[moved(truth, source)[:, 0] < 3], target[target[:, 0] > -1.5])
+    assert abs(found.degenerate) == pytest.approx(np.eye(3 * axes - 3)[:1], abs=0.02)
+    truth[0, -1] = 0
+    assert found.transform == pytest.approx(truth, abs=0.02)
+
+
 def test_a_far_end_wall_fixes_a_corridor():
     rng = np.random.default_rng(4)
     end = np.column_stack((np.full(20, 10.0), np.linspace(-1, 1, 20)))
