@@ -2,7 +2,8 @@
 
 import math
 import operator
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,16 +35,27 @@ def astar(
         raise ConfigError(f"blocked must be a 2D array of 1 to {MAX_CELLS:,} cells, not shape {grid.shape}")
     if grid.dtype.kind == "f" and not (math.isfinite(grid.min()) and math.isfinite(grid.max())):
         raise ConfigError("blocked must hold no NaN or infinity")
-    grid = grid.astype(bool, copy=False)
+    grid = np.ascontiguousarray(grid, bool).view(np.uint8)
     first, last = _cell(start, "start", grid.shape), _cell(goal, "goal", grid.shape)
-    if costs is not None:
-        search = _search_with_costs(grid, first, last, _numbers(costs, "costs"))
-    elif grid[first] or grid[last]:
+    terrain = None if costs is None else _terrain(grid, _numbers(costs, "costs"))
+    if grid[first] or grid[last]:
         return np.empty((0, 2), np.int64)
+    # A robot's map often lies in wide margins of unknown cells, which would take longer than the search.
+    top, bottom = _open_rows(grid)
+    grid, first, last = grid[top:bottom], (first[0] - top, first[1]), (last[0] - top, last[1])
+    if terrain:
+        passable, least, greatest, costs = terrain
+        route = _finish(Search(passable[top : bottom + 2], first, last, least, greatest, costs[top:bottom]))
     elif min(grid.shape) >= _NARROWEST_PACKED:
-        return jump_route(grid, first, last)
+        route = jump_route(grid, first, last)
     else:
-        search = Search(np.pad(~grid, 1).view(np.uint8), first, last, cheapest=1, dearest=1)
+        route = _finish(Search(np.pad(grid == 0, 1).view(np.uint8), first, last, cheapest=1, dearest=1))
+    if top:
+        route[:, 0] += top
+    return route
+
+
+def _finish(search: Search) -> np.ndarray:
     while not search.advance(MAX_CELLS):
         pass
     return search.route()
@@ -61,7 +73,7 @@ def _numbers(values: ArrayLike, name: str) -> np.ndarray:
 
 def _cell(cell: ArrayLike, name: str, shape: tuple[int, ...]) -> Cell:
     try:
-        row, column = map(operator.index, np.asarray(cell).tolist())
+        row, column = map(operator.index, cast("Iterable[int]", cell))
     except (TypeError, ValueError):
         raise ConfigError(f"{name} must be two whole numbers, (row, column), not {cell!r:.60}") from None
     if not (0 <= row < shape[0] and 0 <= column < shape[1]):
@@ -69,15 +81,17 @@ def _cell(cell: ArrayLike, name: str, shape: tuple[int, ...]) -> Cell:
     return row, column
 
 
-def _search_with_costs(blocked: np.ndarray, start: Cell, goal: Cell, costs: np.ndarray) -> Search:
+def _terrain(blocked: np.ndarray, costs: np.ndarray) -> tuple[np.ndarray, float, float, np.ndarray]:
+    """The open cells inside a border, their least and greatest cost, and the costs as C-ordered floats."""
     if costs.shape != blocked.shape:
         raise ConfigError(f"costs has shape {costs.shape}, but blocked has {blocked.shape}")
     single = np.can_cast(costs.dtype, np.float32)
-    costs = np.require(costs, np.float32 if single else np.float64, ("C", "A"))
+    costs = np.ascontiguousarray(costs, np.float32 if single else np.float64)
+    costs = costs if costs.flags.aligned else costs.copy()
     bits = costs.view(np.int32 if single else np.int64)
     passable = np.zeros((blocked.shape[0] + 2, blocked.shape[1] + 2), np.uint8)
     survey = _survey_singles if single else _survey_doubles
-    extremes = survey(np.ascontiguousarray(blocked).view(np.uint8), bits, passable)
+    extremes = survey(blocked, bits, passable)
     least, greatest, largest = np.array(extremes, bits.dtype).view(costs.dtype).tolist()
     if math.isnan(largest):
         raise ConfigError("costs must hold no NaN")
@@ -87,7 +101,26 @@ def _search_with_costs(blocked: np.ndarray, start: Cell, goal: Cell, costs: np.n
         used = costs[passable[1:-1, 1:-1] > 0]
         span = f"they span {used.min():g} to {used.max():g}"
         raise ConfigError(f"costs must be positive and within a factor of {MAX_COST_RATIO:g}; {span}")
-    return Search(passable, start, goal, least, greatest, costs)
+    return passable, least, greatest, costs
+
+
+@inlined
+def _is_solid(blocked: _Blocked, row: int) -> bool:
+    least = np.uint8(1)
+    for column in range(blocked.shape[1]):
+        least = min(least, blocked[row, column])
+    return least > 0
+
+
+@kernel
+def _open_rows(blocked: _Blocked) -> tuple[int, int]:
+    """From the first row with an open cell to just past the last. There must be one."""
+    top, bottom = 0, len(blocked)
+    while _is_solid(blocked, top):
+        top += 1
+    while _is_solid(blocked, bottom - 1):
+        bottom -= 1
+    return top, bottom
 
 
 @inlined

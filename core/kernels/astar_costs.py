@@ -32,7 +32,7 @@ from .astar_frontier import (
     take,
     unsigned,
 )
-from .astar_lanes import add_eight, raise_three
+from .astar_lanes import add_eight, nonzero_block, raise_three
 from .jit import Vector, array, inlined, kernel
 
 # A set of neighbours is nine bits: a 3 × 3 block of cells, row after row. Such sets index these tables.
@@ -96,15 +96,6 @@ def _even(cost: float) -> int:
     return (int(cost) + 1) & -2
 
 
-@inlined
-def _moves(weights: _Weights, cell: int, width: int) -> int:
-    """The set of neighbours that an open cell may step to."""
-    floor = _CENTRE
-    for bit in (0, 1, 2, 3, 5, 6, 7, 8):
-        floor |= (weights[unsigned(cell + (bit // 3 - 1) * width + bit % 3 - 1)] != 0) << bit
-    return _ALLOWED[unsigned(floor)]
-
-
 @kernel
 def _search(
     weights: _Weights,
@@ -129,7 +120,10 @@ def _search(
             place = batch[index]
             cell = signed(cell_at(place, width))
             cost = _cost(weights, singles, doubles, place, width) / cheapest
-            credit, moves = credits[unsigned(cell)] & -2, _moves(weights, cell, width)
+            credit, moves = (
+                credits[unsigned(cell)] & -2,
+                _ALLOWED[unsigned(nonzero_block(weights, cell, width))],
+            )
             straight, diagonal = credit - _even(cost * straight_step), credit - _even(cost * diagonal_step)
             raised = raise_three(credits, cell - width - 1, diagonal, straight, moves & 7)
             raised |= raise_three(credits, cell - 1, straight, straight, moves >> 3 & 7) << 3

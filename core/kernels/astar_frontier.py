@@ -1,7 +1,7 @@
 """The open list and the bookkeeping that both grid searches share.
 
 Costs are integers, so equally good routes tie exactly and few of them are explored. Entries are sorted
-into buckets by their estimate, an eighth of a step wide. Estimates beyond the current block of buckets
+into buckets by their estimate, half a step wide. Estimates beyond the current block of buckets
 wait in a radix heap, so the time does not grow with the costs.
 
 A bucket is not sorted, so a cell is expanded again when a cheaper way to it turns up; that keeps the result
@@ -53,7 +53,7 @@ class Frontier:
         step_bits = min(30, 60 - math.ceil(math.log2(shape[0] * shape[1] * dearest)))
         ends = [(row + 1) * ROW + (column + 1) * COLUMN for row, column in (source, target)]
         steps = 2**step_bits, 2 * round(2**step_bits / math.sqrt(2))
-        self.state = np.array((*steps, *ends, shape[1], 0, _ENTRY, 0, 0, 0, step_bits - 3), np.int64)
+        self.state = np.array((*steps, *ends, shape[1], 0, _ENTRY, 0, 0, 0, step_bits - 1), np.int64)
         self.credits = np.zeros(shape[0] * shape[1] + 1, np.int64)  # vector steps touch one more
         self.heads = np.zeros(_BLOCK + 64, np.int32)
         self.entries = np.zeros(2 * _ROOM, np.int64)

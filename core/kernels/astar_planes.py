@@ -11,6 +11,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from .astar_frontier import Longs, Table, row_and_column, unsigned
+from .astar_lanes import nonzero_word
 from .jit import array, inlined, kernel
 
 EAST, SOUTH, WEST, NORTH = range(4)
@@ -27,7 +28,7 @@ _trailing_zeros = cast(Callable[[int], int], trailing_zeros)
 
 
 def pack(blocked: np.ndarray) -> Planes:
-    """The open cells, each plane's stops, and the layout.
+    """The open cells, each plane's stops, and the layout, for a C-ordered grid of 64 bytes or more.
 
     A stop is a blocked cell or a jump point: a cell beside which a wall has just ended.
     """
@@ -36,8 +37,7 @@ def pack(blocked: np.ndarray) -> Planes:
     words = 64 * down * across + 2 * _GUARD_LINES * max(down, across)
     floor, stops = np.zeros((2, words), np.int64), np.empty((4, words), np.int64)
     layout = np.empty(4 * _FIELDS, np.int64)
-    packed = np.ascontiguousarray(np.packbits(blocked, axis=1, bitorder="little"))
-    _fill(packed, columns, floor, floor.view(np.uint8), stops, layout)
+    _fill(blocked, floor, stops, layout)
     return floor, stops, layout
 
 
@@ -113,21 +113,16 @@ def _transpose(block: np.ndarray) -> None:
 
 
 @kernel
-def _fill(
-    packed: _Bytes,
-    columns: int,
-    floor: Table,
-    floor_bytes: Annotated[np.ndarray, array(np.uint8, 2, writable=True)],
-    stops: Table,
-    layout: Longs,
-) -> None:
-    rows, words = len(packed), floor.shape[1]
+def _fill(blocked: _Bytes, floor: Table, stops: Table, layout: Longs) -> None:
+    (rows, columns), words = blocked.shape, floor.shape[1]
     down, across = rows // 64 + 1, columns // 64 + 1
     for row in range(rows):
         first = (row + _GUARD_LINES) * across
-        for byte in range(packed.shape[1]):
-            floor_bytes[EAST, unsigned(8 * first + byte)] = ~packed[row, byte]
-        floor[EAST, first + across - 1] &= (1 << columns % 64) - 1
+        for word in range((columns + 63) // 64):
+            cell = row * columns + 64 * word
+            read = min(cell, blocked.size - 64)
+            floor[EAST, unsigned(first + word)] = ~nonzero_word(blocked, read) >> (cell - read)
+        floor[EAST, unsigned(first + across - 1)] &= (1 << columns % 64) - 1
     block = np.empty(64, np.int64)
     for tier in range(down):
         for word in range(across):

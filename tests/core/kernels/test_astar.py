@@ -38,6 +38,23 @@ def test_routes_with_costs_are_as_cheap_as_dijkstras(seed, rows, columns, densit
     assert_optimal(rng, rng.random((rows, columns)) < density, costs)
 
 
+@given(seeds, sides, sides, densities, st.booleans())
+def test_solid_margins_round_a_map_change_no_route(seed, rows, columns, density, with_costs):
+    rng = np.random.default_rng(seed)
+    blocked, costs = rng.random((rows, columns)) < density, rng.uniform(1, 9, (rows, columns))
+    ends, margins = rng.integers(blocked.shape, size=(2, 2)), rng.integers(70, size=(2, 2))
+    wide, ends_in_wide = np.pad(blocked, margins, constant_values=True), ends + margins[:, 0]
+    wide_costs = np.pad(costs, margins) if with_costs else None
+    route = astar(wide, *ends_in_wide, wide_costs) - margins[:, 0]
+    costs = costs if with_costs else None
+    least = math.inf if blocked[tuple(ends[0])] else cheapest_by_dijkstra(blocked, ends[0], costs)[*ends[1]]
+    assert cost_of(route, blocked, *ends, costs) == pytest.approx(least, rel=1e-8)
+
+
+def test_a_cell_may_mix_kinds_of_integer():
+    assert astar([[0, 0]], (np.uint64(0), 0), (np.int8(0), np.uint64(1))).tolist() == [[0, 0], [0, 1]]
+
+
 @pytest.mark.parametrize("with_costs", [False, True])
 def test_a_wide_frontier_outgrows_the_first_queue(with_costs):
     rng = np.random.default_rng(2)
