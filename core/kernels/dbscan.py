@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import ConfigError
-from .dbscan_cells import sort_into_cells
+from .dbscan_cells import Longs, number_cells, sort_into_cells
 from .dbscan_cores import find_cores
 from .dbscan_labels import label_cores, label_fringe
 from .dbscan_links import join_leaders, join_rest
+from .jit import Matrix, kernel
 
 MAX_POINTS = 100_000_000
 
@@ -36,16 +37,25 @@ def dbscan(points: ArrayLike, eps: float, min_samples: int = 5) -> np.ndarray:
         return labels
     if not _SQUARES_FIT[0] < eps < _SQUARES_FIT[1]:
         coordinates, eps = _rescale(coordinates, eps)
-    keys, rows, starts, coordinates, order = sort_into_cells(coordinates, eps, scratch=labels)
+    rows, key_bits = number_cells(coordinates, eps, keys=labels)
     if min_samples > len(labels):
         return np.full_like(labels, -1)
-    cells = keys, rows, starts, coordinates, eps * eps
-    kinds, fringe = find_cores(*cells, int(min_samples))
+    _cluster(coordinates, rows, key_bits, eps * eps, int(min_samples), labels)
+    return labels
+
+
+@kernel
+def _cluster(
+    points: Matrix, rows: Longs, key_bits: int, eps_squared: float, min_samples: int, labels: Longs
+) -> None:
+    """`labels` comes holding the points' keys."""
+    keys, starts, coordinates, order = sort_into_cells(points, labels, key_bits)
+    cells = keys, rows, starts, coordinates, eps_squared
+    kinds, fringe = find_cores(*cells, min_samples)
     parents, leaders, unsure = join_leaders(*cells, kinds)
     join_rest(*cells, kinds, parents, unsure)
     label_cores(starts, kinds, parents, leaders, order, labels)
     label_fringe(*cells, kinds, fringe, order, labels)
-    return labels
 
 
 def _coordinates(points: ArrayLike) -> np.ndarray:

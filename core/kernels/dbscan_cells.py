@@ -12,7 +12,7 @@ import numpy as np
 
 from ..errors import ConfigError
 from .dbscan_lanes import LANES, below, count_bits
-from .jit import Matrix, Vector, array, inlined, kernel
+from .jit import Matrix, Vector, array, helper, inlined, kernel
 
 Ints = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 Longs = Annotated[np.ndarray, array(np.int64, 1, writable=True)]
@@ -28,25 +28,20 @@ _BLOCK = 48  # whole points and whole vectors, in both 2D and 3D
 _ROWS = np.array(((0, 0), (-1, 0), (1, 0), (0, -1), (0, 1), (-1, -1), (1, -1), (-1, 1), (1, 1)))
 
 
-def sort_into_cells(points: np.ndarray, eps: float, scratch: np.ndarray) -> tuple[np.ndarray, ...]:
-    """Gives these arrays, and uses `scratch`, an int64 for each point, on the way.
+def number_cells(points: np.ndarray, eps: float, keys: np.ndarray) -> tuple[np.ndarray, int]:
+    """Write the key of each point's cell. Gives the rows, and the bits in a key.
 
-    keys: one for each occupied cell, rising.
-    rows: what to add to a key to reach its own row and each row round it, nearest first.
-    starts: where each cell's points begin, and where the last one's end.
-    coordinates: (axis, point), by cell and then in the caller's order.
-    order: each point's index in the caller's array.
+    The rows are what to add to a key to reach its own row and each row round it, nearest first.
     """
     side = _SLACK * eps / math.sqrt(points.shape[1])
-    rows, key_bits = _number_cells(points, side, scratch)
+    rows, key_bits = _number_cells(points, side, keys)
     if not key_bits:
         if not np.isfinite(points).all():
             raise ConfigError("points must be finite, but hold NaN or inf")
-        rows, key_bits = _number_cells(_squeeze(points, side), 1.0, scratch)
+        rows, key_bits = _number_cells(_squeeze(points, side), 1.0, keys)
     if not key_bits:
         raise ConfigError(f"points fill over 2^62 cells of eps {eps:g}; raise eps or pass fewer points")
-    keys, starts, coordinates, order = _sort(points, scratch, key_bits)
-    return keys, rows, starts, coordinates, order
+    return rows, key_bits
 
 
 @inlined
@@ -178,9 +173,15 @@ def _refine(keys: np.ndarray, shift: int, bits: int, ranks: np.ndarray, words: n
     return distinct
 
 
-@kernel
-def _sort(points: Matrix, point_keys: Longs, key_bits: int) -> tuple[np.ndarray, ...]:
-    """A counting sort by the key's rank. Ranking takes as many bits a pass as fit in two words a point."""
+@helper
+def sort_into_cells(points: Matrix, point_keys: Longs, key_bits: int) -> tuple[np.ndarray, ...]:
+    """A counting sort by the key's rank. Ranking takes as many bits a pass as fit in two words a point.
+
+    keys: one for each occupied cell, rising.
+    starts: where each cell's points begin, and where the last one's end.
+    coordinates: (axis, point), by cell and then in the caller's order.
+    order: each point's index in the caller's array.
+    """
     count, axes = points.shape
     ranks, cells = np.zeros(count, np.int32), 1
     while key_bits:

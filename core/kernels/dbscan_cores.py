@@ -4,14 +4,14 @@ import numpy as np
 
 from .dbscan_cells import Ints, Longs, find_run, points_of
 from .dbscan_lanes import LANES, count_bits, first_lanes, near, point_at
-from .jit import Matrix, kernel
+from .jit import Matrix, helper
 
 CORE, NOISE = 0, -1  # a point's kind
 
 _SIDE_ROWS = 4  # the rows after these touch a cell's own only at an edge
 
 
-@kernel
+@helper
 def find_cores(
     keys: Longs, rows: Longs, starts: Ints, coordinates: Matrix, eps_squared: float, min_samples: int
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -1,19 +1,15 @@
 """DBSCAN's last step: the labels that a search through the points in the caller's order would give."""
 
-from typing import Annotated
-
 import numpy as np
 
 from .dbscan_cells import Ints, Longs, find_run, mark, points_of, rank, tally
 from .dbscan_cores import NOISE
 from .dbscan_lanes import LANES, NO_LEAST, first_lanes, least, lowest_bit, near, point_at
 from .dbscan_links import NO_CORE
-from .jit import Matrix, array, kernel
-
-_Fringe = Annotated[np.ndarray, array(np.int32, 2)]
+from .jit import Matrix, helper
 
 
-@kernel
+@helper
 def label_cores(starts: Ints, kinds: Ints, parents: Ints, leaders: Ints, order: Ints, labels: Longs) -> None:
     """A cluster's number is the rank of its first core point among those of all clusters.
 
@@ -38,7 +34,7 @@ def label_cores(starts: Ints, kinds: Ints, parents: Ints, leaders: Ints, order: 
             point += 1
 
 
-@kernel
+@helper
 def label_fringe(
     keys: Longs,
     rows: Longs,
@@ -46,7 +42,7 @@ def label_fringe(
     coordinates: Matrix,
     eps_squared: float,
     kinds: Ints,
-    fringe: _Fringe,
+    fringe: np.ndarray,
     order: Ints,
     labels: Longs,
 ) -> None:

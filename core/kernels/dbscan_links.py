@@ -11,7 +11,7 @@ from .dbscan_cells import Ints, Longs, find_run, points_of
 from .dbscan_contact import in_contact
 from .dbscan_cores import CORE
 from .dbscan_lanes import LANES, below, count_bits, differs, first_lanes, lowest_bit, near, point_at
-from .jit import Matrix, helper, inlined, kernel
+from .jit import Matrix, helper, inlined
 
 NO_CORE = -1  # the parent of a cell without core points
 
@@ -66,7 +66,7 @@ def _leader(kinds: np.ndarray, span: tuple[int, int]) -> tuple[int, int]:
         point += LANES
 
 
-@kernel
+@helper
 def join_leaders(
     keys: Longs, rows: Longs, starts: Ints, coordinates: Matrix, eps_squared: float, kinds: Ints
 ) -> tuple[np.ndarray, ...]:
@@ -144,7 +144,7 @@ def _copy_cores(
     return count
 
 
-@kernel
+@helper
 def join_rest(
     keys: Longs,
     rows: Longs,
