@@ -109,7 +109,7 @@ def _is_solid(blocked: _Blocked, row: int) -> bool:
     least = np.uint8(1)
     for column in range(blocked.shape[1]):
         least = min(least, blocked[row, column])
-    return least > 0
+    return bool(least)
 
 
 @kernel
