@@ -9,9 +9,11 @@ from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
 from .nav.grid import Grid
 
+Outline = Annotated[tuple[Point2, ...], Field(min_length=3, max_length=1000)]
+
 
 class Room(Config):
-    outline: Annotated[tuple[Point2, ...], Field(min_length=3, max_length=1000)]
+    outline: Outline
     goal: Point2 | None = None  # where `go_to` leads; the world's loader fills in the most open spot
 
 
@@ -23,11 +25,26 @@ class Tag(Config):
     height_m: NonNegative = 0.3  # of its centre
 
 
+class KeepOut(Config):
+    """Floor that the robot's body stays off when it drives itself."""
+
+    outline: Outline
+
+
+class SpeedZone(Config):
+    """Floor with a speed limit, which holds while any of the body is on it."""
+
+    outline: Outline
+    max_speed_mps: Annotated[float, Field(ge=0.05, le=100)]
+
+
 class Landmarks(Config):
     rooms: dict[str, Room] = Field(default_factory=dict)
     places: dict[str, Point2 | Pose2] = Field(default_factory=dict)
     tags: tuple[Tag, ...] = ()
     tag_size_m: Positive = 0.16  # the side of the black square
+    keep_out: Annotated[tuple[KeepOut, ...], Field(max_length=200)] = ()
+    speed_zones: Annotated[tuple[SpeedZone, ...], Field(max_length=200)] = ()
 
 
 class Obstacle(Config):

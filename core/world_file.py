@@ -1,6 +1,8 @@
 """Reading a world: a YAML file of walls and landmarks, or a ROS map."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -20,6 +22,7 @@ from .nav.shapes import fill, rectangle, stroke
 from .world import Landmarks, Obstacle, Room, Scene, Site, World
 
 MAX_SHAPES = 10_000
+START_ROOM_M = 0.5  # what `fit_scene` leaves round the start
 
 
 class Wall(Config):
@@ -41,24 +44,43 @@ class WorldFile(Landmarks):
     boxes: tuple[Box, ...] = ()
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
     start: Pose2 | None = None
+    indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge
+    fit_scene: bool = False  # the start and the obstacles give way to walls, and are not refused
 
 
 def load_world(name_or_path: str | Path, relative_to: Path = Path()) -> World:
     """A built-in world, a world file or a ROS map. A fault raises ConfigError with its file and line."""
-    document = Document.read(locate("world", name_or_path, relative_to))
-    if "image" in document.data or {"resolution", "origin"} <= document.data.keys():
+    return build_world(Document.read(locate("world", name_or_path, relative_to)))
+
+
+def is_ros_map(document: Document) -> bool:
+    return "image" in document.data or {"resolution", "origin"} <= document.data.keys()
+
+
+def build_world(document: Document) -> World:
+    if is_ros_map(document):
         grid = grid_from_description(document)
         return World(document.path.stem, Site(grid, Landmarks()), Scene(start=_default_start(grid)))
     spec = document.validate(WorldFile)
-    grid = _draw(spec, document)
-    _check_positions(spec, grid, document)
-    rooms = {name: _with_goal(name, room, grid, document) for name, room in spec.rooms.items()}
-    landmarks = Landmarks(rooms=rooms, places=spec.places, tags=spec.tags, tag_size_m=spec.tag_size_m)
+    grid = draw(spec, document)
+    if spec.map is None:
+        mark_outside(grid, spec)
+    if spec.fit_scene:
+        spec = _with_fitted_scene(spec, grid)
+    else:
+        check_scene(spec, grid, document)
+    _check_landmarks(spec, grid, document)
+    allowed = grid.cells == FREE
+    for zone in spec.keep_out:
+        fill(allowed, grid.in_cells(np.array(zone.outline)), False)
+    rooms = {name: _with_goal(name, room, grid, allowed, document) for name, room in spec.rooms.items()}
+    landmarks = Landmarks(**{key: getattr(spec, key) for key in Landmarks.model_fields} | {"rooms": rooms})
     scene = Scene(start=spec.start or _default_start(grid), obstacles=spec.obstacles)
     return World(document.path.stem, Site(grid, landmarks), scene)
 
 
-def _draw(spec: WorldFile, document: Document) -> Grid:
+def draw(spec: WorldFile, document: Document, *, walls: bool = True) -> Grid:
+    """The map, boxes and walls. The walls count towards the extent even when they are left out."""
     if len(spec.boxes) + sum(len(wall.points) - 1 for wall in spec.walls) > MAX_SHAPES:
         raise document.error((), f"more than the limit of {MAX_SHAPES:,} boxes and wall segments")
     if spec.map is None:
@@ -67,12 +89,10 @@ def _draw(spec: WorldFile, document: Document) -> Grid:
     else:
         grid = _base_map(spec.map, document)
         outlines = _outlines(spec, grid.resolution_m)
-    for outline in outlines:
+    for outline in outlines if walls else outlines[len(outlines) - len(spec.boxes) :]:
         fill(grid.cells, grid.in_cells(outline), OCCUPIED)
     if not (grid.cells == FREE).any():
         raise document.error(("walls",), "the walls and boxes leave no free floor")
-    if spec.map is None:
-        _mark_outside(grid, spec.start)
     return grid
 
 
@@ -106,13 +126,16 @@ def _empty_grid(outlines: list[np.ndarray], resolution_m: float, document: Docum
     return Grid(np.full((rows, columns), FREE, np.int8), resolution_m, Pose2(*(low * resolution_m).tolist()))
 
 
-def _mark_outside(grid: Grid, start: Pose2 | None) -> None:
+def mark_outside(grid: Grid, spec: WorldFile) -> None:
     """What lies between the outer walls and the grid's edge is unknown, as on a map that a robot drew."""
     count, regions = cv2.connectedComponents((grid.cells == FREE).view(np.uint8), connectivity=4)
     outside = np.zeros(count, bool)
     outside[np.concatenate((regions[0], regions[-1], regions[:, 0], regions[:, -1]))] = True
-    home = grid.cell_at(start.x_m, start.y_m) if start else None
-    outside[[0, regions[home] if home else _largest(regions)]] = False
+    home = grid.cell_at(*spec.start[:2]) if spec.start else None
+    known = [regions[cell] for point in spec.indoors if (cell := grid.cell_at(*point))]
+    outside[[0, regions[home] if home else _largest(regions), *known]] = False
+    if not ((regions > 0) & ~outside[regions]).any():
+        outside[_largest(regions)] = False
     if outside.any():
         grid.cells[outside[regions]] = UNKNOWN
 
@@ -121,15 +144,19 @@ def _largest(regions: np.ndarray) -> int:
     return 1 + int(np.bincount(regions[regions > 0] - 1).argmax())
 
 
-def _check_positions(spec: WorldFile, grid: Grid, document: Document) -> None:
-    def check_free(at: Location, what: str, point: Point2 | Pose2) -> None:
-        cell = grid.cell_at(point[0], point[1])
-        if cell is None or grid.cells[cell] != FREE:
-            where = "off the map" if cell is None else "in a wall or on unmapped ground"
-            raise document.error(at, f"{what} at ({point[0]:.6g}, {point[1]:.6g}) lies {where}")
+def _is_free(grid: Grid, point: Point2 | Pose2) -> bool:
+    cell = grid.cell_at(point[0], point[1])
+    return cell is not None and grid.cells[cell] == FREE
 
-    if spec.start:
-        check_free(("start",), "the start", spec.start)
+
+def _check_free(grid: Grid, document: Document, at: Location, what: str, point: Point2 | Pose2) -> None:
+    if not _is_free(grid, point):
+        where = "in a wall or on unmapped ground" if grid.cell_at(point[0], point[1]) else "off the map"
+        raise document.error(at, f"{what} at ({point[0]:.6g}, {point[1]:.6g}) lies {where}")
+
+
+def _check_landmarks(spec: WorldFile, grid: Grid, document: Document) -> None:
+    check_free = partial(_check_free, grid, document)
     for name, place in spec.places.items():
         if name in spec.rooms:
             raise document.error(("places", name), f"{name!r} is already the name of a room")
@@ -140,27 +167,71 @@ def _check_positions(spec: WorldFile, grid: Grid, document: Document) -> None:
     first_use: dict[int, int] = {}
     for index, tag in enumerate(spec.tags):
         if first_use.setdefault(tag.id, index) != index:
-            line = document.lines.get(("tags", first_use[tag.id]), 1)
-            raise document.error(("tags", index), f"tag {tag.id} is already on line {line}; ids must differ")
+            line = document.lines.get(("tags", first_use[tag.id]))
+            where = f"on line {line}" if line else "in use"
+            raise document.error(("tags", index), f"tag {tag.id} is already {where}; ids must differ")
         in_front = tag.pose @ Pose2(grid.resolution_m * math.sqrt(2), 0.0)
         check_free(("tags", index), f"the space that tag {tag.id} faces", in_front)
+
+
+def check_scene(spec: WorldFile, grid: Grid, document: Document) -> None:
+    check_free = partial(_check_free, grid, document)
+    if spec.start:
+        check_free(("start",), "the start", spec.start)
     for index, obstacle in enumerate(spec.obstacles):
         at = ("obstacles", index, "route")
         for number, point in enumerate(obstacle.route):
             check_free((*at, number), "the obstacle's route", point)
-        for begin, end in pairwise(obstacle.route + obstacle.route[: int(obstacle.loop)]):
+        for begin, end in _legs(obstacle):
             if blocked := _first_blocked(grid, begin, end):
                 check_free(at, "the obstacle's route", blocked)
 
 
+def _with_fitted_scene(spec: WorldFile, grid: Grid) -> WorldFile:
+    start = spec.start
+    if start and clearance_at(grid, start) < START_ROOM_M:
+        roomy = np.argwhere(grid.clearance_m >= min(START_ROOM_M, grid.clearance_m.max()))
+        distances = np.square(roomy + 0.5 - grid.in_cells(np.array(start[:2]))[::-1]).sum(axis=1)
+        start = Pose2(*_point(grid, roomy[distances.argmin()]), start.yaw_rad)
+    obstacles = tuple(_cut_short(each, grid) for each in spec.obstacles if _is_free(grid, each.route[0]))
+    return spec.model_copy(update={"start": start, "obstacles": obstacles})
+
+
+def clearance_at(grid: Grid, pose: Pose2) -> float:
+    cell = grid.cell_at(pose.x_m, pose.y_m)
+    return float(grid.clearance_m[cell]) if cell else 0.0
+
+
+def _cut_short(obstacle: Obstacle, grid: Grid) -> Obstacle:
+    """It stops before the first wall on its way, and if it loops it goes back the way it came."""
+    route = [obstacle.route[0]]
+    for begin, end in _legs(obstacle):
+        if blocked := _first_blocked(grid, begin, end) or (None if _is_free(grid, end) else end):
+            free_m = math.dist(begin, blocked) - obstacle.radius_m - grid.resolution_m
+            if free_m > 0:
+                share = free_m / math.dist(begin, end)
+                route.append((begin[0] + share * (end[0] - begin[0]), begin[1] + share * (end[1] - begin[1])))
+            return obstacle.model_copy(update={"route": (*route, *(route[-2:0:-1] if obstacle.loop else ()))})
+        route.append(end)
+    return obstacle
+
+
+def _legs(obstacle: Obstacle) -> Iterator[tuple[Point2, Point2]]:
+    return pairwise(obstacle.route + obstacle.route[: int(obstacle.loop)])
+
+
 def _first_blocked(grid: Grid, begin: Point2, end: Point2) -> Point2 | None:
-    points = np.linspace(begin, end, 2 + int(2 * math.dist(begin, end) / grid.resolution_m))[1:-1]
-    columns, rows = grid.in_cells(points).astype(int).T
-    blocked = points[grid.cells[rows, columns] != FREE]
-    return (blocked[0, 0], blocked[0, 1]) if len(blocked) else None
+    steps = 1 + int(2 * math.dist(begin, end) / grid.resolution_m)
+    shares = np.arange(1, min(steps, 4 * sum(grid.cells.shape)))[:, None] / steps  # the rest is off the map
+    points = begin + shares * np.subtract(end, begin)
+    cells = np.floor(grid.in_cells(points)[:, ::-1]).astype(int)
+    on_map = np.clip(cells, 0, np.subtract(grid.cells.shape, 1))
+    blocked = points[(cells != on_map).any(axis=1) | (grid.cells[tuple(on_map.T)] != FREE)]
+    return (float(blocked[0, 0]), float(blocked[0, 1])) if len(blocked) else None
 
 
-def _with_goal(name: str, room: Room, grid: Grid, document: Document) -> Room:
+def _with_goal(name: str, room: Room, grid: Grid, allowed: np.ndarray, document: Document) -> Room:
+    """A room that keep-out zones cover still gets a goal, which the planner then refuses with that cause."""
     if room.goal:
         return room
     outline = grid.in_cells(np.array(room.outline))
@@ -171,16 +242,17 @@ def _with_goal(name: str, room: Room, grid: Grid, document: Document) -> Room:
     fill(inside, outline - (left, bottom), True)
     if not (free & inside).any():
         raise document.error(("rooms", name), f"the room {name!r} has no free floor inside its outline")
-    cell = np.add((bottom, left), _most_open(free & inside))
+    usable = allowed[bottom:top, left:right] & inside
+    cell = np.add((bottom, left), most_open(usable if usable.any() else free & inside))
     return room.model_copy(update={"goal": _point(grid, cell)})
 
 
 def _default_start(grid: Grid) -> Pose2:
     _, regions = cv2.connectedComponents((grid.cells == FREE).view(np.uint8), connectivity=4)
-    return Pose2(*_point(grid, _most_open(regions == _largest(regions))))
+    return Pose2(*_point(grid, most_open(regions == _largest(regions))))
 
 
-def _most_open(area: np.ndarray) -> np.ndarray:
+def most_open(area: np.ndarray) -> np.ndarray:
     """The (row, column) farthest from the area's border; of a ridge of such cells, the middle one."""
     distance = cells_to_nearest(~np.pad(area, 1))
     ridge = np.argwhere(distance >= distance.max() - 0.01) - 1
