@@ -239,7 +239,7 @@ class _Watcher:
             return False
         if state == "failed" and result not in self._results and text not in _WITHDRAWN:
             goal = stored.topic.partition("/")[2].removesuffix("_status")
-            self._note(stored, "failure", f"{goal} failed: {text[:4000] or 'no reason was given'}")
+            self._note(stored, "failure", f"The {goal} goal failed: {text[:4000] or 'no reason was given'}")
         self._results.add(result)
         return True
 

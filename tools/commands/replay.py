@@ -2,13 +2,17 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from ...core.errors import ConfigError
 from ...core.runtime import replay as replay_runner
 from ...core.runtime.recording import MANIFEST, is_recording
 from ..compile import compile_kernels
 from ..playback import play
-from ..terminal import Json, Keys, columns, report
+from ..terminal import Json, Keys, columns, note, report
+from ..timeline import load_timeline
+from ..views.export import check_export_path, export_mcap
+from ..views.pictures import check_picture_path, save_picture
 
 
 def replay(
@@ -19,9 +23,11 @@ def replay(
     wait: bool = False,
     verify: bool = False,
     code: Path | None = None,
+    picture: Path | None = None,
+    export: Path | None = None,
     json: Json = False,
 ) -> int:
-    """Play a recording back on a bus of its own, or verify it.
+    """Play a recording back on a bus of its own, or verify, draw or export it.
 
     Parameters
     ----------
@@ -37,6 +43,10 @@ def replay(
         Run every node through its journal again, and compare each output byte for byte.
     code
         For --verify, the folder of the robot's own nodes. By default where they lay in the run.
+    picture
+        A .png or .jpg file to draw the run in, or a .gif or .mp4 to animate it.
+    export
+        An .mcap file to write with Foxglove's schemas, for other viewers.
     """
     if not speed >= 0.001:
         raise ConfigError(f"--speed must be above 0, by at least 0.001, not {speed}")
@@ -46,6 +56,11 @@ def replay(
         recording = recording.parent
     if recording.is_dir() and not is_recording(recording):
         recording = _only_recording_in(recording)
+    if picture or export:
+        if verify or topics or wait or speed != 1:
+            raise ConfigError("--picture and --export don't go with --verify, --topics, --speed or --wait")
+        report(json, *_save(recording, picture, export))
+        return 0
     if not verify:
         name, played = play(recording, topics, speed, wait)
         document = {"name": name, "messages": played.total(), "topics": played}
@@ -64,6 +79,37 @@ def replay(
     }
     report(json, document | asdict(result), _describe(result))
     return 0 if result.identical else 1
+
+
+def _save(recording: Path, picture: Path | None, export: Path | None) -> tuple[dict[str, Any], str]:
+    document, lines, damage = dict[str, Any](), list[str](), list[str]()
+    if export:
+        check_export_path(export, recording)
+    if picture:
+        check_picture_path(picture)
+        if not recording.is_dir():
+            raise ConfigError(f"{recording}: --picture needs a recording's folder; one file holds no map")
+        timeline = load_timeline(recording)
+        if not timeline.topics:
+            raise ConfigError(f"{recording}: holds no readable message")
+        save_picture(timeline, picture)
+        damage = timeline.damage
+        document |= {"picture": str(picture), "events": [event._asdict() for event in timeline.events]}
+        lines.append(f"Drew {timeline.end_s - timeline.start_s:.1f} s of the run in {picture}.")
+    if export:
+        result = export_mcap(recording, export)
+        damage, total = result.damage, result.topics.total()
+        document |= {
+            "export": str(export),
+            "messages": total,
+            "topics": result.topics,
+            "invalid": result.invalid,
+        }
+        left_out = f", and left out {result.invalid} that are not valid" if result.invalid else ""
+        lines.append(f"Exported {total} messages on {len(result.topics)} topics to {export}{left_out}.")
+    for problem in damage:
+        note(f"Read only in part: {problem}")
+    return document | {"damage": damage}, "\n".join(lines)
 
 
 def _only_recording_in(folder: Path) -> Path:

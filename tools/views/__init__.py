@@ -1,0 +1,1 @@
+"""Recordings as pictures, animations and files for other viewers."""
