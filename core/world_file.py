@@ -74,7 +74,8 @@ def build_world(document: Document) -> World:
     for zone in spec.keep_out:
         fill(allowed, grid.in_cells(np.array(zone.outline)), False)
     rooms = {name: _with_goal(name, room, grid, allowed, document) for name, room in spec.rooms.items()}
-    landmarks = Landmarks(**{key: getattr(spec, key) for key in Landmarks.model_fields} | {"rooms": rooms})
+    given = {key: getattr(spec, key) for key in Landmarks.model_fields}
+    landmarks = Landmarks.model_validate(given | {"rooms": rooms})
     scene = Scene(start=spec.start or _default_start(grid), obstacles=spec.obstacles)
     return World(document.path.stem, Site(grid, landmarks), scene)
 

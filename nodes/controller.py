@@ -11,6 +11,7 @@ from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate
 from ..core.nav.course import Course
 from ..core.nav.following import Follower, Following
 from ..core.nav.right_of_way import is_closing_in
+from ..core.nav.zoned_following import ZonedFollower
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
@@ -41,6 +42,7 @@ class Controller(Node):
             raise GoalFailed("the path has no points")
         course = Course.through(request.points_m)
         follower = Follower(self.robot, self.params, self.site.grid, course, request.final_yaw_rad)
+        zoned = ZonedFollower(follower, self.site.landmarks)
         self.obstacles, self.used_scan = Obstacles(self.robot), None
         paused_until_s, last_pose_s = -math.inf, self.now_s
         try:
@@ -57,7 +59,7 @@ class Controller(Node):
                     last_pose_s = self.now_s
                 elif estimate and estimate.state == "tracking":
                     progress(f"{course.left_m:.1f} m to go")
-                    twist, last_pose_s = self._steer(follower, estimate), self.now_s
+                    twist, last_pose_s = self._steer(zoned, estimate), self.now_s
                     if twist is None:
                         return Arrival(pose=estimate.pose, goal_m=course.ahead(math.inf))
                 elif self.now_s - last_pose_s > self.params.progress_timeout_s:
@@ -67,7 +69,7 @@ class Controller(Node):
         finally:
             self.velocity.publish(Velocity())
 
-    def _steer(self, follower: Follower, estimate: PoseEstimate) -> Twist | None:
+    def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
         scan = self.scan.fresh
         if scan and scan is not self.used_scan:
             self.used_scan, captured_s = scan, self.now_s - self.scan.age_s
@@ -75,10 +77,10 @@ class Controller(Node):
             before = self.obstacles.seen_from(scan_pose)
             self.obstacles.add(scan, scan_pose, captured_s)
             if is_closing_in(self.site.grid, self.robot.body, scan_pose, before, self.obstacles.confirmed):
-                follower.give_way()
+                zoned.follower.give_way()
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
         try:
-            return follower.step(pose, actual, self.obstacles.seen_from(pose), PERIOD_S)
+            return zoned.step(pose, actual, self.obstacles.seen_from(pose), PERIOD_S)
         except GoalFailed as failure:
             stop = status.intervention if (status := self.safety.fresh) else None
             raise GoalFailed(f"{failure}; {stop.cause}" if stop else str(failure)) from None

@@ -11,9 +11,9 @@ from ..core.errors import GoalFailed
 from ..core.geometry import Point2, Pose2, Positive
 from ..core.messages import topics
 from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path
-from ..core.nav.costmap import Costmap, costmap_for
 from ..core.nav.detours import Detours
-from ..core.nav.planning import check_goal, locate_target, plan
+from ..core.nav.keep_out import Planning, Router
+from ..core.nav.planning import locate_target
 from ..core.nav.searches import Algorithm
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
@@ -21,6 +21,7 @@ from ..core.runtime.setup import Setup
 
 BLOCKED_WAIT_S = 2.0
 MAX_LOSSES = 10
+MAX_EXITS = 10
 
 _NO_PATH = np.empty((0, 2))
 
@@ -43,24 +44,28 @@ class Planner(Node):
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
-        costmap_for(setup.world.site.grid, setup.robot.body, setup.robot.safety)
+        Router.of(setup.world.site, setup.robot)
 
     def start(self) -> None:
-        self.costmap = costmap_for(self.site.grid, self.robot.body, self.robot.safety)
+        self.router = Router.of(self.site, self.robot)
         self.path.publish(Path(points_m=_NO_PATH))
 
     @serve(topics.GO_TO)
     async def go_to(self, request: GoTo, progress: Progress) -> Arrival:
         self._refuse_if_latched()
         goal = locate_target(request.target, self.site.landmarks)
-        check_goal(self.costmap, goal)
-        detours, blockage, losses = Detours(self.costmap), "", 0
+        self.router.check_goal(goal)
+        detours, blockage, losses, exits = Detours(self.router.open), "", 0, 0
         while detours.count <= self.params.detours:
             start = await self._find_pose(progress)
             if blockage and (scan := self.scan.fresh):
                 detours.see(start, scan.points())
+            if leaving := self.router.must_leave(start):
+                slices = self.router.plan_way_out(start, goal, detours.cells, self.rng)
+            else:
+                slices = self.router.plan(start, goal, detours.cells, self.params.algorithm, self.rng)
             try:
-                points_m = await self._plan(self.costmap.with_obstacles(detours.cells), start, goal, progress)
+                points_m = await self._plan(slices, progress)
             except GoalFailed:
                 if not len(detours.cells):
                     raise
@@ -68,10 +73,18 @@ class Planner(Node):
                 detours.forget()
                 await self.until(self._latched, BLOCKED_WAIT_S)
                 continue
-            outcome = await self._follow(points_m, goal, progress)
+            if leaving:
+                outcome = await self._follow(
+                    points_m, goal[:2], lambda _: progress("leaving a keep-out zone")
+                )
+            else:
+                outcome = await self._follow(points_m, goal, progress)
             if isinstance(outcome, Arrival):
-                return outcome
-            if outcome and (estimate := self.pose.latest):
+                if not leaving:
+                    return outcome
+                if (exits := exits + 1) > MAX_EXITS:
+                    raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
+            elif outcome and (estimate := self.pose.latest):
                 blockage = outcome
                 detours.blocked(estimate.pose, points_m)
             elif (losses := losses + 1) > MAX_LOSSES:
@@ -90,11 +103,8 @@ class Planner(Node):
         cause = unplaced if estimate else ": no pose comes from the estimator" + self._stop_cause()
         raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s{cause}")
 
-    async def _plan(
-        self, costmap: Costmap, start: Pose2, goal: Point2 | Pose2, progress: Progress
-    ) -> np.ndarray:
+    async def _plan(self, slices: Planning, progress: Progress) -> np.ndarray:
         progress("planning")
-        slices = plan(costmap, start, goal, self.params.algorithm, self.rng)
         try:
             while True:
                 next(slices)

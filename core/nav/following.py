@@ -141,7 +141,7 @@ class Follower:
         way, curvature = math.copysign(1.0, x_m), 2 * y_m / distance_m**2
         wanted_m = min(max(distance_m - self.settings.goal_tolerance_m, RESUME_M), WAITING_ROOM_M)
         room_m = room_along(obstacles, self.rules, way, way * curvature, WAITING_ROOM_M)
-        if room_m < WAITING_ROOM_M and self._path_is_covered(base_from_map, obstacles):
+        if room_m < WAITING_ROOM_M and self.path_is_covered(base_from_map, obstacles):
             self.covered_s = min(self.covered_s, self.now_s)
             if self.now_s - self.covered_s > self.settings.obstacle_wait_s:
                 raise GoalFailed(f"{BLOCKED}: an obstacle stands on the path")
@@ -199,7 +199,7 @@ class Follower:
             1.5 * left_m + CREEP_MPS,
         )
 
-    def _path_is_covered(self, base_from_map: Pose2, obstacles: np.ndarray) -> bool:
+    def path_is_covered(self, base_from_map: Pose2, obstacles: np.ndarray) -> bool:
         body = self.robot.body
         reach_m = body.front_m + self.robot.safety.stop_m + WAITING_ROOM_M + body.half_width_m
         path = base_from_map.apply(

@@ -38,7 +38,7 @@ def locate_target(target: str | Point2 | Pose2, landmarks: Landmarks) -> Point2 
 
 def check_goal(costmap: Costmap, goal: Point2 | Pose2) -> None:
     """Raise GoalFailed unless the body can stand at the goal."""
-    grid, where = costmap.grid, _name("the goal", goal)
+    grid, where = costmap.grid, name_at("the goal", goal)
     cell = grid.cell_at(goal[0], goal[1])
     if cell is None:
         raise GoalFailed(f"{where} lies off the map")
@@ -77,13 +77,13 @@ def plan(
             best, widest_m = points, gap_m
         if gap_m >= costmap.margin_m + COMFORT_M:
             break
-        bends.append(_name("the gap", costmap.to_map(tightest)))
+        bends.append(name_at("the gap", costmap.to_map(tightest)))
         costmap = costmap.closed_at(tightest)
         if not costmap.regions[first] or costmap.regions[first] != costmap.regions[last]:
             break
         yield
     if best is None:
-        raise GoalFailed(f"{_name('the goal', goal)} is unreachable: {bends[0]} is too tight for the body")
+        raise GoalFailed(f"{name_at('the goal', goal)} is unreachable: {bends[0]} is too tight for the body")
     return costmap.to_map(best)
 
 
@@ -92,10 +92,10 @@ def _end_cells(costmap: Costmap, start: Pose2, goal: Point2 | Pose2) -> tuple[Ce
     grid = costmap.grid
     start_cell, goal_cell = grid.cell_at(start.x_m, start.y_m), grid.cell_at(goal[0], goal[1])
     if start_cell is None or goal_cell is None:
-        raise GoalFailed(f"{_name('the robot', start)} is off the map")
+        raise GoalFailed(f"{name_at('the robot', start)} is off the map")
     exits = _ways_out(costmap, start_cell, WAY_OUT_M)
     if not exits:
-        raise GoalFailed(f"{_name('the robot', start)} is hemmed in: there is no room for its body nearby")
+        raise GoalFailed(f"{name_at('the robot', start)} is hemmed in: there is no room for its body nearby")
     entries = _ways_out(costmap, goal_cell, costmap.body.length_m)
     for region, entry in entries.items():
         if region in exits:
@@ -103,9 +103,11 @@ def _end_cells(costmap: Costmap, start: Pose2, goal: Point2 | Pose2) -> tuple[Ce
     floor = (grid.cells == FREE).view(np.uint8)
     cv2.floodFill(floor, None, goal_cell[::-1], (2,))  # pyright: ignore[reportCallIssue, reportArgumentType]
     if floor[next(iter(exits.values()))] != 2:
-        raise GoalFailed(f"{_name('the goal', goal)} is unreachable: it lies in a sealed room")
+        raise GoalFailed(f"{name_at('the goal', goal)} is unreachable: it lies in a sealed room")
     needed = f"the body needs {2 * costmap.fit_m:.2f} m"
-    raise GoalFailed(f"{_name('the goal', goal)} is unreachable: no gap on the way is wide enough; {needed}")
+    raise GoalFailed(
+        f"{name_at('the goal', goal)} is unreachable: no gap on the way is wide enough; {needed}"
+    )
 
 
 def _ways_out(costmap: Costmap, cell: Cell, reach_m: float) -> dict[int, Cell]:
@@ -165,5 +167,5 @@ def _outline(costmap: Costmap) -> np.ndarray:
     return np.vstack(sides) / costmap.grid.resolution_m
 
 
-def _name(what: str, point: Point2 | Pose2 | np.ndarray) -> str:
+def name_at(what: str, point: Point2 | Pose2 | np.ndarray) -> str:
     return f"{what} at ({point[0]:.2f}, {point[1]:.2f})"
