@@ -77,6 +77,7 @@ class Router:
         others = np.argwhere(_covered(self.open.grid, fence.closed))
         yield
         costmap = self.open.with_obstacles(np.vstack((seen, others)))
+        yield
         way_out = yield from self._find_exit(costmap, fence.leaving, start, goal)
         try:
             if way_out is None:
