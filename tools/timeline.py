@@ -20,8 +20,8 @@ from ..core.runtime.recording import journals, read_setup
 from ..core.runtime.setup import Setup
 from ..core.safety.history import WAITING
 
-MAX_BYTES = 300 * 10**6
-OVERHEAD_BYTES = 330  # of the Python objects round one packet
+MAX_BYTES = 250 * 10**6
+OVERHEAD_BYTES = 480  # of the Python objects round one packet, and the gaps that thinning leaves
 REPEAT_S = 2.0  # a stop that returns sooner is the same stop
 START_UP_S = 10.0  # a gate that waits longer for its first readings has a fault
 

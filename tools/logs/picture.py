@@ -8,7 +8,7 @@ from ..views.map_view import MapView
 from .trajectory import Trajectory
 
 SIDE_PX = 2000
-MARGIN_M = 2.0
+MARGIN_M = 1.0
 _SCAN = (0, 0, 255)
 
 

@@ -53,13 +53,14 @@ class RunMap:
         self.driven_m = np.vstack((self.truth.points_m, self.estimate.points_m[self.estimate.sure]))
         self.view = MapView(self._site.grid, *self._extent(), max_size_px, MIN_WIDTH_PX)
         self._past, self._drawn_s = self.view.backdrop(), -math.inf
-        self._draw_site(self._past)
+        self._draw_zones(self._past)
         self._marks = self._place_marks()
 
     def draw(self, time_s: float, all_paths: bool) -> np.ndarray:
         timeline, view = self._timeline, self.view
         self._extend_trails(time_s)
         canvas = self._past.copy()
+        self._draw_names(canvas)
         plans = timeline.between(topics.PATH.name, -math.inf, time_s)[-2 * MAX_PATHS if all_paths else -1 :]
         for stored in plans:
             if (path := decode(topics.PATH, stored)) and len(path.points_m):
@@ -117,18 +118,24 @@ class RunMap:
                 marks.append((number, event, taken[-1], pin))
         return marks
 
-    def _draw_site(self, canvas: Canvas) -> None:
+    def _draw_zones(self, canvas: Canvas) -> None:
         view, landmarks = self.view, self._site.landmarks
         for zones, colour in ((landmarks.speed_zones, AMBER), (landmarks.keep_out, RED)):
             for zone in zones:
                 canvas.fill(view.pixels(zone.outline), colour, 0.13)
                 canvas.line(view.pixels(zone.outline), colour, closed=True)
+
+    def _draw_names(self, canvas: Canvas) -> None:
+        view, landmarks = self.view, self._site.landmarks
+        clear_px = 12 + self._timeline.setup.robot.body.turning_radius_m * view.px_per_m  # of a parked robot
         for name, room in landmarks.rooms.items():
             outline = view.pixels(room.outline)
             low, high = outline.min(axis=0), outline.max(axis=0)
             at = view.pixels(room.goal) if room.goal else (low + high) / 2
             if high[0] - low[0] > 30:
-                canvas.text(name, (at[0], at[1] + 24), GREY, 14, align=0.5, room_px=max(high[0] - low[0], 90))
+                canvas.text(
+                    name, (at[0], at[1] + clear_px), GREY, 14, align=0.5, room_px=max(high[0] - low[0], 90)
+                )
         for tag in landmarks.tags:
             centre = view.pixels(tag.pose[:2])
             facing = (view.pixels((tag.pose @ Pose2(1, 0))[:2]) - centre) / view.px_per_m
