@@ -22,6 +22,7 @@ lint:
 	$(BIN)/pyright
 	$(BIN)/lint-imports
 
+# The browser tests need chromium on the PATH.
 acceptance: kernels
 	$(BIN)/pytest -q -n 2 -rP tests/acceptance
 

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import ConfigError
@@ -34,6 +36,8 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
     draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
     try:
         with draft.open("xb") as file:
+            with suppress(FileNotFoundError):  # the new file is no more open than the old
+                shutil.copymode(path, draft)
             file.write(content)
             if durable:
                 file.flush()

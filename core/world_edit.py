@@ -3,7 +3,6 @@
 import codecs
 import hashlib
 import os
-import stat
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -212,9 +211,6 @@ def _rewritten(content: bytes, old: dict[str, Any], changes: dict[str, Any], wan
 def _write(file: Path, content: bytes) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
-        mode = stat.S_IMODE(file.stat().st_mode) if file.exists() else None
         write_atomically(file, content)
-        if mode is not None:
-            file.chmod(mode)
     except OSError as error:
         raise ConfigError(f"{file}: not saved: {error.strerror}") from None

@@ -1,5 +1,7 @@
 """The simulator: moves the robot and the obstacles, and publishes the truth."""
 
+import zlib
+
 from ..core.errors import JobError
 from ..core.messages import topics
 from ..core.messages.message import Record
@@ -13,6 +15,7 @@ SAVE_PERIOD_S = 0.25
 
 class Snapshot(Record):
     state: State
+    routes: int  # a checksum of the obstacles' routes, which a reloaded world may change
 
 
 class Simulator(Node):
@@ -23,13 +26,14 @@ class Simulator(Node):
 
     async def start(self) -> None:
         self.physics = Physics(self.robot, self.site.grid, self.scene, self.params, self.rng)
+        self.routes = zlib.crc32(repr(self.scene.obstacles).encode())
         self.stepped_s: float | None = None
         if self.restarts:
             await self._resume()
         self.stepped_s = self.now_s
         while True:
             try:
-                await self.remember("world", Snapshot(state=self.physics.state))
+                await self.remember("world", Snapshot(state=self.physics.state, routes=self.routes))
             except JobError as error:
                 self.warn(f"a restart would now move the robot back: {error}")
                 await self.sleep(10.0)
@@ -68,5 +72,7 @@ class Simulator(Node):
             self.warn(f"the robot is back at the start, since its last pose is unreadable: {error}")
             return
         if snapshot:
+            if snapshot.routes != self.routes:
+                snapshot.state.walkers = self.physics.state.walkers
             self.physics.state = snapshot.state
             self.physics.put_down(snapshot.state.pose)

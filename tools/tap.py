@@ -95,14 +95,14 @@ class Tap:
             for _, pattern, sample in self._bus.take():
                 topic = str(sample.key_expr).partition("/")[2]
                 if topic in self._selection and (pattern == topic or topic not in self._latched):
-                    batch.append(_check(now_s, topic, packet_of(sample)))
+                    batch.append(check(now_s, topic, packet_of(sample)))
             yield batch
 
     def _end(self, *_: Any) -> None:
         self._ended = True
 
 
-def _check(now_s: float, topic: str, packet: Packet) -> Heard:
+def check(now_s: float, topic: str, packet: Packet) -> Heard:
     if topic in TABLE:
         try:
             return Heard(now_s, topic, packet, TABLE[topic].decode(packet))

@@ -58,6 +58,16 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("�", text)
 
 
+def abridged(value: Any) -> str:
+    """JSON data on one line, with long lists cut short."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {abridged(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        rest = f", … {len(value)} in all" if len(value) > 8 else ""
+        return f"[{', '.join(map(abridged, value[:8]))}{rest}]"
+    return json_module.dumps(round(value, 4) if isinstance(value, float) else value, ensure_ascii=False)
+
+
 def columns(rows: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

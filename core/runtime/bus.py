@@ -97,13 +97,13 @@ class Bus:
         """Collect GROUP/NAME, or a wildcard, in a ring. With `history`, latched messages come too."""
         self._collect(pattern, pattern, depth, history)
 
-    def listen(self, topic: Topic[Any]) -> None:
+    def listen(self, topic: Topic[Any], depth: int | None = None) -> None:
         """Subscribe as a node does. A bulk topic's ring gets its sibling keys, and not the full bytes."""
         if topic.priority == "bulk":
             self._readers[topic.name] = SlotReader(self._folder)
-            self._collect(topic.name, f"{topic.name}/*", topic.depth, history=False)
+            self._collect(topic.name, f"{topic.name}/*", depth or topic.depth, history=False)
         else:
-            self._collect(topic.name, topic.name, topic.depth, topic.latched)
+            self._collect(topic.name, topic.name, depth or topic.depth, topic.latched)
 
     def unpack(self, topic: str, sample: zenoh.Sample) -> Packet | None:
         """None: the slot was reused before this reader came to it. That counts as a drop."""

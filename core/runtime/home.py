@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import signal
 import tempfile
 import time
 from dataclasses import dataclass
@@ -81,6 +82,26 @@ class RunFolder:
             return json.loads((self.path / "status.json").read_bytes()) if self.is_running() else None
         except FileNotFoundError:
             return None
+
+
+def edited_worlds() -> Path:
+    """Edits to worlds whose own files can't take them."""
+    return home() / "worlds"
+
+
+def reload_world(folder: RunFolder) -> None:
+    """Have a stack restart its nodes in its world as the file is now, and wait until they are ready."""
+    before = find_stack(folder.name)[1]
+    os.kill(before["pid"], signal.SIGUSR1)
+    deadline_s = time.monotonic() + 60
+    while time.monotonic() < deadline_s:
+        status = find_stack(folder.name)[1]
+        if status["reloads"] > before["reloads"] and status["reload_error"]:
+            raise ConfigError(status["reload_error"])
+        if status["reloads"] > before["reloads"] and status["ready"]:
+            return
+        time.sleep(0.02)
+    raise ZenrigError("the nodes are not ready after the reload; see `zenrig status`")
 
 
 def claim_hardware(state: Path) -> int:

@@ -63,14 +63,15 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
             signal.signal(signal.SIGTERM, lambda *_: live.stop())
 
             def heartbeat() -> None:
-                trouble = journal.trouble if journal else ""
-                tell(
-                    beat={
-                        "drops": live.drops,
-                        "schema_errors": live.schema_errors,
-                        "recording_trouble": trouble,
-                    }
-                )
+                facts = {
+                    "drops": live.drops,
+                    "schema_errors": live.schema_errors,
+                    "recording_trouble": journal.trouble if journal else "",
+                    "cpu_s": round(time.process_time(), 3),
+                    "inputs": list(host.inputs),
+                    "outputs": list(host.outputs),
+                }
+                tell(beat=facts)
 
             live.run(host, heartbeat)
         status = 0

@@ -35,6 +35,7 @@ _LIBRARIES = ("zenrig", "numpy", "numba", "scipy", "pydantic", "opencv-python-he
 class Manifest(BaseModel, defer_build=True):
     format: int = FORMAT_VERSION
     started: datetime
+    started_s: float = 0.0  # the same moment on the run's clock
     versions: dict[str, str]
     robot: Robot
     folder: Path
@@ -55,10 +56,11 @@ def current_versions() -> dict[str, str]:
     return machine | {name: version(name) for name in _LIBRARIES}
 
 
-def begin_recording(folder: Path, setup: Setup) -> None:
+def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
     world, grid = setup.world, setup.world.site.grid
     manifest = Manifest(
         started=datetime.now(UTC),
+        started_s=now_s,
         versions=current_versions(),
         robot=setup.robot,
         folder=setup.folder,

@@ -41,7 +41,16 @@ def assemble(
         start = world.scene.start
     blueprints = load_blueprints(robot, robot_file, folder)
     import_skills(robot, folder)
-    setup = Setup(robot, world, start if known_start else None, seed, folder)
+    return _prepared(Setup(robot, world, start if known_start else None, seed, folder), blueprints)
+
+
+def with_world(stack: Stack, world: World) -> Stack:
+    """The same running robot, after its world's file was edited."""
+    scene = world.scene.model_copy(update={"start": stack.setup.world.scene.start})
+    return _prepared(replace(stack.setup, world=replace(world, scene=scene)), stack.blueprints)
+
+
+def _prepared(setup: Setup, blueprints: dict[str, Blueprint]) -> Stack:
     for blueprint in blueprints.values():
         blueprint.prepare(setup)
     return Stack(setup, blueprints)

@@ -6,21 +6,25 @@ Zenoh session, so the supervisor stays off the bus and hears its nodes through s
 
 import gc
 import json
+import math
 import os
 import select
 import signal
 import socket
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
+from ..errors import ZenrigError
 from ..messages.topic import TABLE
 from .bus import endpoint
+from .child import Child, poll_exit
 from .home import RunFolder, claim_hardware, home
 from .logfile import json_schema
 from .process import Launch, run_node
@@ -30,56 +34,52 @@ from .stack import Stack
 
 HUNG_S = 3.0
 START_S = 30.0
-FIRST_BACK_OFF_S, LAST_BACK_OFF_S = 0.25, 10.0
-STABLE_S = 10.0  # a node that lived this long restarts at once
 STOP_S = 3.0
+STATUS_S = 0.5
 CAP_CHECK_S = 5.0
 
 
-@dataclass
-class _Child:
-    name: str
-    state: str = "waiting"  # then starting, joined, released and ready; or hung
-    pid: int | None = None
-    link: socket.socket | None = None
-    incarnation: int = -1
-    due_s: float = 0.0  # when it is to start, or by when it must be heard from
-    started_s: float = 0.0
-    back_off_s: float = 0.0
-    unread: bytes = b""
-    fault: str = ""
-    last_exit: dict[str, Any] | None = None
-    counters: dict[str, Any] = field(default_factory=lambda: {"drops": 0, "schema_errors": 0})
+class Attendant(Protocol):
+    """The program that runs a supervisor. None of its methods may wait for a terminal."""
+
+    @property
+    def companions(self) -> dict[str, Callable[[], object]]:
+        """Programs that are kept running beside the nodes, each in a forked process of its own."""
+        ...
+
+    def say(self, source: str, level: str, text: str) -> None: ...
 
     def describe(self) -> dict[str, Any]:
-        starting = "restarting" if self.last_exit else "starting"
-        state = self.state if self.state in ("ready", "hung") else starting
-        restarts = max(self.incarnation, 0)
-        facts = {"name": self.name, "pid": self.pid, "state": state, "restarts": restarts}
-        return facts | self.counters | {"last_exit": self.last_exit}
+        """What to add to the status."""
+        ...
+
+    def announce(self, status: dict[str, Any]) -> None:
+        """Every node is ready, for the first time."""
+
+    def reload(self, stack: Stack) -> Stack:
+        """The stack with its world as the file is now."""
+        ...
 
 
 class Supervisor:
-    """`say(node, level, text)` gets all that people should read, and must not block.
-
-    `on_ready(status)` is called once."""
-
-    def __init__(
-        self,
-        stack: Stack,
-        name: str,
-        say: Callable[[str, str, str], object],
-        on_ready: Callable[[dict[str, Any]], object],
-    ) -> None:
-        self._stack, self._folder, self._say = stack, RunFolder(name), say
-        self._on_ready: Callable[[dict[str, Any]], object] | None = on_ready
-        self._children = [_Child(node) for node in stack.blueprints]
-        self._stopping = False
+    def __init__(self, stack: Stack, name: str, attendant: Attendant) -> None:
+        self._stack, self._folder, self._attendant, self._say = (
+            stack,
+            RunFolder(name),
+            attendant,
+            attendant.say,
+        )
+        self._nodes = [Child(node) for node in stack.blueprints]
+        self._companions = [Child(*companion) for companion in attendant.companions.items()]
+        self._children = self._nodes + self._companions
+        self._reloads, self._worlds, self._reload_error = 0, 0, ""
+        self._stopping = self._reload_asked = self._announced = self._released = False
 
     def run(self) -> None:
-        """Run the stack until SIGINT, SIGTERM or SIGHUP."""
+        """Run the stack until SIGINT, SIGTERM or SIGHUP. SIGUSR1 reloads the world."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._ask_to_stop)
+        signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "_reload_asked", True))
         for topic in TABLE.values():  # built once here, the validators are shared by every fork
             json_schema(topic.schema)
         gc.freeze()  # or each node's collector would copy every page that it looks at
@@ -95,7 +95,7 @@ class Supervisor:
                 undo.callback(os.close, claim_hardware(state))
             self._reaper = Reaper(folder.clear)
             undo.callback(self._reaper.dismiss)
-            undo.callback(self._stop_children)
+            undo.callback(self._stop, self._children)
             self._launch = Launch(self._stack, folder.name, folder.scratch, state, self._record())
             self._supervise()
 
@@ -103,59 +103,88 @@ class Supervisor:
         self._stopping = True
 
     def _record(self) -> Path | None:
-        if not self._stack.setup.robot.recording.enabled:
-            return None
-        folder = home() / "recordings" / self._folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
+        """Begin a recording. Clients read the setup from it, or without one from the scratch folder."""
+        if self._stack.setup.robot.recording.enabled:
+            folder = home() / "recordings" / self._folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
+            try:
+                begin_recording(folder, self._stack.setup, time.monotonic())
+                return folder
+            except OSError as error:
+                self._say("supervisor", "warning", f"not recording: {folder}: {error.strerror}")
+        with suppress(OSError):
+            begin_recording(self._scratch_setup, self._stack.setup)
+        return None
+
+    @property
+    def _scratch_setup(self) -> Path:
+        return self._folder.scratch / f"setup-{self._worlds}"
+
+    def _reload(self) -> None:
+        """All nodes restart, in a new recording. So no node or recording ever sees its map change."""
         try:
-            begin_recording(folder, self._stack.setup)
-        except OSError as error:
-            self._say("supervisor", "warning", f"not recording: {folder}: {error.strerror}")
-            return None
-        return folder
+            self._stack, self._reload_error = self._attendant.reload(self._stack), ""
+        except ZenrigError as error:
+            self._reload_error = str(error)
+            self._say("supervisor", "warning", f"the world was not reloaded: {error}")
+        else:
+            self._stop(self._nodes)
+            self._worlds += 1
+            self._launch = replace(self._launch, stack=self._stack, recording=self._record())
+            self._released = False
+            self._say("supervisor", "info", "reloaded the world")
+        self._reloads += 1
 
     def _supervise(self) -> None:
         written, written_s, capped_s = None, 0.0, 0.0
         while not self._stopping:
+            if self._reload_asked:
+                self._reload_asked = False
+                self._reload()
             now_s = time.monotonic()
             self._listen(timeout_s=0.0)
             for child in self._children:
                 self._tend(child, now_s)
             self._release()
-            status = self._status()
+            summary = [self._reloads, *((child.pid, child.state) for child in self._children)]
             with suppress(OSError):  # a full disk must not end the robot
-                if status != written or now_s > written_s + 1.0:
-                    written, written_s = status, now_s
-                    self._folder.write_status(status)
+                if summary != written or now_s > written_s + STATUS_S:
+                    written, written_s = summary, now_s
+                    self._folder.write_status(self._status())
                 if self._launch.recording and now_s > capped_s + CAP_CHECK_S:
                     capped_s = now_s
                     enforce_cap(self._launch.recording, self._stack.setup.robot.recording.cap_mb * 1e6)
-            if self._on_ready and status["ready"]:
-                self._on_ready(status)
-                self._on_ready = None
+            if not self._announced and all(node.state == "ready" for node in self._nodes):
+                self._announced = True
+                self._attendant.announce(self._status())
             self._listen(min(0.25, *(child.due_s - now_s for child in self._children)))
 
     def _status(self) -> dict[str, Any]:
         setup, launch = self._stack.setup, self._launch
         own = [spec.use.partition(":")[0] for spec in setup.robot.nodes.values() if spec.use and spec.enabled]
-        return {
-            "ready": all(child.state == "ready" for child in self._children),
+        return self._attendant.describe() | {
+            "ready": all(node.state == "ready" for node in self._nodes),
             "robot": setup.robot.name,
             "world": setup.world.name,
             "simulated": setup.robot.simulated,
             "recording": launch.recording and str(launch.recording),
-            "endpoints": [endpoint(launch.scratch / f"{child.name}.sock") for child in self._children],
+            "setup": str(launch.recording or self._scratch_setup),
+            "reloads": self._reloads,
+            "reload_error": self._reload_error,
+            "endpoints": [endpoint(launch.scratch / f"{node.name}.sock") for node in self._nodes],
             "code": [
                 str(setup.folder / file) for file in (*own, *setup.robot.skills) if file.endswith(".py")
             ],
-            "nodes": [child.describe() for child in self._children],
+            "nodes": [node.describe() for node in self._nodes],
+            "companions": {companion.name: companion.pid for companion in self._companions},
         }
 
-    def _tend(self, child: _Child, now_s: float) -> None:
+    def _tend(self, child: Child, now_s: float) -> None:
         if child.pid is None:
             if now_s >= child.due_s:
                 self._fork(child, now_s)
-        elif exit_status := _poll_exit(child.pid):
-            self._bury(child, exit_status, now_s)
+        elif exit_status := poll_exit(child.pid):
+            self._listen(timeout_s=0.0)
+            self._say(child.name, "warning", child.schedule_restart(exit_status, now_s))
         elif now_s >= child.due_s:
             if child.link and child.state != "hung":
                 child.fault = f"hung for {HUNG_S:g} s" if child.state == "ready" else "did not start in time"
@@ -165,16 +194,15 @@ class Supervisor:
 
     def _release(self) -> None:
         """Nodes start only when all have joined, so none misses the first messages of another."""
-        if self._on_ready is None or not any(
-            c.state == "starting" and not c.incarnation for c in self._children
-        ):
-            for child in self._children:
+        self._released |= all(node.state != "starting" for node in self._nodes)
+        if self._released:
+            for child in self._nodes:
                 if child.state == "joined" and child.link:
                     child.state, child.due_s = "released", time.monotonic() + START_S
                     with suppress(OSError):
                         child.link.send(b"!")
 
-    def _fork(self, child: _Child, now_s: float) -> None:
+    def _fork(self, child: Child, now_s: float) -> None:
         ours, theirs = socket.socketpair()
         child.incarnation += 1
         sys.stdout.flush()
@@ -184,12 +212,17 @@ class Supervisor:
                 self._reaper.enrol()
                 for link in (ours, *(other.link for other in self._children if other.link)):
                     link.close()
-                run_node(self._launch, child.name, child.incarnation, theirs)
+                if child.main:
+                    child.main()
+                else:
+                    run_node(self._launch, child.name, child.incarnation, theirs)
+            except Exception:
+                traceback.print_exc()
             finally:
                 os._exit(1)
         theirs.close()
         child.pid, child.link, child.state, child.unread, child.fault = pid, ours, "starting", b"", ""
-        child.started_s, child.due_s = now_s, now_s + START_S
+        child.started_s, child.due_s = now_s, math.inf if child.main else now_s + START_S
 
     def _listen(self, timeout_s: float) -> None:
         links = {child.link: child for child in self._children if child.link}
@@ -205,7 +238,7 @@ class Supervisor:
                 link.close()
                 child.link, child.due_s = None, time.monotonic() + 0.002
 
-    def _hear(self, child: _Child, news: dict[str, Any]) -> None:
+    def _hear(self, child: Child, news: dict[str, Any]) -> None:
         if "beat" in news and child.state != "hung":
             trouble = news["beat"]["recording_trouble"]
             if trouble and trouble != child.counters.get("recording_trouble"):
@@ -220,36 +253,14 @@ class Supervisor:
             child.due_s = time.monotonic() + STOP_S
             self._say(child.name, "warning", news["traceback"].rstrip())
 
-    def _bury(self, child: _Child, exit_status: str, now_s: float) -> None:
-        self._listen(timeout_s=0.0)
-        if child.link:
-            child.link.close()
-        if now_s - child.started_s > STABLE_S:
-            child.back_off_s = 0.0
-        child.last_exit = {"reason": child.fault or exit_status, "at_s": now_s}
-        child.pid, child.link, child.state, child.due_s = None, None, "waiting", now_s + child.back_off_s
-        self._say(child.name, "warning", f"{child.last_exit['reason']}; restarting in {child.back_off_s:g} s")
-        child.back_off_s = min(max(2 * child.back_off_s, FIRST_BACK_OFF_S), LAST_BACK_OFF_S)
-
-    def _stop_children(self) -> None:
-        alive = {child.pid for child in self._children if child.pid}
+    def _stop(self, children: list[Child]) -> None:
+        alive = {child.pid for child in children if child.pid}
         for number, patience_s in ((signal.SIGTERM, STOP_S), (signal.SIGKILL, 1.0)):
             for pid in alive:
                 os.kill(pid, number)
                 os.kill(pid, signal.SIGCONT)
             deadline_s = time.monotonic() + patience_s
-            while (alive := {pid for pid in alive if not _poll_exit(pid)}) and time.monotonic() < deadline_s:
+            while (alive := {pid for pid in alive if not poll_exit(pid)}) and time.monotonic() < deadline_s:
                 self._listen(timeout_s=0.01)
-
-
-def _poll_exit(pid: int) -> str | None:
-    """How the process ended, or None while it runs."""
-    ended, status = os.waitpid(pid, os.WNOHANG)
-    if not ended:
-        return None
-    code = os.waitstatus_to_exitcode(status)
-    return (
-        f"exited with status {code}"
-        if code >= 0
-        else f"was killed by signal {-code} ({signal.strsignal(-code)})"
-    )
+        for child in children:
+            child.forget_process()

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from ..messages.motion import Intervention
 
-_RESET = "run `zenrig reset`"
+_RESET = "reset it in the console or with `zenrig reset`"
 _CHECK_LIDAR = "check the lidar and its node with `zenrig status`"
 _CHECK_BASE = "check the base's power and cable"
 
@@ -37,7 +37,7 @@ NEAR_MISS = Rule(
     "latch",
     "an obstacle came too close while the robot was moving",
     "m",
-    f"clear the obstacle or back away with `zenrig drive LINEAR ANGULAR --seconds S`, then {_RESET}",
+    f"clear the obstacle or back away by hand (the joystick, or `zenrig drive`), then {_RESET}",
 )
 LATCH_UNREADABLE = Rule(
     "latch_unreadable",

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from ..errors import ConfigError, ZenrigError
 from ..messages.message import Origin
@@ -45,6 +45,11 @@ def join_bus(folder: RunFolder) -> tuple[Bus, str]:
     """Join a stack's bus under a name that no other client has."""
     name = f"client-{secrets.token_hex(4)}"
     return Bus(folder.scratch, folder.name, name), name
+
+
+class Order(NamedTuple):
+    outcome: Future[Any]
+    cancel: Callable[[], None]
 
 
 class Connection:
@@ -95,9 +100,20 @@ class Connection:
 
     def run(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Any:
         """Run `async def sequence(robot)` on this client's node, and wait for its result."""
+        order = self.begin(sequence)
+        try:
+            wait((order.outcome, self._ended), return_when=FIRST_COMPLETED)
+            return (order.outcome if order.outcome.done() else self._ended).result()
+        except KeyboardInterrupt:
+            order.cancel()
+            raise
+
+    def begin(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Order:
+        """The same, without waiting."""
         if self._closed:
             raise ZenrigError("the connection is closed")
         outcome: Future[Any] = Future()
+        outcome.set_running_or_notify_cancel()
         tasks: list[Task] = []
 
         async def supervise() -> None:
@@ -109,12 +125,7 @@ class Connection:
                 outcome.set_exception(error)
 
         self._act(lambda: tasks.append(self._host.tasks.spawn(supervise())))
-        try:
-            wait((outcome, self._ended), return_when=FIRST_COMPLETED)
-            return (outcome if outcome.done() else self._ended).result()
-        except KeyboardInterrupt:
-            self._act(lambda: [task.cancel() for task in tasks])
-            raise
+        return Order(outcome, lambda: self._act(lambda: tasks[0].cancel()))
 
     def close(self) -> None:
         if self._closed:

@@ -1,9 +1,11 @@
 """The stack as users run it: real processes, real Zenoh, real time."""
 
 import json
+import shutil
 import signal
 import subprocess
 from pathlib import Path
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -11,6 +13,7 @@ import pytest
 import zenoh
 from live_stack import LiveStack, background, eventually, is_gone, zenrig, zenrig_json
 from zenrig import GoalFailed, connect, topics
+from zenrig.core.builtin import locate
 from zenrig.core.messages.topic import TABLE
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -44,7 +47,9 @@ def test_the_rover_drives_to_the_kitchen_and_every_output_verifies(tmp_path):
         status = zenrig_json("status")
         assert len({node["pid"] for node in status["nodes"]}) >= 8
         processes = [psutil.Process(status["pid"]), *psutil.Process(status["pid"]).children()]
-        assert not [link for process in processes for link in process.net_connections("inet")]
+        sockets = {link.laddr for process in processes for link in process.net_connections("inet")}
+        assert [f"http://{ip}:{port}/" for ip, port in sockets] == [status["console"]]
+        assert status["console"].startswith("http://127.0.0.1:")
         logger = background("logger", "-o", tmp_path / "log.mcap", "--json")
         assert zenrig_json("goto", "kitchen")["success"]
         assert "did you mean 'kitchen'" in zenrig_json("goto", "kitchn", status=1)["reason"]
@@ -212,3 +217,22 @@ def test_only_one_stack_owns_a_real_base_and_a_stalled_terminal_stops_no_restart
             stack.await_restart("drive")
             robot.estop()
             assert robot.safety().latch
+
+
+def test_a_reload_takes_up_the_edited_world_and_a_broken_one_changes_nothing(tmp_path):
+    world = Path(shutil.copy(locate("world", "apartment"), tmp_path))
+    text = world.read_text()
+    with LiveStack("--world", world) as stack, connect() as robot:
+        with urlopen(zenrig_json("status")["console"]) as response:
+            assert b"E-STOP" in response.read()
+        robot.estop()
+        world.write_text(text + "\nwals: []")
+        assert "did you mean 'walls'" in zenrig_json("reload", status=2)["reason"]
+        assert zenrig_json("status")["recording"] == stack.recording
+        world.write_text(text.replace("places:", "places:\n  rug: [3, 2]"))
+        assert zenrig_json("reload")["success"] and robot.safety().latch
+        assert zenrig("reset").returncode == 0 and robot.go_to("rug").goal_m == (3, 2)
+        status = zenrig_json("status")
+    assert not any(node["restarts"] for node in status["nodes"])
+    for recording in {stack.recording, status["recording"]}:
+        assert zenrig_json("replay", recording, "--verify")["complete"]

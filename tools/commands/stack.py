@@ -1,4 +1,4 @@
-"""zenrig status | down"""
+"""zenrig status | reload | down"""
 
 import os
 import signal
@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.errors import ConfigError, ZenrigError
-from ...core.runtime.home import find_stack, running_stacks
+from ...core.runtime.home import find_stack, reload_world, running_stacks
 from ..terminal import Json, StackName, columns, note, report
 
 SILENT_SUPERVISOR_S = 5.0
@@ -30,8 +30,16 @@ def status(*, name: StackName = None, json: Json = False) -> int:
         state["reason"] = headline = "the supervisor is not responding, so this table is old"
     rows = [["NODE", "PID", "STATE", "RESTARTS", "DROPS", "BAD MESSAGES", ""], *map(_row, state["nodes"])]
     title, recording = f"{folder.name} in {state['world']}: {headline}", state["recording"] or "off"
-    report(json, state, f"{title}\n{columns(rows)}\nRecording: {recording}")
+    report(
+        json, state, f"{title}\n{columns(rows)}\nRecording: {recording}\nConsole: {state['console'] or 'off'}"
+    )
     return 0 if state["ready"] else 1
+
+
+def reload(*, name: StackName = None, json: Json = False) -> None:
+    """Read the world's file again. The nodes restart, so the robot stops and a goal fails."""
+    reload_world(find_stack(name)[0])
+    report(json, {"success": True}, "Reloaded.")
 
 
 def down(*, name: StackName = None, json: Json = False) -> None:

@@ -3,19 +3,26 @@
 import os
 import secrets
 import select
+import shlex
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from typing import Annotated, Any, TextIO
 
 from cyclopts import Parameter
 
+from ...core.builtin import locate
 from ...core.robot import Robot, read_robot
-from ...core.runtime.home import RunFolder
-from ...core.runtime.stack import assemble
+from ...core.runtime.home import RunFolder, edited_worlds
+from ...core.runtime.stack import Stack, assemble, with_world
 from ...core.runtime.supervisor import Supervisor
+from ...core.world import World
+from ...core.world_edit import current_path
 from ...core.world_file import load_world
 from ..compile import compile_kernels
+from ..console.door import Door
 from ..terminal import parse_pose, printable
 
 
@@ -27,7 +34,9 @@ def up(
     find_itself: bool = False,
     name: str | None = None,
     seed: Annotated[int | None, Parameter(validator=lambda _, seed: _check_seed(seed))] = None,
-    no_console: Annotated[bool, Parameter(show=False)] = False,
+    no_console: bool = False,
+    console_host: str = "127.0.0.1",
+    console_port: int | None = None,
 ) -> None:
     """Start a robot, and stay in the foreground. Ctrl-C stops it.
 
@@ -45,34 +54,77 @@ def up(
         The stack's name, and the first part of its keys. By default the robot's.
     seed
         The seed of all randomness. By default a new one, which the recording keeps.
+    no_console
+        Don't serve the console.
+    console_host
+        The address on which the console listens. Any but a loopback one needs a token.
+    console_port
+        By default 8765, or the next that is free.
     """
     start_pose = parse_pose(start) if start else None
     robot_file = read_robot(robot)
-    robot_name = robot_file.validate(Robot).name
-    folder = RunFolder(name or robot_name)
-    compile_kernels()
-    chosen_world = load_world(world) if world else None
-    seed = secrets.randbelow(2**31) if seed is None else seed
-    stack = assemble(robot_file, chosen_world, start=start_pose, known_start=not find_itself, seed=seed)
+    spec = robot_file.validate(Robot)
+    folder = RunFolder(name or spec.name)
+    if (world := world or spec.world) is None:
+        raise robot_file.error((), "names no world; add `world:` or pass --world")
+    world_file = locate("world", world).resolve()
+    with nullcontext() if no_console else Door.open(console_host, console_port) as door:
+        compile_kernels()
+        terminal = _Terminal(folder.name, world_file, door)
+        seed = secrets.randbelow(2**31) if seed is None else seed
+        stack = assemble(
+            robot_file, terminal.load(), start=start_pose, known_start=not find_itself, seed=seed
+        )
+        Supervisor(stack, folder.name, terminal).run()
 
-    def announce(status: dict[str, Any]) -> None:
-        marks = stack.setup.world.site.landmarks
-        places = [*marks.rooms, *marks.places]
-        example = "kitchen" if "kitchen" in places else next(iter(places), "X,Y")
+
+class _Terminal:
+    """The supervisor's attendant."""
+
+    def __init__(self, name: str, world_file: Path, door: Door | None) -> None:
+        self._name, self._world_file, self._door = name, world_file, door
+        self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
+        self._places: list[str] = []
+
+    def load(self) -> World:
+        path = current_path(self._world_file, edited_worlds())
+        if path != self._world_file:
+            self.say("world", "info", f"using your edits of {self._world_file.stem}, from {path}")
+        world = load_world(path)
+        self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
+        return world
+
+    def reload(self, stack: Stack) -> Stack:
+        return with_world(stack, self.load())
+
+    def describe(self) -> dict[str, Any]:
+        return {"world_file": str(self._world_file), "console": self._door and self._door.link}
+
+    def say(self, source: str, level: str, text: str) -> None:
+        warning = "warning: " if level == "warning" else ""
+        _print_or_drop(sys.stderr, f"{time.strftime('%H:%M:%S')} {source}: {warning}{text}")
+
+    def announce(self, status: dict[str, Any]) -> None:
+        example = "kitchen" if "kitchen" in self._places else shlex.quote(next(iter(self._places), "X,Y"))
         lines = [
-            f"{folder.name} is ready: {len(status['nodes'])} nodes, "
+            f"{self._name} is ready: {len(status['nodes'])} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
-            f"Recording to {status['recording']}" if status["recording"] else "Not recording.",
+            f"Console: {status['console'] or 'off'}",
+            f"Recording: {status['recording'] or 'off'}",
             f"In another terminal, try `zenrig goto {example}` or `zenrig topic-view`. Ctrl-C stops.",
         ]
         _print_or_drop(sys.stdout, "\n".join(lines))
+        if self._door:
+            self._door.open_browser()
 
-    Supervisor(stack, folder.name, _say, announce).run()
+    def _serve_console(self) -> None:
+        """Until someone visits, the console costs nothing. After that it yields to the nodes."""
+        if self._door:
+            os.nice(5)
+            select.select([self._door.socket], [], [])
+            from ..console.server import serve
 
-
-def _say(node: str, level: str, text: str) -> None:
-    warning = "warning: " if level == "warning" else ""
-    _print_or_drop(sys.stderr, f"{time.strftime('%H:%M:%S')} {node}: {warning}{text}")
+            serve(self._door, self._name)
 
 
 def _print_or_drop(stream: TextIO, text: str) -> None:

@@ -14,6 +14,7 @@ from ...core.geometry import Pose2, wrap_angle
 from ...core.messages import topics
 from ...core.messages.motion import SafetyStatus
 from ...core.messages.simulation import SimState
+from ...core.nav.keep_out import Router
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.journal import Journal
 from ...core.runtime.lockstep import LockStep, NodeCrashed
@@ -53,7 +54,8 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     world, rng = setup.world, np.random.default_rng(seed)
 
     def draw() -> Pose2:
-        return random_pose(world.site.grid, setup.robot.body, setup.world.scene.start, rng)
+        allowed = Router.of(world.site, setup.robot).costmap.grid  # with keep-out zones solid
+        return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng)
 
     if settings.start == RANDOM:
         world = place(world, setup.robot, draw())

@@ -48,7 +48,7 @@ def export_mcap(recording: Path, output: Path) -> Exported:
     if not (first := next(messages, None)):
         raise ConfigError(f"{recording}: holds no readable message")
     if manifest:
-        calendar_s, run_s = manifest.started.timestamp(), first.time_s
+        calendar_s, run_s = manifest.started.timestamp(), manifest.started_s
     else:  # a logger's file has no date but that of its last write
         calendar_s, run_s = recording.stat().st_mtime, max(each.time_s for each in read_messages(recording))
     mount = setup and setup.robot.camera and camera_mount(setup.robot.camera)

@@ -1,0 +1,1 @@
+"""The operator console: one more client of the bus, in a browser."""

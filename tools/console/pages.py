@@ -1,0 +1,166 @@
+"""The console's pages, and the panels on each. A new feature adds its panels to these tables."""
+
+import asyncio
+import math
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from urllib.parse import quote
+
+from nicegui import events, ui
+
+from ...core.errors import ZenrigError
+from ...core.runtime.home import home
+from ...core.runtime.recording import MANIFEST
+from ..timeline import load_timeline
+from .panel import Console, Panel, View, sentence
+from .panels.camera import CameraPanel
+from .panels.driving import DrivePanel, GoalPanel
+from .panels.editor import EditorMap, SavePanel, SelectionPanel
+from .panels.graph import GraphPanel
+from .panels.map import MapPanel, OperatingMap
+from .panels.messages import LogPanel, MessagePanel
+from .panels.safety import EStop, SafetyPanel
+from .panels.timeline import EventPanel, TimelinePanel
+from .source import Recorded
+from .widgets import Pulse
+
+STYLE = Path(__file__).with_name("console.css").read_text("utf-8")
+LISTED_RECORDINGS = 200
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    icon: str
+    main: tuple[type[Panel], ...]
+    side: tuple[type[Panel], ...]
+
+
+# Controls come before panels that change their height, so nothing shifts under a finger.
+LIVE_PAGES = {
+    "/": Page(
+        "Operate", "sports_esports", (OperatingMap,), (DrivePanel, GoalPanel, SafetyPanel, CameraPanel)
+    ),
+    "/inspect": Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, CameraPanel)),
+    "/edit": Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel)),
+}
+RECORDING = Page(
+    "Recordings",
+    "history",
+    (TimelinePanel, MapPanel),
+    (SafetyPanel, EventPanel, GoalPanel, MessagePanel, LogPanel),
+)
+
+
+def add_pages(console: Console) -> None:
+    for path in LIVE_PAGES:
+        ui.page(path)(_live_page(console, path))
+
+    @ui.page("/recordings", response_timeout=600)
+    async def recordings(open: str | None = None) -> None:
+        await _recordings_page(console, open)
+
+
+def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
+    async def build() -> None:
+        if console.running is None:
+            return await _recordings_page(console, console.opened and console.opened.name)
+        view = View(console, console.running)
+        _frame(view, path)
+        try:
+            _fill(view, LIVE_PAGES[path])
+        except ZenrigError as error:
+            ui.label(sentence(str(error))).classes("card notice bad")
+
+    return build
+
+
+async def _recordings_page(console: Console, name: str | None) -> None:
+    """Only what is listed can be opened, so a link can't make the console read any other folder."""
+    folders = sorted(
+        (path.parent for path in home().glob(f"recordings/*/*/{MANIFEST}")), key=lambda f: f.name
+    )[::-1]
+    listed = {console.opened.name: console.opened} if console.opened else {}
+    listed |= {f"{folder.parent.name}/{folder.name}": folder for folder in folders[:LISTED_RECORDINGS]}
+    problem = "" if name is None else "There is no such recording."
+    if name in listed:
+        try:
+            view = View(console, Recorded(await asyncio.to_thread(load_timeline, listed[name])))
+            _frame(view, "/recordings")
+            return _fill(view, RECORDING)
+        except ZenrigError as error:
+            problem = sentence(str(error))
+    _frame(console.running and View(console, console.running), "/recordings")
+    with ui.element("main").classes("listing"), ui.element().classes("card"):
+        ui.label("Recordings").classes("card-title")
+        ui.label(problem).classes("cause bad")
+        for key, folder in listed.items():
+            with ui.link(target=f"/recordings?open={quote(key)}").classes("recording"):
+                ui.label(
+                    f"{datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime):%a %d %b %Y, %H:%M:%S}"
+                )
+                ui.label(key).classes("muted numbers")
+                ui.label(f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB").classes(
+                    "muted numbers"
+                )
+        if not listed:
+            ui.label("There are none yet. Every `zenrig up` makes one.").classes("muted")
+
+
+def _frame(view: View | None, path: str) -> None:
+    """The header, and the beat that refreshes the view's panels."""
+    ui.add_css(STYLE)
+    ui.colors(primary="#0ea5e9", negative="#e11d48", positive="#16a34a", warning="#fbbf24", dark="#131c2e")
+    running = view and view.console.running
+    with ui.element("header").classes("top"):
+        ui.element("img").props("src=/favicon.ico alt=''").classes("logo")
+        ui.label("zenrig").classes("brand")
+        if view:
+            kind = (
+                "recording"
+                if isinstance(view.source, Recorded)
+                else "simulated"
+                if view.source.setup.robot.simulated
+                else "live"
+            )
+            name = running.folder.name if view.source is running and running else view.source.setup.robot.name
+            ui.label(f"{name} · {view.source.setup.world.name} · {kind}").classes("muted subject")
+        with ui.element("nav"):
+            for target, page in {**(LIVE_PAGES if running else {}), "/recordings": RECORDING}.items():
+                with ui.link(target=target).classes("current" if target == path else ""):
+                    ui.icon(page.icon)
+                    ui.label(page.title)
+        if view and running:
+            view.panels.append(EStop(view))
+    if view:
+        _add_pulse(view)
+
+
+def _add_pulse(view: View) -> None:
+    refreshed_s: dict[Panel, float] = {}
+
+    def beat(event: events.GenericEventArguments) -> None:
+        view.beat_s, now_s = float(event.args), time.monotonic()
+        if view.console.running:
+            view.console.running.update()
+        for panel in view.panels:
+            if now_s >= refreshed_s.get(panel, -math.inf) + panel.period_s:
+                refreshed_s[panel] = now_s
+                panel.refresh()
+        pulse.run_method("answer", now_s)
+
+    pulse = Pulse().on("beat", beat)
+
+
+def _fill(view: View, page: Page) -> None:
+    with ui.element("main").classes("page"):
+        for column, panels in (("stage", page.main), ("side", page.side)):
+            with ui.element().classes(column):
+                for panel in panels:
+                    with ui.element("section").classes(f"card {panel.style}"):
+                        if panel.title:
+                            ui.label(panel.title).classes("card-title")
+                        view.panels.append(panel(view))

@@ -1,0 +1,1 @@
+"""The console's panels. `pages.py` says which page shows which."""

@@ -1,0 +1,85 @@
+"""Goals, and driving by hand."""
+
+from nicegui import events, ui
+
+from ....core.messages import topics
+from ....core.runtime.setup import Setup
+from ..panel import Panel, View, sentence
+from ..widgets import Joystick
+
+TURN_SHARE = 0.6  # of the top rate, which is too lively for a key
+
+
+class GoalPanel(Panel):
+    title = "Goal"
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._places = ui.element().classes("places")
+        with ui.element().classes("spread"):
+            self._progress = ui.label().classes("cause goal-state")
+            self._cancel = ui.button("Cancel", on_click=lambda: view.pilot.cancel_goal()).props(
+                "flat dense no-caps"
+            )
+            self._cancel.visible = False
+        self._pose = ui.label().classes("muted numbers pose")
+        self._setup: Setup | None = None
+
+    def refresh(self) -> None:
+        live = self.source is self.view.console.running
+        status, estimate = self.source.latest(topics.GO_TO.status), self.source.latest(topics.POSE, 1.0)
+        if status is None:
+            self._progress.text = "No goal yet."
+        elif status.state == "running":
+            silent = not self.source.latest(topics.GO_TO.status, 2.0)
+            self._progress.text = (
+                "The planner stopped reporting." if silent else sentence(status.text or "starting")
+            )
+        else:
+            self._progress.text = "Arrived." if status.state == "succeeded" else f"Ended: {status.text}."
+        self._cancel.visible = live and self.view.pilot.has_goal
+        self._pose.text = (
+            "x {:.2f} m · y {:.2f} m · {:.2f} rad".format(*estimate.pose)
+            + f" · {abs(estimate.linear_mps):.2f} m/s"
+            if estimate
+            else "No pose"
+        )
+        if live and self._setup is not self.source.setup:
+            self._setup = self.source.setup
+            marks = self._setup.world.site.landmarks
+            with self._places.clear():
+                for name in [*marks.rooms, *marks.places]:
+                    button = ui.button(
+                        name, color=None, on_click=lambda name=name: self.view.order("go_to", name)
+                    )
+                    button.props("flat dense no-caps")
+
+
+class DrivePanel(Panel):
+    title = "Drive"
+    style = "drive-card"
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        with ui.element().classes("drive"):
+            Joystick().on("hold", self._hold)
+            with ui.element():
+                ui.label("Hold the stick to move. Let go to stop.")
+                ui.label("Keys: arrows or WASD. Space is the e-stop.").classes("muted keys")
+                self._speed_text = ui.label().classes("muted numbers")
+                self._speed = ui.slider(min=0.1, max=1, step=0.1, value=0.5).props(
+                    'dense aria-label="Top speed"'
+                )
+
+    def refresh(self) -> None:
+        self._speed_text.text = (
+            f"Top speed {self._share * self.source.setup.robot.base.max_speed_mps:.1f} m/s"
+        )
+
+    @property
+    def _share(self) -> float:
+        return self._speed.value or 0.1
+
+    def _hold(self, event: events.GenericEventArguments) -> None:
+        forward, left, ticket_s = event.args
+        self.view.pilot.hold(self.source.setup.robot.base, forward * self._share, left * TURN_SHARE, ticket_s)

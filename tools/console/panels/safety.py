@@ -1,0 +1,115 @@
+"""Why the robot is stopped or slow, and the e-stop."""
+
+from nicegui import events, ui
+
+from ....core.messages import topics
+from ....core.messages.motion import Intervention
+from ..panel import Panel, View, sentence
+from ..source import Source
+
+SHOWN_STOPS = 3
+
+
+def condition(source: Source) -> tuple[str, str, Intervention | None]:
+    """A word for the robot's state, its tone, and the gate's record of it."""
+    safety = source.latest(topics.SAFETY, topics.SAFETY.stale_s)
+    if safety is None:
+        return "No signal", "bad", None
+    if safety.latch:
+        return "E-stopped" if safety.latch.rule == "estop" else "Latched", "bad", safety.latch
+    if record := safety.intervention:
+        return "Slowed" if record.action == "slow" else "Stopped", "warn", record
+    return "Moving" if safety.linear_mps or safety.angular_rps else "Standing", "good", None
+
+
+class EStop(Panel):
+    """In the header of every page, even of one that shows a recording."""
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._chip = ui.label().classes("chip")
+        self._chip.props["role"] = "status"
+        ui.button("E-STOP", icon="dangerous", color=None).classes("estop").props("unelevated").on(
+            "pointerdown", self._stop, args=[]
+        ).on("keydown.enter", self._stop, args=[])
+        ui.keyboard(self._on_key, repeating=False, ignore=["input", "textarea"])
+
+    def refresh(self) -> None:
+        word, tone, _ = condition(self.view.running)
+        self._chip.text = word if self.view.running.alive else "Stack stopped"
+        self._chip.classes(replace=f"chip {tone}")
+
+    async def _on_key(self, event: events.KeyEventArguments) -> None:
+        if event.key.space and event.action.keydown:
+            await self._stop()
+
+    async def _stop(self) -> None:
+        await self.view.order("estop", "pressed in the console")
+
+
+class SafetyPanel(Panel):
+    title = "Safety"
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        self._word = ui.label().classes("state")
+        self._cause, self._facts, self._way_out = (
+            ui.label().classes(style) for style in ("cause", "muted", "muted")
+        )
+        self._reset = ui.button("Reset…", icon="restart_alt", on_click=self._confirm_reset).props(
+            "unelevated no-caps"
+        )
+        self._reset.visible = False
+        self._stops = [ui.label().classes("earlier") for _ in range(SHOWN_STOPS)]
+        with ui.dialog() as self._dialog, ui.card().classes("confirm"):
+            ui.label("Let the robot move again?").classes("state")
+            self._question = ui.label()
+            ui.label(
+                "Check that the way is clear. Programs that still send commands will move it at once."
+            ).classes("muted")
+            with ui.row():
+                ui.button("Keep it stopped", on_click=self._dialog.close).props("flat no-caps autofocus")
+                ui.button("Reset", on_click=lambda: self._dialog.submit(True)).props("unelevated no-caps")
+
+    def refresh(self) -> None:
+        word, tone, record = condition(self.source)
+        safety, pose = self.source.latest(topics.SAFETY), self.source.latest(topics.POSE, 1.0)
+        self._word.text = word
+        self._word.classes(replace=f"state {tone}")
+        if record:
+            self._cause.text = f"{sentence(record.cause)}."
+        elif tone == "bad":
+            self._cause.text = "The drive node is silent, so the base gets no commands."
+        elif pose and pose.state != "tracking":
+            self._cause.text = f"The robot is {pose.state}. It takes no goal until it knows where it is."
+        else:
+            self._cause.text = "Nothing is holding the robot back."
+        measured = record and record.measured is not None and record.limit is not None
+        self._facts.text = (
+            f"Measured {record.measured:.2f} {record.unit}; the limit is {record.limit:.2f} {record.unit}."
+            if record and measured
+            else ""
+        )
+        self._way_out.text = f"{sentence(record.way_out)}." if record else ""
+        self._reset.visible = bool(safety and safety.latch) and self.source is self.view.console.running
+        earlier = [stop for stop in reversed(safety.recent_stops if safety else ()) if stop != record]
+        for label, stop in zip(self._stops, [*earlier, *[None] * SHOWN_STOPS], strict=False):
+            label.text = f"{_ago(self.source.now_s - stop.at_s)}: {stop.cause}" if stop else ""
+
+    async def _confirm_reset(self) -> None:
+        asked_about = condition(self.source)[2]
+        self._question.text = f"{sentence(asked_about.cause)}." if asked_about else ""
+        if not await self._dialog:
+            return
+        if condition(self.source)[2] == asked_about:
+            await self.view.order("reset")
+        else:
+            ui.notify(
+                "The robot was stopped anew meanwhile, so it stays stopped.", type="warning", position="top"
+            )
+
+
+def _ago(seconds: float) -> str:
+    if seconds < 0:
+        return "Earlier"
+    return f"{seconds:.0f} s ago" if seconds < 100 else f"{seconds / 60:.0f} min ago"

@@ -1,0 +1,62 @@
+"""Serving the console."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.staticfiles import StaticFiles
+from nicegui import ui
+
+from .door import Door
+from .pages import add_pages
+from .panel import Console
+from .pilot import Pilot
+from .source import Running
+
+IDLE_UPDATE_S = 0.5  # with no page open, the log and the counters are still kept
+
+
+def serve(door: Door, stack: str | None, recording: Path | None = None) -> None:
+    """Serve until SIGINT or SIGTERM."""
+    running = Running(stack) if stack else None
+    console = Console(running, running and Pilot(running.folder), recording and recording.resolve())
+
+    async def keep_listening() -> None:
+        while running:
+            running.update()
+            await asyncio.sleep(IDLE_UPDATE_S)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        listening = asyncio.create_task(keep_listening())
+        yield
+        listening.cancel()
+        for client in filter(None, (console.pilot, running)):
+            client.close()
+
+    here, app = Path(__file__).parent, FastAPI(lifespan=lifespan, openapi_url=None)
+    app.mount("/widgets", StaticFiles(directory=here / "widgets"))
+    add_pages(console)
+    ui.run_with(
+        app,
+        title=f"{stack} · zenrig" if stack else "zenrig",
+        favicon=here / "logo.svg",
+        dark=True,
+        tailwind=False,
+        binding_refresh_interval=None,
+        message_history_length=0,  # after a lost link the page loads anew, and nothing old is replayed
+        show_welcome_message=False,
+    )
+    settings = uvicorn.Config(
+        door.guard(app),
+        interface="asgi3",
+        log_level="error",
+        proxy_headers=False,
+        ws_max_size=2**20,
+        ws_per_message_deflate=False,
+        timeout_graceful_shutdown=1,
+    )
+    uvicorn.Server(settings).run([door.socket])

@@ -1,0 +1,126 @@
+"""What the panels read: a running stack, or a recording at some moment."""
+
+import time
+from abc import ABC, abstractmethod
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import ConfigError, SchemaError
+from ...core.messages.topic import TABLE, M, Packet, Topic
+from ...core.runtime.home import find_stack
+from ...core.runtime.recording import read_setup
+from ...core.runtime.setup import Setup
+from ...core.skills.client import import_code, join_bus
+from ..tap import Heard, check
+from ..timeline import Timeline
+from ..traffic import Traffic
+
+KEPT_MESSAGES = 1500  # of each topic: 30 s at 50 Hz
+LARGE_BYTES = 2**14  # of messages this large, only two are kept
+STATUS_S = 0.5
+
+
+class Source(ABC):
+    setup: Setup
+    now_s: float
+    start_s: float
+
+    @property
+    @abstractmethod
+    def topics(self) -> list[str]: ...
+
+    @abstractmethod
+    def newest(self, name: str) -> tuple[float, Packet] | None:
+        """A topic's last valid message, and when it came."""
+
+    @abstractmethod
+    def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]: ...
+
+    def latest(self, topic: Topic[M], within_s: float = float("inf")) -> M | None:
+        entry = self.newest(topic.name)
+        with suppress(SchemaError):
+            return topic.decode(entry[1]) if entry and self.now_s - entry[0] <= within_s else None
+
+    def recent(self, topic: Topic[M], duration_s: float) -> list[tuple[float, M]]:
+        messages = []
+        for time_s, packet in self.since(topic.name, self.now_s - duration_s):
+            with suppress(SchemaError):
+                messages.append((time_s, topic.decode(packet)))
+        return messages
+
+
+class Recorded(Source):
+    def __init__(self, timeline: Timeline) -> None:
+        self.timeline, self.setup = timeline, timeline.setup
+        self.now_s = self.start_s = timeline.start_s
+
+    @property
+    def topics(self) -> list[str]:
+        return self.timeline.topics
+
+    def newest(self, name: str) -> tuple[float, Packet] | None:
+        stored = self.timeline.at(name, self.now_s)
+        return stored and (stored.time_s, stored.packet)
+
+    def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]:
+        return [(stored.time_s, stored.packet) for stored in self.timeline.between(name, time_s, self.now_s)]
+
+
+class Running(Source):
+    """It subscribes as a node does, so a slow console loses messages and delays no one."""
+
+    def __init__(self, name: str) -> None:
+        self.folder, self.status = find_stack(name)
+        import_code(self.status)
+        self.setup = read_setup(Path(self.status["setup"]))[0]
+        self.alive = True
+        self.now_s = self.start_s = self._status_s = time.monotonic()
+        self.traffic: dict[str, Traffic] = {}
+        self._heard: dict[str, deque[Heard]] = {}
+        self._bus = join_bus(self.folder)[0]
+        for topic in tuple(TABLE.values()):
+            self._bus.listen(topic, depth=2 if topic.priority == "bulk" else 256)
+
+    @property
+    def topics(self) -> list[str]:
+        return sorted(self._heard)
+
+    def newest(self, name: str) -> tuple[float, Packet] | None:
+        return (self._heard[name][-1].time_s, self._heard[name][-1].packet) if name in self._heard else None
+
+    def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]:
+        return [(heard.time_s, heard.packet) for heard in self._heard.get(name, ()) if heard.time_s >= time_s]
+
+    def update(self) -> None:
+        self.now_s = time.monotonic()
+        for _, name, sample in self._bus.take():
+            if packet := self._bus.unpack(name, sample):
+                self._keep(check(self.now_s, name, packet))
+        if self.now_s > self._status_s + STATUS_S:
+            self._status_s = self.now_s
+            self._read_status()
+
+    def close(self) -> None:
+        self._bus.close()
+
+    def _keep(self, heard: Heard) -> None:
+        if heard.message:
+            # Messages are taken in batches. Their stamps tell better when they came.
+            stamp_s = heard.message.stamp_s
+            heard = heard._replace(time_s=stamp_s) if 0 < stamp_s < heard.time_s else heard
+            kept = self._heard.setdefault(heard.topic, deque(maxlen=KEPT_MESSAGES))
+            while len(kept) > 1 and len(heard.packet.payload) + len(heard.packet.attachment) > LARGE_BYTES:
+                kept.popleft()
+            kept.append(heard._replace(message=None))
+        self.traffic.setdefault(heard.topic, Traffic()).add(heard, trust_stamps=True)
+
+    def _read_status(self) -> None:
+        status: dict[str, Any] | None = self.folder.read_status()
+        self.alive = status is not None and status["pid"] == self.status["pid"]
+        if status and self.alive:
+            if status["setup"] != self.status["setup"]:
+                with suppress(ConfigError):
+                    self.setup = read_setup(Path(status["setup"]))[0]
+            self.status = status

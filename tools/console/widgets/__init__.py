@@ -1,0 +1,23 @@
+"""Elements that run in the browser. All text reaches them as data, never as markup."""
+
+from nicegui import ui
+
+
+class Pulse(ui.element, component="pulse.js"):
+    """Emits `beat` at 10 Hz, but only once the last was answered. So a slow browser gets fewer updates."""
+
+
+class MapCanvas(ui.element, component="map.js"):
+    """Pans and zooms by itself, and emits `gesture` for a click or drag with any other tool."""
+
+
+class Joystick(ui.element, component="joystick.js"):
+    """Emits `hold` at 20 Hz while the stick or a key is held, and once more with zeros on release."""
+
+
+class Graph(ui.element, component="graph.js"):
+    """Publishers, topics and subscribers in three columns."""
+
+
+class Plot(ui.element, component="plot.js"):
+    """One value over time."""
