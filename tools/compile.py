@@ -39,16 +39,15 @@ def _compile_with_progress(names: list[str]) -> None:
 
     console, title = Console(stderr=True), "Compiling the kernels, once"
     layout = (TextColumn(title), BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with (
-        ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("spawn")) as pool,
-        Progress(*layout, console=console, disable=not console.is_terminal) as progress,
-    ):
-        task = progress.add_task("", total=len(names))
-        for done, job in enumerate(as_completed([pool.submit(_import, name) for name in names]), 1):
-            progress.advance(task)
-            name = job.result()
-            if not console.is_terminal:
-                note(f"{title}: {done}/{len(names)} {name}")
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 4), multiprocessing.get_context("fork")) as pool:
+        jobs = [pool.submit(_import, name) for name in names]  # forks before the display starts its thread
+        with Progress(*layout, console=console, disable=not console.is_terminal) as progress:
+            task = progress.add_task("", total=len(names))
+            for done, job in enumerate(as_completed(jobs), 1):
+                name = job.result()
+                progress.advance(task)
+                if not console.is_terminal:
+                    note(f"{title}: {done}/{len(names)} {name}")
 
 
 def _import(name: str) -> str:

@@ -132,6 +132,11 @@ def test_an_estop_holds_until_a_confirmed_reset_and_its_text_stays_text(browser)
         page.get_by_role("button", name="kitchen").focus()
         page.keyboard.press("Space")
         expect(page.locator(".chip")).to_have_text("E-stopped")
+        page.get_by_role("button", name="Reset…").click()
+        page.locator(".estop").click()  # it lies above the dialog, and voids the question
+        await_beats(page)
+        page.get_by_role("button", name="Reset", exact=True).click()
+        expect(page.get_by_text("stopped anew")).to_be_visible()
 
         robot.estop(MARKUP)
         expect(page.locator(".map-reason")).to_contain_text(MARKUP)

@@ -8,7 +8,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
-from nicegui import ui
+from nicegui import run, ui
 
 from .door import Door
 from .pages import add_pages
@@ -40,6 +40,7 @@ def serve(door: Door, stack: str | None, recording: Path | None = None) -> None:
     here, app = Path(__file__).parent, FastAPI(lifespan=lifespan, openapi_url=None)
     app.mount("/widgets", StaticFiles(directory=here / "widgets"))
     add_pages(console)
+    run.process_pool_start_method = "fork"  # the pool is never used, and this kind starts no helper process
     ui.run_with(
         app,
         title=f"{stack} · zenrig" if stack else "zenrig",

@@ -1,11 +1,12 @@
 """Why the robot is stopped or slow, and the e-stop."""
 
-from nicegui import events, ui
+from nicegui import ui
 
 from ....core.messages import topics
 from ....core.messages.motion import Intervention
 from ..panel import Panel, View, sentence
 from ..source import Source
+from ..widgets import EStopButton
 
 SHOWN_STOPS = 3
 
@@ -29,22 +30,12 @@ class EStop(Panel):
         super().__init__(view)
         self._chip = ui.label().classes("chip")
         self._chip.props["role"] = "status"
-        ui.button("E-STOP", icon="dangerous", color=None).classes("estop").props("unelevated").on(
-            "pointerdown", self._stop, args=[]
-        ).on("keydown.enter", self._stop, args=[])
-        ui.keyboard(self._on_key, repeating=False, ignore=["input", "textarea"])
+        EStopButton().on("press", lambda: view.order("estop", "pressed in the console"))
 
     def refresh(self) -> None:
         word, tone, _ = condition(self.view.running)
         self._chip.text = word if self.view.running.alive else "Stack stopped"
         self._chip.classes(replace=f"chip {tone}")
-
-    async def _on_key(self, event: events.KeyEventArguments) -> None:
-        if event.key.space and event.action.keydown:
-            await self._stop()
-
-    async def _stop(self) -> None:
-        await self.view.order("estop", "pressed in the console")
 
 
 class SafetyPanel(Panel):

@@ -15,6 +15,10 @@ class Joystick(ui.element, component="joystick.js"):
     """Emits `hold` at 20 Hz while the stick or a key is held, and once more with zeros on release."""
 
 
+class EStopButton(ui.element, component="estop.js"):
+    """Emits `press` as soon as it is touched, and for Space anywhere but in a text field."""
+
+
 class Graph(ui.element, component="graph.js"):
     """Publishers, topics and subscribers in three columns."""
 
