@@ -20,11 +20,11 @@ WATCH_S = 10.0
 REPEATS = 5
 # Counts the map's repaints while it is zoomed on every animation frame.
 PAN = """async () => {
-  const map = getElement(Number(document.querySelector("canvas.map").id.slice(1)));
+  const map = document.querySelector("canvas.map");
   const began = performance.now();
   let frames = 0;
   for (; performance.now() - began < 3000; frames++) {
-    map.zoom(frames % 60 < 30 ? 1.05 : 1 / 1.05);
+    map.dispatchEvent(new WheelEvent("wheel", { deltaY: frames % 60 < 30 ? -40 : 40, clientX: 500, clientY: 400 }));
     await new Promise(requestAnimationFrame);
   }
   return frames / 3;

@@ -14,7 +14,7 @@ from .host import Host
 from .jobs import Job
 from .storage import Storage
 
-HEARTBEAT_S = 0.25
+HEARTBEAT_S = 0.5
 MAX_DRAIN_S = 0.05
 COMPLAINT_INTERVAL_S = 5.0
 
