@@ -24,7 +24,8 @@ PAN = """async () => {
   const began = performance.now();
   let frames = 0;
   for (; performance.now() - began < 3000; frames++) {
-    map.dispatchEvent(new WheelEvent("wheel", { deltaY: frames % 60 < 30 ? -40 : 40, clientX: 500, clientY: 400 }));
+    const deltaY = frames % 60 < 30 ? -40 : 40;
+    map.dispatchEvent(new WheelEvent("wheel", { deltaY, clientX: 500, clientY: 400 }));
     await new Promise(requestAnimationFrame);
   }
   return frames / 3;

@@ -41,7 +41,7 @@ _KINDS = {
     "keep_out": "keep-out zone",
     "speed_zones": "speed zone",
 }
-_CHANGED = "someone else has changed this world since it was opened; reload it and edit again"
+_CHANGED = "someone else has changed this world just now; save again to merge the changes"
 
 Layer = dict[str, Any]
 

@@ -5,6 +5,7 @@ import signal
 import time
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import urlopen
 
 import numpy as np
 import psutil
@@ -55,11 +56,11 @@ def test_a_clicked_goal_is_reached_and_a_dragged_one_with_its_heading(browser):
         use_tool(page, "Goal", (0.05, 3))
         expect(page.locator(".goal-state")).to_contain_text("in a wall")
         use_tool(page, "Goal", (2.0, 6.2))
-        expect(page.locator(".goal-state")).to_have_text("Arrived.")
+        expect(page.locator(".goal-state")).to_contain_text("Arrived")
         expect(page.locator("img.camera")).to_be_visible()
         use_tool(page, "Goal", (4.0, 6.4), (3.0, 6.4))
         expect(page.locator(".goal-state")).to_contain_text("to go")
-        expect(page.locator(".goal-state")).to_have_text("Arrived.")
+        expect(page.locator(".goal-state")).to_contain_text("Arrived")
         use_tool(page, "Pose", (4.0, 6.4), (3.0, 6.4))
         expect(page.get_by_text("The pose is set")).to_be_visible()
     poses = true_poses(stack.recording)
@@ -146,7 +147,7 @@ def test_an_estop_holds_until_a_confirmed_reset_and_its_text_stays_text(browser)
         expect(page.locator(".graph .node", has_text="drive")).to_contain_text("%")
         page.locator(".graph .topic", has_text="safety/status").click()
         expect(page.locator(".message")).to_contain_text("<img src=x")
-        expect(page.locator(".plot-time")).to_contain_text("now 0")
+        expect(page.locator(".plot-time")).to_contain_text("last 0")
         assert not page.locator("img[src=x]").count()
 
 
@@ -169,7 +170,7 @@ def test_the_planner_avoids_a_drawn_keep_out_zone_and_edits_survive_a_restart(br
         page.get_by_role("link", name="Operate").click()
         await_beats(page)
         page.get_by_role("button", name=MARKUP).click()
-        expect(page.locator(".goal-state")).to_have_text("Arrived.")
+        expect(page.locator(".goal-state")).to_contain_text("Arrived")
         recording = zenrig_json("status")["recording"]
     x_m, y_m = true_poses(recording)[:, :2].T
     assert (x_m[-1], y_m[-1]) == pytest.approx((2.0, 6.3), abs=0.2) and x_m.max() > 5.5
@@ -196,7 +197,7 @@ def test_a_recording_opens_with_no_stack_and_jumps_to_its_stop(browser, tmp_path
                 page.mouse.down()
                 page.mouse.move(track["x"] + track["width"] + 5, track["y"] + track["height"] / 2, steps=5)
                 page.mouse.up()
-                expect(page.locator(".goal-state")).to_have_text("Arrived.")
+                expect(page.locator(".goal-state")).to_contain_text("Arrived")
                 assert page.locator("canvas.map").screenshot() != at_stop
                 page.get_by_role("button", name="Previous event").click()
                 expect(page.locator(".clock")).to_contain_text("0:05.")
@@ -220,3 +221,58 @@ def test_a_frozen_or_killed_console_does_not_disturb_a_goal_and_the_page_comes_b
         page.mouse.click(*pixel(page, 3, 3))
         await_beats(page)
         expect(page.locator(".goal-state")).to_have_text("No goal yet.")
+
+
+def test_a_console_on_its_own_follows_restarts_and_an_estop_waits_out_a_dead_link(browser):
+    with background("console") as console:
+        try:
+            link = Link(urlsplit(console.stdout.readline().split()[-1]).port)
+            with LiveStack("--no-console"):
+                eventually(lambda: b"Edit map" in urlopen(link.url).read())
+            with LiveStack("--no-console"), connect() as robot, visit(browser, link.url) as page:
+                expect(page.locator(".chip")).to_have_text("Standing")
+                await_beats(page)
+                page.get_by_label("Top speed").click()
+                for end_goal in (
+                    page.get_by_role("button", name="Cancel").click,
+                    lambda: page.keyboard.press("a", delay=500),
+                ):
+                    goto = background("goto", "study", "--json")
+                    expect(page.locator(".goal-state")).to_contain_text("to go")
+                    end_goal()
+                    assert "cancelled" in goto.communicate(timeout=60)[0]
+                    expect(page.locator(".goal-state")).to_contain_text("cancelled")
+                link.up.clear()
+                page.wait_for_function("!window.socket.connected")
+                page.locator(".estop").click(no_wait_after=True)
+                link.up.set()
+                eventually(lambda: robot.safety().latch)
+        finally:
+            console.terminate()
+
+
+def test_no_edit_is_lost_to_a_tap_a_second_tab_a_crash_or_a_text_editor(browser, tmp_path):
+    world = Path(shutil.copy(locate("world", "apartment"), tmp_path))
+    with LiveStack("--world", world) as stack, visit(browser, url_of(stack) + "edit") as page:
+        use_tool(page, "Wall", (2.6, 1.5), (2.6, 3))
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".cause.bad")).to_contain_text("through the robot")
+        page.keyboard.press("Control+z")
+        use_tool(page, "Place", (3, 3))
+        page.get_by_label("Name").fill("rug")
+        page.mouse.click(*pixel(page, 4, 3))
+        use_tool(page, "Speed zone", (6, 3.5), (9, 4.5))
+        with visit(browser, url_of(stack) + "edit") as other:
+            page.get_by_label("Top speed").fill("0.1")
+            page.keyboard.press("Enter")
+            expect(other.get_by_label("Top speed")).to_have_value("0.1")
+        world.write_text(world.read_text().replace("places:", "places:\n  by hand: [2, 3]"))
+        await_beats(page)
+        with page.expect_navigation(timeout=60_000):
+            psutil.Process(stack.folder.read_status()["companions"]["console"]).kill()
+        await_beats(page)
+        expect(page.locator(".draft-state")).to_have_text("Not saved yet.")
+        page.get_by_role("button", name="Save").click()
+        expect(page.locator(".draft-state")).to_have_text("All is saved.")
+    marks = load_world(world).site.landmarks
+    assert {"rug", "place 1", "by hand"} <= marks.places.keys() and marks.speed_zones[0].max_speed_mps == 0.1

@@ -224,7 +224,7 @@ def test_a_reload_takes_up_the_edited_world_and_a_broken_one_changes_nothing(tmp
     text = world.read_text()
     with LiveStack("--world", world) as stack, connect() as robot:
         with urlopen(zenrig_json("status")["console"]) as response:
-            assert b"E-STOP" in response.read()
+            assert b"Edit map" in response.read()
         robot.estop()
         world.write_text(text + "\nwals: []")
         assert "did you mean 'walls'" in zenrig_json("reload", status=2)["reason"]

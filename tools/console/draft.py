@@ -2,6 +2,7 @@
 
 import copy
 import math
+from functools import partial
 from itertools import count, pairwise
 from typing import Any
 
@@ -70,7 +71,7 @@ class Draft:
                 if isinstance(entry, dict) and "outline" in entry:
                     if cv2.pointPolygonTest(corners.astype(np.float32), (0.0, 0.0), measureDist=False) >= 0:
                         hits.append((2, cv2.contourArea(corners.astype(np.float32)), (kind, key)))
-                elif (distance_m := _distance_to_line(corners)) <= reach_m:
+                elif (distance_m := distance_to_line(corners)) <= reach_m:
                     hits.append((int(kind == "walls"), distance_m, (kind, key)))
         self.selected = min(hits, key=lambda hit: hit[:2])[2] if hits else None
 
@@ -104,12 +105,17 @@ class Draft:
             del self._change()[self.selected[0]][self.selected[1]]
             self.selected = None
 
-    def rebase(self, saved: Layer) -> None:
-        """Start over from the file. That can be undone too."""
-        if saved != self.layer:
-            self._change()
-            self.selected = None
-        self.saved = self.layer = saved
+    def discard(self) -> None:
+        """That can be undone too."""
+        self._change()
+        self.layer, self.selected = self.saved, None
+
+    def follow(self, saved: Layer) -> None:
+        """Take in what was changed in the file meanwhile, in every step of the history too."""
+        if saved != self.saved:
+            merge = partial(_merged, self.saved, saved)
+            self.past, self.future = [*map(merge, self.past)], [*map(merge, self.future)]
+            self.saved, self.layer, self.selected = saved, merge(self.layer), None
 
     def undo(self) -> None:
         self._step(self.past, self.future)
@@ -132,6 +138,20 @@ class Draft:
         return name.casefold() in map(str.casefold, (*self.layer["rooms"], *self.layer["places"]))
 
 
+def _merged(base: Layer, theirs: Layer, ours: Layer) -> Layer:
+    """Their layer, with what ours added to, changed in or removed from `base`."""
+    merged = {}
+    for kind, mine in ours.items():
+        old, new = base[kind], theirs[kind]
+        if isinstance(mine, dict):
+            kept = {name: entry for name, entry in new.items() if name in mine or name not in old}
+            merged[kind] = kept | {name: entry for name, entry in mine.items() if old.get(name) != entry}
+        else:
+            kept = [entry for entry in new if entry in mine or entry not in old]
+            merged[kind] = kept + [entry for entry in mine if entry not in old and entry not in kept]
+    return merged
+
+
 def _corners(entry: Any) -> list[list[float]]:
     return (
         [entry] if isinstance(entry, list) else entry.get("outline") or entry.get("points") or [entry["pose"]]
@@ -142,7 +162,7 @@ def _rounded(point: Point) -> Point:
     return round(point[0], 2), round(point[1], 2)
 
 
-def _distance_to_line(corners: np.ndarray) -> float:
+def distance_to_line(corners: np.ndarray) -> float:
     """From the origin."""
     nearest = [*corners]
     for a, b in pairwise(corners):

@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +15,7 @@ from nicegui import events, ui
 from ...core.errors import ZenrigError
 from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
-from ..timeline import load_timeline
+from ..timeline import Timeline, load_timeline
 from .panel import Console, Panel, View, sentence
 from .panels.camera import CameraPanel
 from .panels.driving import DrivePanel, GoalPanel
@@ -88,7 +89,9 @@ async def _recordings_page(console: Console, name: str | None) -> None:
     problem = "" if name is None else "There is no such recording."
     if name in listed:
         try:
-            view = View(console, Recorded(await asyncio.to_thread(load_timeline, listed[name])))
+            view = View(
+                console, Recorded(await asyncio.to_thread(_timeline, listed[name], _size(listed[name])))
+            )
             _frame(view, "/recordings")
             return _fill(view, RECORDING)
         except ZenrigError as error:
@@ -103,11 +106,19 @@ async def _recordings_page(console: Console, name: str | None) -> None:
                     f"{datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime):%a %d %b %Y, %H:%M:%S}"
                 )
                 ui.label(key).classes("muted numbers")
-                ui.label(f"{sum(file.stat().st_size for file in folder.iterdir()) / 1e6:.1f} MB").classes(
-                    "muted numbers"
-                )
+                ui.label(f"{_size(folder) / 1e6:.1f} MB").classes("muted numbers")
         if not listed:
-            ui.label("There are none yet. Every `zenrig up` makes one.").classes("muted")
+            ui.label("There are none yet. Every run of a robot makes one.").classes("muted")
+
+
+def _size(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir())
+
+
+@lru_cache(maxsize=1)
+def _timeline(folder: Path, size_bytes: int) -> Timeline:
+    """Pages share it. The size is part of the key, since a recording may still grow."""
+    return load_timeline(folder)
 
 
 def _frame(view: View | None, path: str) -> None:
@@ -119,13 +130,8 @@ def _frame(view: View | None, path: str) -> None:
         ui.element("img").props("src=/favicon.ico alt=''").classes("logo")
         ui.label("zenrig").classes("brand")
         if view:
-            kind = (
-                "recording"
-                if isinstance(view.source, Recorded)
-                else "simulated"
-                if view.source.setup.robot.simulated
-                else "live"
-            )
+            kind = "simulated" if view.source.setup.robot.simulated else "live"
+            kind = "recording" if isinstance(view.source, Recorded) else kind
             name = running.folder.name if view.source is running and running else view.source.setup.robot.name
             ui.label(f"{name} · {view.source.setup.world.name} · {kind}").classes("muted subject")
         with ui.element("nav"):
@@ -141,11 +147,14 @@ def _frame(view: View | None, path: str) -> None:
 
 def _add_pulse(view: View) -> None:
     refreshed_s: dict[Panel, float] = {}
+    joined = view.console.running
 
     def beat(event: events.GenericEventArguments) -> None:
         view.beat_s, now_s = float(event.args), time.monotonic()
         if view.console.running:
             view.console.running.update()
+        if view.console.running is not joined:
+            return ui.navigate.reload()
         for panel in view.panels:
             if now_s >= refreshed_s.get(panel, -math.inf) + panel.period_s:
                 refreshed_s[panel] = now_s

@@ -1,5 +1,7 @@
 """What a panel is, and what it is given."""
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
@@ -7,19 +9,42 @@ from typing import Any, ClassVar
 from nicegui import ui
 
 from ...core.errors import ZenrigError
-from .draft import Draft
+from .editing import Editing
 from .pilot import Pilot, is_fresh
 from .source import Running, Source
 
 
-@dataclass
 class Console:
-    """What all open pages share."""
+    """What all open pages share. `stack` is a name, or None for whichever stack runs alone."""
 
-    running: Running | None
-    pilot: Pilot | None
-    opened: Path | None  # a recording that was named on the command line
-    draft: Draft | None = None  # edits to the map that are not saved yet
+    def __init__(self, stack: str | None, opened: Path | None) -> None:
+        self._stack = stack
+        self.opened = opened  # a recording that was named on the command line
+        self.running: Running | None = None
+        self.pilot: Pilot | None = None
+        self._editing: Editing | None = None
+
+    @property
+    def editing(self) -> Editing:
+        if self.running is None:
+            raise ZenrigError("no stack is running")
+        self._editing = self._editing or Editing(self.running)
+        return self._editing
+
+    def update(self) -> None:
+        """Take in what has come, and join a stack that has started or started anew."""
+        if self.running:
+            self.running.update()
+        if not (self.running and self.running.alive) and (self._stack or not self.opened):
+            with suppress(ZenrigError):
+                running = Running(self._stack)
+                self.close()
+                self._stack, self._editing = running.folder.name, None
+                self.running, self.pilot = running, Pilot(running)
+
+    def close(self) -> None:
+        for client in filter(None, (self.pilot, self.running)):
+            client.close()
 
 
 @dataclass
@@ -56,7 +81,8 @@ class View:
             await self.pilot.perform(skill, *arguments)
             text, kind = done, "positive"
         except ZenrigError as error:
-            text, kind = sentence(str(error)), "negative"
+            expected = str(error) in ("cancelled", "replaced by a newer goal")
+            text, kind = "" if expected else sentence(str(error)), "negative"
         if text and client.has_socket_connection:
             with client:
                 ui.notify(text, type=kind, position="top")
@@ -76,7 +102,15 @@ class Panel:
 
 
 def sentence(text: str) -> str:
+    """A message that was worded for a terminal, as the start of a sentence on a page."""
+    text = re.sub(r"`([^`]*)`", r"“\1”", text)
     return text[:1].upper() + text[1:]
+
+
+def ago(seconds: float) -> str:
+    if seconds < 0:
+        return "earlier"
+    return f"{seconds:.0f} s ago" if seconds < 100 else f"{seconds / 60:.0f} min ago"
 
 
 def clock(seconds: float) -> str:

@@ -5,12 +5,12 @@ import math
 import time
 from typing import Any
 
+from ...core.errors import ZenrigError
 from ...core.messages import topics
 from ...core.messages.motion import Velocity
-from ...core.robot import BaseSpec
-from ...core.runtime.home import RunFolder
-from ...core.skills.client import Connection, Order
+from ...core.skills.client import Connection
 from ...core.skills.registry import Operator, find_skill
+from .source import Running
 
 SILENCE_S = 0.15  # the browser repeats a held control every 0.05 s
 
@@ -24,30 +24,37 @@ def is_fresh(ticket_s: float, within_s: float) -> bool:
 
 
 class Pilot:
-    def __init__(self, folder: RunFolder) -> None:
-        self._connection = Connection(folder, "person")
-        self._goal: Order | None = None
+    def __init__(self, running: Running) -> None:
+        self._running = running
+        self._connection = Connection(running.folder, "person")
         self._held_s = -math.inf
 
     @property
-    def has_goal(self) -> bool:
-        return self._goal is not None and not self._goal.outcome.done()
+    def goal_id(self) -> str | None:
+        """Of the goal that the robot is on, whoever gave it."""
+        status = self._running.latest(topics.GO_TO.status, within_s=2.0)
+        return status.id if status and status.state == "running" else None
 
     async def perform(self, skill: str, *arguments: Any) -> Any:
-        order = self._connection.begin(find_skill(skill).bind(*arguments))
-        if skill == "go_to":
-            self._goal = order
-        return await asyncio.wrap_future(order.outcome)
+        if not self._running.alive:
+            raise ZenrigError("the stack has stopped, so nothing can be sent to it")
+        return await asyncio.wrap_future(self._connection.begin(find_skill(skill).bind(*arguments)).outcome)
 
     def cancel_goal(self) -> None:
-        if self._goal:
-            self._goal.cancel()
+        if id := self.goal_id:
+            request = topics.GO_TO.requests.schema(id=id, cancel=True)
 
-    def hold(self, base: BaseSpec, forward: float, left: float, ticket_s: float) -> None:
-        """Drive for a moment, at shares of the top speeds."""
+            async def cancel(robot: Operator) -> None:
+                robot.publish(topics.GO_TO.requests, request)
+
+            self._connection.begin(cancel)
+
+    def hold(self, forward: float, left: float, ticket_s: float) -> None:
+        """Drive for a moment, at shares of the top speeds. That ends any goal, so letting go means stop."""
         if not (is_fresh(ticket_s, within_s=0.5) and abs(forward) <= 1 and abs(left) <= 1):
             return
-        now_s = time.monotonic()
+        self.cancel_goal()
+        now_s, base = time.monotonic(), self._running.setup.robot.base
         linear_mps, angular_rps = forward * base.max_speed_mps, left * base.max_turn_rps
         command = Velocity(stamp_s=now_s, linear_mps=linear_mps, angular_rps=angular_rps, origin="person")
 

@@ -13,29 +13,26 @@ from nicegui import run, ui
 from .door import Door
 from .pages import add_pages
 from .panel import Console
-from .pilot import Pilot
-from .source import Running
 
 IDLE_UPDATE_S = 0.5  # with no page open, the log and the counters are still kept
 
 
 def serve(door: Door, stack: str | None, recording: Path | None = None) -> None:
     """Serve until SIGINT or SIGTERM."""
-    running = Running(stack) if stack else None
-    console = Console(running, running and Pilot(running.folder), recording and recording.resolve())
+    console = Console(stack, recording and recording.resolve())
+    console.update()
 
     async def keep_listening() -> None:
-        while running:
-            running.update()
+        while True:
             await asyncio.sleep(IDLE_UPDATE_S)
+            console.update()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         listening = asyncio.create_task(keep_listening())
         yield
         listening.cancel()
-        for client in filter(None, (console.pilot, running)):
-            client.close()
+        console.close()
 
     here, app = Path(__file__).parent, FastAPI(lifespan=lifespan, openapi_url=None)
     app.mount("/widgets", StaticFiles(directory=here / "widgets"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import ConfigError, SchemaError
+from ...core.messages import topics
 from ...core.messages.topic import TABLE, M, Packet, Topic
 from ...core.runtime.home import find_stack
 from ...core.runtime.recording import read_setup
@@ -18,6 +19,7 @@ from ..timeline import Timeline
 from ..traffic import Traffic
 
 KEPT_MESSAGES = 1500  # of each topic: 30 s at 50 Hz
+KEPT_EXITS = 50
 LARGE_BYTES = 2**14  # of messages this large, only two are kept
 STATUS_S = 0.5
 
@@ -54,7 +56,11 @@ class Source(ABC):
 class Recorded(Source):
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.setup = timeline, timeline.setup
-        self.now_s = self.start_s = timeline.start_s
+        self.start_s = timeline.start_s
+        # It opens once there is a robot to show.
+        wanted = (topics.POSE.name, topics.SAFETY.name)
+        firsts = (timeline.between(name, self.start_s, self.start_s + 5)[:1] for name in wanted)
+        self.now_s = max((first[0].time_s for first in firsts if first), default=self.start_s)
 
     @property
     def topics(self) -> list[str]:
@@ -71,13 +77,14 @@ class Recorded(Source):
 class Running(Source):
     """It subscribes as a node does, so a slow console loses messages and delays no one."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str | None) -> None:
         self.folder, self.status = find_stack(name)
         import_code(self.status)
         self.setup = read_setup(Path(self.status["setup"]))[0]
         self.alive = True
         self.now_s = self.start_s = self._status_s = time.monotonic()
         self.traffic: dict[str, Traffic] = {}
+        self.exits: dict[tuple[float, str], str] = {}  # how a node ended, by time and name
         self._heard: dict[str, deque[Heard]] = {}
         self._bus = join_bus(self.folder)[0]
         for topic in tuple(TABLE.values()):
@@ -114,7 +121,10 @@ class Running(Source):
             while len(kept) > 1 and len(heard.packet.payload) + len(heard.packet.attachment) > LARGE_BYTES:
                 kept.popleft()
             kept.append(heard._replace(message=None))
-        self.traffic.setdefault(heard.topic, Traffic()).add(heard, trust_stamps=True)
+        traffic = self.traffic.setdefault(heard.topic, Traffic())
+        traffic.add(heard, trust_stamps=True)
+        if TABLE[heard.topic].priority == "bulk":  # the console skips frames by design; nodes count their own
+            traffic.drops = 0
 
     def _read_status(self) -> None:
         status: dict[str, Any] | None = self.folder.read_status()
@@ -124,3 +134,6 @@ class Running(Source):
                 with suppress(ConfigError):
                     self.setup = read_setup(Path(status["setup"]))[0]
             self.status = status
+            for node in (node for node in status["nodes"] if node["last_exit"]):
+                self.exits[node["last_exit"]["at_s"], node["name"]] = node["last_exit"]["reason"]
+            self.exits = dict(sorted(self.exits.items())[-KEPT_EXITS:])

@@ -53,3 +53,17 @@ def test_a_name_must_be_new(name):
     draft.add("places", (3, 3), (3, 3))
     with pytest.raises(ConfigError, match="name"):
         draft.rename(name)
+
+
+def test_changes_to_the_file_join_the_draft_and_survive_undo():
+    draft = Draft(LAYER)
+    draft.add("keep_out", (1, 1), (2, 2))
+    draft.select((0.8, 4.1), 0.1)
+    draft.delete()
+    theirs = LAYER | {"places": LAYER["places"] | {"rug": [3, 3]}, "walls": LAYER["walls"][1:]}
+    draft.follow(theirs)
+    assert list(draft.layer["places"]) == ["fridge", "front door", "rug"]
+    assert draft.layer["walls"] == theirs["walls"] and len(draft.layer["keep_out"]) == 1
+    draft.undo()
+    draft.undo()
+    assert draft.layer == theirs and not draft.changed

@@ -4,9 +4,10 @@ from nicegui import events, ui
 
 from ....core.messages import topics
 from ....core.runtime.setup import Setup
-from ..panel import Panel, View, sentence
+from ..panel import Panel, View, ago, sentence
 from ..widgets import Joystick
 
+RECENT_S = 10.0
 TURN_SHARE = 0.6  # of the top rate, which is too lively for a key
 
 
@@ -36,8 +37,11 @@ class GoalPanel(Panel):
                 "The planner stopped reporting." if silent else sentence(status.text or "starting")
             )
         else:
-            self._progress.text = "Arrived." if status.state == "succeeded" else f"Ended: {status.text}."
-        self._cancel.visible = live and self.view.pilot.has_goal
+            age_s = self.source.now_s - status.stamp_s
+            when = f" {ago(age_s)}" if age_s > RECENT_S else ""
+            failure = sentence(f"ended{when}: {status.text}.")
+            self._progress.text = f"Arrived{when}." if status.state == "succeeded" else failure
+        self._cancel.visible = live and self.view.pilot.goal_id is not None
         self._pose.text = (
             "x {:.2f} m · y {:.2f} m · {:.2f} rad".format(*estimate.pose)
             + f" · {abs(estimate.linear_mps):.2f} m/s"
@@ -64,7 +68,7 @@ class DrivePanel(Panel):
         with ui.element().classes("drive"):
             Joystick().on("hold", self._hold)
             with ui.element():
-                ui.label("Hold the stick to move. Let go to stop.")
+                ui.label("Hold to move, let go to stop. It ends any goal.")
                 ui.label("Keys: arrows or WASD. Space is the e-stop.").classes("muted keys")
                 self._speed_text = ui.label().classes("muted numbers")
                 self._speed = ui.slider(min=0.1, max=1, step=0.1, value=0.5).props(
@@ -82,4 +86,4 @@ class DrivePanel(Panel):
 
     def _hold(self, event: events.GenericEventArguments) -> None:
         forward, left, ticket_s = event.args
-        self.view.pilot.hold(self.source.setup.robot.base, forward * self._share, left * TURN_SHARE, ticket_s)
+        self.view.pilot.hold(forward * self._share, left * TURN_SHARE, ticket_s)

@@ -1,8 +1,9 @@
 """The map editor: a map with drawing tools, and the selected item's settings."""
 
 import asyncio
+import math
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from typing import Any, ClassVar
 
 from nicegui import events, ui
@@ -10,8 +11,8 @@ from nicegui import events, ui
 from ....core import world_edit
 from ....core.errors import ZenrigError
 from ....core.nav.grid import Grid
-from ....core.runtime.home import edited_worlds, reload_world
-from ..draft import Draft
+from ....core.runtime.home import reload_world
+from ..draft import Draft, Item
 from ..panel import Panel, View, sentence
 from .map import MapPanel, Point
 
@@ -30,19 +31,8 @@ _SETTINGS = {  # key, label, least value and step
 }
 
 
-def _original(view: View) -> Path:
-    return Path(view.running.status["world_file"])
-
-
-def _current(view: View) -> Path:
-    return world_edit.current_path(_original(view), edited_worlds())
-
-
 def _draft(view: View) -> Draft:
-    """There is one for all pages, so closing a tab loses no edit."""
-    if view.console.draft is None:
-        view.console.draft = Draft(world_edit.read_layer(_current(view)))
-    return view.console.draft
+    return view.console.editing.draft
 
 
 def _attempt(edit: Callable[[], object]) -> None:
@@ -64,14 +54,15 @@ class EditorMap(MapPanel):
         "speed_zones": ("Speed zone", "speed", "Drag from corner to corner."),
     }
 
-    def __init__(self, view: View) -> None:
-        if view.console.draft and not view.console.draft.changed:
-            view.console.draft.rebase(world_edit.read_layer(_current(view)))
-        self._grid = world_edit.backdrop(_current(view))
-        super().__init__(view)
-
     def grid(self) -> Grid:
-        return self._grid
+        """Asked for when the page opens, and whenever the stack has reloaded its world."""
+        editing = self.view.console.editing
+        try:
+            editing.follow_file()
+            return world_edit.backdrop(editing.current)
+        except ZenrigError as error:
+            ui.notify(sentence(str(error)), type="negative", position="top")
+            return super().grid()
 
     def marks(self) -> dict[str, Any]:
         return {"marks": _draft(self.view).layer, "selected": _draft(self.view).selected}
@@ -91,35 +82,53 @@ class SelectionPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._form = ui.element().classes("form")
-        self._shown: object = ...
+        self._item: object = ...
+        self._fields: dict[str, ui.input | ui.number] = {}
+        self._values: dict[str, Any] = {}
 
     def refresh(self) -> None:
         draft = _draft(self.view)
-        if (shown := (draft.selected, len(draft.future))) == self._shown:
+        if draft.selected != self._item:
+            self._item = draft.selected
+            with self._form.clear():
+                self._build(draft)
+        for setting, field in self._fields.items():  # undo, or another tab, may have changed it
+            if (value := self._value(draft, setting)) != self._values.get(setting):
+                field.value = self._values[setting] = value
+
+    def _build(self, draft: Draft) -> None:
+        self._fields, self._values = {}, {}
+        if draft.selected is None:
+            ui.label("Pick a tool and draw on the map, or select an item to change it.").classes("muted")
             return
-        self._shown = shown
-        with self._form.clear():
-            if draft.selected is None:
-                ui.label("Pick a tool and draw on the map, or select an item to change it.").classes("muted")
-                return
-            item = kind, key = draft.selected
-            ui.label(_NOUNS[kind]).classes("state")
-            if isinstance(key, str):
-                self._commit_on_leaving(ui.input("Name", value=key).props("maxlength=60"), item, draft.rename)
-            for setting, label, least, step in _SETTINGS.get(kind, ()):
-                field = ui.number(label, value=draft.entry.get(setting), min=least, step=step)
-                self._commit_on_leaving(field, item, lambda value, setting=setting: draft.set(setting, value))
-            ui.button("Delete", icon="delete", on_click=draft.delete).props("flat no-caps color=negative")
+        kind, key = draft.selected
+        ui.label(_NOUNS[kind]).classes("state")
+        if isinstance(key, str):
+            self._fields["name"] = ui.input("Name").props("maxlength=60")
+        for setting, label, least, step in _SETTINGS.get(kind, ()):
+            self._fields[setting] = ui.number(label, min=least, step=step)
+        for setting, field in self._fields.items():
+            # Quasar's own blur comes later than the click that caused it; the native event comes first.
+            commit = partial(self._commit, draft.selected, setting)
+            field.props("dense outlined").on(
+                "focusout", commit, js_handler="(event) => emit(event.target.value)"
+            )
+            field.on("keydown.enter", js_handler="(event) => event.target.blur()")
+        ui.button("Delete", icon="delete", on_click=draft.delete).props("flat no-caps color=negative")
 
-    def _commit_on_leaving(
-        self, field: ui.input | ui.number, item: object, change: Callable[[Any], None]
-    ) -> None:
-        def commit() -> None:
-            if field.value is not None and _draft(self.view).selected == item:
-                whole = isinstance(field.value, float) and field.value.is_integer()
-                _attempt(lambda: change(int(field.value or 0) if whole else field.value))
+    @staticmethod
+    def _value(draft: Draft, setting: str) -> Any:
+        return draft.selected[1] if draft.selected and setting == "name" else draft.entry[setting]
 
-        field.props("dense outlined").on("blur", commit, args=[]).on("keydown.enter", commit, args=[])
+    def _commit(self, item: Item, setting: str, event: events.GenericEventArguments) -> None:
+        draft, text = _draft(self.view), str(event.args)
+        if not item == draft.selected == self._item:
+            return
+        if setting == "name":
+            _attempt(lambda: draft.rename(text))
+        elif text and math.isfinite(number := float(text)) and number != self._values.get(setting):
+            draft.set(setting, int(number) if number.is_integer() else number)
+        self._values.pop(setting, None)  # the next refresh shows what came of it
 
 
 class SavePanel(Panel):
@@ -127,19 +136,17 @@ class SavePanel(Panel):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
+        editing, draft = view.console.editing, _draft(view)
         self._state = ui.label().classes("cause draft-state")
         with ui.row():
-            self._undo = ui.button("Undo", icon="undo", on_click=lambda: _draft(view).undo()).props(
-                "flat dense no-caps"
-            )
-            self._redo = ui.button("Redo", icon="redo", on_click=lambda: _draft(view).redo()).props(
-                "flat dense no-caps"
-            )
-            self._discard = ui.button("Discard all", on_click=self._start_over).props("flat dense no-caps")
-        self._save = ui.button("Save", icon="save", on_click=self._write).props("unelevated no-caps")
+            self._undo = ui.button("Undo", icon="undo", on_click=draft.undo).props("flat dense no-caps")
+            self._redo = ui.button("Redo", icon="redo", on_click=draft.redo).props("flat dense no-caps")
+            self._discard = ui.button("Discard all", on_click=draft.discard).props("flat dense no-caps")
+        # Always enabled, since a field that is still being typed in changes the draft only as it is left.
+        ui.button("Save", icon="save", on_click=self._save).props("unelevated no-caps")
         self._error = ui.label().classes("cause bad")
         ui.label("Saving stops the robot for a moment and ends its goal. It writes to:").classes("muted")
-        ui.label(str(world_edit.edited_path(_original(view), edited_worlds()))).classes("muted numbers")
+        ui.label(str(editing.target)).classes("muted numbers")
         self._saving = False
         ui.keyboard(self._on_key, ignore=["input", "textarea"])
 
@@ -149,7 +156,8 @@ class SavePanel(Panel):
             "Saving…" if self._saving else "Not saved yet." if draft.changed else "All is saved."
         )
         self._undo.enabled, self._redo.enabled = bool(draft.past), bool(draft.future)
-        self._save.enabled = self._discard.enabled = draft.changed and not self._saving
+        self._discard.enabled = draft.changed and not self._saving
+        self.view.console.editing.keep_copy()
 
     def _on_key(self, event: events.KeyEventArguments) -> None:
         draft, modifiers = _draft(self.view), event.modifiers
@@ -158,19 +166,19 @@ class SavePanel(Panel):
         elif event.action.keydown and event.key.delete:
             draft.delete()
 
-    def _start_over(self) -> None:
+    async def _save(self) -> None:
+        editing, draft = self.view.console.editing, _draft(self.view)
         self._error.text = ""
-        _attempt(lambda: _draft(self.view).rebase(world_edit.read_layer(_current(self.view))))
-
-    async def _write(self) -> None:
-        draft, self._saving, self._error.text = _draft(self.view), True, ""
-        layer, original = draft.layer, _original(self.view)
+        if self._saving or not draft.changed:
+            return
+        self._saving = True
         try:
-            path = await asyncio.to_thread(
-                world_edit.save_layer, original, edited_worlds(), layer, draft.saved
-            )
-            draft.saved = world_edit.read_layer(path)
-            draft.layer = draft.saved if draft.layer is layer else draft.layer
+            editing.follow_file()
+            editing.check_robot_is_clear()
+            layer = draft.layer
+            written = await asyncio.to_thread(editing.write, layer, draft.saved)
+            draft.saved, draft.layer = written, written if draft.layer is layer else draft.layer
+            self.view.pilot.cancel_goal()
             await asyncio.to_thread(reload_world, self.view.running.folder)
         except (ZenrigError, OSError) as error:
             self._error.text = sentence(str(error))

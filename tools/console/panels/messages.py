@@ -12,7 +12,7 @@ from ....core.messages.topic import Packet
 from ....core.runtime.difference import readable
 from ...terminal import abridged
 from ..panel import Panel, View, clock
-from ..source import Recorded
+from ..source import Recorded, Running
 from ..widgets import Plot
 
 PLOT_S = 30.0
@@ -32,6 +32,7 @@ class MessagePanel(Panel):
             )
             self._field = ui.select([], label="Plot", with_input=True).props("dense outlined options-dense")
         self._plot = Plot()
+        self._age = ui.label().classes("muted")
         self._text = ui.label().classes("message")
         self._plotted: tuple[Any, Any] = (None, None)
         self._values: dict[float, Any] = {}  # by time, so that each message is parsed once
@@ -45,8 +46,9 @@ class MessagePanel(Panel):
             self._topic.set_options(names)
         newest = self.source.newest(name)
         message = _parse(newest[1]) if newest else {}
-        self._text.text = (
-            "\n".join(f"{key}: {abridged(value)}" for key, value in message.items()) or "No message yet."
+        self._text.text = "\n".join(f"{key}: {abridged(value)}" for key, value in message.items())
+        self._age.text = (
+            f"The last came {self.source.now_s - newest[0]:.1f} s ago." if newest else "No message yet."
         )
         if name != self._plotted[0] or not self._field.options:
             fields = [path for path, _ in _numbers("", message) if not path.startswith(("version", "sender"))]
@@ -76,19 +78,23 @@ class LogPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._list = ui.element().classes("log")
-        self._shown: list[tuple[float, Packet]] | None = None
+        self._shown: object = None
 
     def refresh(self) -> None:
         entries = self.source.since(topics.LOG.name, 0.0)[-SHOWN_LINES:]
-        if entries == self._shown:
+        exits = self.source.exits if isinstance(self.source, Running) else {}
+        if (shown := (entries, tuple(exits))) == self._shown:
             return
-        self._shown = entries
+        self._shown = shown
+        lines = [(time_s, f"{node}: {reason}", "bad") for (time_s, node), reason in exits.items()]
+        for time_s, packet in entries:
+            line = _parse(packet)
+            tone = "warn" if line.get("level") == "warning" else ""
+            lines.append((time_s, f"{(line.get('sender') or ['?'])[0]}: {line.get('text')}", tone))
         with self._list.clear():
-            for time_s, packet in reversed(entries):
-                line = _parse(packet)
-                text = f"{self._when(time_s)}  {(line.get('sender') or ['?'])[0]}: {line.get('text')}"
-                ui.label(text).classes("warn" if line.get("level") == "warning" else "")
-            if not entries:
+            for time_s, text, tone in sorted(lines, reverse=True):
+                ui.label(f"{self._when(time_s)}  {text}").classes(tone)
+            if not lines:
                 ui.label("Nothing was logged.").classes("muted")
 
     def _when(self, time_s: float) -> str:

@@ -1,10 +1,10 @@
 """Why the robot is stopped or slow, and the e-stop."""
 
-from nicegui import ui
+from nicegui import events, ui
 
 from ....core.messages import topics
 from ....core.messages.motion import Intervention
-from ..panel import Panel, View, sentence
+from ..panel import Panel, View, ago, sentence
 from ..source import Source
 from ..widgets import EStopButton
 
@@ -30,11 +30,19 @@ class EStop(Panel):
         super().__init__(view)
         self._chip = ui.label().classes("chip")
         self._chip.props["role"] = "status"
-        EStopButton().on("press", lambda: view.order("estop", "pressed in the console"))
+        self._button = EStopButton().on("press", self._stop)
+        self._answered = ""
+
+    async def _stop(self, event: events.GenericEventArguments) -> None:
+        self._button.run_method("acknowledge", event.args)
+        if event.args != self._answered:
+            self._answered = event.args
+            await self.view.order("estop", "pressed in the console")
 
     def refresh(self) -> None:
         word, tone, _ = condition(self.view.running)
-        self._chip.text = word if self.view.running.alive else "Stack stopped"
+        word = word if self.view.running.alive else "Stack stopped"
+        self._chip.text = word if self.source is self.view.running else f"Live: {word}"
         self._chip.classes(replace=f"chip {tone}")
 
 
@@ -50,7 +58,7 @@ class SafetyPanel(Panel):
         self._reset = ui.button("Reset…", icon="restart_alt", on_click=self._confirm_reset).props(
             "unelevated no-caps"
         )
-        self._reset.visible = False
+        self._reset.classes("reset").visible = False
         self._stops = [ui.label().classes("earlier") for _ in range(SHOWN_STOPS)]
         with ui.dialog() as self._dialog, ui.card().classes("confirm"):
             ui.label("Let the robot move again?").classes("state")
@@ -85,7 +93,7 @@ class SafetyPanel(Panel):
         self._reset.visible = bool(safety and safety.latch) and self.source is self.view.console.running
         earlier = [stop for stop in reversed(safety.recent_stops if safety else ()) if stop != record]
         for label, stop in zip(self._stops, [*earlier, *[None] * SHOWN_STOPS], strict=False):
-            label.text = f"{_ago(self.source.now_s - stop.at_s)}: {stop.cause}" if stop else ""
+            label.text = f"{sentence(ago(self.source.now_s - stop.at_s))}: {stop.cause}" if stop else ""
 
     async def _confirm_reset(self) -> None:
         asked_about = condition(self.source)[2]
@@ -98,9 +106,3 @@ class SafetyPanel(Panel):
             ui.notify(
                 "The robot was stopped anew meanwhile, so it stays stopped.", type="warning", position="top"
             )
-
-
-def _ago(seconds: float) -> str:
-    if seconds < 0:
-        return "Earlier"
-    return f"{seconds:.0f} s ago" if seconds < 100 else f"{seconds / 60:.0f} min ago"

@@ -34,6 +34,7 @@ class TimelinePanel(Panel):
             self._slider = ui.slider(min=0, max=self._length_s, step=0.01, value=0).props(
                 'dense aria-label="Time"'
             )
+        self.jump(self.recorded.now_s + _AFTER_S)
         self._clock = ui.label().classes("numbers clock")
         self._speed = ui.select({0.25: "¼×", 1: "1×", 4: "4×", 16: "16×"}, value=1).props("dense borderless")
 
@@ -78,6 +79,8 @@ class EventPanel(Panel):
         super().__init__(view)
         timeline = cast(Recorded, view.source).timeline
         with ui.element().classes("events"):
+            for damage in timeline.damage:
+                ui.label(f"Events may be missing. {damage}").classes("cause bad")
             if len(timeline.events) > SHOWN_EVENTS:
                 ui.label(
                     f"The last {SHOWN_EVENTS} of {len(timeline.events)}. The skip buttons reach all."
@@ -88,7 +91,9 @@ class EventPanel(Panel):
                         f"numbers {_TONES.get(event.kind, 'bad')}"
                     )
                     ui.label(sentence(event.text))
-            if not timeline.events:
+            if not timeline.topics:
+                ui.label("This recording holds no messages.").classes("cause bad")
+            elif not timeline.events and not timeline.damage:
                 ui.label("Nothing went wrong in this run.").classes("muted")
 
     def _jump(self, time_s: float) -> None:

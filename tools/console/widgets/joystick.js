@@ -18,8 +18,9 @@ export default {
     this.pointer = null;
     this.listening = new AbortController();
     const listen = (target, name, handler) => target.addEventListener(name, handler, { signal: this.listening.signal });
-    listen(window, "keydown", this.press);
-    listen(window, "keyup", this.lift);
+    for (const [name, handler] of [["keydown", this.press], ["keyup", this.lift]]) {
+      window.addEventListener(name, handler, { signal: this.listening.signal, capture: true });
+    }
     for (const name of ["blur", "pagehide", "contextmenu"]) listen(window, name, this.interrupt);
     listen(document, "visibilitychange", this.release);
     this.timer = setInterval(() => this.held && this.send(), 50);
@@ -48,8 +49,9 @@ export default {
     press(event) {
       // A browser reports no release for a key that is let go while Meta is down.
       if (event.metaKey || event.ctrlKey || event.altKey) return this.release();
-      if (!(event.code in KEYS) || event.target.closest("input, textarea, [role=slider], [role=dialog]")) return;
+      if (!(event.code in KEYS) || event.target.closest("input, textarea, [role=dialog]")) return;
       event.preventDefault();
+      event.stopPropagation(); // or the arrows would also move a slider that has the focus
       // After an interruption a key must be pressed anew; its repeats don't count.
       if (event.repeat) return;
       this.keys.add(event.code);

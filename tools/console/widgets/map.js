@@ -63,6 +63,7 @@ export default {
     },
     press(event) {
       const at = [event.clientX, event.clientY];
+      document.activeElement?.blur(); // a field that is being typed in counts before the selection changes
       this.$el.setPointerCapture(event.pointerId);
       this.pointers.set(event.pointerId, at);
       // A second finger, or any button but the first, turns the gesture into a pan.

@@ -6,7 +6,7 @@ export default {
         <line v-for="y in [0, 50, 100]" x1="0" x2="100" :y1="y" :y2="y" />
         <polyline :points="line" />
       </svg>
-      <div class="plot-time"><span>−{{ span }} s</span><span>{{ points.length ? "now " + label(points.at(-1)[1]) : "no data" }}</span></div>
+      <div class="plot-time"><span>−{{ span }} s</span><span>{{ points.length ? "last " + label(points.at(-1)[1]) : "no data" }}</span></div>
     </div>`,
   data: () => ({ points: [], span: 30, low: -1, high: 1 }),
   computed: {
