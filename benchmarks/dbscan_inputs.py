@@ -40,9 +40,9 @@ def lidar_points(ply: Path) -> np.ndarray:
     return np.frombuffer(body, "<f4").reshape(-1, 4)[:, :3].astype(float)
 
 
-def blobs(count: int, axes: int) -> np.ndarray:
+def blobs(count: int, axes: int, seed: int = 0) -> np.ndarray:
     """Twenty Gaussian blobs in a box of side 100, with a tenth of the points as noise, in no order."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     points = rng.uniform(0, 100, (20, axes))[rng.integers(20, size=count)] + rng.normal(0, 1.5, (count, axes))
     points[::10] = rng.uniform(0, 100, points[::10].shape)
     return points
