@@ -1,6 +1,7 @@
 """The `zenrig` command. Exit status: 0 done, 1 the job ran and failed, 2 bad input."""
 
 import os
+import signal
 import sys
 from typing import NoReturn
 
@@ -73,6 +74,9 @@ def main() -> NoReturn:
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ[variable] = "1"
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # A script's background job inherits an ignored SIGINT, but a command that drives must always stop.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
 
 

@@ -54,8 +54,8 @@ def write_log(path, messages):
     return path
 
 
-def make_recording(folder, messages, grid=None, landmarks=None):
+def make_recording(folder, messages, grid=None, landmarks=None, started_s=0.0):
     world = World("room", Site(grid or room(), landmarks or Landmarks()), Scene(start=TURNED))
-    begin_recording(folder, Setup(load_robot("rover"), world, None, 0, Path()))
+    begin_recording(folder, Setup(load_robot("rover"), world, None, 0, Path()), started_s)
     write_log(segment_path(folder, "drive", 0, 0), messages)
     return folder

@@ -73,7 +73,9 @@ def test_a_scan_s_hits_reach_the_same_points_through_the_exported_frames(tmp_pat
 def test_the_map_comes_first_on_the_calendar_clock_with_its_cells_and_origin(tmp_path):
     grid = room()
     grid.cells[10, 50] = 100
-    folder = make_recording(tmp_path / "run", [estimate(9000, TURNED), estimate(9002.5, TURNED)], grid)
+    folder = make_recording(
+        tmp_path / "run", [estimate(9000, TURNED), estimate(9002.5, TURNED)], grid, started_s=9000
+    )
     found, started_s = exported(folder), read_setup(folder)[1].started.timestamp()
     [(_, time_s, fields)] = found["/map"]
     assert time_s == pytest.approx(started_s, abs=1e-3)
