@@ -1,6 +1,7 @@
 """Commands that need no running stack, called in this process."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -187,3 +188,19 @@ def test_every_public_name_exists_and_a_client_loads_neither_numba_nor_opencv():
         "assert not {'numba', 'cv2'} & set(sys.modules); [getattr(zenrig, name) for name in dir(zenrig)]"
     )
     assert subprocess.run([sys.executable, "-P", "-c", program]).returncode == 0
+
+
+def test_verify_exits_1_and_names_the_first_differing_node_step_and_field(run, zenrig):
+    recording = Path(run("steps: [drive: 0.2]", "--record", "runs")[0]["recording"])
+    manifest = json.loads((recording / "manifest.json").read_text())
+    manifest["robot"]["base"]["accel_mps2"] = 0.9
+    (recording / "manifest.json").write_text(json.dumps(manifest))
+    status, out, _ = zenrig("replay", recording, "--verify")
+    assert status == 1 and re.search(
+        r"First difference: node drive, step \d+ .*sim/motors field left_rps", out
+    )
+
+
+def test_skill_lists_the_registry(zenrig):
+    status, out, _ = zenrig("skill")
+    assert status == 0 and re.search(r"go_to\(target\) +Drive to a room", out)
