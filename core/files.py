@@ -1,5 +1,6 @@
-"""Reading users' files within a size limit, and writing files atomically."""
+"""Reading users' files within a size limit, writing files atomically, and locking them."""
 
+import fcntl
 import os
 import secrets
 import shutil
@@ -51,3 +52,12 @@ def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> Non
             os.fsync(folder)
         finally:
             os.close(folder)
+
+
+def try_lock(descriptor: int, mode: int) -> bool:
+    """Take a file lock if that needs no waiting."""
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

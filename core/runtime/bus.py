@@ -17,6 +17,7 @@ import zenoh
 import zenoh.ext
 
 from ..errors import ZenrigError
+from ..files import try_lock
 from ..messages.topic import Packet, Parcel, Topic, serialize
 from .slots import MIN_SHARED_BYTES, SlotReader, SlotWriter, remove_slots
 
@@ -224,11 +225,8 @@ def _configuration(own: Path, peers: list[Path]) -> zenoh.Config:
 def _lock_patiently(descriptor: int) -> None:
     """A peer that froze while joining must not keep an e-stop off the bus."""
     deadline_s = time.monotonic() + JOIN_PATIENCE_S
-    while time.monotonic() < deadline_s:
-        try:
-            return fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(0.001)
+    while not try_lock(descriptor, fcntl.LOCK_EX) and time.monotonic() < deadline_s:
+        time.sleep(0.001)
 
 
 def _answers(path: Path) -> bool:

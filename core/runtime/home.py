@@ -16,7 +16,7 @@ import platformdirs
 
 from ..builtin import NAME_PATTERN
 from ..errors import ConfigError, ZenrigError, unknown_name
-from ..files import write_atomically
+from ..files import try_lock, write_atomically
 
 
 def home() -> Path:
@@ -49,7 +49,7 @@ class RunFolder:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = os.open(self.path / "lock", os.O_RDWR | os.O_CREAT, 0o600)
         deadline_s = time.monotonic() + 3.0  # the nodes of a killed supervisor take a moment to go
-        while not _try_lock(lock, fcntl.LOCK_EX):
+        while not try_lock(lock, fcntl.LOCK_EX):
             if time.monotonic() > deadline_s:
                 os.close(lock)
                 raise ZenrigError(f"{self.name} is already running; use `zenrig down`, or another --name")
@@ -68,7 +68,7 @@ class RunFolder:
     def is_running(self) -> bool:
         try:
             with (self.path / "lock").open("rb") as lock:
-                return not _try_lock(lock.fileno(), fcntl.LOCK_SH)
+                return not try_lock(lock.fileno(), fcntl.LOCK_SH)
         except (FileNotFoundError, NotADirectoryError):
             return False
 
@@ -108,7 +108,7 @@ def claim_hardware(state: Path) -> int:
     """Only one stack may own a real robot, whatever its --name. Closing the descriptor ends the claim."""
     state.mkdir(parents=True, exist_ok=True)
     lock = os.open(state / "lock", os.O_RDWR | os.O_CREAT, 0o600)
-    if not _try_lock(lock, fcntl.LOCK_EX):
+    if not try_lock(lock, fcntl.LOCK_EX):
         os.close(lock)
         raise ZenrigError(
             f"another stack already owns the hardware of {state.parent.name}; use `zenrig down`"
@@ -138,11 +138,3 @@ def find_stack(name: str | None, *, replays: bool = False) -> tuple[RunFolder, d
     if name not in stacks:
         raise ZenrigError(unknown_name("running stack", name, stacks))
     return RunFolder(name), stacks[name]
-
-
-def _try_lock(descriptor: int, mode: int) -> bool:
-    try:
-        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

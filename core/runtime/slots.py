@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..files import try_lock
 from ..messages.message import Attachment
 
 MIN_SHARED_BYTES = 2**16  # a smaller attachment is quicker to send than to share
@@ -34,13 +35,6 @@ class _Mapping:
         self.path, self.descriptor = path, descriptor
         weakref.finalize(self, os.close, descriptor)
         self.memory = np.frombuffer(mmap.mmap(descriptor, 0, prot=protection), np.uint8)
-
-    def try_lock(self, mode: int) -> bool:
-        try:
-            fcntl.flock(self.descriptor, mode | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
 
     def unlock(self) -> None:
         fcntl.flock(self.descriptor, fcntl.LOCK_UN)
@@ -67,7 +61,7 @@ class SlotWriter:
 
     def _free_slot(self, size: int) -> _Mapping:
         for slot in self._slots[: -self._protected]:
-            if len(slot.memory) >= size and slot.try_lock(fcntl.LOCK_EX):
+            if len(slot.memory) >= size and try_lock(slot.descriptor, fcntl.LOCK_EX):
                 self._slots.remove(slot)
                 return slot
         if len(self._slots) >= self._protected + SPARE_SLOTS:
@@ -101,7 +95,7 @@ class SlotReader:
             slot.unlock()
         parts = _TICKET.fullmatch(ticket)
         slot = parts and self._open(parts[1])
-        if not parts or not slot or not slot.try_lock(fcntl.LOCK_SH):
+        if not parts or not slot or not try_lock(slot.descriptor, fcntl.LOCK_SH):
             return None
         intact = _NUMBER.unpack_from(slot.memory.data)[0] == int(parts[2]) > 0
         view = slot.memory[_DATA_AT : _DATA_AT + int(parts[3])]
