@@ -27,6 +27,7 @@ class LaserScan(Message):
     range_max_m: Annotated[float, Field(gt=0, le=1e4)]
     ranges_m: Annotated[np.ndarray, Array("float32", (None,), MAX_BEAMS, max_magnitude=None)]
     base_from_lidar: Pose2 = ORIGIN
+    beam_interval_s: Annotated[float, Field(ge=-1, le=1)] = 0.0  # beam `i` is `i` of these after the stamp
 
     def directions(self) -> np.ndarray:
         """Each beam's unit vector in the base frame, shape (beams, 2), read-only."""
