@@ -87,6 +87,7 @@ class Host:
         self._timer_due_s = math.inf
         self._outcomes: dict[int, Packet | str | None] = {}
         self._counter = 0
+        self._halted = False
         self.parts: list[Part] = []
         self.node = self._build(blueprint)
 
@@ -149,9 +150,14 @@ class Host:
         self.handle(action)
         self._settle()
 
+    def halt(self) -> None:
+        """Send nothing more. Python runs a dropped sequence's `finally` whenever it collects it."""
+        self._halted = True
+
     def close(self) -> None:
         """The node closes before its drivers, so it can still give them a last command."""
         with ExitStack() as closing:
+            closing.callback(self.halt)
             for part in reversed(self.parts):
                 closing.callback(part.close)
 
@@ -172,6 +178,8 @@ class Host:
         return self.outputs[topic.name]
 
     def send(self, parcel: Parcel) -> None:
+        if self._halted:
+            return
         self.runner.send(self, parcel)
         if self.journal:
             self.journal.output(parcel)

@@ -58,6 +58,7 @@ class LockStep:
     def kill(self, name: str) -> None:
         """End a node at once, as SIGKILL would."""
         if host := self.hosts.pop(name, None):
+            host.halt()
             for subscribers in self._subscribers.values():
                 subscribers[:] = [other for other in subscribers if other is not host]
             self._mail = deque(entry for entry in self._mail if entry[0] is not host)

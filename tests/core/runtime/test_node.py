@@ -1,4 +1,5 @@
 import asyncio
+import gc
 
 import pytest
 from rig import Rig
@@ -189,3 +190,20 @@ def test_an_error_in_a_condition_is_raised_at_its_await():
             self.publish(NUMBER, Number(value=1))
 
     assert len(run(Careless)[1]) == 1
+
+
+def test_a_killed_node_sends_nothing_when_python_collects_its_sequences():
+    class LastWord(Node):
+        number = Output(NUMBER)
+
+        async def start(self):
+            try:
+                await self.sleep(60)
+            finally:
+                self.number.publish(Number(value=1))
+
+    rig, heard = run(LastWord)
+    rig.kill("node")
+    gc.collect()
+    rig.run(1.0)
+    assert not heard
