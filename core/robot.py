@@ -1,54 +1,18 @@
 """The robot file: body, devices, safety distances and nodes."""
 
-import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from .body import Body, Size
 from .builtin import NAME_PATTERN, locate
 from .config import Config, Document
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-Size = Annotated[float, Field(ge=0.005, le=5.0)]
-
-
-class Body(Config):
-    """The outline seen from above: a rectangle. The base frame lies midway between the wheels."""
-
-    length_m: Size
-    width_m: Size
-    centre_ahead_m: Real = 0.0  # how far the rectangle's centre lies ahead of the axle
-
-    def __hash__(self) -> int:
-        """Tables that are derived from a body are cached by it."""
-        return hash((self.length_m, self.width_m, self.centre_ahead_m))
-
-    @model_validator(mode="after")
-    def _holds_the_axle(self) -> Self:
-        if abs(self.centre_ahead_m) >= self.length_m / 2:
-            raise ValueError("centre_ahead_m puts the axle outside the body")
-        return self
-
-    @property
-    def front_m(self) -> float:
-        return self.length_m / 2 + self.centre_ahead_m
-
-    @property
-    def back_m(self) -> float:
-        return self.length_m / 2 - self.centre_ahead_m
-
-    @property
-    def half_width_m(self) -> float:
-        return self.width_m / 2
-
-    @property
-    def turning_radius_m(self) -> float:
-        """The radius of the circle that the body sweeps when it turns in place."""
-        return math.hypot(max(self.front_m, self.back_m), self.half_width_m)
 
 
 class DeviceSpec(Config):
@@ -149,13 +113,22 @@ def load_robot(name_or_path: str | Path) -> Robot:
 
 
 def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    """Merge mappings key by key. Naming another `driver` or `use` drops the old one's params."""
+    """Merge mappings key by key. Naming another `driver` or `use` drops the old one's params.
+
+    A body's `footprint` and its rectangle replace each other.
+    """
     swapped = any(key in changes and changes[key] != base.get(key) for key in ("driver", "use"))
     merged = {key: value for key, value in base.items() if not (swapped and key == "params")}
     for key, value in changes.items():
         old = merged.get(key)
         if isinstance(old, str) and isinstance(value, dict):
             old = {"use": old}
+        if (
+            isinstance(old, dict)
+            and isinstance(value, dict)
+            and ("footprint" in old) != ("footprint" in value)
+        ):
+            old = None
         merged[key] = overlay(old, value) if isinstance(old, dict) and isinstance(value, dict) else value
     return merged
 

@@ -1,13 +1,14 @@
 """A world has two halves: the site, which the robot knows, and the scene, which only the simulator does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated
 
+import numpy as np
 from pydantic import Field
 
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
-from .nav.grid import Grid
+from .nav.grid import UNKNOWN, Grid
 
 Outline = Annotated[tuple[Point2, ...], Field(min_length=3, max_length=1000)]
 
@@ -67,9 +68,23 @@ class Site:
     grid: Grid
     landmarks: Landmarks
 
+    @classmethod
+    def unmapped(cls, landmarks: Landmarks | None = None) -> "Site":
+        """What a robot knows before it has mapped anything: one unknown cell."""
+        return cls(Grid(np.full((1, 1), UNKNOWN, np.int8), 0.05), landmarks or Landmarks())
+
 
 @dataclass(frozen=True, eq=False)
 class World:
     name: str
     site: Site
     scene: Scene
+    truth: Site | None = None  # what the simulator has, where the robot's map is another or none
+
+    @property
+    def true_site(self) -> Site:
+        return self.truth or self.site
+
+    def known_as(self, site: Site) -> "World":
+        """The same simulated world, for a robot that knows only `site`."""
+        return replace(self, site=site, truth=self.true_site)

@@ -25,7 +25,7 @@ class Simulator(Node):
     truth = Output(topics.SIM_STATE)
 
     async def start(self) -> None:
-        self.physics = Physics(self.robot, self.site.grid, self.scene, self.params, self.rng)
+        self.physics = Physics(self.robot, self.true_site.grid, self.scene, self.params, self.rng)
         self.routes = zlib.crc32(repr(self.scene.obstacles).encode())
         self.stepped_s: float | None = None
         if self.restarts:

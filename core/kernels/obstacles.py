@@ -8,8 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from .body import gap
-from .jit import Matrix, OutMatrix, array, helper, kernel
+from .body import BACK, FRONT, HALF_WIDTH, gap
+from .jit import Matrix, OutMatrix, Vector, array, helper, kernel
 
 Ranges = Annotated[np.ndarray, array(np.float32, 1)]
 
@@ -90,9 +90,7 @@ def keep_unseen(
     min_m: float,
     max_m: float,
     reach_m: float,
-    front_m: float,
-    back_m: float,
-    half_width_m: float,
+    shape: Vector,
     old: Matrix,
     out: OutMatrix,
 ) -> int:
@@ -101,7 +99,7 @@ def keep_unseen(
     for i in range(len(old)):
         dx_m, dy_m = old[i, X] - lidar_x_m, old[i, Y] - lidar_y_m
         range_m = math.sqrt(dx_m * dx_m + dy_m * dy_m)
-        if range_m > reach_m or gap(old[i, X], old[i, Y], front_m, back_m, half_width_m) < 0:
+        if range_m > reach_m or gap(old[i, X], old[i, Y], shape, 0.0) < 0:
             continue
         if old[i, KIND] == SURFACE or old[i, AGE] > THIN_HOLD_S:
             swept_rad = (math.atan2(dy_m, dx_m) - first_rad) * math.copysign(1.0, step_rad)
@@ -127,9 +125,7 @@ def find_blind_edge(
     first_rad: float,
     step_rad: float,
     min_m: float,
-    front_m: float,
-    back_m: float,
-    half_width_m: float,
+    shape: Vector,
     out: OutMatrix,
 ) -> int:
     """Write points just outside the body wherever valid beams lie BLIND_RAD apart, and count them."""
@@ -148,8 +144,8 @@ def find_blind_edge(
             while blind_rad < swept_rad and count < len(out):
                 angle_rad = first_rad + math.copysign(blind_rad, step_rad)
                 cos, sin = math.cos(angle_rad), math.sin(angle_rad)
-                end_m = front_m + BLIND_OFFSET_M if cos > 0 else -back_m - BLIND_OFFSET_M
-                side_m = math.copysign(half_width_m + BLIND_OFFSET_M, sin)
+                end_m = shape[FRONT] + BLIND_OFFSET_M if cos > 0 else -shape[BACK] - BLIND_OFFSET_M
+                side_m = math.copysign(shape[HALF_WIDTH] + BLIND_OFFSET_M, sin)
                 exit_m = max(BLIND_OFFSET_M, min((end_m - lidar_x_m) / cos, (side_m - lidar_y_m) / sin))
                 out[count, X], out[count, Y] = lidar_x_m + exit_m * cos, lidar_y_m + exit_m * sin
                 count, blind_rad = count + 1, blind_rad + BLIND_SPACING_RAD

@@ -1,4 +1,4 @@
-"""Exact geometry for the simulator: rays and a rectangle against solid cells and discs.
+"""Exact geometry for the simulator: rays and a body against solid cells and discs.
 
 All of it is in the grid frame and in cells. A cell is solid unless it is 0, and so is all beyond the edge.
 """
@@ -8,7 +8,8 @@ from typing import Annotated
 
 import numpy as np
 
-from .jit import Matrix, OutVector, array, helper, kernel
+from .body import CORNERS, gap
+from .jit import Matrix, OutVector, Vector, array, helper, kernel
 
 Cells = Annotated[np.ndarray, array(np.int8, 2)]
 
@@ -72,25 +73,40 @@ def cast_fan(
 
 
 @kernel
-def rectangle_gap(
-    cells: Cells, x: float, y: float, yaw_rad: float, half_length: float, half_width: float, reach: float
+def body_gap(
+    cells: Cells, cell_m: float, x: float, y: float, yaw_rad: float, shape: Vector, reach_m: float
 ) -> float:
-    """From a rectangle centred on (x, y) to the solid cells, up to `reach`; negative if they overlap.
+    """Metres from a body to the solid cells, up to `reach_m`; negative if they overlap.
 
-    A cell's gap is the widest along the four axes that can separate two rectangles. So the sign is
-    exact, and the size is too small by at most √2, from corner to corner.
+    Two polygons that are apart come nearest at a corner of one of them. A thin tip can cross a cell with
+    no corner inside the other shape, but on its way there it was inside.
     """
     rows, columns = cells.shape
-    cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
-    half_x = half_length * abs(cos) + half_width * abs(sin)
-    half_y = half_length * abs(sin) + half_width * abs(cos)
-    half_cell = (abs(cos) + abs(sin)) / 2
-    gap = min(reach, x - half_x, columns - x - half_x, y - half_y, rows - y - half_y)
-    for row in range(max(int(y - half_y - reach), 0), min(int(y + half_y + reach) + 1, rows)):
-        for column in range(max(int(x - half_x - reach), 0), min(int(x + half_x + reach) + 1, columns)):
-            if cells[row, column]:
-                east, north = column + 0.5 - x, row + 0.5 - y
-                along_grid = max(abs(east) - half_x, abs(north) - half_y) - 0.5
-                ahead, aside = abs(cos * east + sin * north), abs(cos * north - sin * east)
-                gap = min(gap, max(along_grid, max(ahead - half_length, aside - half_width) - half_cell))
-    return gap
+    cos, sin, reach = math.cos(yaw_rad), math.sin(yaw_rad), reach_m / cell_m
+    corners = np.empty(((len(shape) - CORNERS) // 2, 2))
+    left, right, low, high = x, x, y, y
+    for i in range(len(corners)):
+        ahead, aside = shape[CORNERS + 2 * i] / cell_m, shape[CORNERS + 2 * i + 1] / cell_m
+        corners[i, 0], corners[i, 1] = x + cos * ahead - sin * aside, y + sin * ahead + cos * aside
+        left, right = min(left, corners[i, 0]), max(right, corners[i, 0])
+        low, high = min(low, corners[i, 1]), max(high, corners[i, 1])
+    least_m = cell_m * min(reach, left, columns - right, low, rows - high)
+    for row in range(max(int(low - reach), 0), min(int(high + reach) + 1, rows)):
+        for column in range(max(int(left - reach), 0), min(int(right + reach) + 1, columns)):
+            if not cells[row, column]:
+                continue
+            for corner in range(4):
+                east_m, north_m = (column + corner % 2 - x) * cell_m, (row + corner // 2 - y) * cell_m
+                ahead_m, aside_m = cos * east_m + sin * north_m, cos * north_m - sin * east_m
+                least_m = min(least_m, gap(ahead_m, aside_m, shape, least_m))
+            for i in range(len(corners)):
+                east, north = abs(corners[i, 0] - column - 0.5) - 0.5, abs(corners[i, 1] - row - 0.5) - 0.5
+                apart = math.sqrt(east * east + north * north) if min(east, north) > 0 else max(east, north)
+                least_m = min(least_m, apart * cell_m)
+    return least_m
+
+
+@kernel
+def disc_gap(shape: Vector, x_m: float, y_m: float, radius_m: float) -> float:
+    """Metres from a body to a disc, which is given in its own frame; negative if they overlap."""
+    return gap(x_m, y_m, shape, math.inf) - radius_m

@@ -1,7 +1,7 @@
 """Motions that the safety gate will allow: the room along an arc, and a search for a way out of a squeeze.
 
 Points lie in the base frame. Travel is that of the body's fastest corner, as in the gate. `rules` holds
-the body's front, back and half width, then the gate's stop distance, margin and horizon, all in metres.
+the gate's stop distance, margin and horizon in metres, and then `Body.shape`.
 """
 
 import heapq
@@ -9,9 +9,10 @@ import math
 
 import numpy as np
 
-from .body import free_travel, nearest
+from .body import RADIUS, corner_speed, free_travel, nearest
 from .jit import Matrix, OutMatrix, Vector, helper, kernel
 
+STOP, MARGIN, HORIZON, BODY = range(4)
 SPARE_M = 0.015  # room left after a step, as the base never stops just where it should
 SWITCH_M = 0.12  # what a change of arc costs
 GREED = 2.0  # a quick answer is worth more than the shortest one
@@ -23,23 +24,18 @@ SHAPES = np.array(
 )
 
 
-@helper
-def _corner_speed(rules: np.ndarray, linear: float, angular: float) -> float:
-    return math.hypot(abs(linear) + abs(angular) * rules[2], angular * max(rules[0], rules[1]))
-
-
 @kernel
 def room_along(points: Matrix, rules: Vector, linear: float, angular: float, wanted_m: float) -> float:
     """How far the gate lets the body go along an arc, up to `wanted_m`."""
-    front_m, back_m, side_m, stop_m, margin_m = rules[0], rules[1], rules[2], rules[3], rules[4]
-    speed, horizon_m = _corner_speed(rules, linear, angular), wanted_m + stop_m
+    stop_m, margin_m, body = rules[STOP], rules[MARGIN], rules[BODY:]
+    speed, horizon_m = corner_speed(body, linear, angular), wanted_m + stop_m
     forward, turn = linear / speed, angular / speed
-    to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, horizon_m)
+    to_margin_m = free_travel(points, body, forward, turn, margin_m, horizon_m)
     if to_margin_m == 0:  # within the margin: a gentle arc shows only further on that it leaves
-        to_margin_m = free_travel(points, front_m, back_m, side_m, forward, turn, margin_m, rules[5])
+        to_margin_m = free_travel(points, body, forward, turn, margin_m, rules[HORIZON])
     if to_margin_m == 0 or to_margin_m >= horizon_m:
         return min(to_margin_m, wanted_m)
-    to_contact_m = free_travel(points, front_m, back_m, side_m, forward, turn, 0.0, horizon_m)
+    to_contact_m = free_travel(points, body, forward, turn, 0.0, horizon_m)
     return min(to_margin_m, wanted_m if to_contact_m == horizon_m else to_contact_m - stop_m)
 
 
@@ -77,10 +73,10 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, 
     Each node is a row of (x, y, yaw, cost, parent, shape). Gives the node that arrives, or -1 if the
     rows run out first.
     """
-    radius_m = _corner_speed(rules, 0.0, 1.0)
+    radius_m = rules[BODY + RADIUS]
     needed_m, cell_m = step_m + min(SPARE_M, step_m / 3), max(MIN_CELL_M, 0.4 * step_m)
     headings = min(HEADINGS, math.ceil(2.2 * math.tau * radius_m / step_m))
-    reach_m = radius_m + needed_m + max(rules[3], rules[4])
+    reach_m = radius_m + needed_m + max(rules[STOP], rules[MARGIN])
     near, visited = np.empty((len(points), 2)), np.zeros((CELLS, CELLS, HEADINGS), np.uint8)
     queue, size = [(0.0, 0)], 1
     while queue and size + len(SHAPES) <= len(nodes):
@@ -94,13 +90,13 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, 
             continue
         visited[row, column, heading] = 1
         count = _points_near(points, x_m, y_m, yaw_rad, reach_m, near)
-        if nearest(near[:count], rules[0], rules[1], rules[2])[0] < rules[4]:
-            count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[5], near)
+        if nearest(near[:count], rules[BODY:])[0] < rules[MARGIN]:
+            count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[HORIZON], near)
         for shape in range(len(SHAPES)):
             linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
             if room_along(near[:count], rules, linear, angular, needed_m) < needed_m:
                 continue
-            duration = step_m / _corner_speed(rules, linear, angular)
+            duration = step_m / corner_speed(rules[BODY:], linear, angular)
             midway_rad = yaw_rad + angular * duration / 2
             nodes[size, 0] = x_m + linear * duration * math.cos(midway_rad)
             nodes[size, 1] = y_m + linear * duration * math.sin(midway_rad)

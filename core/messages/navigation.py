@@ -35,6 +35,13 @@ class Path(Message):
     """The route being driven, in the map frame; empty when there is none."""
 
     points_m: Waypoints
+    trip: Text = ""  # a path that names the running FollowPath's trip replaces its points, without a stop
+
+
+class Tracks(Message):
+    """What moves near the robot, in the map frame: x, y, velocity in x and y, and radius."""
+
+    movers: Annotated[np.ndarray, Array("float32", (None, 5), max_items=5000)]
 
 
 class SetPose(Record):
@@ -49,6 +56,7 @@ class GoTo(Record):
 class FollowPath(Record):
     points_m: Waypoints
     final_yaw_rad: Real | None = None
+    trip: Text = ""
 
 
 class Arrival(Record):

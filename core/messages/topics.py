@@ -2,8 +2,9 @@
 
 from .goal import Done, Goal
 from .log import LogLine
+from .mapping import MapUpdate
 from .motion import EStop, Reset, SafetyStatus, Velocity
-from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose
+from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimCarry, SimMotors, SimState
 from .topic import Topic
@@ -17,6 +18,8 @@ TAGS = Topic("vision/tags", TagSightings, depth=4, stale_s=1.0)
 POSE = Topic("nav/pose", PoseEstimate, stale_s=0.4)
 PARTICLES = Topic("nav/particles", Particles, depth=1)
 PATH = Topic("nav/path", Path, depth=2, latched=True)
+MAP = Topic("nav/map", MapUpdate, depth=1, latched=True)
+TRACKS = Topic("nav/tracks", Tracks, depth=2, stale_s=0.5)
 
 CMD_VELOCITY = Topic("cmd/velocity", Velocity, priority="control", stale_s=0.25, max_bytes=1024)
 SAFETY = Topic("safety/status", SafetyStatus, priority="control", latched=True, stale_s=1.0)

@@ -7,9 +7,10 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from ..body import Body
 from ..geometry import Point2
 from ..kernels.distance import cells_to_nearest
-from ..robot import Body, SafetySpec
+from ..robot import SafetySpec
 from .grid import FREE, Grid
 
 FINEST_NEEDED_M = 0.05  # coarser cells are split, or no cell's centre might lie in the middle of a door

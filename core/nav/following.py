@@ -68,17 +68,9 @@ class Follower:
 
     def __post_init__(self) -> None:
         body, safety = self.robot.body, self.robot.safety
-        self.rules = np.array(
-            (
-                body.front_m,
-                body.back_m,
-                body.half_width_m,
-                safety.stop_m,
-                safety.latch_m + GUARD_M,
-                lookahead_m(self.robot),
-            )
-        )
-        self.cautious_rules = self.rules + np.array((0, 0, 0, CAUTION_M, CAUTION_M, 0))
+        self.rules = np.array((safety.stop_m, safety.latch_m + GUARD_M, lookahead_m(self.robot), *body.shape))
+        self.cautious_rules = self.rules.copy()
+        self.cautious_rules[:2] += CAUTION_M
 
     def interrupt(self) -> None:
         """Someone else has had the robot, so what was under way no longer applies."""

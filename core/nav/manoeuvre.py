@@ -7,9 +7,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from ..body import Body
 from ..geometry import Pose2
 from ..kernels.steering import SHAPES, search_moves
-from ..robot import Body
 from ..safety.sweep import STILL, Twist, corner_speed_mps
 from .grid import FREE, Grid
 

@@ -62,7 +62,7 @@ def plan(
 ) -> Generator[None, None, np.ndarray]:
     """Pause after each slice of work, and return map-frame points from the start to the very goal.
 
-    The search knows only the body's width. So the whole rectangle is then swept along the smoothed path,
+    The search knows only the body's width. So the whole outline is then swept along the smoothed path,
     and a bend that it can't take is closed for the next search. Raises GoalFailed.
     """
     check_goal(costmap, goal)
@@ -161,9 +161,8 @@ def _gaps(costmap: Costmap, points: np.ndarray, yaws_rad: np.ndarray, outline: n
 
 def _outline(costmap: Costmap) -> np.ndarray:
     """Points round the body, in cells."""
-    front, back, side = costmap.body.front_m, -costmap.body.back_m, costmap.body.half_width_m
-    corners = np.array([(front, side), (back, side), (back, -side), (front, -side), (front, side)])
-    sides = [resample(corners[index : index + 2], 0.04)[1:] for index in range(4)]
+    corners = costmap.body.corners_m
+    sides = [resample(np.array(side), 0.04)[1:] for side in zip(np.roll(corners, 1, 0), corners, strict=True)]
     return np.vstack(sides) / costmap.grid.resolution_m
 
 

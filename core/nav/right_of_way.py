@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..body import Body
 from ..geometry import Pose2
-from ..robot import Body
 from ..safety.sweep import nearest
 from .grid import Grid
 

@@ -1,15 +1,16 @@
-"""Reading ROS maps: a YAML file beside an image."""
+"""Reading and writing ROS maps: a YAML file beside an image."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import cv2
 import numpy as np
+import yaml
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..config import Document
 from ..errors import ConfigError
-from ..files import read_bytes
+from ..files import read_bytes, write_atomically
 from ..geometry import Pose2
 from .grid import FREE, OCCUPIED, UNKNOWN, Grid
 
@@ -34,6 +35,24 @@ class _Description(BaseModel, allow_inf_nan=False):
 
 def load_ros_map(path: Path) -> Grid:
     return grid_from_description(Document.read(path))
+
+
+def save_ros_map(grid: Grid, path: Path) -> None:
+    """Write the YAML file and an image beside it, with the greys and thresholds of ROS's own savers."""
+    greys = np.full(256, _SAVED_UNKNOWN, np.uint8)
+    greys[[FREE, OCCUPIED]] = 254, 0
+    image = path.with_suffix(".pgm")
+    description = {
+        "image": image.name,
+        "mode": "trinary",
+        "resolution": float(grid.resolution_m),
+        "origin": [float(value) for value in grid.map_from_grid],
+        "negate": 0,
+        "occupied_thresh": 0.65,
+        "free_thresh": 0.196,
+    }
+    write_atomically(image, cv2.imencode(".pgm", greys[grid.cells.view(np.uint8)[::-1]])[1].tobytes())
+    write_atomically(path, yaml.safe_dump(description, default_flow_style=None, sort_keys=False).encode())
 
 
 def grid_from_description(document: Document) -> Grid:

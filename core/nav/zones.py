@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..body import Body
 from ..geometry import Point2, Pose2
-from ..robot import Body, Robot
+from ..robot import Robot
 from ..safety.sweep import Twist, corner_speed_mps, nearest
 from ..world import KeepOut, SpeedZone
 from .course import Course

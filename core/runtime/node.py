@@ -63,8 +63,19 @@ class Part:
 
     @property
     def site(self) -> Site:
-        """The map with its rooms, places and tags."""
+        """The map with its rooms, places and tags, as the robot knew it when the stack started."""
         return self._host.setup.world.site
+
+    @property
+    def mapping(self) -> bool:
+        """Whether the robot makes its map as it goes. The newest one is then on `topics.MAP`."""
+        return self._host.setup.mapping
+
+    @property
+    def true_site(self) -> Site:
+        """The walls and tags that the simulator has."""
+        self._host.check_truth(self, "the true site")
+        return self._host.setup.world.true_site
 
     @property
     def scene(self) -> Scene:

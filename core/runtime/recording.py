@@ -13,6 +13,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -32,6 +33,14 @@ _SEGMENT = re.compile(r"([\w-]+)\.(\d+)\.(\d+)\.mcap")
 _LIBRARIES = ("zenrig", "numpy", "numba", "scipy", "pydantic", "opencv-python-headless")
 
 
+class StoredSite(BaseModel, defer_build=True):
+    """All but the cells, which are in map.npz."""
+
+    resolution_m: Positive
+    map_from_grid: Pose2
+    landmarks: Landmarks
+
+
 class Manifest(BaseModel, defer_build=True):
     format: int = FORMAT_VERSION
     started: datetime
@@ -42,10 +51,9 @@ class Manifest(BaseModel, defer_build=True):
     seed: int
     initial_pose: Pose2 | None
     world: str
-    resolution_m: Positive
-    map_from_grid: Pose2
-    landmarks: Landmarks
+    sites: dict[Literal["known", "true"], StoredSite]  # the true one only where it differs
     scene: Scene
+    mapping: bool
 
 
 def current_versions() -> dict[str, str]:
@@ -57,7 +65,10 @@ def current_versions() -> dict[str, str]:
 
 
 def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
-    world, grid = setup.world, setup.world.site.grid
+    world = setup.world
+    sites: dict[Literal["known", "true"], Site] = {"known": world.site}
+    if world.truth:
+        sites["true"] = world.truth
     manifest = Manifest(
         started=datetime.now(UTC),
         started_s=now_s,
@@ -67,13 +78,19 @@ def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
         seed=setup.seed,
         initial_pose=setup.initial_pose,
         world=world.name,
-        resolution_m=grid.resolution_m,
-        map_from_grid=grid.map_from_grid,
-        landmarks=world.site.landmarks,
+        sites={
+            name: StoredSite(
+                resolution_m=site.grid.resolution_m,
+                map_from_grid=site.grid.map_from_grid,
+                landmarks=site.landmarks,
+            )
+            for name, site in sites.items()
+        },
         scene=world.scene,
+        mapping=setup.mapping,
     )
     cells = io.BytesIO()
-    np.savez_compressed(cells, cells=grid.cells)
+    np.savez_compressed(cells, allow_pickle=False, **{name: site.grid.cells for name, site in sites.items()})
     folder.mkdir(parents=True)
     write_atomically(folder / "map.npz", cells.getvalue(), durable=False)
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode(), durable=False)
@@ -87,18 +104,25 @@ def read_setup(folder: Path) -> tuple[Setup, Manifest]:
         manifest = Manifest.model_validate_json(content)
         path = folder / "map.npz"
         with np.load(path, allow_pickle=False) as arrays:
-            cells = np.ascontiguousarray(arrays["cells"], np.int8)
-        if cells.ndim != 2 or not cells.size:
-            raise ValueError(f"its cells have shape {cells.shape}")
+            sites = {name: _site(stored, arrays[name]) for name, stored in manifest.sites.items()}
+        world = World(manifest.world, sites["known"], manifest.scene, sites.get("true"))
     except ValidationError as error:
         raise ConfigError(f"{path}: {first_problem(error)[1]}") from None
     except ConfigError:
         raise
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
         raise ConfigError(f"{path}: missing or damaged ({error})") from None
-    site = Site(Grid(cells, manifest.resolution_m, manifest.map_from_grid), manifest.landmarks)
-    world = World(manifest.world, site, manifest.scene)
-    return Setup(manifest.robot, world, manifest.initial_pose, manifest.seed, manifest.folder), manifest
+    setup = Setup(
+        manifest.robot, world, manifest.initial_pose, manifest.seed, manifest.folder, manifest.mapping
+    )
+    return setup, manifest
+
+
+def _site(stored: StoredSite, cells: np.ndarray) -> Site:
+    if cells.ndim != 2 or not cells.size:
+        raise ValueError(f"its cells have shape {cells.shape}")
+    grid = Grid(np.ascontiguousarray(cells, np.int8), stored.resolution_m, stored.map_from_grid)
+    return Site(grid, stored.landmarks)
 
 
 def segment_path(folder: Path, node: str, incarnation: int, segment: int) -> Path:

@@ -15,3 +15,4 @@ class Setup:
     initial_pose: Pose2 | None  # what the robot is told at the start; None: it must find itself
     seed: int = 0
     folder: Path = Path()  # where the robot's own nodes, drivers and skills lie
+    mapping: bool = False  # the site is only a beginning: the map grows on `nav/map`

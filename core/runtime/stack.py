@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from ..config import Document
 from ..errors import ConfigError
 from ..geometry import Pose2
-from ..nav.grid import FREE
-from ..robot import Robot
+from ..kernels.raycast import body_gap
+from ..robot import Robot, overlay
 from ..world import World
 from ..world_file import load_world
 from .blueprint import Blueprint, import_file, load_blueprints
 from .setup import Setup
+
+MAPPING_NODES = {"estimator": False, "mapper": True}  # what mapping turns off and on
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,12 @@ def assemble(
     start: Pose2 | None = None,
     known_start: bool = True,
     seed: int = 0,
+    mapping: bool = False,
 ) -> Stack:
     """By default the robot is in its file's world, and a simulated one starts where that world says."""
+    if mapping:
+        nodes = {name: {"enabled": enabled} for name, enabled in MAPPING_NODES.items()}
+        robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": nodes}))
     robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
     if world is None:
         if robot.world is None:
@@ -41,7 +45,7 @@ def assemble(
         start = world.scene.start
     blueprints = load_blueprints(robot, robot_file, folder)
     import_skills(robot, folder)
-    return _prepared(Setup(robot, world, start if known_start else None, seed, folder), blueprints)
+    return _prepared(Setup(robot, world, start if known_start else None, seed, folder, mapping), blueprints)
 
 
 def with_world(stack: Stack, world: World) -> Stack:
@@ -63,14 +67,11 @@ def import_skills(robot: Robot, folder: Path) -> None:
 
 def place(world: World, robot: Robot, start: Pose2) -> World:
     """The world with the simulated robot at `start`, which must leave room for its body."""
-    grid, where = world.site.grid, f"the start ({start.x_m:g}, {start.y_m:g})"
+    grid, where = world.true_site.grid, f"the start ({start.x_m:g}, {start.y_m:g})"
     if grid.cell_at(start.x_m, start.y_m) is None:
         raise ConfigError(f"{where} lies off the map of {world.name}")
-    body = robot.body
-    along = np.linspace(-body.back_m, body.front_m, 2 + int(2 * body.length_m / grid.resolution_m))
-    across = np.linspace(-body.half_width_m, body.half_width_m, 2 + int(2 * body.width_m / grid.resolution_m))
-    covered = (grid.grid_from_map @ start).apply(np.stack(np.meshgrid(along, across), axis=-1).reshape(-1, 2))
-    cells = np.floor(covered[:, ::-1] / grid.resolution_m).astype(int)
-    if (cells < 0).any() or (cells >= grid.cells.shape).any() or (grid.cells[*cells.T] != FREE).any():
+    cell_m = grid.resolution_m
+    x_m, y_m, yaw_rad = grid.grid_from_map @ start
+    if body_gap(grid.cells, cell_m, x_m / cell_m, y_m / cell_m, yaw_rad, robot.body.shape, cell_m) < 0:
         raise ConfigError(f"{where} puts the robot in a wall, or on unmapped ground, of {world.name}")
     return replace(world, scene=world.scene.model_copy(update={"start": start}))

@@ -42,12 +42,11 @@ class Obstacles:
 
         min_m, max_m = float(np.float32(max(scan.range_min_m, 1e-6))), float(np.float32(scan.range_max_m))
         beams = (scan.ranges_m, x_m, y_m, scan.angle_min_rad + yaw_rad, scan.angle_step_rad, min_m)
-        outline = (body.front_m, body.back_m, body.half_width_m)
         # The robot drives on while a scan is in use, so it keeps more than the gate looks at.
         reach_m = 1.5 * lookahead_m(self.robot) + body.turning_radius_m + math.hypot(x_m, y_m)
         rows = np.zeros((len(scan.ranges_m) + len(old), 4))
         found = find_obstacles(*beams, max_m, reach_m, old, rows)
-        kept = keep_unseen(*beams, max_m, reach_m, *outline, old, rows[found:])
+        kept = keep_unseen(*beams, max_m, reach_m, body.shape, old, rows[found:])
         if kept > MAX_REMEMBERED:
             rows[found : found + kept] = _thinned(rows[found : found + kept])
             kept = MAX_REMEMBERED
@@ -56,7 +55,7 @@ class Obstacles:
         self.odom_from_scan, self.captured_s = odom_from_scan, captured_s
         self.rows, self.returns = rows[: found + kept], rows[:found, :2]
         self.confirmed = self.rows[:, :2].compress(self.rows[:, KIND] != UNCONFIRMED, axis=0)
-        self.blind_edge = edge[: find_blind_edge(*beams, *outline, edge)]
+        self.blind_edge = edge[: find_blind_edge(*beams, body.shape, edge)]
 
     def seen_from(self, odom_from_base: Pose2) -> np.ndarray:
         """The confirmed obstacles, carried forward to where the base is now."""

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..body import Body
 from ..kernels import body as kernels
-from ..robot import Body
 
 MAX_HORIZON_M = 100.0
 
@@ -25,15 +25,12 @@ STILL = Twist(0.0, 0.0)
 
 def corner_speed_mps(body: Body, twist: Twist) -> float:
     """The speed of the body's fastest point."""
-    turn_rps = abs(twist.angular_rps)
-    return math.hypot(
-        abs(twist.linear_mps) + turn_rps * body.half_width_m, turn_rps * max(body.front_m, body.back_m)
-    )
+    return kernels.corner_speed(body.shape, twist.linear_mps, twist.angular_rps)
 
 
 def nearest(body: Body, points: np.ndarray) -> tuple[float, int]:
     """The clearance, negative for a point inside the body, and that point's index. No points: (inf, -1)."""
-    return kernels.nearest(_checked(points), body.front_m, body.back_m, body.half_width_m)
+    return kernels.nearest(_checked(points), body.shape)
 
 
 def free_travel_m(body: Body, points: np.ndarray, twist: Twist, margin_m: float, horizon_m: float) -> float:
@@ -43,15 +40,13 @@ def free_travel_m(body: Body, points: np.ndarray, twist: Twist, margin_m: float,
     the margin already gets 0, unless the motion takes it away.
     """
     speed_mps = corner_speed_mps(body, twist)
-    if not (math.isfinite(speed_mps + margin_m) and 0 <= horizon_m <= MAX_HORIZON_M):
+    if not (math.isfinite(speed_mps + sum(twist) + margin_m) and 0 <= horizon_m <= MAX_HORIZON_M):
         raise ValueError(f"twist and margin must be finite, and the horizon 0 to {MAX_HORIZON_M:g} m")
     if speed_mps == 0:
         return horizon_m
     return kernels.free_travel(
         _checked(points),
-        body.front_m,
-        body.back_m,
-        body.half_width_m,
+        body.shape,
         twist.linear_mps / speed_mps,
         twist.angular_rps / speed_mps,
         margin_m,

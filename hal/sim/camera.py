@@ -32,14 +32,14 @@ class SimCamera(Camera):
 
     def start(self) -> None:
         self.connected = True
-        if not (self.site.landmarks.tags and self.robot.camera):
+        if not (self.true_site.landmarks.tags and self.robot.camera):
             return
         width, height = self.params.width_px, self.params.height_px
         focal_px = width / 2 / math.tan(self.params.field_of_view_rad / 2)
         self.intrinsics = Intrinsics(
             fx_px=focal_px, fy_px=focal_px, cx_px=(width - 1) / 2, cy_px=(height - 1) / 2
         )
-        self.renderer = Renderer(self.site, self.robot.camera, self.intrinsics, width, height)
+        self.renderer = Renderer(self.true_site, self.robot.camera, self.intrinsics, width, height)
         # Drawing a frame's worth of noise takes longer than rendering it, so one supply is shifted about.
         noise = self.rng.standard_normal(width * height * 3 + NOISE_SHIFTS, np.float32)
         self.noise = np.rint(noise * self.params.noise_levels).clip(-127, 127).astype(np.int8)

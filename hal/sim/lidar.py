@@ -46,7 +46,12 @@ class SimLidar(Lidar):
         first_ray = state.pose @ mount.pose @ Pose2(0.0, 0.0, sign * first_rad)
         posts = [(*(state.pose @ Pose2(x_m, y_m))[:2], radius_m) for x_m, y_m, radius_m in params.posts]
         ranges_m = cast_rays(
-            self.site.grid, [*state.obstacles, *posts], first_ray, sign * step_rad, beams, params.range_max_m
+            self.true_site.grid,
+            [*state.obstacles, *posts],
+            first_ray,
+            sign * step_rad,
+            beams,
+            params.range_max_m,
         )
         ranges_m += params.noise_m * self.rng.standard_normal(beams)
         ranges_m[(self.rng.random(beams) < params.dropout) | (ranges_m < params.range_min_m)] = np.nan

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ...core.body import Body
 from ...core.geometry import Pose2
-from ...core.kernels.raycast import cast_fan, rectangle_gap
+from ...core.kernels.raycast import body_gap, cast_fan, disc_gap
 from ...core.nav.grid import Grid
-from ...core.robot import Body
 
 Cylinder = tuple[float, float, float]  # x, y and radius in metres
 
@@ -31,23 +31,11 @@ def gap_to_map_m(grid: Grid, body: Body, pose: Pose2, reach_m: float) -> float:
     """From the body to the nearest solid cell, at most `reach_m`; negative where they overlap."""
     x_m, y_m, yaw_rad = grid.grid_from_map @ pose
     cell_m = grid.resolution_m
-    return cell_m * rectangle_gap(
-        grid.cells,
-        (x_m + body.centre_ahead_m * math.cos(yaw_rad)) / cell_m,
-        (y_m + body.centre_ahead_m * math.sin(yaw_rad)) / cell_m,
-        yaw_rad,
-        body.length_m / 2 / cell_m,
-        body.width_m / 2 / cell_m,
-        reach_m / cell_m,
-    )
+    return body_gap(grid.cells, cell_m, x_m / cell_m, y_m / cell_m, yaw_rad, body.shape, reach_m)
 
 
 def gap_to_cylinder_m(body: Body, pose: Pose2, cylinder: Cylinder) -> float:
     """From the body to a cylinder; negative where they overlap."""
     east_m, north_m = cylinder[0] - pose.x_m, cylinder[1] - pose.y_m
     cos, sin = math.cos(pose.yaw_rad), math.sin(pose.yaw_rad)
-    ahead_m = abs(cos * east_m + sin * north_m - body.centre_ahead_m) - body.length_m / 2
-    aside_m = abs(cos * north_m - sin * east_m) - body.width_m / 2
-    return (math.hypot(ahead_m, aside_m) if min(ahead_m, aside_m) > 0 else max(ahead_m, aside_m)) - cylinder[
-        2
-    ]
+    return disc_gap(body.shape, cos * east_m + sin * north_m, cos * north_m - sin * east_m, cylinder[2])

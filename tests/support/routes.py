@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
+from zenrig.core.body import Body
 from zenrig.core.geometry import Pose2
 from zenrig.core.nav.costmap import costmap_for
 from zenrig.core.nav.grid import FREE
 from zenrig.core.nav.planning import plan
-from zenrig.core.robot import Body
 
 ROVER = Body(length_m=0.4, width_m=0.32)
 

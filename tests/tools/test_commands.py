@@ -103,7 +103,7 @@ def test_with_no_stack_a_command_fails_and_says_so(zenrig, arguments):
         ("steps: [reset]\nsuccess: {in_room: attic}", ":2: unknown room 'attic'"),
         ("steps: [reset]\nchanges: {body: {wide: 1}}", ":2: unknown key 'wide'"),
         ("steps: [reset]\nchanges: {nodes: {planer: }}", "scenario.yaml:2: unknown node 'planer'"),
-        ("steps: [reset]\nknown_map: false", ":2: known_map: this zenrig can't drive without a map"),
+        ("steps: [reset]\nmap: old.yaml", "old.yaml: no such world file"),
     ],
 )
 def test_a_bad_scenario_names_file_line_and_cause(zenrig, text, message):

@@ -14,7 +14,7 @@ from ...core.geometry import NonNegative, Point2, Pose2, Positive
 from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.stack import Stack, assemble, place
 from ...core.skills.registry import Operator, find_skill
-from ...core.world import Obstacle
+from ...core.world import Obstacle, Site
 from ...core.world_file import load_world
 
 RANDOM = "random"
@@ -65,7 +65,8 @@ class Settings(Config):
     obstacles: tuple[Obstacle, ...] = ()  # added to the world's
     start: Start | None = None
     known_start: bool = True
-    known_map: bool = True
+    map: str | None = None  # what the robot knows of the world; by default all of it
+    known_map: bool = True  # false: it maps as it goes, from nothing or from `map`
     timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300.0
     steps: Annotated[tuple[dict[str, Any], ...], Field(min_length=1)]
     faults: tuple[Fault, ...] = ()
@@ -84,13 +85,6 @@ class Settings(Config):
     @classmethod
     def _allow_empty(cls, entries: Any) -> Any:
         return () if entries is None else entries
-
-    @field_validator("known_map")
-    @classmethod
-    def _needs_a_map(cls, known: bool) -> bool:
-        if not known:
-            raise ValueError("this zenrig can't drive without a map")
-        return known
 
 
 @dataclass(frozen=True)
@@ -148,7 +142,11 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
     world = replace(world, scene=world.scene.model_copy(update={"obstacles": obstacles}))
     if isinstance(start := settings.start, Pose2):
         world = at_line(("start",), lambda: place(world, robot, start))
-    stack = assemble(robot_file, world, known_start=settings.known_start)
+    if known := settings.map:
+        world = world.known_as(at_line(("map",), lambda: load_world(known, folder)).site)
+    elif not settings.known_map:  # names and zones are what people told it, and the steps may use them
+        world = world.known_as(Site.unmapped(world.site.landmarks.model_copy(update={"tags": ()})))
+    stack = assemble(robot_file, world, known_start=settings.known_start, mapping=not settings.known_map)
 
     steps = []
     for index, entry in enumerate(settings.steps):
@@ -161,7 +159,7 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
             at_line(("faults", index), lambda pose=fault.carry: place(world, robot, pose))
         elif fault.node not in stack.blueprints:
             raise document.error(("faults", index), unknown_name("node", str(fault.node), stack.blueprints))
-    room, rooms = settings.success.in_room, world.site.landmarks.rooms
+    room, rooms = settings.success.in_room, world.true_site.landmarks.rooms
     if room is not None and room not in rooms:
         raise document.error(("success", "in_room"), unknown_name("room", room, rooms))
     return Scenario(document.path.stem, settings, stack, tuple(steps))

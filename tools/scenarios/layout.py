@@ -5,11 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...core.body import Body
 from ...core.errors import ConfigError
 from ...core.geometry import Pose2
 from ...core.nav.costmap import reachable_cells
 from ...core.nav.grid import Grid
-from ...core.robot import Body
 
 SPARE_M = 0.1
 

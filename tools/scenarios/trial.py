@@ -54,7 +54,7 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     world, rng = setup.world, np.random.default_rng(seed)
 
     def draw() -> Pose2:
-        allowed = Router.of(world.site, setup.robot).costmap.grid  # with keep-out zones solid
+        allowed = Router.of(world.true_site, setup.robot).costmap.grid  # with keep-out zones solid
         return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng)
 
     if settings.start == RANDOM:
@@ -160,7 +160,7 @@ class _Trial:
         if wanted.near and pose.distance_to(wanted.near) > wanted.within_m:
             reasons.append(f"it ended {pose.distance_to(wanted.near):.2f} m from {list(wanted.near)}")
         if wanted.in_room:
-            outline = np.array(self._setup.world.site.landmarks.rooms[wanted.in_room].outline) - pose[:2]
+            outline = np.array(self._setup.world.true_site.landmarks.rooms[wanted.in_room].outline) - pose[:2]
             if cv2.pointPolygonTest(outline.astype(np.float32), (0.0, 0.0), measureDist=False) < 0:
                 reasons.append(f"it ended outside {wanted.in_room}")
         return "; ".join(reasons)

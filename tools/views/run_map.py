@@ -25,7 +25,6 @@ from .canvas import (
     WALL,
     Canvas,
     Points,
-    box,
 )
 from .map_view import MapView
 
@@ -164,9 +163,7 @@ class RunMap:
                 yield points_m, sure[0]
 
     def _body(self, pose: Pose2) -> np.ndarray:
-        body = self._timeline.setup.robot.body
-        corners_m = box(-body.back_m, -body.half_width_m, body.front_m, body.half_width_m)
-        return self._on_robot(pose, corners_m)
+        return self._on_robot(pose, self._timeline.setup.robot.body.corners_m)
 
     def _on_robot(self, pose: Pose2, points_m: Points) -> np.ndarray:
         """The robot is enlarged where it would be too small to find."""

@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import box_world
 from routes import ROVER, least_gap_m, length_m, route
+from zenrig.core.body import Body
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.nav.costmap import reachable_cells
 from zenrig.core.nav.grid import UNKNOWN, Grid
 from zenrig.core.nav.planning import locate_target
-from zenrig.core.robot import Body
 from zenrig.core.world import Landmarks, Room
 
 both_algorithms = pytest.mark.parametrize("algorithm", ["astar", "rrt_star"])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sweep_oracle import clearances_along, fastest_mps
-from zenrig.core.robot import Body
+from zenrig.core.body import Body
 from zenrig.core.safety.sweep import STILL, Twist, corner_speed_mps, free_travel_m, nearest
 
 ROVER = Body(length_m=0.4, width_m=0.32)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from zenrig.core.body import Body
 from zenrig.core.geometry import Pose2
 from zenrig.core.nav.grid import Grid
-from zenrig.core.robot import Body
 from zenrig.hal.sim.solids import cast_rays, gap_to_cylinder_m, gap_to_map_m
 
 BODY = Body(length_m=0.4, width_m=0.3, centre_ahead_m=0.1)

@@ -82,7 +82,11 @@ class MapPanel(Panel):
         self._reason.text = f"{word}: {record.cause}" if record else ""
         self._reason.classes(replace=f"map-reason {tone}")
         body, path = setup.robot.body, self.source.latest(topics.PATH)
-        outline = {"front_m": body.front_m, "back_m": body.back_m, "half_width_m": body.half_width_m}
+        outline = {
+            "front_m": body.front_m,
+            "half_width_m": body.half_width_m,
+            "corners": body.corners_m.tolist(),
+        }
         wanted = self.marks() | {
             "robot": outline | setup.robot.safety.model_dump(),
             "hidden": [name for name, box in self._layers.items() if not box.value],

@@ -133,11 +133,22 @@ function marks(pen, { marks, selected, scene }, shown) {
   });
 }
 
+// The outline, pushed out by `margin`: an arc round each outer corner, and a point in each inner one.
+function traceOutline(context, corners, margin) {
+  const at = (index) => corners.at(index % corners.length);
+  const area = corners.reduce((sum, [x, y], index) => sum + x * at(index + 1)[1] - y * at(index + 1)[0], 0);
+  const outward = (from, to) => Math.atan2(to[1] - from[1], to[0] - from[0]) - Math.sign(area) * Math.PI / 2;
+  corners.forEach(([x, y], index) => {
+    const [before, after] = [outward(at(index - 1), at(index)), outward(at(index), at(index + 1))];
+    if (Math.sin(after - before) * area > 1e-9) context.arc(x, y, margin, before, after, area < 0);
+    else context.lineTo(x + margin * (Math.cos(before) + Math.cos(after)) / 2, y + margin * (Math.sin(before) + Math.sin(after)) / 2);
+  });
+  context.closePath();
+}
+
 function scene(pen, { robot, scene, path }, shown) {
   const pairs = (flat) => Array.from({ length: flat.length / 2 }, (_, index) => flat.slice(2 * index, 2 * index + 2));
-  const body = (margin, style) => pen.shape((context) => context.roundRect(
-    -robot.back_m - margin, -robot.half_width_m - margin, robot.front_m + robot.back_m + 2 * margin,
-    2 * (robot.half_width_m + margin), margin || 0.03), style);
+  const body = (margin, style) => pen.shape((context) => traceOutline(context, robot.corners, margin), style);
   if (shown("path") && path.length) {
     pen.line(pairs(path), { stroke: COLOUR.path, width: 2.5 });
     pen.circle(path.slice(-2), 6 * pen.px, { fill: "#0f172a", stroke: COLOUR.path, width: 2.5 });
