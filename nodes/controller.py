@@ -30,6 +30,7 @@ class Controller(Node):
     pose = Input(topics.POSE)
     scan = Input(topics.LIDAR)
     safety = Input(topics.SAFETY)
+    path = Input(topics.PATH)
     velocity = Output(topics.CMD_VELOCITY)
 
     @classmethod
@@ -41,15 +42,21 @@ class Controller(Node):
         if not len(request.points_m):
             raise GoalFailed("the path has no points")
         course = Course.through(request.points_m)
-        follower = Follower(self.robot, self.params, self.site.grid, course, request.final_yaw_rad)
+        grid = None if self.mapping else self.site.grid
+        follower = Follower(self.robot, self.params, grid, course, request.final_yaw_rad)
         zoned = ZonedFollower(follower, self.site.landmarks)
         self.obstacles, self.used_scan = Obstacles(self.robot), None
         paused_until_s, last_pose_s = -math.inf, self.now_s
+        used_path = self.path.latest
         try:
             while True:
                 status, estimate = self.safety.fresh, self.pose.fresh
                 if status and status.latch:
                     raise GoalFailed(f"the robot is latched: {status.latch.cause}")
+                if (path := self.path.latest) and path is not used_path:
+                    used_path = path
+                    if request.trip and path.trip == request.trip and len(path.points_m):
+                        follower.reroute(course := Course.through(path.points_m))
                 if status and status.commanded_by == "person":
                     paused_until_s = self.now_s + REJOIN_S
                 twist = STILL
@@ -76,7 +83,8 @@ class Controller(Node):
             scan_pose = self._pose_at(estimate, self.scan.age_s)
             before = self.obstacles.seen_from(scan_pose)
             self.obstacles.add(scan, scan_pose, captured_s)
-            if is_closing_in(self.site.grid, self.robot.body, scan_pose, before, self.obstacles.confirmed):
+            grid = zoned.follower.grid
+            if grid and is_closing_in(grid, self.robot.body, scan_pose, before, self.obstacles.confirmed):
                 zoned.follower.give_way()
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
         try:

@@ -53,7 +53,7 @@ class Following(Config):
 class Follower:
     robot: Robot
     settings: Following
-    grid: Grid
+    grid: Grid | None
     course: Course
     final_yaw_rad: float | None = None
     turning: bool = False
@@ -76,6 +76,11 @@ class Follower:
         """Someone else has had the robot, so what was under way no longer applies."""
         self.turning, self.placed, self.manoeuvre = False, False, None
         self.failed_searches, self.covered_s, self.least_left_m = 0, math.inf, math.inf
+
+    def reroute(self, course: Course) -> None:
+        """Go on along another path. A shorter or longer one is neither progress nor a setback."""
+        self.least_left_m += course.left_m - self.course.left_m
+        self.course = course
 
     def give_way(self) -> None:
         self.stand_until_s = max(self.stand_until_s, self.now_s + GIVE_WAY_S)
@@ -136,7 +141,9 @@ class Follower:
         if room_m < WAITING_ROOM_M and self.path_is_covered(base_from_map, obstacles):
             self.covered_s = min(self.covered_s, self.now_s)
             if self.now_s - self.covered_s > self.settings.obstacle_wait_s:
-                raise GoalFailed(f"{BLOCKED}: an obstacle stands on the path")
+                raise GoalFailed(
+                    f"{BLOCKED}: an obstacle stands on the path near ({pose.x_m:.2f}, {pose.y_m:.2f})"
+                )
             return STILL
         self.covered_s = math.inf
         if room_m < wanted_m:

@@ -52,7 +52,7 @@ class Manoeuvre:
 def find_manoeuvre(
     body: Body,
     rules: np.ndarray,
-    grid: Grid,
+    grid: Grid | None,
     pose: Pose2,
     obstacles: np.ndarray,
     targets: list[Target],
@@ -75,11 +75,11 @@ def find_manoeuvre(
     return Manoeuvre(body, moves, pose) if moves else None
 
 
-def _walls_near(grid: Grid, pose: Pose2, reach_m: float) -> np.ndarray:
+def _walls_near(grid: Grid | None, pose: Pose2, reach_m: float) -> np.ndarray:
     """The centres of the cells that border the floor. They stand in for what the lidar can't see."""
-    cell, reach = grid.cell_at(pose.x_m, pose.y_m), math.ceil(reach_m / grid.resolution_m)
-    if cell is None:
+    if grid is None or (cell := grid.cell_at(pose.x_m, pose.y_m)) is None:
         return np.empty((0, 2))
+    reach = math.ceil(reach_m / grid.resolution_m)
     row, column = max(cell[0] - reach, 0), max(cell[1] - reach, 0)
     floor = (grid.cells[row : cell[0] + reach, column : cell[1] + reach] == FREE).view(np.uint8)
     border = cv2.dilate(floor, np.ones((3, 3), np.uint8)) > floor

@@ -8,7 +8,7 @@ from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import wrap_angle
 from zenrig.core.messages import topics
 from zenrig.core.messages.motion import Velocity
-from zenrig.core.messages.navigation import Arrival, FollowPath, PoseEstimate
+from zenrig.core.messages.navigation import Arrival, FollowPath, Path, PoseEstimate
 
 
 def follow(rig, points, final_yaw_rad=None):
@@ -37,6 +37,18 @@ def test_a_route_there_and_back_is_driven_in_full(route):
     follow(rig, route)
     assert passes_in_order(rig, route, 0.06)
     assert rig.pose.distance_to(route[-1]) < 0.06
+
+
+@pytest.mark.parametrize(("trip", "end"), [("errand", (5, 3)), ("another", (5, 2))])
+def test_a_new_path_for_the_same_trip_takes_over_without_a_stop(trip, end):
+    rig = DrivingRig()
+    outcome = rig.begin(topics.FOLLOW_PATH, FollowPath(points_m=[(1, 2), (5, 2)], trip="errand"))
+    rig.run(2.0)
+    rig.publish(topics.PATH, Path(points_m=[(rig.pose.x_m - 0.1, 2), (5, 3)], trip=trip))
+    rig.run(30, until=lambda: outcome)
+    assert outcome[0].goal_m == pytest.approx(end)
+    assert rig.pose.distance_to(end) < 0.06
+    assert all(state.linear_mps > 0.3 for state in rig.states if 1.5 < state.pose.x_m < 4)
 
 
 def test_a_figure_of_eight_is_driven_in_order():
