@@ -63,6 +63,7 @@ class Settings(Config):
     changes: dict[str, Any] = Field(default_factory=dict)  # laid over the robot's file
     world: str | None = None
     obstacles: tuple[Obstacle, ...] = ()  # added to the world's
+    people: Annotated[int, Field(ge=0, le=200)] = 0  # more walkers, on routes drawn from the seed
     start: Start | None = None
     known_start: bool = True
     map: str | None = None  # what the robot knows of the world; by default all of it

@@ -24,7 +24,7 @@ from ...core.runtime.stack import place
 from ...core.skills.registry import Operator
 from . import faults
 from .file import RANDOM, Scenario, Step
-from .layout import random_pose
+from .layout import random_people, random_pose
 
 OPERATOR = "scenario.steps"  # no node of a robot can have this name
 SETTLE_S = 3.0
@@ -39,6 +39,7 @@ class Outcome:
     sim_time_s: float
     wall_time_s: float
     final_pose: Pose2
+    near_at_s: float | None  # when it first came within reach of `success.near`
     start: Pose2
     goals: list[Any]
     stops: list[dict[str, Any]]  # the safety gate's last stops
@@ -62,6 +63,10 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     steps = [
         replace(step, value=list(draw()[:2])) if step.target == RANDOM else step for step in scenario.steps
     ]
+    if settings.people:
+        people = random_people(world.true_site.grid, world.scene.start, settings.people, rng)
+        scene = world.scene.model_copy(update={"obstacles": (*world.scene.obstacles, *people)})
+        world = replace(world, scene=scene)
     return replace(
         setup, world=world, seed=seed, initial_pose=setup.initial_pose and world.scene.start
     ), steps
@@ -82,9 +87,10 @@ class _Trial:
             pose=self._setup.world.scene.start, linear_mps=0, angular_rps=0, wheel_angles_rad=(0, 0)
         )
         self._safety: SafetyStatus | None = None
+        self._near_at_s: float | None = None
         self._doing = ""
         self._failure = ""
-        self._runner.watch(topics.SIM_STATE, lambda truth: setattr(self, "_truth", truth))
+        self._runner.watch(topics.SIM_STATE, self._observe)
         self._runner.watch(topics.SAFETY, lambda status: setattr(self, "_safety", status))
         for fault in self._settings.faults:
             faults.schedule(self._runner, fault)
@@ -110,11 +116,17 @@ class _Trial:
             sim_time_s=runner.now_s,
             wall_time_s=wall_time_s,
             final_pose=self._truth.pose,
+            near_at_s=self._near_at_s,
             start=self._setup.world.scene.start,
             goals=[step.target for step in self._steps if step.target is not None],
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
         )
+
+    def _observe(self, truth: SimState) -> None:
+        self._truth, wanted = truth, self._settings.success
+        if wanted.near and self._near_at_s is None and truth.pose.distance_to(wanted.near) <= wanted.within_m:
+            self._near_at_s = self._runner.now_s
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
         if self._recording is None or node == OPERATOR:
