@@ -1,0 +1,106 @@
+"""What the nodes that publish the pose share: checked sensor stamps in, `nav/pose` out."""
+
+import math
+from typing import Protocol
+
+from ..messages import topics
+from ..messages.message import Message
+from ..messages.navigation import PoseEstimate
+from ..messages.sensors import Imu, LaserScan, Odometry
+from ..nav.dead_reckoning import DeadReckoning
+from ..nav.localizer import Estimate
+from .node import Node
+from .ports import Output, every, on
+
+MAX_LATENCY_S = 5.0  # a stamp older than this, or in the future, comes from a wrong clock
+WARNING_PERIOD_S = 5.0
+RESTART_SIGMA_M = 0.4  # the robot drove on after the pose was remembered
+
+
+class Tracker(Protocol):
+    @property
+    def odometry(self) -> DeadReckoning: ...
+
+    def add_scan(self, time_s: float, scan: LaserScan) -> None: ...
+
+    def estimate(self) -> Estimate | None: ...
+
+
+class PoseNode(Node):
+    """Call `follow` first in `start`. Scans are left out while `recalling` is set."""
+
+    pose = Output(topics.POSE)
+
+    def follow(self, tracker: Tracker) -> None:
+        self.tracker = tracker
+        self.recalling = self.restarts > 0
+        self._wheels: Odometry | None = None
+        self._wheels_s = -math.inf
+        self._warned_s: dict[str, float] = {}
+
+    @on(topics.ODOMETRY)
+    def add_odometry(self, wheels: Odometry) -> None:
+        if self._wheels and (self._wheels.sender or ())[:2] != (wheels.sender or ())[:2]:
+            self.tracker.odometry.restart_wheels()
+        self._wheels, self._wheels_s = wheels, self.captured_s(wheels, "odometry")
+        if fault := self.tracker.odometry.add_wheels(self._wheels_s, wheels.pose):
+            self.warn_sparingly("odometry", f"{fault}; the sample is left out")
+
+    @on(topics.IMU)
+    def add_imu(self, imu: Imu) -> None:
+        self.tracker.odometry.add_gyro(self.captured_s(imu, "IMU"), imu.yaw_rate_rps)
+
+    @on(topics.LIDAR)
+    def add_scan(self, scan: LaserScan) -> None:
+        captured_s = self.captured_s(scan, "lidar")
+        if self.recalling or captured_s > self._wheels_s + topics.ODOMETRY.stale_s:
+            return
+        before = self.tracker.estimate()
+        self.tracker.add_scan(captured_s, scan)
+        if before and (estimate := self.tracker.estimate()) and estimate.state != before.state:
+            if estimate.state == "lost":
+                self.warn_sparingly("lost", "lost: the scans do not fit the map here; searching")
+            elif estimate.state == "tracking" and self._is_due("found"):
+                self.info("found the pose: {:.2f}, {:.2f}, {:.2f}".format(*estimate.pose))
+
+    @every(0.04)
+    def publish_pose(self) -> None:
+        estimate, odometry, base = self.tracker.estimate(), self.tracker.odometry, self.robot.base
+        if estimate and (wheels := self._wheels) and self.now_s - self._wheels_s <= topics.ODOMETRY.stale_s:
+            self.pose.publish(
+                PoseEstimate(
+                    stamp_s=self._wheels_s,
+                    pose=estimate.pose,
+                    state=estimate.state,
+                    sigma_m=estimate.sigma_m,
+                    sigma_rad=estimate.sigma_rad,
+                    linear_mps=_within(wheels.linear_mps * odometry.wheel_scale, 2 * base.max_speed_mps),
+                    angular_rps=_within(wheels.angular_rps, 2 * base.max_turn_rps),
+                    gyro_bias_rps=odometry.gyro_bias_rps,
+                    wheel_scale=odometry.wheel_scale,
+                )
+            )
+
+    def captured_s(self, message: Message, source: str) -> float:
+        age_s = self.now_s - message.stamp_s
+        if 0 <= age_s <= MAX_LATENCY_S:
+            return message.stamp_s
+        if abs(age_s) > MAX_LATENCY_S:
+            self.warn_sparingly(
+                f"{source} clock", f"{source} stamps are {-age_s:+.3g} s off; using arrival times"
+            )
+        return self.now_s
+
+    def warn_sparingly(self, kind: str, text: str) -> None:
+        if self._is_due(kind):
+            self.warn(text)
+
+    def _is_due(self, kind: str) -> bool:
+        due = self.now_s - self._warned_s.get(kind, -math.inf) >= WARNING_PERIOD_S
+        if due:
+            self._warned_s[kind] = self.now_s
+        return due
+
+
+def _within(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
