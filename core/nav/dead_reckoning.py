@@ -7,9 +7,11 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from ..geometry import ORIGIN, Pose2, wrap_angle
+from ..messages.sensors import LaserScan
 
 TRAIL_SAMPLES = 400
 MAX_EXTRAPOLATION_S = 0.1
+MAX_SWEEP_S = 0.5  # no lidar is slower, so a longer sweep is a wrong figure
 GYRO_STALE_S = 0.1
 MAX_GYRO_DISAGREEMENT_RPS = 1.0  # beyond this the gyro is taken to be broken, not the wheels to slip
 MAX_GYRO_BIAS_RPS = 0.2
@@ -96,6 +98,15 @@ class DeadReckoning:
         before, after = trail[index - 1], trail[index]
         share, step = (time_s - before.time_s) / (after.time_s - before.time_s), after.seen_from(before)
         return Mark(time_s, before.pose @ Pose2(*(share * part for part in step)), *after[2:])
+
+    def motion_during(self, mark: Mark, scan: LaserScan) -> Pose2:
+        """Where the base was at the last beam of a scan taken at `mark`, seen from where it was then."""
+        sweep_s = scan.beam_interval_s * (len(scan.ranges_m) - 1)
+        if not 0 < abs(sweep_s) <= MAX_SWEEP_S:
+            return ORIGIN
+        known_s = min(sweep_s, max(self.trail[-1].time_s - mark.time_s, 0.0) + MAX_EXTRAPOLATION_S)
+        end = self.at(mark.time_s + known_s)
+        return Pose2(*(part * sweep_s / known_s for part in end.seen_from(mark))) if end else ORIGIN
 
     def learn(self, mark: Mark, pose: Pose2, *, position_known: bool) -> None:
         """Compare the trail with a pose from the map, over stretches long enough to show small errors."""
