@@ -14,6 +14,7 @@ from .builtin import builtin_files
 from .config import MAX_BYTES, Document, Location
 from .errors import ConfigError, unknown_name
 from .files import read_bytes, write_atomically
+from .geometry import Pose2
 from .nav.grid import FREE, UNKNOWN, Grid
 from .nav.ros_map import grid_from_description
 from .world import World
@@ -78,7 +79,7 @@ def current_path(original: Path, store: Path) -> Path:
 
 def read_layer(path: Path) -> Layer:
     document = Document.read(path)
-    return _layer(WorldFile() if is_ros_map(document) else document.validate(WorldFile))
+    return layer_of(WorldFile() if is_ros_map(document) else document.validate(WorldFile))
 
 
 def backdrop(path: Path) -> Grid:
@@ -100,7 +101,7 @@ def save_layer(original: Path, store: Path, layer: Layer, based_on: Layer) -> Pa
     spec = document.validate(WorldFile)
     if spec.map and source != target:
         changes["map"] = str((source.parent / spec.map.replace("\\", "/")).absolute())
-    old, new = _layer(spec), _checked(layer, spec)
+    old, new = layer_of(spec), _checked(layer, spec)
     if old != _checked(based_on, spec):
         raise ConfigError(_CHANGED)
     changes |= {key: new[key] for key in _KINDS if new[key] != old[key]}
@@ -108,11 +109,23 @@ def save_layer(original: Path, store: Path, layer: Layer, based_on: Layer) -> Pa
         changes |= _make_way(document, _Draft(source, document.data | changes))
     draft = _Draft(target, document.data | changes)
     build_world(draft)
-    edited = _rewritten(base, document.data | old, changes, draft)
+    edited = rewritten(base, document.data | old, changes, draft)
     if read_bytes(source, MAX_BYTES) != content:
         raise ConfigError(_CHANGED)
     _write(target.resolve(), edited)
     return target
+
+
+def save_place(original: Path, store: Path, name: str, pose: Pose2) -> Path:
+    """Add a place to a world, or move it."""
+    layer = read_layer(current_path(original, store))
+    return save_layer(original, store, layer | {"places": layer["places"] | {name: list(pose)}}, layer)
+
+
+def check_name(kind: str, name: str) -> None:
+    if not name.strip() or name == "<<" or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
+        rule = f"give it 1 to {MAX_NAME_LENGTH} visible characters on one line"
+        raise ConfigError(f"a {kind} can't be named {name!r:.60}; {rule}")
 
 
 def _writable(path: Path) -> bool:
@@ -120,7 +133,7 @@ def _writable(path: Path) -> bool:
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
 
 
-def _layer(spec: WorldFile) -> Layer:
+def layer_of(spec: WorldFile) -> Layer:
     data = spec.model_dump(mode="json", include=set(_KINDS), exclude_none=True)
     return {key: data[key] for key in _KINDS}
 
@@ -130,12 +143,10 @@ def _checked(layer: Layer, spec: WorldFile) -> Layer:
     for key in layer:
         if key not in _KINDS:
             raise ConfigError(unknown_name("part of a map", key, _KINDS))
-    checked = _layer(_Draft(Path(), _layer(spec) | layer).validate(WorldFile))
+    checked = layer_of(_Draft(Path(), layer_of(spec) | layer).validate(WorldFile))
     for key, known in (("rooms", spec.rooms), ("places", spec.places)):
         for name in (name for name in checked[key] if name not in known):
-            if not name.strip() or name == "<<" or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
-                rule = f"give it 1 to {MAX_NAME_LENGTH} visible characters on one line"
-                raise ConfigError(f"a {_KINDS[key]} can't be named {name!r:.60}; {rule}")
+            check_name(_KINDS[key], name)
         checked[key] = {name: checked[key][name] for name in (*known, *checked[key]) if name in checked[key]}
     return checked
 
@@ -187,7 +198,7 @@ def _keep_floor(before: World, spec: WorldFile, grid: Grid, draft: _Draft) -> di
     return changes
 
 
-def _rewritten(content: bytes, old: dict[str, Any], changes: dict[str, Any], wanted: _Draft) -> bytes:
+def rewritten(content: bytes, old: dict[str, Any], changes: dict[str, Any], wanted: Document) -> bytes:
     """The file's new bytes, which have been read back as the world that is wanted."""
     bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     try:
