@@ -20,6 +20,10 @@ class GoalFailed(ZenrigError):
     """A goal or skill ended without success. The message is the reason."""
 
 
+class GoalInterrupted(GoalFailed):
+    """A goal was cancelled or replaced. Nothing went wrong with the robot."""
+
+
 class JobError(ZenrigError):
     """Work that ran off a node's loop raised. The message is the original error's."""
 

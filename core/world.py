@@ -1,16 +1,19 @@
 """A world has two halves: the site, which the robot knows, and the scene, which only the simulator does."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
 from .nav.grid import UNKNOWN, Grid
 
-Outline = Annotated[tuple[Point2, ...], Field(min_length=3, max_length=1000)]
+MAX_CORNERS, MAX_ZONES = 1000, 200
+MIN_ZONE_SPEED_MPS = 0.05
+
+Outline = Annotated[tuple[Point2, ...], Field(min_length=3, max_length=MAX_CORNERS)]
 
 
 class Room(Config):
@@ -36,7 +39,21 @@ class SpeedZone(Config):
     """Floor with a speed limit, which holds while any of the body is on it."""
 
     outline: Outline
-    max_speed_mps: Annotated[float, Field(ge=0.05, le=100)]
+    max_speed_mps: Annotated[float, Field(ge=MIN_ZONE_SPEED_MPS, le=100)] = 100.0
+    max_speed_percent: Annotated[float, Field(gt=0, le=100)] | None = None  # of the robot's top speed
+
+    @model_validator(mode="after")
+    def _has_a_limit(self) -> Self:
+        if not self.model_fields_set - {"outline"}:
+            raise ValueError("a speed zone needs max_speed_mps or max_speed_percent")
+        return self
+
+    def for_robot(self, top_speed_mps: float) -> "SpeedZone":
+        """With the lower of its limits as `max_speed_mps`, which is all that nodes read."""
+        if self.max_speed_percent is None:
+            return self
+        limit_mps = max(top_speed_mps * self.max_speed_percent / 100, MIN_ZONE_SPEED_MPS)
+        return self.model_copy(update={"max_speed_mps": min(self.max_speed_mps, limit_mps)})
 
 
 class Landmarks(Config):
@@ -44,8 +61,8 @@ class Landmarks(Config):
     places: dict[str, Point2 | Pose2] = Field(default_factory=dict)
     tags: tuple[Tag, ...] = ()
     tag_size_m: Positive = 0.16  # the side of the black square
-    keep_out: Annotated[tuple[KeepOut, ...], Field(max_length=200)] = ()
-    speed_zones: Annotated[tuple[SpeedZone, ...], Field(max_length=200)] = ()
+    keep_out: Annotated[tuple[KeepOut, ...], Field(max_length=MAX_ZONES)] = ()
+    speed_zones: Annotated[tuple[SpeedZone, ...], Field(max_length=MAX_ZONES)] = ()
 
 
 class Obstacle(Config):

@@ -1,15 +1,15 @@
 """Reading a world: a YAML file of walls and landmarks, or a ROS map."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .builtin import locate
 from .config import Config, Document, Location
@@ -17,9 +17,10 @@ from .errors import ConfigError
 from .geometry import Point2, Pose2, Positive, Real
 from .kernels.distance import cells_to_nearest
 from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
-from .nav.ros_map import MAX_CELLS, grid_from_description, load_ros_map
+from .nav.masks import SpeedMask, keep_out_zones, speed_zones
+from .nav.ros_map import MAX_CELLS, grid_from_description, load_mask, load_ros_map
 from .nav.shapes import fill, rectangle, stroke
-from .world import Landmarks, Obstacle, Room, Scene, Site, World
+from .world import MAX_ZONES, Landmarks, Obstacle, Room, Scene, Site, World
 
 MAX_SHAPES = 10_000
 START_ROOM_M = 0.5  # what `fit_scene` leaves round the start
@@ -39,6 +40,8 @@ class Box(Config):
 class WorldFile(Landmarks):
     version: Annotated[int, Field(ge=1, le=1)] = 1
     map: str | None = None  # a ROS map, on which the walls and boxes are drawn
+    keep_out_mask: str | None = None  # Nav2's filter masks, which add to the zones
+    speed_mask: SpeedMask | None = None
     resolution_m: Annotated[float, Field(ge=0.001, le=10)] = 0.05
     walls: tuple[Wall, ...] = ()
     boxes: tuple[Box, ...] = ()
@@ -46,6 +49,11 @@ class WorldFile(Landmarks):
     start: Pose2 | None = None
     indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge
     fit_scene: bool = False  # the start and the obstacles give way to walls, and are not refused
+
+    @field_validator("speed_mask", mode="before")
+    @classmethod
+    def _expand_a_bare_file(cls, mask: Any) -> Any:
+        return {"file": mask} if isinstance(mask, str) else mask
 
 
 def load_world(name_or_path: str | Path, relative_to: Path = Path()) -> World:
@@ -70,6 +78,7 @@ def build_world(document: Document) -> World:
     else:
         check_scene(spec, grid, document)
     _check_landmarks(spec, grid, document)
+    spec = _with_masks(spec, grid, document)
     allowed = grid.cells == FREE
     for zone in spec.keep_out:
         fill(allowed, grid.in_cells(np.array(zone.outline)), False)
@@ -112,6 +121,29 @@ def _base_map(file: str, document: Document) -> Grid:
         return load_ros_map(document.path.parent / file.replace("\\", "/"))
     except ConfigError as error:
         raise document.error(("map",), str(error)) from None
+
+
+def _with_masks(spec: WorldFile, grid: Grid, document: Document) -> WorldFile:
+    def added(
+        key: str, file: str, own: tuple[Any, ...], trace: Callable[[Grid], list[Any]]
+    ) -> tuple[Any, ...]:
+        try:
+            zones = (*own, *trace(load_mask(document.path.parent / file.replace("\\", "/"))))
+        except ConfigError as error:
+            raise document.error((key,), str(error)) from None
+        if len(zones) > MAX_ZONES:
+            raise document.error((key,), f"{len(zones)} zones are more than the limit of {MAX_ZONES}")
+        return zones
+
+    if spec.keep_out_mask:
+        zones = added(
+            "keep_out_mask", spec.keep_out_mask, spec.keep_out, lambda mask: keep_out_zones(mask, grid)
+        )
+        spec = spec.model_copy(update={"keep_out": zones})
+    if scale := spec.speed_mask:
+        zones = added("speed_mask", scale.file, spec.speed_zones, lambda mask: speed_zones(mask, grid, scale))
+        spec = spec.model_copy(update={"speed_zones": zones})
+    return spec
 
 
 def _empty_grid(outlines: list[np.ndarray], resolution_m: float, document: Document) -> Grid:

@@ -28,6 +28,7 @@ class GoalStatus(Message, Generic[Result]):
     id: GoalId
     state: Literal["running", "succeeded", "failed"]
     text: Text = ""  # the progress, or the reason for a failure
+    interrupted: bool = False  # it failed because it was cancelled or replaced
     result: Result | None = None
 
 

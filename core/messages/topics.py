@@ -1,5 +1,6 @@
 """The table of built-in topics and goals."""
 
+from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
 from .mapping import MapUpdate
@@ -31,6 +32,9 @@ SIM_CARRY = Topic("sim/carry", SimCarry)
 
 GO_TO = Goal("goal/go_to", GoTo, Arrival)
 FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival)
+ROUTE = Goal("goal/route", Route, RouteResult)
+PAUSE = Goal("goal/pause", Pause, Done, exclusive=False)
+DOCK = Goal("goal/dock", Dock, Docked)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)

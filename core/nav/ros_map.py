@@ -55,7 +55,19 @@ def save_ros_map(grid: Grid, path: Path) -> None:
     write_atomically(path, yaml.safe_dump(description, default_flow_style=None, sort_keys=False).encode())
 
 
+def load_mask(path: Path) -> Grid:
+    """One of Nav2's filter masks. Its cells keep their values between FREE and OCCUPIED."""
+    return _read(Document.read(path), graded=True)
+
+
 def grid_from_description(document: Document) -> Grid:
+    grid = _read(document, graded=False)
+    if not (grid.cells == FREE).any():
+        raise document.error(("image",), "the map has no free cell; check negate and free_thresh")
+    return grid
+
+
+def _read(document: Document, graded: bool) -> Grid:
     description = document.validate(_Description)
     if description.free_thresh > description.occupied_thresh:
         raise document.error(("free_thresh",), "free_thresh is above occupied_thresh")
@@ -63,9 +75,7 @@ def grid_from_description(document: Document) -> Grid:
         pixels = _read_image(document.path.parent / description.image.replace("\\", "/"))
     except ConfigError as error:
         raise document.error(("image",), str(error)) from None
-    cells = np.ascontiguousarray(_classify(pixels, description)[::-1])
-    if not (cells == FREE).any():
-        raise document.error(("image",), "the map has no free cell; check negate and free_thresh")
+    cells = np.ascontiguousarray(_classify(pixels, description, graded)[::-1])
     return Grid(cells, description.resolution, description.origin)
 
 
@@ -84,7 +94,7 @@ def _read_image(path: Path) -> np.ndarray:
     return np.atleast_3d(pixels if pixels.dtype == np.uint8 else np.right_shift(pixels, 8).astype(np.uint8))
 
 
-def _classify(pixels: np.ndarray, description: _Description) -> np.ndarray:
+def _classify(pixels: np.ndarray, description: _Description, graded: bool) -> np.ndarray:
     """Each pixel's state, through a table over the grey levels."""
     colours = pixels[..., :3]
     grey = colours[..., 0] if colours.shape[2] == 1 else (colours.sum(axis=2, dtype=np.uint16) + 1) // 3
@@ -97,6 +107,9 @@ def _classify(pixels: np.ndarray, description: _Description) -> np.ndarray:
     states = np.full(256, UNKNOWN if description.mode == "trinary" else FREE, np.int8)
     states[occupancy <= description.free_thresh] = FREE
     states[occupancy >= description.occupied_thresh] = OCCUPIED
+    if graded and description.mode != "trinary":
+        span = (0, 1) if description.mode == "raw" else (description.free_thresh, description.occupied_thresh)
+        states[:] = np.rint(np.interp(occupancy, span, (FREE, OCCUPIED)))
     states[occupancy > 1] = UNKNOWN
     if description.mode == "trinary" and not description.negate and _has_saved_unknown(grey):
         states[_SAVED_UNKNOWN] = UNKNOWN

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..errors import GoalFailed
+from ..errors import GoalFailed, GoalInterrupted
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
 from .tasks import Cancelled, Sequence, Task
 
@@ -54,7 +54,7 @@ async def call_goal(
                 if status.state == "succeeded" and status.result is not None:
                     return status.result
                 if status.state != "running":
-                    raise GoalFailed(status.text)
+                    raise (GoalInterrupted if status.interrupted else GoalFailed)(status.text)
                 if progress and status.text != text:
                     progress(text := status.text)
     except Cancelled:
@@ -96,7 +96,7 @@ class GoalServer:
             self._last_asked_s[id] = self._part.now_s
             self._part.publish(self._goal.status, self._finished[id])
         elif asked.cancel:
-            self._abort(id, "cancelled")
+            self._abort(id, "cancelled", interrupted=True)
         elif id in self._running:
             self._running[id].heard_s = self._part.now_s
             self._report(id)
@@ -113,7 +113,7 @@ class GoalServer:
     def _begin(self, id: str, request: Any) -> None:
         if self._goal.exclusive:
             for older in tuple(self._running):
-                self._abort(older, "replaced by a newer goal")
+                self._abort(older, "replaced by a newer goal", interrupted=True)
         running = self._running[id] = _Running(self._part.now_s)
         running.task = self._part.spawn(self._contain(self._serve(id, running, request)))
         if id in self._running:
@@ -128,7 +128,9 @@ class GoalServer:
             result = await self._method(request, progress)
             self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
         except GoalFailed as failure:
-            self._finish(id, state="failed", text=str(failure)[:4000])
+            self._finish(
+                id, state="failed", text=str(failure)[:4000], interrupted=isinstance(failure, GoalInterrupted)
+            )
         except Exception as error:
             self._finish(id, state="failed", text=f"the {self._name} node raised {error!r:.3000}")
             raise
@@ -141,9 +143,9 @@ class GoalServer:
             if part.now_s >= running.heard_s + CLIENT_SILENCE_S:
                 self._abort(id, "whoever asked for the goal fell silent")
 
-    def _abort(self, id: str, reason: str) -> None:
+    def _abort(self, id: str, reason: str, *, interrupted: bool = False) -> None:
         running = self._running.get(id)
-        self._finish(id, state="failed", text=reason)
+        self._finish(id, state="failed", text=reason, interrupted=interrupted)
         if running and running.task:
             running.task.cancel()
 

@@ -55,6 +55,10 @@ def with_world(stack: Stack, world: World) -> Stack:
 
 
 def _prepared(setup: Setup, blueprints: dict[str, Blueprint]) -> Stack:
+    site, top_mps = setup.world.site, setup.robot.base.max_speed_mps
+    zones = tuple(zone.for_robot(top_mps) for zone in site.landmarks.speed_zones)
+    site = replace(site, landmarks=site.landmarks.model_copy(update={"speed_zones": zones}))
+    setup = replace(setup, world=replace(setup.world, site=site))
     for blueprint in blueprints.values():
         blueprint.prepare(setup)
     return Stack(setup, blueprints)

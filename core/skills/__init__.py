@@ -1,3 +1,4 @@
 """What a robot can be asked to do, and the client that asks."""
 
 from . import base as base  # registers the built-in skills
+from . import errands as errands

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from ..errors import ConfigError, ZenrigError
+from ..errors import ConfigError, GoalInterrupted, ZenrigError
 from ..messages.message import Origin
 from ..messages.topic import M, Topic
 from ..runtime.blueprint import Blueprint, import_file
@@ -120,7 +120,7 @@ class Connection:
             try:
                 outcome.set_result(await sequence(self._host.node))
             except Cancelled:
-                outcome.set_exception(ZenrigError("cancelled"))
+                outcome.set_exception(GoalInterrupted("cancelled"))
             except Exception as error:
                 outcome.set_exception(error)
 

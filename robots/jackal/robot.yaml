@@ -29,4 +29,5 @@ nodes:
   estimator:
   planner:
   controller:
+  routes:
   drive:

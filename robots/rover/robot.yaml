@@ -32,4 +32,6 @@ nodes:
   estimator:
   planner:
   controller:
+  routes:
+  docker:
   drive:

@@ -1,5 +1,6 @@
-"""zenrig goto | drive | estop | reset | skill: skills, run on behalf of the person at the terminal."""
+"""zenrig goto, patrol, dock, estop and the like: skills, run on behalf of the person at the terminal."""
 
+import math
 import re
 import sys
 from collections.abc import Awaitable, Callable
@@ -11,6 +12,7 @@ from cyclopts import Parameter
 from pydantic_core import to_jsonable_python
 
 from ...core.errors import ConfigError, ZenrigError
+from ...core.messages.errands import RouteResult
 from ...core.messages.message import Message
 from ...core.messages.topic import encode
 from ...core.runtime.difference import readable
@@ -33,13 +35,74 @@ def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:
     target
         A room or place, or X,Y or X,Y,YAW in metres and radians.
     """
-    text = " ".join(target)
-    if option := next((word for word in target if word.startswith("--")), None):
-        raise ConfigError(f"unknown option {option}")
-    place = parse_numbers(text) if _LOOKS_LIKE_COORDINATES.match(text) else text
-    pose = _perform(name, find_skill("go_to").bind(place)).pose
+    pose = _perform(name, find_skill("go_to").bind(_target(" ".join(target)))).pose
     summary = f"Arrived at {pose.x_m:.2f}, {pose.y_m:.2f}, heading {pose.yaw_rad:.2f} rad."
     report(json, {"success": True, "reason": "arrived", "pose": pose}, summary)
+
+
+def route(*waypoints: PoseText, wait: float = 0.0, name: StackName = None, json: Json = False) -> None:
+    """Drive through waypoints in order, and wait for the result. Ctrl-C ends the route.
+
+    Parameters
+    ----------
+    waypoints
+        Rooms, places, X,Y or X,Y,YAW. Put a name that has a space in quotes.
+    wait
+        Seconds to stand at each.
+    """
+    _report_route(json, _perform(name, find_skill("route").bind([*map(_target, waypoints)], wait)))
+
+
+def patrol(
+    *waypoints: PoseText,
+    laps: int | None = None,
+    wait: float = 0.0,
+    name: StackName = None,
+    json: Json = False,
+) -> None:
+    """Drive round waypoints, and skip those that are blocked. Ctrl-C ends the patrol.
+
+    Parameters
+    ----------
+    waypoints
+        Rooms, places, X,Y or X,Y,YAW. Put a name that has a space in quotes.
+    laps
+        How many. By default there is no end.
+    wait
+        Seconds to stand at each waypoint.
+    """
+    _report_route(json, _perform(name, find_skill("patrol").bind([*map(_target, waypoints)], laps, wait)))
+
+
+def pause(*, name: StackName = None, json: Json = False) -> None:
+    """Stop a route or patrol where it is."""
+    _perform(name, find_skill("pause").bind())
+    report(json, {"success": True}, "Paused. `zenrig resume` goes on.")
+
+
+def resume(*, name: StackName = None, json: Json = False) -> None:
+    """Go on with a paused route or patrol."""
+    _perform(name, find_skill("resume").bind())
+    report(json, {"success": True}, "Resumed.")
+
+
+def dock(
+    tag: int, *, gap: float | None = None, left: Number = 0.0, name: StackName = None, json: Json = False
+) -> None:
+    """Stand squarely before an AprilTag.
+
+    Parameters
+    ----------
+    tag
+        The tag's number. It must be on the map, or in view.
+    gap
+        Metres between the tag and the body's front. By default the least that the safety gate allows.
+    left
+        Metres to the left of the tag's centre.
+    """
+    x_m, y_m, yaw_rad = error = _perform(name, find_skill("dock").bind(tag, gap, left)).error
+    summary = f"Docked, {100 * math.hypot(x_m, y_m):.1f} cm and {abs(math.degrees(yaw_rad)):.1f}° off by the camera."
+    report(json, {"success": True, "error": error}, summary)
 
 
 def drive(
@@ -123,6 +186,17 @@ def skill(
     )
     text = "Done." if result is None else yaml.safe_dump(result, default_flow_style=None, sort_keys=False)
     report(json, {"success": True, "result": result}, text.removesuffix("...\n").rstrip())
+
+
+def _target(text: str) -> str | tuple[float, ...]:
+    if option := next((word for word in text.split() if word.startswith("--")), None):
+        raise ConfigError(f"unknown option {option}")
+    return parse_numbers(text) if _LOOKS_LIKE_COORDINATES.match(text) else text
+
+
+def _report_route(json: bool, result: RouteResult) -> None:
+    skips = f", and skipped {result.skipped}; the last was {result.last_skip}" if result.skipped else ""
+    report(json, {"success": True, **dict(result)}, f"Reached {result.reached} waypoints{skips}.")
 
 
 def _value(text: str) -> Any:

@@ -1,0 +1,59 @@
+"""The skills that are made of several drives: routes, patrols and docking."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..messages import topics
+from ..messages.errands import (
+    MAX_WAYPOINTS,
+    Aside,
+    Dock,
+    Docked,
+    Gap,
+    Laps,
+    Pause,
+    Route,
+    RouteResult,
+    TagId,
+    Wait,
+)
+from .base import Target
+from .registry import Operator, skill
+
+Waypoints = Annotated[tuple[Target, ...], Field(min_length=1, max_length=MAX_WAYPOINTS)]
+
+
+@skill
+async def route(robot: Operator, waypoints: Waypoints, wait_s: Wait = 0.0) -> RouteResult:
+    """Drive to each room, place or point in turn. It fails at the first that it can't reach."""
+    request = Route(waypoints=waypoints, wait_s=wait_s, origin=robot.origin)
+    return await robot.call(topics.ROUTE, request, robot.progress)
+
+
+@skill
+async def patrol(
+    robot: Operator, waypoints: Waypoints, laps: Laps | None = None, wait_s: Wait = 0.0
+) -> RouteResult:
+    """Drive round the waypoints, by default until cancelled. It skips those that it can't reach."""
+    request = Route(waypoints=waypoints, laps=laps, wait_s=wait_s, skip_blocked=True, origin=robot.origin)
+    return await robot.call(topics.ROUTE, request, robot.progress)
+
+
+@skill
+async def pause(robot: Operator) -> None:
+    """Stop the route or patrol where it is, until `resume`."""
+    await robot.call(topics.PAUSE, Pause(paused=True, origin=robot.origin))
+
+
+@skill
+async def resume(robot: Operator) -> None:
+    """Go on with a paused route or patrol, to the waypoint that it was heading for."""
+    await robot.call(topics.PAUSE, Pause(paused=False, origin=robot.origin))
+
+
+@skill
+async def dock(robot: Operator, tag: TagId, gap_m: Gap | None = None, left_m: Aside = 0.0) -> Docked:
+    """Stand squarely before an AprilTag, with `gap_m` between it and the body's front."""
+    request = Dock(tag=tag, gap_m=gap_m, left_m=left_m, origin=robot.origin)
+    return await robot.call(topics.DOCK, request, robot.progress)

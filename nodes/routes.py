@@ -1,0 +1,115 @@
+"""The routes node: drives through waypoints one `go_to` at a time, and can pause between any two steps."""
+
+import itertools
+from collections.abc import Callable
+
+from ..core.errors import GoalFailed, GoalInterrupted
+from ..core.geometry import Point2, Pose2
+from ..core.messages import topics
+from ..core.messages.errands import Pause, Route, RouteResult
+from ..core.messages.navigation import GoTo
+from ..core.nav.planning import locate_target
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Input, serve
+
+MIN_LAP_S = 1.0  # a patrol of one place would otherwise ask for goals as fast as it can
+
+Progress = Callable[[str], None]
+
+
+class Routes(Node):
+    safety = Input(topics.SAFETY)
+    map = Input(topics.MAP)
+    planner = Input(topics.GO_TO.status)
+
+    def start(self) -> None:
+        self.route: Route | None = None
+        self.paused = ""  # why
+        self.by_person = False  # then only a person resumes it
+
+    @serve(topics.ROUTE)
+    async def follow(self, route: Route, progress: Progress) -> RouteResult:
+        if latch := self._latch():
+            raise GoalFailed(latch)
+        places = self.site.landmarks.places | (self.map.latest.places if self.map.latest else {})
+        for waypoint in route.waypoints:
+            locate_target(waypoint, self.site.landmarks.model_copy(update={"places": places}))
+        self.route, self.paused, self.by_person = route, "", False
+        try:
+            return await self._drive_laps(route, progress)
+        finally:
+            self.route = None
+
+    @serve(topics.PAUSE)
+    async def pause(self, request: Pause, progress: Progress) -> None:
+        if self.route is None:
+            raise GoalFailed("no route or patrol is under way")
+        if request.paused:
+            self.paused = f"a {request.origin} asked"
+            self.by_person |= request.origin == "person"
+        elif latch := self._latch():
+            raise GoalFailed(latch)
+        elif self.by_person and request.origin != "person":
+            raise GoalFailed("a person paused the route, so only a person may resume it")
+        else:
+            self.paused, self.by_person = "", False
+
+    async def _drive_laps(self, route: Route, progress: Progress) -> RouteResult:
+        reached, skipped, in_a_row, last_skip = 0, 0, 0, ""
+        for lap in itertools.islice(itertools.count(1), route.laps):
+            began_s = self.now_s
+            for number, waypoint in enumerate(route.waypoints, 1):
+                name = waypoint[:100] if isinstance(waypoint, str) else f"({waypoint[0]:g}, {waypoint[1]:g})"
+                where = f"waypoint {number} of {len(route.waypoints)}, {name}"
+                where = where if route.laps == 1 else f"lap {lap}, {where}"
+                if failure := await self._visit(
+                    route, waypoint, lambda text, where=where: progress(f"{where}: {text}")
+                ):
+                    skipped, in_a_row, last_skip = skipped + 1, in_a_row + 1, f"{where}: {failure}"[:3000]
+                    if not route.skip_blocked:
+                        raise GoalFailed(last_skip)
+                    if in_a_row == len(route.waypoints):
+                        raise GoalFailed(f"no waypoint could be reached; {last_skip}")
+                    self.warn(f"skipped {last_skip}")
+                else:
+                    reached, in_a_row = reached + 1, 0
+            await self.sleep(began_s + MIN_LAP_S - self.now_s)
+        return RouteResult(reached=reached, skipped=skipped, last_skip=last_skip)
+
+    async def _visit(self, route: Route, waypoint: str | Point2 | Pose2, progress: Progress) -> str:
+        """Drive to a waypoint and wait there, however many pauses that takes. Gives the failure, if any."""
+        outcomes: list[GoalFailed | None] = []
+
+        async def go() -> None:
+            try:
+                await self.call(topics.GO_TO, GoTo(target=waypoint, origin=route.origin), progress)
+                progress("waiting")
+                if await self.until(self._another_goal_runs, route.wait_s):
+                    raise GoalInterrupted("replaced by a newer goal")
+                outcomes.append(None)
+            except GoalFailed as failure:
+                outcomes.append(failure)
+
+        while True:
+            if self.paused:
+                progress(f"paused, since {self.paused}; `zenrig resume` goes on")
+                await self.until(lambda: not self.paused)
+            going = self.spawn(go())
+            try:
+                await self.until(lambda: outcomes or self.paused or self._latch())
+            finally:
+                going.cancel()
+            failure = outcomes.pop() if outcomes else None
+            if self._latch():
+                self.paused, self.by_person = "the robot was latched", True
+            elif isinstance(failure, GoalInterrupted):
+                self.paused = "another goal took over"
+            elif not self.paused:
+                return str(failure or "")
+
+    def _another_goal_runs(self) -> bool:
+        return (status := self.planner.latest) is not None and status.state == "running"
+
+    def _latch(self) -> str:
+        latch = self.safety.latest and self.safety.latest.latch
+        return f"the robot is latched: {latch.cause}; {latch.way_out}" if latch else ""
