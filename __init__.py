@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .core.config import Config as Config
     from .core.errors import ConfigError as ConfigError
     from .core.errors import GoalFailed as GoalFailed
+    from .core.errors import GoalInterrupted as GoalInterrupted
     from .core.errors import JobError as JobError
     from .core.errors import SchemaError as SchemaError
     from .core.errors import ZenrigError as ZenrigError
@@ -47,7 +48,7 @@ if TYPE_CHECKING:
 _EXPORTS = {
     "arm.chain": ("Chain", "Unreachable"),
     "config": ("Config",),
-    "errors": ("ConfigError", "GoalFailed", "JobError", "SchemaError", "ZenrigError"),
+    "errors": ("ConfigError", "GoalFailed", "GoalInterrupted", "JobError", "SchemaError", "ZenrigError"),
     "geometry": ("Pose2",),
     "kernels.astar": ("astar",),
     "kernels.dbscan": ("dbscan",),

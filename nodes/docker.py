@@ -56,6 +56,7 @@ class Docker(Node):
             )
             self.staged_s = self.now_s
             await self._look("is not in view from the front of it")
+            self._check_right_to_drive()
             if abs(self._error().y_m) > MAX_ASIDE_M:
                 continue
             progress(f"docking on tag {request.tag}")
@@ -149,6 +150,7 @@ class Docker(Node):
         finally:
             self.velocity.publish(Velocity())
         await self.sleep(0.4)  # to stand still, and to be measured standing
+        self._check_right_to_drive()
 
     def _check_right_to_drive(self) -> None:
         if (status := self.safety.latest) and status.latch:

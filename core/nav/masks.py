@@ -108,7 +108,7 @@ def _trace(patch: np.ndarray) -> Iterator[np.ndarray]:
     corners = cv2.dilate(np.pad(patch, ((0, 1), (0, 1))).view(np.uint8), np.ones((2, 2), np.uint8))
     contours, hierarchy = cv2.findContours(corners, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
     holes = [contour for index, contour in enumerate(contours) if hierarchy[0, index, 3] >= 0]
-    outlines = [cv2.approxPolyDP(contour, 0.4, closed=True)[:, 0] for contour in contours]
+    outlines = [cv2.approxPolyDP(contour, 0.4, closed=True).reshape(-1, 2) for contour in contours]
     if not holes and all(len(outline) <= MAX_CORNERS for outline in outlines):
         yield from outlines
         return

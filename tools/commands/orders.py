@@ -101,8 +101,8 @@ def dock(
         Metres to the left of the tag's centre.
     """
     x_m, y_m, yaw_rad = error = _perform(name, find_skill("dock").bind(tag, gap, left)).error
-    summary = f"Docked, {100 * math.hypot(x_m, y_m):.1f} cm and {abs(math.degrees(yaw_rad)):.1f}° off by the camera."
-    report(json, {"success": True, "error": error}, summary)
+    miss = f"{100 * math.hypot(x_m, y_m):.1f} cm and {abs(math.degrees(yaw_rad)):.1f}°"
+    report(json, {"success": True, "error": error}, f"Docked, {miss} off by the camera.")
 
 
 def drive(
