@@ -64,7 +64,9 @@ class Docker(Node):
             await self._move(lambda error, speed_mps=speed_mps: docking.approach(error, speed_mps, 0.0))
             await self._move(docking.square_up)
             if docking.is_docked(error := self._error()):
-                return Docked(error=error, attempts=attempt)
+                return Docked(
+                    tag=request.tag, tag_from_dock=self.tag_from_dock, error=error, attempts=attempt
+                )
             if attempt < ATTEMPTS:
                 await self._move(
                     lambda error, speed_mps=speed_mps: docking.approach(error, -speed_mps, -RUN_UP_M)

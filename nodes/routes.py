@@ -7,7 +7,7 @@ from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.geometry import Point2, Pose2
 from ..core.messages import topics
 from ..core.messages.errands import Pause, Route, RouteResult
-from ..core.messages.navigation import GoTo
+from ..core.messages.navigation import Arrival, GoTo
 from ..core.nav.planning import locate_target
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, serve
@@ -55,38 +55,44 @@ class Routes(Node):
             self.paused, self.by_person = "", False
 
     async def _drive_laps(self, route: Route, progress: Progress) -> RouteResult:
-        reached, skipped, in_a_row, last_skip = 0, 0, 0, ""
+        reached, skipped, in_a_row, last_skip, at_m = 0, 0, 0, "", None
         for lap in itertools.islice(itertools.count(1), route.laps):
             began_s = self.now_s
             for number, waypoint in enumerate(route.waypoints, 1):
                 name = waypoint[:100] if isinstance(waypoint, str) else f"({waypoint[0]:g}, {waypoint[1]:g})"
                 where = f"waypoint {number} of {len(route.waypoints)}, {name}"
                 where = where if route.laps == 1 else f"lap {lap}, {where}"
-                if failure := await self._visit(
-                    route, waypoint, lambda text, where=where: progress(f"{where}: {text}")
-                ):
-                    skipped, in_a_row, last_skip = skipped + 1, in_a_row + 1, f"{where}: {failure}"[:3000]
-                    if not route.skip_blocked:
-                        raise GoalFailed(last_skip)
-                    if in_a_row == len(route.waypoints):
-                        raise GoalFailed(f"no waypoint could be reached; {last_skip}")
-                    self.warn(f"skipped {last_skip}")
-                else:
-                    reached, in_a_row = reached + 1, 0
+                outcome = await self._visit(route, waypoint, lambda text, at=where: progress(f"{at}: {text}"))
+                if isinstance(outcome, Arrival):
+                    reached, in_a_row, at_m = reached + 1, 0, outcome.goal_m
+                    continue
+                skipped, in_a_row, last_skip, at_m = (
+                    skipped + 1,
+                    in_a_row + 1,
+                    f"{where}: {outcome}"[:3000],
+                    None,
+                )
+                if not route.skip_blocked:
+                    raise GoalFailed(last_skip)
+                if in_a_row == len(route.waypoints):
+                    raise GoalFailed(f"no waypoint could be reached; {last_skip}")
+                self.warn(f"skipped {last_skip}")
             await self.sleep(began_s + MIN_LAP_S - self.now_s)
-        return RouteResult(reached=reached, skipped=skipped, last_skip=last_skip)
+        return RouteResult(reached=reached, skipped=skipped, last_goal_m=at_m, last_skip=last_skip)
 
-    async def _visit(self, route: Route, waypoint: str | Point2 | Pose2, progress: Progress) -> str:
-        """Drive to a waypoint and wait there, however many pauses that takes. Gives the failure, if any."""
-        outcomes: list[GoalFailed | None] = []
+    async def _visit(
+        self, route: Route, waypoint: str | Point2 | Pose2, progress: Progress
+    ) -> Arrival | GoalFailed:
+        """Drive to a waypoint and wait there, however many pauses that takes."""
+        outcomes: list[Arrival | GoalFailed] = []
 
         async def go() -> None:
             try:
-                await self.call(topics.GO_TO, GoTo(target=waypoint, origin=route.origin), progress)
+                arrival = await self.call(topics.GO_TO, GoTo(target=waypoint, origin=route.origin), progress)
                 progress("waiting")
                 if await self.until(self._another_goal_runs, route.wait_s):
                     raise GoalInterrupted("replaced by a newer goal")
-                outcomes.append(None)
+                outcomes.append(arrival)
             except GoalFailed as failure:
                 outcomes.append(failure)
 
@@ -99,13 +105,13 @@ class Routes(Node):
                 await self.until(lambda: outcomes or self.paused or self._latch())
             finally:
                 going.cancel()
-            failure = outcomes.pop() if outcomes else None
+            outcome = outcomes.pop() if outcomes else None
             if self._latch():
                 self.paused, self.by_person = "the robot was latched", True
-            elif isinstance(failure, GoalInterrupted):
+            elif isinstance(outcome, GoalInterrupted):
                 self.paused = "another goal took over"
-            elif not self.paused:
-                return str(failure or "")
+            elif outcome and not self.paused:
+                return outcome
 
     def _another_goal_runs(self) -> bool:
         return (status := self.planner.latest) is not None and status.state == "running"

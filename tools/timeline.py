@@ -31,7 +31,6 @@ _time_of = attrgetter("time_s")
 # The fast streams are searched, since decoding them would double the time to load.
 _STATE = re.compile(rb'"state": ?"(\w+)"')
 _CONTACTS = re.compile(rb'"contacts": ?(\d{1,16})')
-_WITHDRAWN = ("cancelled", "replaced by a newer goal")
 
 
 class Event(NamedTuple):
@@ -237,7 +236,7 @@ class _Watcher:
             return False
         if state not in ("succeeded", "failed"):
             return False
-        if state == "failed" and result not in self._results and text not in _WITHDRAWN:
+        if state == "failed" and result not in self._results and not status.get("interrupted"):
             goal = stored.topic.partition("/")[2].removesuffix("_status")
             self._note(stored, "failure", f"The {goal} goal failed: {text[:4000] or 'no reason was given'}")
         self._results.add(result)

@@ -27,6 +27,7 @@ class Route(Record):
 class RouteResult(Record):
     reached: Count
     skipped: Count
+    last_goal_m: Point2 | None = None  # where it stands; None if the last waypoint was skipped
     last_skip: Text = ""  # which waypoint, and why
 
 
@@ -43,5 +44,7 @@ class Dock(Record):
 
 
 class Docked(Record):
+    tag: TagId
+    tag_from_dock: Pose2  # where the base should stand
     error: Pose2  # the base in the frame of the docked pose, by the robot's own measurement
     attempts: Count

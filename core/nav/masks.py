@@ -98,6 +98,7 @@ def _outlines(
 def _filled(patch: np.ndarray, floor: np.ndarray) -> np.ndarray:
     """The patch with those of its holes that hold no unpainted floor, such as the legs of a rack."""
     count, holes = cv2.connectedComponents((~np.pad(patch, 1)).view(np.uint8), connectivity=4)
+    holes = holes.astype(np.intp)
     stays_open = np.zeros(count, bool)
     stays_open[[holes[0, 0], *np.unique(holes[1:-1, 1:-1][floor])]] = True
     return ~stays_open[holes[1:-1, 1:-1]]

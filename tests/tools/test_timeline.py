@@ -10,7 +10,8 @@ from zenrig.tools.timeline import load_timeline
 
 
 def goal_status(time_s, id, state, text=""):
-    return stored(time_s, topics.GO_TO.status, topics.GO_TO.status.schema(id=id, state=state, text=text))
+    status = topics.GO_TO.status.schema(id=id, state=state, text=text, interrupted=text == "cancelled")
+    return stored(time_s, topics.GO_TO.status, status)
 
 
 def events_of(folder, messages):

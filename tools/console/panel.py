@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from nicegui import ui
 
-from ...core.errors import ZenrigError
+from ...core.errors import GoalInterrupted, ZenrigError
 from .editing import Editing
 from .pilot import Pilot, is_fresh
 from .source import Running, Source
@@ -81,7 +81,7 @@ class View:
             await self.pilot.perform(skill, *arguments)
             text, kind = done, "positive"
         except ZenrigError as error:
-            expected = str(error) in ("cancelled", "replaced by a newer goal")
+            expected = isinstance(error, GoalInterrupted)
             text, kind = "" if expected else sentence(str(error)), "negative"
         if text and client.has_socket_connection:
             with client:

@@ -1,5 +1,6 @@
 """The scenario file: the one way to describe a test, a benchmark or an evaluation."""
 
+import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -51,6 +52,8 @@ class Success(Config):
 
     goal_within_m: Positive = 0.15  # after each go_to
     goal_within_rad: Positive = 0.2  # if it names a heading
+    dock_within_m: Positive = 0.02
+    dock_within_rad: Positive = math.radians(2)
     max_contacts: Annotated[int, Field(ge=0)] = 0
     near: Point2 | None = None  # at the end
     within_m: Positive = 0.15

@@ -12,6 +12,7 @@ import numpy as np
 from ...core.errors import GoalFailed
 from ...core.geometry import Pose2, wrap_angle
 from ...core.messages import topics
+from ...core.messages.errands import Docked, RouteResult
 from ...core.messages.motion import SafetyStatus
 from ...core.messages.simulation import SimState
 from ...core.nav.keep_out import Router
@@ -152,6 +153,10 @@ class _Trial:
                 result = await step.bind()(operator)
                 if step.target is not None:
                     self._judge_arrival(result.goal_m if isinstance(step.target, str | int) else step.target)
+                elif isinstance(result, RouteResult) and result.last_goal_m:
+                    self._judge_arrival(result.last_goal_m)
+                elif isinstance(result, Docked):
+                    self._judge_docking(result)
             except Exception as error:
                 self._failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
                 return
@@ -162,6 +167,13 @@ class _Trial:
             raise GoalFailed(f"it reported arrival, but is {miss_m:.2f} m from the goal")
         if len(goal) == 3 and (miss_rad := abs(wrap_angle(goal[2] - pose.yaw_rad))) > limits.goal_within_rad:
             raise GoalFailed(f"it reported arrival, but its heading is {miss_rad:.2f} rad off")
+
+    def _judge_docking(self, docked: Docked) -> None:
+        tag = next(tag for tag in self._setup.world.true_site.landmarks.tags if tag.id == docked.tag)
+        x_m, y_m, yaw_rad = (tag.pose @ docked.tag_from_dock).inverse() @ self._truth.pose
+        miss_m, miss_rad, limits = math.hypot(x_m, y_m), abs(wrap_angle(yaw_rad)), self._settings.success
+        if miss_m > limits.dock_within_m or miss_rad > limits.dock_within_rad:
+            raise GoalFailed(f"it reported docking, but is {miss_m:.3f} m and {miss_rad:.3f} rad off")
 
     def _judge_end(self) -> str:
         """Why the run failed; empty if it did not."""
