@@ -1,6 +1,7 @@
 """Starts, goals and people drawn from the seed."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import cv2
@@ -20,14 +21,19 @@ WALKING_MPS = (0.5, 1.3)
 APART_M = 1.5  # between the robot and a person at the start
 
 
-def random_pose(grid: Grid, body: Body, connected_to: Pose2, rng: np.random.Generator) -> Pose2:
+def random_pose(
+    grid: Grid, body: Body, connected_to: Pose2, rng: np.random.Generator, obstacles: Sequence[Obstacle] = ()
+) -> Pose2:
     """Somewhere that the body can turn, joined to `connected_to` by gaps 0.1 m wider than it on each side.
 
     It asks the map, not the planner, so a place that the planner wrongly refuses counts against it.
     """
-    cells = _open_cells(grid, body, connected_to)
-    x_m, y_m = grid.centres(np.array(divmod(rng.choice(cells), grid.cells.shape[1])))
-    return Pose2(round(float(x_m), 3), round(float(y_m), 3), round(rng.uniform(-math.pi, math.pi), 3))
+    cells, room_m = _open_cells(grid, body, connected_to), body.turning_radius_m + 3 * SPARE_M
+    for _ in range(1000):
+        x_m, y_m = grid.centres(np.array(divmod(rng.choice(cells), grid.cells.shape[1]))).round(3).tolist()
+        if all(math.dist((x_m, y_m), each.route[0]) > each.radius_m + room_m for each in obstacles):
+            return Pose2(x_m, y_m, round(rng.uniform(-math.pi, math.pi), 3))
+    raise ConfigError("the obstacles leave no room for the robot")
 
 
 def random_people(grid: Grid, robot_at: Pose2, count: int, rng: np.random.Generator) -> list[Obstacle]:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +24,7 @@ from ...core.runtime.recording import begin_recording
 from ...core.runtime.setup import Setup
 from ...core.runtime.stack import place
 from ...core.skills.registry import Operator
+from ...core.world import Obstacle
 from . import faults
 from .file import RANDOM, Scenario, Step
 from .layout import random_people, random_pose
@@ -55,14 +57,16 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     setup, settings = scenario.stack.setup, scenario.settings
     world, rng = setup.world, np.random.default_rng(seed)
 
-    def draw() -> Pose2:
+    def draw(obstacles: Sequence[Obstacle]) -> Pose2:
         allowed = Router.of(world.true_site, setup.robot).costmap.grid  # with keep-out zones solid
-        return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng)
+        return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng, obstacles)
 
     if settings.start == RANDOM:
-        world = place(world, setup.robot, draw())
+        world = place(world, setup.robot, draw(world.scene.obstacles))
+    standing = [obstacle for obstacle in world.scene.obstacles if len(obstacle.route) == 1]
     steps = [
-        replace(step, value=list(draw()[:2])) if step.target == RANDOM else step for step in scenario.steps
+        replace(step, value=list(draw(standing)[:2])) if step.target == RANDOM else step
+        for step in scenario.steps
     ]
     if settings.people:
         people = random_people(world.true_site.grid, world.scene.start, settings.people, rng)
