@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -82,6 +83,9 @@ def _write(folder: Path, site: Site, update: bool) -> None:
     old = Document.read(path) if update else Document(path, {"version": 1, "map": MAP_FILE})
     kept = layer_of(old.validate(WorldFile))
     changes = {key: value for key, value in _merged(kept, site.landmarks).items() if value != kept[key]}
+    for mask, zones in (("keep_out_mask", "keep_out"), ("speed_mask", "speed_zones")):
+        if old.data.get(mask):  # the site's zones came from it
+            changes.pop(zones, None)
     if site.landmarks.tag_size_m != Landmarks().tag_size_m:
         changes["tag_size_m"] = site.landmarks.tag_size_m
     if old.data.keys() & {"start", "obstacles"}:
@@ -112,14 +116,17 @@ def _merged(kept: Layer, landmarks: Landmarks) -> Layer:
     for room in new["rooms"].values():
         room.setdefault("goal", np.mean(room["outline"], axis=0).tolist())
     rooms = new["rooms"] | kept["rooms"]
+
+    def with_new_zones(key: str) -> list[Any]:
+        outlines = [zone["outline"] for zone in kept[key]]
+        return kept[key] + [zone for zone in new[key] if zone["outline"] not in outlines]
+
     return {
         "rooms": {name: rooms[name] for name in kept["rooms"] | rooms if name not in new["places"]},
         "places": {name: at for name, at in kept["places"].items() if name not in rooms} | new["places"],
         "tags": list({tag["id"]: tag for tag in (*kept["tags"], *new["tags"])}.values()),
-        **{
-            key: kept[key] + [zone for zone in new[key] if zone not in kept[key]]
-            for key in ("keep_out", "speed_zones")
-        },
+        "keep_out": with_new_zones("keep_out"),
+        "speed_zones": with_new_zones("speed_zones"),
     }
 
 
@@ -132,9 +139,9 @@ def _spots(landmarks: Landmarks, cell_m: float) -> Iterator[Point2]:
 
 def _with_floor_at(grid: Grid, spots: list[Point2]) -> Grid:
     """A place keeps its exact pose wherever that ended up. One cell of floor is too small to drive on."""
-    at = np.floor(grid.in_cells(np.array(spots).reshape(-1, 2))[:, ::-1]).astype(int)
-    before = np.maximum(1 - at.min(axis=0, initial=1), 0) * (at < 0).any(axis=0)
-    after = np.maximum(at.max(axis=0, initial=0) + 2 - grid.cells.shape, 0) * (at >= grid.cells.shape).any(0)
+    at = grid.in_cells(np.array(spots).reshape(-1, 2))[:, ::-1]
+    before = np.ceil(0.01 - at.min(axis=0, initial=1)).astype(int)  # rounding may move a spot on the edge
+    after = np.ceil(at.max(axis=0, initial=0) + 0.01 - grid.cells.shape).astype(int).clip(0)
     if math.prod((before + after + grid.cells.shape).tolist()) > MAX_CELLS:
         raise ConfigError(f"a place or tag lies so far off that the map would pass {MAX_CELLS:,} cells")
     cells = np.pad(grid.cells, np.column_stack((before, after)), constant_values=UNKNOWN)

@@ -99,8 +99,8 @@ def save_layer(original: Path, store: Path, layer: Layer, based_on: Layer) -> Pa
         document = Document(source, {"version": 1, "map": str(source.absolute())})
         base = with_values("version: 1\n", {}, {"map": document.data["map"]}).encode()
     spec = document.validate(WorldFile)
-    if spec.map and source != target:
-        changes["map"] = str((source.parent / spec.map.replace("\\", "/")).absolute())
+    if source != target:
+        changes |= _with_absolute_files(document, spec)
     old, new = layer_of(spec), _checked(layer, spec)
     if old != _checked(based_on, spec):
         raise ConfigError(_CHANGED)
@@ -126,6 +126,21 @@ def check_name(kind: str, name: str) -> None:
     if not name.strip() or name == "<<" or not name.isprintable() or len(name) > MAX_NAME_LENGTH:
         rule = f"give it 1 to {MAX_NAME_LENGTH} visible characters on one line"
         raise ConfigError(f"a {kind} can't be named {name!r:.60}; {rule}")
+
+
+def _with_absolute_files(document: Document, spec: WorldFile) -> dict[str, Any]:
+    """The keys that name other files, as a copy in another folder needs them."""
+
+    def absolute(file: str) -> str:
+        return str((document.path.parent / file.replace("\\", "/")).absolute())
+
+    changes: dict[str, Any] = {
+        key: absolute(file) for key in ("map", "keep_out_mask") if (file := getattr(spec, key))
+    }
+    if spec.speed_mask:
+        file, given = absolute(spec.speed_mask.file), document.data["speed_mask"]
+        changes["speed_mask"] = given | {"file": file} if isinstance(given, dict) else file
+    return changes
 
 
 def _writable(path: Path) -> bool:

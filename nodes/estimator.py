@@ -1,28 +1,31 @@
 """The pose estimator: wires odometry, gyro, scans and tags to the localizer."""
 
-import math
 from collections.abc import Callable
+from pathlib import Path
 
+from ..core.config import Config
 from ..core.errors import GoalFailed, JobError
 from ..core.geometry import Pose2
 from ..core.messages import topics
-from ..core.messages.message import Record
+from ..core.messages.mapping import Explore, MapUpdate
 from ..core.messages.navigation import Particles, SetPose
-from ..core.messages.sensors import TagSightings
 from ..core.nav.localizer import Localizer
 from ..core.nav.surfaces import surfaces_of
-from ..core.runtime.ports import Output, every, on, serve
-from ..core.runtime.pose_node import RESTART_SIGMA_M, PoseNode
+from ..core.runtime.home import edited_worlds
+from ..core.runtime.ports import Output, every, serve
+from ..core.runtime.pose_node import RESTART_SIGMA_M
 from ..core.runtime.setup import Setup
+from ..core.runtime.site_node import SiteNode
+from ..core.world_edit import read_layer, save_place
 
 SHOWN_PARTICLES = 60
 
 
-class Remembered(Record):
-    pose: Pose2 | None
+class Estimator(SiteNode):
+    class Params(Config):
+        world_file: str | None = None  # where named places are stored; `zenrig up` sets it
 
-
-class Estimator(PoseNode):
+    params: Params
     particles = Output(topics.PARTICLES)
 
     @classmethod
@@ -31,37 +34,15 @@ class Estimator(PoseNode):
 
     async def start(self) -> None:
         self.localizer = Localizer(self.site, self.rng, None if self.restarts else self.initial_pose)
+        self._places: dict[str, Pose2] = {}
         self.follow(self.localizer)
-        self.remembered: Remembered | None = None
         if self.recalling:
-            try:
-                self.remembered = await self.recall("pose", Remembered)
-                pose = self.remembered.pose if self.remembered else self.initial_pose
-                self.localizer.set_pose(pose, RESTART_SIGMA_M)
-            except JobError as error:
-                self.warn(f"the remembered pose is unreadable, so searching the map: {error}")
+            self.localizer.set_pose(await self.recall_pose(), RESTART_SIGMA_M)
             self.recalling = False
-
-    @on(topics.TAGS)
-    def add_tags(self, seen: TagSightings) -> None:
-        self.localizer.add_tags(self.captured_s(seen, "tag"), seen.tags)
 
     @every(1.0)
     def publish_particles(self) -> None:
         self.particles.publish(Particles(poses=self.localizer.particles(SHOWN_PARTICLES)))
-
-    @every(0.5)
-    async def remember_pose(self) -> None:
-        if self.recalling or not (estimate := self.localizer.estimate()):
-            return
-        pose, old = estimate.pose if estimate.state == "tracking" else None, self.remembered
-        if old and (math.dist(old.pose, pose) < 0.05 if old.pose and pose else old.pose == pose):
-            return
-        self.remembered = Remembered(pose=pose)
-        try:
-            await self.remember("pose", self.remembered)
-        except JobError as error:
-            self.warn_sparingly("memory", f"can't remember the pose: {error}")
 
     @serve(topics.SET_POSE)
     async def set_pose(self, request: SetPose, progress: Callable[[str], None]) -> None:
@@ -69,3 +50,36 @@ class Estimator(PoseNode):
             raise GoalFailed("the pose {:.2f}, {:.2f} is off the map".format(*request.pose))
         await self.until(lambda: not self.recalling)
         self.localizer.set_pose(request.pose)
+
+    @serve(topics.EXPLORE)
+    async def refuse_to_explore(self, request: Explore, progress: Callable[[str], None]) -> None:
+        raise GoalFailed("the robot is not mapping; start it with `zenrig up --mapping` to explore")
+
+    @property
+    def places(self) -> dict[str, Pose2]:
+        return self._places
+
+    async def add_place(self, name: str, pose: Pose2) -> str | None:
+        file = None
+        if world_file := self.params.world_file:
+            try:
+                file, stored = await self.off_loop(
+                    lambda: _store(Path(world_file), name, pose), tuple[str, dict[str, Pose2]]
+                )
+            except JobError as error:
+                raise GoalFailed(f"the place was not stored: {error}") from None
+            # The file also has those that were named before this node restarted.
+            self._places |= {
+                key: at for key, at in stored.items() if self.site.landmarks.places.get(key) != at
+            }
+        self._places[name] = pose
+        self.map.publish(self.finished_map())
+        return file
+
+    def finished_map(self) -> MapUpdate:
+        return MapUpdate.of(self.site.grid, self._places)
+
+
+def _store(world_file: Path, name: str, pose: Pose2) -> tuple[str, dict[str, Pose2]]:
+    file = save_place(world_file, edited_worlds(), name, pose)
+    return str(file), {key: Pose2(*at) for key, at in read_layer(file)["places"].items() if len(at) == 3}

@@ -1,31 +1,118 @@
-"""The mapper: it gives the pose and the map while the robot makes its map."""
+"""The mapper: it gives the pose and the map while the robot makes its map, and keeps that map safe."""
 
-from ..core.geometry import ORIGIN, Pose2
+import math
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from ..core.config import Config
+from ..core.errors import JobError
+from ..core.geometry import Pose2
+from ..core.map_folder import WORLD_FILE, save_map
 from ..core.messages import topics
 from ..core.messages.mapping import MapUpdate
-from ..core.messages.sensors import LaserScan
-from ..core.nav.dead_reckoning import DeadReckoning
-from ..core.nav.localizer import Estimate
-from ..core.runtime.ports import Output
-from ..core.runtime.pose_node import PoseNode
+from ..core.messages.navigation import SetPose
+from ..core.nav.map_maker import MapMaker
+from ..core.nav.surfaces import surfaces_of
+from ..core.runtime.ports import every, serve
+from ..core.runtime.pose_node import RESTART_SIGMA_M
+from ..core.runtime.setup import Setup
+from ..core.runtime.site_node import SiteNode
+
+AUTOSAVE_PERIODS = 5  # of the map's updates
 
 
-class _Reckoner:
-    def __init__(self, start: Pose2) -> None:
-        self.odometry, self._start = DeadReckoning(), start
+class Mapper(SiteNode):
+    class Params(Config):
+        autosave: str | None = None  # a folder that is written over as the map grows; `zenrig up` sets it
 
-    def add_scan(self, time_s: float, scan: LaserScan) -> None:
-        pass
+    params: Params
 
-    def estimate(self) -> Estimate | None:
-        if not (trail := self.odometry.trail):
-            return None
-        return Estimate(trail[-1].time_s, self._start @ trail[-1].pose, "tracking", 0.05, 0.02)
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        _ = surfaces_of(setup.world.site.grid).lattice
 
+    async def start(self) -> None:
+        self.maker = MapMaker(self.site, self.rng, self.initial_pose)
+        self.follow(self.maker)
+        self._autosave = self.params.autosave
+        self._revision: object = None  # of the map that was published last
+        self._due_s = self._autosave_due_s = -math.inf
+        self._remembered_map = self._autosaved = self._update = self.maker.update()
+        self._storing = False
+        if self.recalling:
+            try:
+                update = await self.recall("map", MapUpdate)
+            except JobError as error:
+                update, self._autosave = None, self._autosave and f"{self._autosave}-{self.restarts}"
+                self.warn(f"the map so far is unreadable, so mapping begins anew: {error}")
+            self.maker.resume(update, await self.recall_pose(), RESTART_SIGMA_M)
+            self.recalling = False
 
-class Mapper(PoseNode):
-    map = Output(topics.MAP)
+    def close(self) -> None:
+        if not self.recalling:
+            self._write_autosave(self.maker.update())
 
-    def start(self) -> None:
-        self.follow(_Reckoner(self.initial_pose or ORIGIN))
-        self.map.publish(MapUpdate.of(self.site.grid, {}))
+    @every(0.1)
+    def publish_map(self) -> None:
+        if not self.recalling and self.now_s >= self._due_s and self.maker.revision != self._revision:
+            self._publish()
+
+    @every(0.2)
+    async def keep_map(self) -> None:
+        if not self._storing:
+            await self._store(autosave=self.now_s >= self._autosave_due_s)
+
+    @serve(topics.SET_POSE)
+    async def set_pose(self, request: SetPose, progress: Callable[[str], None]) -> None:
+        await self.until(lambda: not self.recalling)
+        self.maker.set_pose(request.pose)
+
+    @property
+    def places(self) -> dict[str, Pose2]:
+        return self.maker.places
+
+    async def add_place(self, name: str, pose: Pose2) -> str | None:
+        self.maker.name_place(name, pose)
+        self._publish()
+        await self.until(lambda: not self._storing)
+        await self._store(autosave=True)
+        return f"{self._autosave}/{WORLD_FILE}" if self._autosave and name in self._autosaved.places else None
+
+    def finished_map(self) -> MapUpdate:
+        self.maker.finish()
+        self._publish()
+        return self._update
+
+    def _publish(self) -> None:
+        self._revision, self._update = self.maker.revision, self.maker.update()
+        # The first scan is worth having at once.
+        self._due_s = self.now_s + (self._update.period_s if self._update.floor_m2 else 0.0)
+        self.map.publish(self._update)
+
+    async def _store(self, autosave: bool) -> None:
+        """One at a time, so that an older map never lands on a newer one."""
+        update, self._storing = self._update, True
+        try:
+            if update is not self._remembered_map:
+                self._remembered_map = update
+                await self._attempt(
+                    self.remember("map", update), "a restart of the mapper would lose the map"
+                )
+            if autosave and self._autosave and update is not self._autosaved:
+                self._autosave_due_s = self.now_s + AUTOSAVE_PERIODS * update.period_s
+                if await self._attempt(self.off_loop(lambda: self._write_autosave(update)), "no autosave"):
+                    self._autosaved = update
+        finally:
+            self._storing = False
+
+    async def _attempt(self, job: Awaitable[object], consequence: str) -> bool:
+        try:
+            await job
+        except JobError as error:
+            self.warn_sparingly(consequence, f"{consequence}: {error}")
+            return False
+        return True
+
+    def _write_autosave(self, update: MapUpdate) -> None:
+        if self._autosave and update.floor_m2:
+            save_map(Path(self._autosave), self.site_of(update), overwrite=True)

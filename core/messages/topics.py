@@ -3,7 +3,7 @@
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
-from .mapping import MapUpdate
+from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
 from .motion import EStop, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
@@ -36,5 +36,8 @@ ROUTE = Goal("goal/route", Route, RouteResult)
 PAUSE = Goal("goal/pause", Pause, Done, exclusive=False)
 DOCK = Goal("goal/dock", Dock, Docked)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
+EXPLORE = Goal("goal/explore", Explore, Explored)
+NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
+SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)

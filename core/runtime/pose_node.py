@@ -1,12 +1,15 @@
-"""What the nodes that publish the pose share: checked sensor stamps in, `nav/pose` out."""
+"""What the nodes that publish the pose share: the sensors, `nav/pose`, and a memory of the pose."""
 
 import math
+from collections.abc import Iterable
 from typing import Protocol
 
+from ..errors import JobError
+from ..geometry import Pose2
 from ..messages import topics
-from ..messages.message import Message
+from ..messages.message import Message, Record
 from ..messages.navigation import PoseEstimate
-from ..messages.sensors import Imu, LaserScan, Odometry
+from ..messages.sensors import Imu, LaserScan, Odometry, TagSighting, TagSightings
 from ..nav.dead_reckoning import DeadReckoning
 from ..nav.localizer import Estimate
 from .node import Node
@@ -23,7 +26,13 @@ class Tracker(Protocol):
 
     def add_scan(self, time_s: float, scan: LaserScan) -> None: ...
 
+    def add_tags(self, time_s: float, sightings: Iterable[TagSighting]) -> None: ...
+
     def estimate(self) -> Estimate | None: ...
+
+
+class Remembered(Record):
+    pose: Pose2 | None
 
 
 class PoseNode(Node):
@@ -37,22 +46,32 @@ class PoseNode(Node):
         self._wheels: Odometry | None = None
         self._wheels_s = -math.inf
         self._warned_s: dict[str, float] = {}
+        self._remembered: Remembered | None = None
+
+    async def recall_pose(self) -> Pose2 | None:
+        """Where the robot was when this node ended, or None if it must search."""
+        try:
+            self._remembered = await self.recall("pose", Remembered)
+        except JobError as error:
+            self.warn(f"the remembered pose is unreadable, so searching the map: {error}")
+            return None
+        return self._remembered.pose if self._remembered else self.initial_pose
 
     @on(topics.ODOMETRY)
     def add_odometry(self, wheels: Odometry) -> None:
         if self._wheels and (self._wheels.sender or ())[:2] != (wheels.sender or ())[:2]:
             self.tracker.odometry.restart_wheels()
-        self._wheels, self._wheels_s = wheels, self.captured_s(wheels, "odometry")
+        self._wheels, self._wheels_s = wheels, self._captured_s(wheels, "odometry")
         if fault := self.tracker.odometry.add_wheels(self._wheels_s, wheels.pose):
             self.warn_sparingly("odometry", f"{fault}; the sample is left out")
 
     @on(topics.IMU)
     def add_imu(self, imu: Imu) -> None:
-        self.tracker.odometry.add_gyro(self.captured_s(imu, "IMU"), imu.yaw_rate_rps)
+        self.tracker.odometry.add_gyro(self._captured_s(imu, "IMU"), imu.yaw_rate_rps)
 
     @on(topics.LIDAR)
     def add_scan(self, scan: LaserScan) -> None:
-        captured_s = self.captured_s(scan, "lidar")
+        captured_s = self._captured_s(scan, "lidar")
         if self.recalling or captured_s > self._wheels_s + topics.ODOMETRY.stale_s:
             return
         before = self.tracker.estimate()
@@ -62,6 +81,10 @@ class PoseNode(Node):
                 self.warn_sparingly("lost", "lost: the scans do not fit the map here; searching")
             elif estimate.state == "tracking" and self._is_due("found"):
                 self.info("found the pose: {:.2f}, {:.2f}, {:.2f}".format(*estimate.pose))
+
+    @on(topics.TAGS)
+    def add_tags(self, seen: TagSightings) -> None:
+        self.tracker.add_tags(self._captured_s(seen, "tag"), seen.tags)
 
     @every(0.04)
     def publish_pose(self) -> None:
@@ -81,7 +104,20 @@ class PoseNode(Node):
                 )
             )
 
-    def captured_s(self, message: Message, source: str) -> float:
+    @every(0.5)
+    async def remember_pose(self) -> None:
+        if self.recalling or not (estimate := self.tracker.estimate()):
+            return
+        pose, old = estimate.pose if estimate.state == "tracking" else None, self._remembered
+        if old and (math.dist(old.pose, pose) < 0.05 if old.pose and pose else old.pose == pose):
+            return
+        self._remembered = Remembered(pose=pose)
+        try:
+            await self.remember("pose", self._remembered)
+        except JobError as error:
+            self.warn_sparingly("memory", f"can't remember the pose: {error}")
+
+    def _captured_s(self, message: Message, source: str) -> float:
         age_s = self.now_s - message.stamp_s
         if 0 <= age_s <= MAX_LATENCY_S:
             return message.stamp_s

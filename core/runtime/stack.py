@@ -13,7 +13,7 @@ from ..world_file import load_world
 from .blueprint import Blueprint, import_file, load_blueprints
 from .setup import Setup
 
-MAPPING_NODES = {"estimator": False, "mapper": True}  # what mapping turns off and on
+MAPPING_NODES = {"estimator": False, "mapper": True, "explorer": True}  # what mapping turns off and on
 
 
 @dataclass(frozen=True)
@@ -37,9 +37,7 @@ def assemble(
         robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": nodes}))
     robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
     if world is None:
-        if robot.world is None:
-            raise robot_file.error((), "names no world; add `world:` or pass --world")
-        world = load_world(robot.world)
+        world = load_world(world_of(robot_file))
     if robot.simulated:
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
@@ -48,8 +46,14 @@ def assemble(
     return _prepared(Setup(robot, world, start if known_start else None, seed, folder, mapping), blueprints)
 
 
+def world_of(robot_file: Document) -> str:
+    if (world := robot_file.validate(Robot).world) is None:
+        raise robot_file.error((), "names no world; add `world:` or pass --world")
+    return world
+
+
 def with_world(stack: Stack, world: World) -> Stack:
-    """The same running robot, after its world's file was edited."""
+    """The same running robot, after its world's or its map's file was edited."""
     scene = world.scene.model_copy(update={"start": stack.setup.world.scene.start})
     return _prepared(replace(stack.setup, world=replace(world, scene=scene)), stack.blueprints)
 

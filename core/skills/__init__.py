@@ -2,3 +2,4 @@
 
 from . import base as base  # registers the built-in skills
 from . import errands as errands
+from . import mapping as mapping

@@ -35,7 +35,7 @@ def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:
     target
         A room or place, or X,Y or X,Y,YAW in metres and radians.
     """
-    pose = _perform(name, find_skill("go_to").bind(_target(" ".join(target)))).pose
+    pose = perform(name, find_skill("go_to").bind(_target(" ".join(target)))).pose
     summary = f"Arrived at {pose.x_m:.2f}, {pose.y_m:.2f}, heading {pose.yaw_rad:.2f} rad."
     report(json, {"success": True, "reason": "arrived", "pose": pose}, summary)
 
@@ -50,7 +50,7 @@ def route(*waypoints: PoseText, wait: float = 0.0, name: StackName = None, json:
     wait
         Seconds to stand at each.
     """
-    _report_route(json, _perform(name, find_skill("route").bind([*map(_target, waypoints)], wait)))
+    _report_route(json, perform(name, find_skill("route").bind([*map(_target, waypoints)], wait)))
 
 
 def patrol(
@@ -71,18 +71,18 @@ def patrol(
     wait
         Seconds to stand at each waypoint.
     """
-    _report_route(json, _perform(name, find_skill("patrol").bind([*map(_target, waypoints)], laps, wait)))
+    _report_route(json, perform(name, find_skill("patrol").bind([*map(_target, waypoints)], laps, wait)))
 
 
 def pause(*, name: StackName = None, json: Json = False) -> None:
     """Stop a route or patrol where it is."""
-    _perform(name, find_skill("pause").bind())
+    perform(name, find_skill("pause").bind())
     report(json, {"success": True}, "Paused. `zenrig resume` goes on.")
 
 
 def resume(*, name: StackName = None, json: Json = False) -> None:
     """Go on with a paused route or patrol."""
-    _perform(name, find_skill("resume").bind())
+    perform(name, find_skill("resume").bind())
     report(json, {"success": True}, "Resumed.")
 
 
@@ -100,7 +100,7 @@ def dock(
     left
         Metres to the left of the tag's centre.
     """
-    x_m, y_m, yaw_rad = error = _perform(name, find_skill("dock").bind(tag, gap, left)).error
+    x_m, y_m, yaw_rad = error = perform(name, find_skill("dock").bind(tag, gap, left)).error
     miss = f"{100 * math.hypot(x_m, y_m):.1f} cm and {abs(math.degrees(yaw_rad)):.1f}°"
     report(json, {"success": True, "error": error}, f"Docked, {miss} off by the camera.")
 
@@ -124,7 +124,7 @@ def drive(
     seconds
         For how long.
     """
-    _perform(name, find_skill("drive").bind(linear_mps, angular_rps, seconds))
+    perform(name, find_skill("drive").bind(linear_mps, angular_rps, seconds))
     report(json, {"success": True}, "Done.")
 
 
@@ -139,7 +139,7 @@ def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> No
     order = find_skill("estop").bind(reason[:1000])
     names = (name is None and list(running_stacks())) or [find_stack(name)[0].name]
     with ThreadPoolExecutor(len(names)) as pool:
-        attempts = {stack: pool.submit(_perform, stack, order) for stack in names}
+        attempts = {stack: pool.submit(perform, stack, order) for stack in names}
     if failures := [
         f"{stack}: {attempt.exception()}" for stack, attempt in attempts.items() if attempt.exception()
     ]:
@@ -151,7 +151,7 @@ def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> No
 
 def reset(*, name: StackName = None, json: Json = False) -> None:
     """Clear an e-stop or a latch. The robot stays still until it gets a new command."""
-    _perform(name, find_skill("reset").bind())
+    perform(name, find_skill("reset").bind())
     report(json, {"success": True}, "Reset. The robot may move again.")
 
 
@@ -180,7 +180,7 @@ def skill(
     order = find_skill(skill_name).bind(
         *positional, **{match[1]: _value(match[2]) for match in named if match}
     )
-    result = _perform(name, order)
+    result = perform(name, order)
     result = (
         readable(encode(result)) if isinstance(result, Message) else to_jsonable_python(result, fallback=str)
     )
@@ -207,7 +207,7 @@ def _value(text: str) -> Any:
         raise ConfigError(f"{text!r} is not a YAML list or mapping") from None
 
 
-def _perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:
+def perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:
     folder: RunFolder = find_stack(name)[0]
     try:
         with Connection(folder, "person", _show_progress) as robot:

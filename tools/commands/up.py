@@ -8,17 +8,23 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Annotated, Any, NamedTuple, TextIO
 
 from cyclopts import Parameter
 
 from ...core.builtin import locate
-from ...core.robot import Robot, read_robot
-from ...core.runtime.home import RunFolder, edited_worlds
-from ...core.runtime.stack import Stack, assemble, with_world
+from ...core.config import Document
+from ...core.errors import ConfigError
+from ...core.geometry import ORIGIN
+from ...core.map_folder import WORLD_FILE
+from ...core.robot import Robot, overlay, read_robot
+from ...core.runtime.home import RunFolder, edited_worlds, home
+from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
-from ...core.world import World
+from ...core.world import Scene, Site, World
 from ...core.world_edit import current_path
 from ...core.world_file import load_world
 from ..compile import compile_kernels
@@ -30,6 +36,8 @@ def up(
     robot: str = "rover",
     *,
     world: str | None = None,
+    map: str | None = None,
+    mapping: bool = False,
     start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     find_itself: bool = False,
     name: str | None = None,
@@ -46,6 +54,11 @@ def up(
         A built-in name, a robot file, or a folder that holds robot.yaml.
     world
         A built-in name, a world file or a ROS map's YAML. By default the robot file's.
+        With --map or --mapping, only the simulator has it.
+    map
+        A folder that `zenrig save-map` wrote, or any world: all that the robot knows.
+    mapping
+        Make a map while driving, from nothing or onward from --map. It is saved as it grows.
     start
         X,Y,YAW: where the robot is. A simulated robot is put there.
     find_itself
@@ -65,40 +78,93 @@ def up(
     robot_file = read_robot(robot)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
-    if (world := world or spec.world) is None:
-        raise robot_file.error((), "names no world; add `world:` or pass --world")
-    world_file = locate("world", world).resolve()
+    files = _choose_files(robot_file, world, map, mapping)
+    autosave = (
+        home() / "maps" / folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] if mapping else None
+    )
+    robot_file = _with_store(robot_file, autosave, files.known)
     with nullcontext() if no_console else Door.open(console_host, console_port) as door:
         compile_kernels()
-        terminal = _Terminal(folder.name, world_file, door)
+        terminal = _Terminal(folder.name, files, autosave, door)
         seed = secrets.randbelow(2**31) if seed is None else seed
         stack = assemble(
-            robot_file, terminal.load(), start=start_pose, known_start=not find_itself, seed=seed
+            robot_file,
+            terminal.load(),
+            start=start_pose,
+            known_start=not find_itself,
+            seed=seed,
+            mapping=mapping,
         )
         Supervisor(stack, folder.name, terminal).run()
+    if autosave and (autosave / WORLD_FILE).exists():
+        terminal.say("mapper", "info", f"the map is in {autosave}; `zenrig up --map` takes that folder")
+
+
+class _Files(NamedTuple):
+    known: Path | None  # the robot's map, which edits and named places go to; None: it has none yet
+    simulated: Path | None  # the simulator's world, where that is another
+
+
+def _choose_files(robot_file: Document, world: str | None, map: str | None, mapping: bool) -> _Files:
+    def file_of(name: str) -> Path:
+        return locate("world", name).resolve()
+
+    if not (map or mapping):
+        return _Files(file_of(world or world_of(robot_file)), None)
+    # A saved map that is named like a built-in world is still the one that is meant.
+    known = (
+        file_of(f"./{map}" if (Path(map) / WORLD_FILE).is_file() and "/" not in map else map) if map else None
+    )
+    if robot_file.validate(Robot).simulated:
+        return _Files(known, file_of(world or world_of(robot_file)))
+    if world:
+        raise ConfigError("with --map or --mapping, --world is the simulator's; give a real robot only --map")
+    return _Files(known, None)
+
+
+def _with_store(robot_file: Document, autosave: Path | None, known: Path | None) -> Document:
+    """Only a live run writes to the user's files, so only here do the nodes learn of them."""
+    node, params = (
+        ("mapper", {"autosave": str(autosave)}) if autosave else ("estimator", {"world_file": str(known)})
+    )
+    spec = robot_file.validate(Robot).nodes.get(node)
+    if (spec and spec.use) or not (spec or autosave):
+        return robot_file
+    return replace(robot_file, data=overlay(robot_file.data, {"nodes": {node: {"params": params}}}))
 
 
 class _Terminal:
     """The supervisor's attendant."""
 
-    def __init__(self, name: str, world_file: Path, door: Door | None) -> None:
-        self._name, self._world_file, self._door = name, world_file, door
+    def __init__(self, name: str, files: _Files, autosave: Path | None, door: Door | None) -> None:
+        self._name, self._files, self._autosave, self._door = name, files, autosave, door
         self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
         self._places: list[str] = []
 
     def load(self) -> World:
-        path = current_path(self._world_file, edited_worlds())
-        if path != self._world_file:
-            self.say("world", "info", f"using your edits of {self._world_file.stem}, from {path}")
-        world = load_world(path)
+        known, simulated = (file and self._read(file) for file in self._files)
+        world = known or World("a new map", Site.unmapped(), Scene(start=ORIGIN))
         self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
-        return world
+        return simulated.known_as(world.site) if simulated else world
+
+    def _read(self, file: Path) -> World:
+        name, path = (
+            file.parent.name if file.name == WORLD_FILE else file.stem,
+            current_path(file, edited_worlds()),
+        )
+        if path != file:
+            self.say("world", "info", f"using your edits of {name}, from {path}")
+        return replace(load_world(path), name=name)
 
     def reload(self, stack: Stack) -> Stack:
         return with_world(stack, self.load())
 
     def describe(self) -> dict[str, Any]:
-        return {"world_file": str(self._world_file), "console": self._door and self._door.link}
+        return {
+            "world_file": self._files.known and str(self._files.known),
+            "autosave": self._autosave and str(self._autosave),
+            "console": self._door and self._door.link,
+        }
 
     def say(self, source: str, level: str, text: str) -> None:
         warning = "warning: " if level == "warning" else ""
@@ -106,12 +172,16 @@ class _Terminal:
 
     def announce(self, status: dict[str, Any]) -> None:
         example = "kitchen" if "kitchen" in self._places else shlex.quote(next(iter(self._places), "X,Y"))
+        advice = f"`zenrig goto {example}` or `zenrig topic-view`"
+        if self._autosave:
+            advice = "`zenrig explore`, `zenrig name-place NAME` and `zenrig save-map DIR`"
         lines = [
             f"{self._name} is ready: {len(status['nodes'])} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
             f"Console: {status['console'] or 'off'}",
             f"Recording: {status['recording'] or 'off'}",
-            f"In another terminal, try `zenrig goto {example}` or `zenrig topic-view`. Ctrl-C stops.",
+            *([f"Mapping. The map is saved as it grows, in {self._autosave}"] if self._autosave else []),
+            f"In another terminal, try {advice}. Ctrl-C stops.",
         ]
         _print_or_drop(sys.stdout, "\n".join(lines))
         if self._door:

@@ -1,0 +1,191 @@
+"""The explorer: serves `explore` by sending the planner to one frontier after another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from ..core.errors import GoalFailed, GoalInterrupted
+from ..core.geometry import Pose2
+from ..core.messages import topics
+from ..core.messages.errands import Dock
+from ..core.messages.goal import GoalRequest
+from ..core.messages.mapping import Explore, Explored, MapUpdate
+from ..core.messages.motion import SafetyStatus
+from ..core.messages.navigation import GoTo
+from ..core.nav.frontiers import Frontiers, Slices, T, Target
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Input, Output, every, on, serve
+from ..core.runtime.tasks import Task
+
+POSE_WAIT_S = 20.0
+MAX_FAILURES = 12  # in a row
+LOOK_S = 0.3  # for the scans from a goal to reach the mapper
+
+
+@dataclass
+class _Run:
+    request: Explore
+    began_s: float
+    last_pose: Pose2 | None = None
+    driven_m: float = 0.0
+    ending: GoalFailed | None = None  # what ends it early
+    targets: set[object] = field(default_factory=set)  # its own goals, which it hears too
+
+
+@dataclass
+class _Leg:
+    task: Task | None = None
+    ended: bool = False
+    failure: str = ""
+
+    def cancel(self) -> None:
+        if self.task:
+            self.task.cancel()
+
+
+class Explorer(Node):
+    map = Input(topics.MAP)
+    pose = Input(topics.POSE)
+    safety = Input(topics.SAFETY)
+    planner = Input(topics.GO_TO.status)  # declared, so that the first goal finds both connected
+    requests = Output(topics.GO_TO.requests)
+
+    def start(self) -> None:
+        self._run: _Run | None = None
+
+    @on(topics.GO_TO.requests)
+    @on(topics.DOCK.requests)
+    def yield_to_other_goals(self, asked: GoalRequest[GoTo | Dock]) -> None:
+        """Also between two legs, or the next leg would replace that goal."""
+        if self._run and asked.request and getattr(asked.request, "target", None) not in self._run.targets:
+            self._run.ending = GoalInterrupted("the robot was given another goal")
+
+    @on(topics.SAFETY)
+    def yield_to_people(self, status: SafetyStatus) -> None:
+        if self._run and status.commanded_by == "person" and (status.linear_mps or status.angular_rps):
+            self._run.ending = GoalInterrupted("a person drove the robot")
+        elif self._run and status.latch:
+            self._run.ending = GoalFailed(
+                f"the robot is latched: {status.latch.cause}; {status.latch.way_out}"
+            )
+
+    @every(0.5)
+    def measure(self) -> None:
+        if run := self._run:
+            pose = self._tracked()
+            run.driven_m += pose.distance_to(run.last_pose) if pose and run.last_pose else 0.0
+            run.last_pose = pose
+
+    @serve(topics.EXPLORE)
+    async def explore(self, request: Explore, progress: Callable[[str], None]) -> Explored:
+        run = self._run = _Run(request, self.now_s)
+        if status := self.safety.fresh:
+            self.yield_to_people(status)
+        try:
+            progress("waiting for the robot to find where it is")
+            first, pose = await self._situation(run)
+            frontiers = Frontiers(self.robot, self.site.landmarks.keep_out, pose, request.within_m)
+            finished = await self._visit_all(run, frontiers, progress)
+            update, pose = await self._situation(run)
+            return Explored(
+                finished=finished,
+                floor_m2=round(update.floor_m2, 1),
+                new_floor_m2=round(max(update.floor_m2 - first.floor_m2, 0.0), 1),
+                driven_m=round(run.driven_m, 1),
+                duration_s=round(self.now_s - run.began_s, 1),
+                unreached=await self._in_slices(frontiers.unreached(update.grid(), pose)),
+            )
+        except GoalFailed as failure:
+            floor_m2 = self.map.latest.floor_m2 if self.map.latest else 0.0
+            raise type(failure)(f"exploring ended with {floor_m2:.0f} m² mapped: {failure}") from None
+        finally:
+            self._run = None
+
+    async def _visit_all(self, run: _Run, frontiers: Frontiers, progress: Callable[[str], None]) -> bool:
+        """False: the time ran out."""
+        failures, last_round, leg = 0, False, _Leg()
+        try:
+            while not self._is_late(run):
+                update, pose = await self._situation(run)
+                target = await self._in_slices(frontiers.choose(update.grid(), pose))
+                if target is None:
+                    if last_round or not frontiers.try_again():
+                        return True
+                    last_round = True
+                    continue
+                await self._situation(run)
+                where = "{:.1f}, {:.1f}".format(*target.goal)
+                progress(f"{update.floor_m2:.0f} m² mapped; going to look from {where}")
+                leg = self._begin_leg(run, target, leg)
+                if await self._watch(run, frontiers, target, leg):
+                    failures = 0
+                elif leg.failure:
+                    frontiers.give_up(target, leg.failure, final=last_round)
+                    if (failures := failures + 1) >= MAX_FAILURES:
+                        raise GoalFailed(f"{failures} goals in a row failed, the last because {leg.failure}")
+                elif leg.ended:
+                    frontiers.give_up(target, "the lidar shows nothing more there", final=True)
+            return False
+        finally:
+            leg.cancel()
+
+    def _begin_leg(self, run: _Run, target: Target, before: _Leg) -> _Leg:
+        leg = _Leg()
+
+        async def drive() -> None:
+            try:
+                await self.call(topics.GO_TO, GoTo(target=target.goal, origin=run.request.origin))
+            except GoalInterrupted as failure:
+                run.ending = run.ending or GoalInterrupted(f"its goal was {failure}")
+            except GoalFailed as failure:
+                leg.failure = str(failure)
+            leg.ended = True
+
+        before.cancel()
+        run.targets.add(target.goal)
+        leg.task = self.spawn(drive())
+        return leg
+
+    async def _watch(self, run: _Run, frontiers: Frontiers, target: Target, leg: _Leg) -> bool:
+        """Wait until the target has been seen, and then give True, or until the leg or the time is over."""
+        while not leg.ended:
+            update = self.map.latest
+            left_s = run.began_s + run.request.limit_s - self.now_s
+            if not await self.until(
+                lambda update=update: leg.ended or run.ending or self.map.latest is not update, left_s
+            ):
+                return False
+            if frontiers.is_seen((await self._situation(run))[0].grid(), target):
+                return True
+        if not leg.failure:
+            await self.until(lambda: run.ending, LOOK_S + (await self._situation(run))[0].period_s)
+        return frontiers.is_seen((await self._situation(run))[0].grid(), target)
+
+    async def _situation(self, run: _Run) -> tuple[MapUpdate, Pose2]:
+        """The map and the pose, as long as exploring may go on."""
+
+        def known() -> tuple[MapUpdate, Pose2] | None:
+            update, pose = self.map.latest, self._tracked()
+            return (update, pose) if update and pose and update.floor_m2 else None
+
+        await self.until(lambda: run.ending or known(), POSE_WAIT_S)
+        if run.ending:
+            raise run.ending
+        if situation := known():
+            return situation
+        cause = "the lidar shows no floor" if self._tracked() else "the robot does not know where it is"
+        raise GoalFailed(f"{cause} after {POSE_WAIT_S:g} s; see `zenrig why`")
+
+    async def _in_slices(self, slices: Slices[T]) -> T:
+        try:
+            while True:
+                next(slices)
+                await self.sleep(0.001)
+        except StopIteration as finished:
+            return finished.value
+
+    def _tracked(self) -> Pose2 | None:
+        estimate = self.pose.fresh
+        return estimate.pose if estimate and estimate.state == "tracking" else None
+
+    def _is_late(self, run: _Run) -> bool:
+        return self.now_s >= run.began_s + run.request.limit_s - 1e-6
