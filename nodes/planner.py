@@ -1,110 +1,254 @@
-"""The planner node: serves `go_to` by planning a path and handing it to the controller."""
+"""The planner node: serves `go_to` by handing paths to the controller, and recovers when that is stuck."""
 
-from collections.abc import Callable
-from typing import Annotated
+import math
+from collections.abc import Callable, Generator
+from typing import Annotated, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from ..core.config import Config
 from ..core.errors import GoalFailed
-from ..core.geometry import Point2, Pose2, Positive
+from ..core.geometry import NonNegative, Pose2, Positive, arc
 from ..core.messages import topics
-from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path
-from ..core.nav.detours import Detours
-from ..core.nav.keep_out import Planning, Router
-from ..core.nav.planning import locate_target
+from ..core.messages.mapping import MapUpdate
+from ..core.messages.motion import Velocity
+from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path, PoseEstimate
+from ..core.nav.costmap import NO_POINTS
+from ..core.nav.nudges import Nudge, Nudger
+from ..core.nav.planning import locate_target, name_at
+from ..core.nav.recoveries import Cause, Recoveries, Recovery
+from ..core.nav.route import Route
+from ..core.nav.router import GrowingRouter, Router
 from ..core.nav.searches import Algorithm
+from ..core.nav.sensed import SensedObstacles, walkers
+from ..core.nav.trip import Trip
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
+from ..core.safety.sweep import Twist
 
-BLOCKED_WAIT_S = 2.0
-MAX_LOSSES = 10
-MAX_EXITS = 10
+MAX_LOSSES = MAX_EXITS = 10
+STAND_S = 4.0  # a lost robot searches from one spot for this long before it moves for a new view
+NUDGE_PERIOD_S, NUDGE_TIMEOUT_S = 0.05, 8.0
+MAX_PREDICTION_S = 0.3
 
-_NO_PATH = np.empty((0, 2))
+_NOBODY = np.empty((0, 3))
 
+T = TypeVar("T")
 Progress = Callable[[str], None]
 
 
 class Planner(Node):
     class Params(Config):
         algorithm: Algorithm = "astar"
-        pose_wait_s: Positive = 15.0  # how long a goal waits for the robot to know where it is
-        detours: Annotated[int, Field(ge=0, le=1000)] = 8  # new plans round obstacles, per goal
+        pose_wait_s: Positive = 15.0  # how long a goal stands waiting for the robot to know where it is
+        recoveries: Annotated[int, Field(ge=0, le=1000)] = 8  # in a row, with no progress between them
+        patience_s: NonNegative = 60.0  # of being held up by walking people, before recoveries begin
+        memory_s: NonNegative = 30.0  # a goal begins by forgetting the obstacles that were seen longer ago
 
     params: Params
     pose = Input(topics.POSE)
     scan = Input(topics.LIDAR)
+    map = Input(topics.MAP)
+    tracks = Input(topics.TRACKS)
     safety = Input(topics.SAFETY)
     controller = Input(topics.FOLLOW_PATH.status)  # declared, so that the first goal finds both connected
     requests = Output(topics.FOLLOW_PATH.requests)
     path = Output(topics.PATH)
+    velocity = Output(topics.CMD_VELOCITY)
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
-        Router.of(setup.world.site, setup.robot)
+        if not setup.mapping:
+            Router(setup.world.site, setup.robot).unfenced()
 
     def start(self) -> None:
-        self.router = Router.of(self.site, self.robot)
-        self.path.publish(Path(points_m=_NO_PATH))
+        self.router = (GrowingRouter if self.mapping else Router)(self.site, self.robot)
+        self.sensed, self.nudger = SensedObstacles(), Nudger(self.robot, self.site.landmarks)
+        self.known, self.legs, self.used_scan = self.site.grid, 0, None
+        self.used_map: MapUpdate | None = None
+        self.path.publish(Path(points_m=NO_POINTS))
 
     @serve(topics.GO_TO)
     async def go_to(self, request: GoTo, progress: Progress) -> Arrival:
         self._refuse_if_latched()
-        goal = locate_target(request.target, self.site.landmarks)
-        self.router.check_goal(goal)
-        detours, blockage, losses, exits = Detours(self.router.open), "", 0, 0
-        while detours.count <= self.params.detours:
-            start = await self._find_pose(progress)
-            if blockage and (scan := self.scan.fresh):
-                detours.see(start, scan.points())
-            if leaving := self.router.must_leave(start):
-                slices = self.router.plan_way_out(start, goal, detours.cells, self.rng)
-            else:
-                slices = self.router.plan(start, goal, detours.cells, self.params.algorithm, self.rng)
+        goal = locate_target(
+            request.target, self.site.landmarks, self.map.latest.places if self.map.latest else {}
+        )
+        self.router.costmap.mark(NO_POINTS)
+        if not self.mapping:
+            self.router.check_goal(goal)
+        self.sensed.forget(self.now_s - self.params.memory_s)
+        trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
+        self.budget, losses, exits = Recoveries(self.params.recoveries, self.params.patience_s), 0, 0
+        while True:
+            pose = await self._find_pose(progress)
+            outcome = await self._attempt(trip, pose, progress)
+            if outcome is None:
+                if (losses := losses + 1) > MAX_LOSSES:
+                    raise GoalFailed(f"the robot was lost {losses} times on the way")
+            elif not isinstance(outcome, Arrival):
+                await self._recover(trip, *outcome, progress)
+            elif not trip.leaving:
+                return outcome
+            elif (exits := exits + 1) > MAX_EXITS:
+                raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
+
+    async def _attempt(
+        self, trip: Trip, pose: Pose2, progress: Progress
+    ) -> Arrival | tuple[Cause, str] | None:
+        """The arrival, or what is in the way, or None if the robot got lost."""
+        progress("planning")
+        self._look(trip)
+        try:
+            route = await self._work(trip.plan(pose, self.now_s))
+        except GoalFailed as failure:
+            if self.mapping and trip.route and not trip.leaving:
+                return "sealed", str(failure)
+            raise
+        if trip.must_halt(0.0):
+            return "obstacle", trip.obstacle()
+        return await self._follow(trip, route, progress) if self._tracked() else None
+
+    async def _follow(
+        self, trip: Trip, route: Route, progress: Progress
+    ) -> Arrival | tuple[Cause, str] | None:
+        self._refuse_if_latched()
+        self.legs += 1
+        name, yaw_rad = f"{self.restarts}.{self.legs}", trip.final_yaw_rad
+        request = FollowPath(points_m=route.points_m, final_yaw_rad=yaw_rad, trip=name)
+        report = (lambda _: progress("leaving a keep-out zone")) if trip.leaving else progress
+        outcomes: list[Arrival | str] = []
+
+        async def ask() -> None:
             try:
-                points_m = await self._plan(slices, progress)
-            except GoalFailed:
-                if not len(detours.cells):
-                    raise
-                progress(f"{blockage}; waiting for the way to clear")
-                detours.forget()
-                await self.until(self._latched, BLOCKED_WAIT_S)
-                continue
-            if leaving:
-                outcome = await self._follow(
-                    points_m, goal[:2], lambda _: progress("leaving a keep-out zone")
-                )
-            else:
-                outcome = await self._follow(points_m, goal, progress)
-            if isinstance(outcome, Arrival):
-                if not leaving:
-                    return outcome
-                if (exits := exits + 1) > MAX_EXITS:
-                    raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
-            elif outcome and (estimate := self.pose.latest):
-                blockage = outcome
-                detours.blocked(estimate.pose, points_m)
-            elif (losses := losses + 1) > MAX_LOSSES:
-                raise GoalFailed(f"the robot was lost {losses} times on the way")
-        raise GoalFailed(f"{blockage}; found no way round")
+                outcomes.append(await self.call(topics.FOLLOW_PATH, request, report))
+            except GoalFailed as failure:
+                outcomes.append(str(failure))
+
+        def is_over() -> object:
+            return outcomes or self._latched() or not self._tracked()
+
+        self.path.publish(Path(points_m=request.points_m, trip=name))
+        asking = self.spawn(ask())
+        try:
+            while (
+                await self.until(lambda: self.scan.latest is not self.used_scan or is_over())
+                and not is_over()
+            ):
+                if (estimate := self._look(trip)) and not self._person_drives():
+                    if new := await self._work(trip.review(estimate.pose, estimate.linear_mps, self.now_s)):
+                        self.path.publish(Path(points_m=new.points_m, trip=name))
+                    if trip.must_halt(estimate.linear_mps):
+                        return "obstacle", trip.obstacle()
+        finally:
+            asking.cancel()
+            self.path.publish(Path(points_m=NO_POINTS))
+        self._refuse_if_latched()
+        if not (outcomes and isinstance(outcomes[0], str)):
+            return outcomes[0] if outcomes and isinstance(outcomes[0], Arrival) else None
+        if not outcomes[0].startswith(BLOCKED):
+            raise GoalFailed(f"the controller failed: {outcomes[0]}")
+        return "stuck", outcomes[0].removeprefix(f"{BLOCKED}: ")
+
+    async def _recover(self, trip: Trip, cause: Cause, what: str, progress: Progress) -> None:
+        if not (estimate := self._tracked()):
+            return
+        recovery = self.budget.next(
+            cause, estimate.pose, trip.route.left_m if trip.route else 0.0, self.now_s
+        )
+        if recovery is None:
+            robot, count = name_at("the robot", estimate.pose), len(self.budget.tried)
+            tried = f"{robot} found no way round in {count} recoveries"
+            raise GoalFailed(what if cause == "sealed" else f"{BLOCKED}: {what}; {tried}")
+        progress(f"{BLOCKED}: {what}; {recovery.doing}")
+        await self._carry_out(recovery, trip, cause == "obstacle")
+        if self._person_drives():
+            progress("paused while a person drives")
+            while self._person_drives():
+                await self.sleep(1.0)
+
+    async def _carry_out(self, recovery: Recovery, trip: Trip, may_clear: bool) -> None:
+        match recovery.action:
+            case "back up":
+                await self._nudge(self.nudger.back_up(), trip)
+            case "turn":
+                await self._nudge(self.nudger.turn(), trip)
+            case "forget":
+                trip.forget_unseen(self.now_s)
+            case "shun":
+                trip.shun_passage()
+        until_s = self.now_s + recovery.wait_s
+        while self.now_s < until_s and not self._latched():
+            await self.until(lambda: self.scan.latest is not self.used_scan, until_s - self.now_s)
+            if estimate := self._look(trip):
+                await self._work(trip.review(estimate.pose, 0.0, self.now_s))
+                if may_clear and not trip.must_halt(0.0):
+                    self.budget.gave_way(self.now_s)
+                    return
+
+    async def _nudge(self, nudge: Nudge, trip: Trip | None) -> None:
+        """It ends when a person drives, and with no `trip` when the robot has found itself."""
+        until_s, moved = self.now_s + NUDGE_TIMEOUT_S, False
+        try:
+            while self.now_s < until_s and (scan := self.scan.fresh) and (estimate := self.pose.fresh):
+                tracked = self._tracked()
+                if self._latched() or self._person_drives() or bool(tracked) != bool(trip):
+                    return
+                self.nudger.follow(Twist(estimate.linear_mps, estimate.angular_rps), self.now_s)
+                if not (twist := self.nudger.command(nudge, scan, tracked and tracked.pose)):
+                    return
+                moved = True
+                self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
+                await self.sleep(NUDGE_PERIOD_S)
+                if trip:
+                    self._look(trip)
+        finally:
+            if moved:
+                self.velocity.publish(Velocity())
 
     async def _find_pose(self, progress: Progress) -> Pose2:
-        progress("waiting for the robot to find where it is")
-        await self.until(lambda: self._tracking() or self._latched(), self.params.pose_wait_s)
+        left_s = self.params.pose_wait_s
+        while not (self._tracked() or self._latched()) and left_s > 0:
+            self.sensed.forget(math.inf)
+            progress("waiting for the robot to find where it is")
+            found = await self.until(lambda: self._tracked() or self._latched(), min(STAND_S, left_s))
+            if (left_s := left_s - STAND_S) > 0 and not found and (scan := self.scan.fresh):
+                progress("moving for a new view, to find where it is")
+                for nudge in self.nudger.for_a_new_view(scan):
+                    await self._nudge(nudge, None)
         self._refuse_if_latched()
-        estimate = self.pose.fresh
-        if estimate and estimate.state == "tracking":
+        if estimate := self._tracked():
             return estimate.pose
+        estimate, status = self.pose.fresh, self.safety.fresh
         state = "is still searching for its pose" if estimate and estimate.state == "searching" else "is lost"
-        unplaced = ": the view fits no place, or several; drive it elsewhere, or use set_pose"
-        cause = unplaced if estimate else ": no pose comes from the estimator" + self._stop_cause()
-        raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s{cause}")
+        cause = "the view fits no place, or several; drive it elsewhere, or use set_pose"
+        if not estimate:
+            stop = f"; {status.intervention.cause}" if status and status.intervention else ""
+            cause = f"no pose comes from the estimator{stop}"
+        raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s: {cause}")
 
-    async def _plan(self, slices: Planning, progress: Progress) -> np.ndarray:
-        progress("planning")
+    def _look(self, trip: Trip) -> PoseEstimate | None:
+        """Bring the map and the sensed obstacles up to date. Gives the pose that they were seen from."""
+        is_new, self.used_scan = self.scan.latest is not self.used_scan, self.scan.latest
+        if not (estimate := self._tracked()):
+            return None
+        if self.mapping:
+            if (update := self.map.latest) and update is not self.used_map:
+                self.used_map, self.known = update, update.grid()
+            self.router.cover(self.known, estimate.pose, trip.goal)
+        if is_new and (scan := self.scan.fresh):
+            actual, tracks = Twist(estimate.linear_mps, estimate.angular_rps), self.tracks.fresh
+            people = walkers(tracks.movers, self.tracks.age_s - self.scan.age_s) if tracks else _NOBODY
+            later_s = min(max(self.pose.age_s - self.scan.age_s, -MAX_PREDICTION_S), MAX_PREDICTION_S)
+            pose = estimate.pose @ arc(*actual.scaled(later_s))
+            self.sensed.add(scan, pose, self.now_s, self.router.costmap, people, actual.angular_rps)
+            self.budget.notice(pose, people, self.now_s)
+            self.nudger.follow(actual, self.now_s)
+        return estimate
+
+    async def _work(self, slices: Generator[None, None, T]) -> T:
         try:
             while True:
                 next(slices)
@@ -112,36 +256,11 @@ class Planner(Node):
         except StopIteration as finished:
             return finished.value
 
-    async def _follow(
-        self, points_m: np.ndarray, goal: Point2 | Pose2, progress: Progress
-    ) -> Arrival | str | None:
-        """The arrival, or the reason why the path is blocked, or None if the robot got lost."""
-        outcomes: list[Arrival | str] = []
+    def _tracked(self) -> PoseEstimate | None:
+        return estimate if (estimate := self.pose.fresh) and estimate.state == "tracking" else None
 
-        async def ask() -> None:
-            request = FollowPath(points_m=points_m, final_yaw_rad=goal[2] if len(goal) == 3 else None)
-            try:
-                outcomes.append(await self.call(topics.FOLLOW_PATH, request, progress))
-            except GoalFailed as failure:
-                outcomes.append(str(failure))
-
-        if not self._tracking():
-            return None
-        self._refuse_if_latched()
-        self.path.publish(Path(points_m=points_m))
-        asking = self.spawn(ask())
-        try:
-            await self.until(lambda: outcomes or self._latched() or not self._tracking())
-        finally:
-            asking.cancel()
-            self.path.publish(Path(points_m=_NO_PATH))
-        self._refuse_if_latched()
-        if outcomes and isinstance(outcomes[0], str) and not outcomes[0].startswith(BLOCKED):
-            raise GoalFailed(f"the controller failed: {outcomes[0]}")
-        return outcomes[0] if outcomes else None
-
-    def _tracking(self) -> bool:
-        return (estimate := self.pose.fresh) is not None and estimate.state == "tracking"
+    def _person_drives(self) -> bool:
+        return (status := self.safety.fresh) is not None and status.commanded_by == "person"
 
     def _latched(self) -> bool:
         return (status := self.safety.latest) is not None and status.latch is not None
@@ -149,7 +268,3 @@ class Planner(Node):
     def _refuse_if_latched(self) -> None:
         if (status := self.safety.latest) and status.latch:
             raise GoalFailed(f"the robot is latched: {status.latch.cause}; {status.latch.way_out}")
-
-    def _stop_cause(self) -> str:
-        status = self.safety.fresh
-        return f"; {status.intervention.cause}" if status and status.intervention else ""

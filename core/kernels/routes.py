@@ -10,7 +10,7 @@ from typing import Annotated
 
 import numpy as np
 
-from .jit import Field, Matrix, OutMatrix, OutVector, Vector, array, helper, kernel
+from .jit import Field, Matrix, OutMatrix, OutVector, array, helper, kernel
 
 Weights = Annotated[np.ndarray, array(np.uint8, 2)]
 
@@ -88,17 +88,46 @@ def relax(field: Field, points: OutMatrix, probe: float, tight_m: float, roomy_m
             points[index, 0], points[index, 1] = new_x, new_y
 
 
+@helper
+def outline_gap(field: np.ndarray, outline: np.ndarray, x: float, y: float, yaw_rad: float) -> float:
+    cos, sin, least_m = math.cos(yaw_rad), math.sin(yaw_rad), math.inf
+    for index in range(len(outline)):
+        along, across = outline[index, 0], outline[index, 1]
+        least_m = min(least_m, room_at(field, x + cos * along - sin * across, y + sin * along + cos * across))
+    return least_m
+
+
 @kernel
-def body_gaps(field: Field, points: Matrix, yaws_rad: Vector, outline: Matrix, gaps_m: OutVector) -> None:
-    """The least of the field along the outline at each pose, and as it turns to the next pose's yaw."""
-    for index in range(len(points)):
-        turn_rad = yaws_rad[min(index + 1, len(points) - 1)] - yaws_rad[index]
-        steps, least_m = int(abs(turn_rad) / 0.1) + 1, math.inf
-        for step in range(steps):
-            yaw_rad = yaws_rad[index] + turn_rad * step / steps
-            cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
-            for corner in range(len(outline)):
-                x = points[index, 0] + cos * outline[corner, 0] - sin * outline[corner, 1]
-                y = points[index, 1] + sin * outline[corner, 0] + cos * outline[corner, 1]
-                least_m = min(least_m, room_at(field, x, y))
-        gaps_m[index] = least_m
+def body_gaps(
+    field: Field, poses: Matrix, outline: Matrix, radius_m: float, enough_m: float, gaps_m: OutVector
+) -> None:
+    """The least of the field along the outline at each pose (x, y, yaw), and as it turns to the next yaw.
+
+    No gap is given as more than `enough_m`. `radius_m` is the body's turning radius.
+    """
+    for index in range(len(poses)):
+        x, y, yaw_rad = poses[index, 0], poses[index, 1], poses[index, 2]
+        room_m = room_at(field, x, y)
+        gaps_m[index] = min(room_m, enough_m)
+        if room_m - radius_m < enough_m:
+            turn_rad = (poses[min(index + 1, len(poses) - 1), 2] - yaw_rad + math.pi) % math.tau - math.pi
+            steps = int(abs(turn_rad) / 0.1) + 1
+            for step in range(steps):
+                gap_m = outline_gap(field, outline, x, y, yaw_rad + turn_rad * step / steps)
+                gaps_m[index] = min(gaps_m[index], gap_m)
+
+
+@kernel
+def route_cost(weights: Weights, poses: Matrix, blocked_weight: float) -> float:
+    """The weights summed along closely spaced poses, which may touch blocked cells or leave the grid."""
+    total = 0.0
+    for index in range(1, len(poses)):
+        x, y = poses[index, 0], poses[index, 1]
+        row, column = (
+            min(max(y + 1, 0.0), weights.shape[0] - 1.0),
+            min(max(x + 1, 0.0), weights.shape[1] - 1.0),
+        )
+        weight = weights[int(row), int(column)]
+        length = math.sqrt((x - poses[index - 1, 0]) ** 2 + (y - poses[index - 1, 1]) ** 2)
+        total += length * (weight if weight else blocked_weight)
+    return total

@@ -1,8 +1,12 @@
-"""The map as one body meets it: where it fits, what each cell costs, and what connects to what."""
+"""The map as one body meets it: where it fits, and what each cell costs.
 
+The layers are the static walls (keep-out zones among them), the sensed obstacles, the inflation of both,
+and surcharges for slow or unknown ground. A change is worked out only in the tiles that it touches.
+"""
+
+import copy
 import math
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,98 +14,147 @@ import numpy as np
 from ..body import Body
 from ..geometry import Point2
 from ..kernels.distance import cells_to_nearest
-from ..robot import SafetySpec
-from .grid import FREE, Grid
+from ..kernels.inflation import inflate, touch_tiles, weigh_tiles
+from ..kernels.tiles import PARTS, TILE, link_tiles
+from .grid import FREE, OCCUPIED, UNKNOWN, Grid
+from .polyline import resample
 
-FINEST_NEEDED_M = 0.05  # coarser cells are split, or no cell's centre might lie in the middle of a door
-MAX_SPLIT_CELLS = 25_000_000
-OPEN_WEIGHT, TIGHTEST_WEIGHT = 8, 80
+OPEN_WEIGHT, TIGHTEST_WEIGHT, MAX_WEIGHT = 8, 80, 255
+UNKNOWN_SURCHARGE = 2
 ROOMY_M = 0.45  # with this much room round the turning circle, a cell is open space
-_SAFETY = SafetySpec()
+NO_POINTS = np.empty((0, 2))
 
 
-@dataclass(frozen=True, eq=False)
 class Costmap:
-    grid: Grid
-    body: Body
-    margin_m: float  # the least gap between the body and a wall
-    room_m: np.ndarray  # float32: from each cell's centre to the nearest wall's face
-    weights: np.ndarray  # uint8, with a border of zeros: each cell's cost, 0 where the body does not fit
-    regions: np.ndarray  # cells that the map connects share a number; 0 where the body does not fit
+    """On a `growing` map unknown ground is passable, and on any other it is a wall.
 
-    @property
-    def fit_m(self) -> float:
-        """The room that the axle needs for the body to pass lengthwise."""
-        return self.body.half_width_m + self.margin_m
+    `margin_m` is the least gap between the body and a wall. `slow` holds each cell's surcharge.
+    """
 
-    @property
-    def turn_m(self) -> float:
-        """The room that the axle needs for the body to turn in place."""
-        return self.body.turning_radius_m + self.margin_m
+    def __init__(
+        self, grid: Grid, body: Body, margin_m: float, slow: np.ndarray | None = None, growing: bool = False
+    ) -> None:
+        self.grid, self.body, self.margin_m, self.growing = grid, body, margin_m, growing
+        self.half_width_m = float(np.ptp(body.corners_m[:, 1])) / 2
+        self.fit_m = self.half_width_m + margin_m  # half of the narrowest gap that the body passes
+        self.turn_m = body.turning_radius_m + margin_m  # the room for a turn in place
+        self.roomy_m = body.turning_radius_m + max(ROOMY_M, 3 * margin_m)
+        self.marks = NO_POINTS  # the sensed obstacles, in cells
+        self.revision = 0  # rises with each change
 
-    @property
-    def roomy_m(self) -> float:
-        return self.body.turning_radius_m + max(ROOMY_M, 2 * self.margin_m)
+        shape, self._reach = grid.cells.shape, math.ceil(self.roomy_m / grid.resolution_m) + 1
+        self._slow = np.zeros(shape, np.uint8) if slow is None else slow
+        self._surcharges = self._slow
+        if growing:
+            self.static_m, self._surcharges = np.zeros(shape, np.float32), self._slow.copy()
+            self._survey(np.zeros(2, int), np.array(shape))
+        else:
+            self.static_m = grid.clearance_m - np.float32(grid.resolution_m / 2)
+        self.room_m = self.static_m  # float32: from each cell's centre to the nearest obstacle's face
+        self.weights = np.zeros(np.add(shape, 2), np.uint8)  # with a border; 0 where the body does not fit
+        self._unlinked = np.zeros([-(-side // TILE) for side in shape], np.uint8)
+        self._parts, self._counts = np.zeros(shape, np.uint8), self._unlinked.copy()
+        self._links = np.zeros((*self._counts.shape, 2, PARTS, PARTS), np.uint8)
+        self._weigh(np.ones_like(self._unlinked))
+        self.tiles()
+
+    def copy(self) -> "Costmap":
+        """One whose sensed obstacles are its own."""
+        twin = copy.copy(self)
+        for name in ("weights", "_unlinked", "_parts", "_counts", "_links"):
+            setattr(twin, name, getattr(self, name).copy())
+        twin.room_m = self.static_m if self.room_m is self.static_m else self.room_m.copy()
+        return twin
+
+    @cached_property
+    def outline(self) -> np.ndarray:
+        """Points round the body, in cells."""
+        corners = self.body.corners_m
+        sides = zip(np.roll(corners, 1, 0), corners, strict=True)
+        return np.vstack([resample(np.array(side), 0.04)[1:] for side in sides]) / self.grid.resolution_m
+
+    @cached_property
+    def cells_from_map(self) -> np.ndarray:
+        x_m, y_m, yaw_rad = self.grid.grid_from_map
+        return np.array((x_m, y_m, math.cos(yaw_rad), math.sin(yaw_rad))) / self.grid.resolution_m
 
     def to_cells(self, points_m: np.ndarray) -> np.ndarray:
         """Map-frame points as (x, y) in the grid's frame, counted in cells."""
-        return self.grid.grid_from_map.apply(points_m) / self.grid.resolution_m
+        return self.grid.in_cells(points_m)
 
     def to_map(self, points: np.ndarray) -> np.ndarray:
         return self.grid.map_from_grid.apply(points * self.grid.resolution_m)
 
-    def with_obstacles(self, cells: np.ndarray) -> "Costmap":
-        """This map with more cells solid."""
-        if not len(cells):
-            return self
-        reach = math.ceil(self.roomy_m / self.grid.resolution_m) + 1
-        low = np.maximum(cells.min(axis=0) - reach, 0)
-        high = np.minimum(cells.max(axis=0) + reach, self.room_m.shape)
-        window = np.s_[low[0] : high[0], low[1] : high[1]]
-        solid = np.zeros(high - low, bool)
-        solid[tuple((cells - low).T)] = True
-        added_m = (cells_to_nearest(solid) - 0.5) * self.grid.resolution_m
-        room_m, weights = self.room_m.copy(), self.weights.copy()
-        room_m[window] = np.minimum(room_m[window], added_m)
-        inner = weights[1:-1, 1:-1]
-        inner[window] = np.where(inner[window], self.weigh(room_m[window]), 0)
-        return replace(self, room_m=room_m, weights=weights, regions=_regions(inner))
+    def mark(self, points: np.ndarray) -> None:
+        """Make these points, in cells, the sensed obstacles."""
+        if not (len(points) or len(self.marks)):
+            return
+        points = points.round(3)  # so that the last bits of a transform are no change
+        old, new = (np.unique(marks.view(complex)) for marks in (self.marks, points))
+        if len(changed := np.setxor1d(old, new, assume_unique=True)):
+            self.marks, dirty = points, np.zeros_like(self._unlinked)
+            touch_tiles(changed.view(float).reshape(-1, 2), self._reach, dirty)
+            self._inflate(dirty)
 
-    def closed_at(self, point: np.ndarray) -> "Costmap":
-        """This map with no way through a point, which is given in cells."""
-        weights, radius = self.weights.copy(), math.ceil(self.body.half_width_m / self.grid.resolution_m)
-        cv2.circle(weights, (int(point[0]) + 1, int(point[1]) + 1), radius, (0,), cv2.FILLED)
-        return replace(self, weights=weights, regions=_regions(weights[1:-1, 1:-1]))
+    def revise(self, cells: np.ndarray) -> None:
+        """Take newer cells of a growing map, in the same frame and shape."""
+        left, top, columns, rows = cv2.boundingRect((cells != self.grid.cells).view(np.uint8))
+        if rows:
+            self.grid = Grid(cells, self.grid.resolution_m, self.grid.map_from_grid)
+            low = np.maximum(np.array((top, left)) - self._reach, 0)
+            high = np.minimum(np.array((top + rows, left + columns)) + self._reach, cells.shape)
+            self._survey(low, high)
+            dirty = np.zeros_like(self._unlinked)
+            dirty[window(low // TILE, -(-high // TILE))] = 1
+            self._inflate(dirty)
 
-    def weigh(self, room_m: np.ndarray) -> np.ndarray:
+    def tiles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The coarse graph's parts, counts and links, which are brought up to date only for a search."""
+        link_tiles(self.weights, np.flatnonzero(self._unlinked), self._parts, self._counts, self._links)
+        self._unlinked[:] = 0
+        return self._parts, self._counts, self._links
+
+    def regions(self) -> np.ndarray:
+        """Cells that connect share a number; 0 where the body does not fit. It reads the whole map."""
+        return regions_of(self.weights[1:-1, 1:-1])
+
+    def _survey(self, low: np.ndarray, high: np.ndarray) -> None:
+        """The static layer of a growing map, in a window.
+
+        Its walls get the benefit of the doubt: a surface lies anywhere in its cell, and marks say where.
+        """
+        cells, inner, outer_low = self.grid.cells, window(low, high), np.maximum(low - self._reach, 0)
+        away = cells_to_nearest(cells[window(outer_low, high + self._reach)] == OCCUPIED)
+        away = np.minimum(away[window(low - outer_low, high - outer_low)], self._reach)
+        self.static_m[inner] = (away + 0.25) * self.grid.resolution_m
+        unknown = (cells[inner] == UNKNOWN).view(np.uint8) * np.uint8(UNKNOWN_SURCHARGE)
+        self._surcharges[inner] = np.maximum(self._slow[inner], unknown)
+
+    def _inflate(self, dirty: np.ndarray) -> None:
+        if self.room_m is self.static_m:
+            self.room_m = self.static_m.copy()
+        inflate(self.static_m, self.marks, self._reach, self.grid.resolution_m, dirty, self.room_m)
+        self._weigh(dirty)
+
+    def _weigh(self, dirty: np.ndarray) -> None:
+        sizes_m = self.fit_m, self.roomy_m, self.grid.resolution_m
+        weigh_tiles(self.room_m, self._surcharges, np.flatnonzero(dirty), self._table, *sizes_m, self.weights)
+        self._unlinked |= dirty
+        self.revision += 1
+
+    @cached_property
+    def _table(self) -> np.ndarray:
         """Costs rise gently towards walls, and steeply where the body can't turn."""
-        levels_m = np.linspace(0, self.roomy_m, 256)
-        nearness = np.interp(levels_m, (self.fit_m, self.roomy_m), (1, 0)) ** 2
+        levels_m = np.linspace(self.fit_m, self.roomy_m, 256)
+        nearness = np.linspace(1, 0, 256) ** 2
         squeeze = np.interp(levels_m, (self.fit_m, self.turn_m + self.margin_m), (1, 0)) ** 2
         table = OPEN_WEIGHT + (TIGHTEST_WEIGHT - OPEN_WEIGHT) * (0.2 * nearness + 0.8 * squeeze)
-        table[levels_m < self.fit_m] = 0
-        levels = cv2.convertScaleAbs(np.maximum(room_m, 0), alpha=255 / self.roomy_m)
-        return cv2.LUT(levels, table.round().astype(np.uint8))
+        return table.round().astype(np.uint8)
 
 
-def costmap_for(grid: Grid, body: Body, safety: SafetySpec = _SAFETY) -> Costmap:
-    """Built once for each map and body."""
-    return _build(grid, body, safety.latch_m + 0.02)
-
-
-@lru_cache(maxsize=4)
-def _build(grid: Grid, body: Body, margin_m: float) -> Costmap:
-    split = min(
-        math.ceil(grid.resolution_m / FINEST_NEEDED_M - 0.2), math.isqrt(MAX_SPLIT_CELLS // grid.cells.size)
-    )
-    if split > 1:
-        grid = Grid(
-            grid.cells.repeat(split, 0).repeat(split, 1), grid.resolution_m / split, grid.map_from_grid
-        )
-    room_m = grid.clearance_m - np.float32(grid.resolution_m / 2)
-    bare = Costmap(grid, body, margin_m, room_m, np.empty(0), np.empty(0))
-    weights = bare.weigh(room_m)
-    return replace(bare, weights=np.pad(weights, 1), regions=_regions(weights))
+def window(low: np.ndarray, high: np.ndarray) -> tuple[slice, slice]:
+    """The rows and columns from `low` up to `high`."""
+    return slice(max(low[0], 0), high[0]), slice(max(low[1], 0), high[1])
 
 
 def reachable_cells(grid: Grid, body: Body, start_m: Point2, spare_m: float = 0.1) -> np.ndarray:
@@ -113,7 +166,7 @@ def reachable_cells(grid: Grid, body: Body, start_m: Point2, spare_m: float = 0.
     cell = grid.cell_at(*start_m[:2])
     if cell is None or grid.cells[cell] != FREE:
         return np.zeros_like(roomy)
-    regions = _regions(roomy.view(np.uint8))
+    regions = regions_of(roomy.view(np.uint8))
     candidates = cells_near(roomy, cell, math.ceil((body.half_width_m + spare_m) / grid.resolution_m))
     return regions == regions[tuple(candidates[0])] if len(candidates) else np.zeros_like(roomy)
 
@@ -127,6 +180,6 @@ def cells_near(marked: np.ndarray, cell: tuple[int, int], reach: int) -> np.ndar
     return cells[np.argsort(((cells - cell) ** 2).sum(axis=1), kind="stable")]
 
 
-def _regions(passable: np.ndarray) -> np.ndarray:
+def regions_of(passable: np.ndarray) -> np.ndarray:
     """Without corner cutting, cells that connect at all connect through their sides."""
     return cv2.connectedComponents(passable, connectivity=4)[1]

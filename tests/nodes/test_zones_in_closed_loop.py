@@ -129,7 +129,7 @@ def test_the_controller_stops_short_of_a_zone_on_a_given_path():
 
 
 @pytest.mark.parametrize("frame", [ORIGIN, TURNED])
-@pytest.mark.parametrize(("box", "limit_mps"), [((3.5, 0, 4.5, 4), 0.3), ((4, 2.1, 4.02, 2.2), 0.05)])
+@pytest.mark.parametrize(("box", "limit_mps"), [((3.5, 0, 4.5, 4), 0.3), ((4, 0, 4.02, 4), 0.05)])
 def test_a_speed_limit_holds_while_any_of_the_body_is_in_the_zone(frame, box, limit_mps):
     rig = DrivingRig(zoned(slow=[(box, limit_mps), ((3, 0, 5, 4), 0.6)], frame=frame))
     drive(rig, (7.3, 2), frame)

@@ -5,20 +5,20 @@ import math
 import numpy as np
 from zenrig.core.body import Body
 from zenrig.core.geometry import Pose2
-from zenrig.core.nav.costmap import costmap_for
 from zenrig.core.nav.grid import FREE
+from zenrig.core.nav.layers import costmap_for
 from zenrig.core.nav.planning import plan
 
 ROVER = Body(length_m=0.4, width_m=0.32)
 
 
 def route(grid, start, goal, algorithm="astar", body=ROVER, seed=0):
-    slices = plan(costmap_for(grid, body), Pose2(*start), goal, algorithm, np.random.default_rng(seed))
+    slices = plan(costmap_for(grid, body).copy(), Pose2(*start), goal, algorithm, np.random.default_rng(seed))
     try:
         while True:
             next(slices)
     except StopIteration as finished:
-        return finished.value
+        return finished.value.points_m
 
 
 def length_m(points):

@@ -16,7 +16,7 @@ from ...core.messages import topics
 from ...core.messages.errands import Docked, RouteResult
 from ...core.messages.motion import SafetyStatus
 from ...core.messages.simulation import SimState
-from ...core.nav.keep_out import Router
+from ...core.nav.router import fenced_costmap
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.journal import Journal
 from ...core.runtime.lockstep import LockStep, NodeCrashed
@@ -58,7 +58,7 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     world, rng = setup.world, np.random.default_rng(seed)
 
     def draw(obstacles: Sequence[Obstacle]) -> Pose2:
-        allowed = Router.of(world.true_site, setup.robot).costmap.grid  # with keep-out zones solid
+        allowed = fenced_costmap(world.true_site, setup.robot).grid  # with keep-out zones solid
         return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng, obstacles)
 
     if settings.start == RANDOM:

@@ -1,0 +1,73 @@
+"""Fitting the body's whole outline along a path. Poses are rows of (x, y, yaw) in cells, 0.05 m apart."""
+
+import math
+from collections.abc import Generator
+
+import numpy as np
+
+from ..kernels.pose_lattice import NODE, PARENT, search_poses
+from ..kernels.routes import body_gaps
+from .costmap import Costmap
+from .polyline import headings
+
+STEP_M = 0.05
+COMFORT_M = 0.025  # a route with less than this to spare is taken only if there is no other
+AMPLE_M = 0.08  # with this much to spare, more is of no use to the body
+MAX_NODES = 30_000
+MAX_STRETCHES = 8  # that are searched, in one route
+
+_AXLE = np.zeros((1, 2))
+
+
+def gaps_at(costmap: Costmap, poses: np.ndarray) -> np.ndarray:
+    """From the outline to the nearest obstacle, in metres, up to an ample gap."""
+    gaps_m, enough_m = np.empty(len(poses)), costmap.margin_m + AMPLE_M
+    body_gaps(costmap.room_m, poses, costmap.outline, costmap.body.turning_radius_m, enough_m, gaps_m)
+    return gaps_m
+
+
+def gaps_along(costmap: Costmap, poses: np.ndarray) -> np.ndarray:
+    """The same along a route. Near its ends the body need not face along it, so only its width counts."""
+    gaps_m, ends = gaps_at(costmap, poses), _end_poses(costmap)
+    enough_m = costmap.fit_m + AMPLE_M
+    for part in (np.s_[:ends], np.s_[-ends:]):
+        body_gaps(costmap.room_m, poses[part], _AXLE, 0.0, enough_m, gaps_m[part])
+        gaps_m[part] -= costmap.half_width_m
+    return gaps_m
+
+
+def fit_body(
+    costmap: Costmap, points: np.ndarray
+) -> Generator[None, None, tuple[np.ndarray, float, np.ndarray]]:
+    """Poses along a path, their least gap away from its ends, and where that is.
+
+    Each stretch that is too tight for a body that simply faces along it is replaced by a search over poses.
+    """
+    poses, ends = np.column_stack((points, headings(points, 3))), _end_poses(costmap)
+    gaps_m = gaps_at(costmap, poses)
+    gaps_m[:ends] = gaps_m[-ends:] = math.inf
+    tight = np.flatnonzero(gaps_m < costmap.margin_m + COMFORT_M)
+    stretches = np.split(tight, np.flatnonzero(np.diff(tight) > 2 * ends + 1) + 1) if len(tight) else []
+    stretches = sorted(stretches, key=lambda stretch: gaps_m[stretch].min())[:MAX_STRETCHES]
+    for stretch in sorted(stretches, key=lambda stretch: -stretch[0]):
+        first, last = stretch[0] - ends, stretch[-1] + ends
+        found = _search(costmap, poses[first : last + 1])
+        if found is not None and (new_m := gaps_at(costmap, found))[1:].min() > gaps_m[stretch].min():
+            new_m[0] = math.inf
+            poses = np.vstack((poses[:first], found[:-1], poses[last:]))
+            gaps_m = np.concatenate((gaps_m[:first], new_m[:-1], gaps_m[last:]))
+        yield
+    return poses, float(gaps_m.min()), poses[gaps_m.argmin(), :2]
+
+
+def _search(costmap: Costmap, guide: np.ndarray) -> np.ndarray | None:
+    nodes, step = np.zeros((MAX_NODES, NODE)), STEP_M / costmap.grid.resolution_m
+    limits_m = costmap.margin_m - 0.005, costmap.margin_m + AMPLE_M
+    trail = [search_poses(costmap.room_m, costmap.outline, guide, step, *limits_m, nodes)]
+    while trail[-1] > 0:
+        trail.append(int(nodes[trail[-1], PARENT]))
+    return np.ascontiguousarray(nodes[trail[::-1], :3]) if len(trail) > 1 else None
+
+
+def _end_poses(costmap: Costmap) -> int:
+    return math.ceil(2 * costmap.turn_m / STEP_M)
