@@ -115,4 +115,4 @@ class Mapper(SiteNode):
 
     def _write_autosave(self, update: MapUpdate) -> None:
         if self._autosave and update.floor_m2:
-            save_map(Path(self._autosave), self.site_of(update), overwrite=True)
+            save_map(Path(self._autosave), update.site(self.site), overwrite=True)

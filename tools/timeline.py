@@ -19,6 +19,7 @@ from ..core.runtime.logfile import Stored, read_log_file
 from ..core.runtime.recording import journals, read_setup
 from ..core.runtime.setup import Setup
 from ..core.safety.history import WAITING
+from ..core.world import Site
 
 MAX_BYTES = 250 * 10**6
 OVERHEAD_BYTES = 480  # of the Python objects round one packet, and the gaps that thinning leaves
@@ -60,6 +61,11 @@ class Timeline:
         messages = self._messages.get(topic, [])
         first, end = bisect_left(messages, from_s, key=_time_of), bisect_right(messages, to_s, key=_time_of)
         return messages[first:end]
+
+    def site_at(self, time_s: float) -> Site:
+        """The map as the robot had it then."""
+        update, known = decode(topics.MAP, self.at(topics.MAP.name, time_s)), self.setup.world.site
+        return update.site(known) if update else known
 
 
 def decode(topic: Topic[M], stored: Stored | None) -> M | None:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from ..geometry import NonNegative, Point2, Pose2, Positive
 from ..nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
-from ..world import Landmarks, Tag
+from ..world import Landmarks, Site, Tag
 from .message import Array, Message, Origin, Record, Text
 
 MAX_SIDE = 10_000
@@ -54,6 +54,9 @@ class MapUpdate(Message):
     def grid(self) -> Grid:
         cells = np.repeat(self.runs[:, 0].astype(np.int8), self.runs[:, 1])
         return Grid(cells.reshape(self.rows, self.columns), self.resolution_m, self.map_from_grid)
+
+    def site(self, known: Site) -> Site:
+        return Site(self.grid(), self.added_to(known.landmarks))
 
     def added_to(self, landmarks: Landmarks) -> Landmarks:
         """The landmarks with this run's places and tags, which outrank theirs."""

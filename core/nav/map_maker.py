@@ -116,7 +116,7 @@ class MapMaker:
 
     def _settle(self, update: MapUpdate) -> None:
         """The map so far becomes the site, as if it had been saved and loaded."""
-        self._site = Site(update.grid(), update.added_to(self._site.landmarks))
+        self._site = update.site(self._site)
         self._places, self._tags = dict(update.places), {tag.id: tag for tag in update.tags}
 
     def _begin_at(self, pose: Pose2 | None, sigma_m: float) -> None:

@@ -8,7 +8,6 @@ from ..geometry import Pose2
 from ..map_folder import save_map
 from ..messages import topics
 from ..messages.mapping import MAX_PLACES, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
-from ..world import Site
 from ..world_edit import check_name
 from .ports import Output, serve
 from .pose_node import PoseNode
@@ -30,9 +29,6 @@ class SiteNode(PoseNode):
 
     def finished_map(self) -> MapUpdate:
         raise NotImplementedError
-
-    def site_of(self, update: MapUpdate) -> Site:
-        return Site(update.grid(), update.added_to(self.site.landmarks))
 
     @serve(topics.NAME_PLACE)
     async def name_place(self, request: NamePlace, progress: Callable[[str], None]) -> NamedPlace:
@@ -61,7 +57,7 @@ class SiteNode(PoseNode):
         await self.until(lambda: not self.recalling)
         update = self.finished_map()
         try:
-            await self.off_loop(lambda: save_map(folder, self.site_of(update), overwrite=request.overwrite))
+            await self.off_loop(lambda: save_map(folder, update.site(self.site), overwrite=request.overwrite))
         except JobError as error:
             raise GoalFailed(str(error)) from None
         landmarks = update.added_to(self.site.landmarks)

@@ -19,6 +19,11 @@ class Editing:
     """All pages share one, and a copy lies in the run's folder. So no closed tab or crash loses an edit."""
 
     def __init__(self, running: Running) -> None:
+        if not running.status["world_file"]:
+            raise ConfigError(
+                "this map has no folder to edit yet; save it, and start the robot with `--map FOLDER`, "
+                "and with `--mapping` too if it is to map on"
+            )
         self._running = running
         self._original = Path(running.status["world_file"])
         self._copy = running.folder.scratch / "draft.json"

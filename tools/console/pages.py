@@ -22,6 +22,7 @@ from .panels.driving import DrivePanel, GoalPanel
 from .panels.editor import EditorMap, SavePanel, SelectionPanel
 from .panels.graph import GraphPanel
 from .panels.map import MapPanel, OperatingMap
+from .panels.mapping import MappingPanel
 from .panels.messages import LogPanel, MessagePanel
 from .panels.safety import EStop, SafetyPanel
 from .panels.timeline import EventPanel, TimelinePanel
@@ -43,7 +44,10 @@ class Page:
 # Controls come before panels that change their height, so nothing shifts under a finger.
 LIVE_PAGES = {
     "/": Page(
-        "Operate", "sports_esports", (OperatingMap,), (DrivePanel, GoalPanel, SafetyPanel, CameraPanel)
+        "Operate",
+        "sports_esports",
+        (OperatingMap,),
+        (DrivePanel, MappingPanel, GoalPanel, SafetyPanel, CameraPanel),
     ),
     "/inspect": Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, CameraPanel)),
     "/edit": Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel)),

@@ -1,6 +1,7 @@
 """What a panel is, and what it is given."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -72,14 +73,14 @@ class View:
         """Whether the page was heard from just now. If not, its clicks may have waited on a dead link."""
         return is_fresh(self.beat_s, within_s=2.0)
 
-    async def order(self, skill: str, *arguments: Any, done: str = "") -> None:
+    async def order(self, skill: str, *arguments: Any, done: str | Callable[[Any], str] = "") -> None:
         """Run a skill, and tell the person how it ended."""
         client = ui.context.client
         try:
             if skill != "estop" and not self.is_current():
                 raise ZenrigError("that came too late over a slow link, so it was ignored")
-            await self.pilot.perform(skill, *arguments)
-            text, kind = done, "positive"
+            result = await self.pilot.perform(skill, *arguments)
+            text, kind = done(result) if callable(done) else done, "positive"
         except ZenrigError as error:
             expected = isinstance(error, GoalInterrupted)
             text, kind = "" if expected else sentence(str(error)), "negative"

@@ -7,6 +7,7 @@ from typing import Any
 
 from ...core.errors import ZenrigError
 from ...core.messages import topics
+from ...core.messages.goal import Goal
 from ...core.messages.motion import Velocity
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator, find_skill
@@ -29,23 +30,18 @@ class Pilot:
         self._connection = Connection(running.folder, "person")
         self._held_s = -math.inf
 
-    @property
-    def goal_id(self) -> str | None:
-        """Of the goal that the robot is on, whoever gave it."""
-        status = self._running.latest(topics.GO_TO.status, within_s=2.0)
-        return status.id if status and status.state == "running" else None
-
     async def perform(self, skill: str, *arguments: Any) -> Any:
         if not self._running.alive:
             raise ZenrigError("the stack has stopped, so nothing can be sent to it")
         return await asyncio.wrap_future(self._connection.begin(find_skill(skill).bind(*arguments)).outcome)
 
-    def cancel_goal(self) -> None:
-        if id := self.goal_id:
-            request = topics.GO_TO.requests.schema(id=id, cancel=True)
+    def cancel_goal(self, goal: Goal[Any, Any] = topics.GO_TO) -> None:
+        """Whoever gave it."""
+        if status := self._running.under_way(goal):
+            request = goal.requests.schema(id=status.id, cancel=True)
 
             async def cancel(robot: Operator) -> None:
-                robot.publish(topics.GO_TO.requests, request)
+                robot.publish(goal.requests, request)
 
             self._connection.begin(cancel)
 

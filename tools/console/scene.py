@@ -49,6 +49,7 @@ def scene_of(source: Source) -> dict[str, Any]:
     estimate, truth = source.latest(topics.POSE, FRESH_S), source.latest(topics.SIM_STATE, FRESH_S)
     scan, particles = source.latest(topics.LIDAR, FRESH_S), source.latest(topics.PARTICLES, 3 * FRESH_S)
     safety, tags = source.latest(topics.SAFETY, FRESH_S), source.latest(topics.TAGS, FRESH_S)
+    tracks = source.latest(topics.TRACKS, FRESH_S)
     acting = safety and (safety.latch or safety.intervention)
     scene: dict[str, Any] = {
         "pose": estimate and tuple(estimate.pose),
@@ -58,6 +59,7 @@ def scene_of(source: Source) -> dict[str, Any]:
         "particles": particles.poses.astype(float).round(2).tolist() if particles else [],
         "action": acting.action if acting else None,
         "seen_tags": [tag.id for tag in tags.tags] if tags else [],
+        "movers": tracks.movers[:MAX_POINTS].astype(float).round(2).tolist() if tracks else [],
         "scan": [],
     }
     if estimate and scan:

@@ -9,11 +9,13 @@ from typing import Any
 
 from ...core.errors import ConfigError, SchemaError
 from ...core.messages import topics
+from ...core.messages.goal import Goal, GoalStatus
 from ...core.messages.topic import TABLE, M, Packet, Topic
 from ...core.runtime.home import find_stack
 from ...core.runtime.recording import read_setup
 from ...core.runtime.setup import Setup
 from ...core.skills.client import import_code, join_bus
+from ...core.world import Site
 from ..tap import Heard, check
 from ..timeline import Timeline
 from ..traffic import Traffic
@@ -28,6 +30,17 @@ class Source(ABC):
     setup: Setup
     now_s: float
     start_s: float
+    _site: tuple[Setup, Packet | None, Site] | None = None  # and what it was made from
+
+    @property
+    def site(self) -> Site:
+        """The map as it is at this moment. It stays the same object until it changes."""
+        entry = self.newest(topics.MAP.name)
+        packet, known = entry and entry[1], self.setup.world.site
+        if not self._site or self._site[0] is not self.setup or self._site[1] is not packet:
+            update = self.latest(topics.MAP)
+            self._site = self.setup, packet, update.site(known) if update else known
+        return self._site[2]
 
     @property
     @abstractmethod
@@ -44,6 +57,10 @@ class Source(ABC):
         entry = self.newest(topic.name)
         with suppress(SchemaError):
             return topic.decode(entry[1]) if entry and self.now_s - entry[0] <= within_s else None
+
+    def under_way(self, goal: Goal[Any, Any]) -> GoalStatus[Any] | None:
+        status = self.latest(goal.status, within_s=2.0)
+        return status if status and status.state == "running" else None
 
     def recent(self, topic: Topic[M], duration_s: float) -> list[tuple[float, M]]:
         messages = []
@@ -133,6 +150,8 @@ class Running(Source):
             if status["setup"] != self.status["setup"]:
                 with suppress(ConfigError):
                     self.setup = read_setup(Path(status["setup"]))[0]
+                if not self.setup.mapping:  # its places are in the world now, or were deleted
+                    self._heard.pop(topics.MAP.name, None)
             self.status = status
             for node in (node for node in status["nodes"] if node["last_exit"]):
                 self.exits[node["last_exit"]["at_s"], node["name"]] = node["last_exit"]["reason"]

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from ...core.geometry import ORIGIN, Pose2
 from ...core.messages import topics
 from ...core.messages.log import LogLine
+from ...core.messages.mapping import MapUpdate
 from ...core.messages.navigation import Particles, Path, PoseEstimate
 from ...core.messages.sensors import Frame, LaserScan
 from ...core.messages.simulation import SimState
@@ -95,6 +96,10 @@ def _particles(particles: Particles) -> Iterator[Converted]:
     yield _poses_on_map(topics.PARTICLES.name, particles.poses.tolist())
 
 
+def _map(update: MapUpdate) -> Iterator[Converted]:
+    yield map_grid(update.grid())
+
+
 def _log(line: LogLine) -> Iterator[Converted]:
     name = line.sender[0] if line.sender else ""
     fields = {"level": LOG_LEVELS[line.level], "message": line.text, "name": name, "file": "", "line": 0}
@@ -126,11 +131,15 @@ CONVERTERS: dict[str, Callable[[Any], Iterator[Converted]]] = {
     topics.SIM_STATE.name: _truth,
     topics.PATH.name: _path,
     topics.PARTICLES.name: _particles,
+    topics.MAP.name: _map,
     topics.LOG.name: _log,
     topics.CAMERA.name: _frame,
 }
 # These say more than their Foxglove form, so they also pass through, under these names.
-ALSO_PASSED = {topics.POSE.name: "nav/estimate", topics.SIM_STATE.name: topics.SIM_STATE.name}
+ALSO_PASSED = {
+    topics.POSE.name: "nav/estimate",
+    **{topic.name: topic.name for topic in (topics.SIM_STATE, topics.MAP)},
+}
 
 
 def _pose(x_m: float, y_m: float, yaw_rad: float) -> dict[str, Any]:

@@ -39,13 +39,16 @@ class MapView:
         in_cells = self._grid.in_cells(np.asarray(points_m, float))
         return (in_cells - self._top_left) * (self._scale, -self._scale)
 
-    def backdrop(self) -> Canvas:
+    def backdrop(self, earlier: Grid | None = None) -> Canvas:
+        """The view's own map, or an earlier state of it, whose origin may lie elsewhere."""
+        grid = earlier or self._grid
         canvas = Canvas.blank(self.width_px, self.height_px, UNKNOWN)
-        (left, top), size = self._top_left, self._grid.cells.shape[::-1]
+        shift = grid.in_cells(np.array(self._grid.map_from_grid[:2]))
+        (left, top), size = self._top_left + shift, grid.cells.shape[::-1]
         right, bottom = left + self.width_px / self._scale, top - self.height_px / self._scale
         low = np.floor((left, bottom)).clip(0, np.subtract(size, 1)).astype(int)
         high = np.ceil((right, top)).clip(low + 1, size).astype(int)
-        part = self._grid.cells[low[1] : high[1], low[0] : high[0]][::-1]
+        part = grid.cells[low[1] : high[1], low[0] : high[0]][::-1]
         image = np.full((*part.shape, 3), UNKNOWN, np.uint8)
         image[part == cells.FREE], image[part == cells.OCCUPIED] = PAPER, WALL
         image[cv2.erode((part == cells.OCCUPIED).view(np.uint8), np.ones((5, 5), np.uint8)) > 0] = SOLID

@@ -47,16 +47,17 @@ class RunMap:
     """Call `draw` with rising times, since the trails are only added to."""
 
     def __init__(self, timeline: Timeline, max_size_px: tuple[int, int]) -> None:
-        self._timeline, self._site = timeline, timeline.setup.world.site
+        self._timeline, self._site = timeline, timeline.site_at(timeline.end_s)
         self.truth, self.estimate = _trail(timeline, topics.SIM_STATE), _trail(timeline, topics.POSE)
         self.driven_m = np.vstack((self.truth.points_m, self.estimate.points_m[self.estimate.sure]))
         self.view = MapView(self._site.grid, *self._extent(), max_size_px, MIN_WIDTH_PX)
-        self._past, self._drawn_s = self.view.backdrop(), -math.inf
-        self._draw_zones(self._past)
+        self._begin_anew(timeline.end_s)
         self._marks = self._place_marks()
 
     def draw(self, time_s: float, all_paths: bool) -> np.ndarray:
         timeline, view = self._timeline, self.view
+        if timeline.at(topics.MAP.name, time_s) is not self._drawn_map:
+            self._begin_anew(time_s)
         self._extend_trails(time_s)
         canvas = self._past.copy()
         self._draw_names(canvas)
@@ -88,6 +89,15 @@ class RunMap:
 
     def latest(self, topic: Topic[M], time_s: float) -> M | None:
         return decode(topic, self._timeline.at(topic.name, time_s))
+
+    def _begin_anew(self, time_s: float) -> None:
+        """With the map of that time, and no trails."""
+        self._drawn_map, self._site = (
+            self._timeline.at(topics.MAP.name, time_s),
+            self._timeline.site_at(time_s),
+        )
+        self._past, self._drawn_s = self.view.backdrop(self._site.grid), -math.inf
+        self._draw_zones(self._past)
 
     def _fresh(self, topic: Topic[M], time_s: float) -> M | None:
         recent = self._timeline.between(topic.name, time_s - STALE_S, time_s)

@@ -89,7 +89,7 @@ class RunSheet:
 
     def _draw_legend(self) -> np.ndarray:
         world, held = self._timeline.setup.world, self._timeline.topics
-        landmarks, sure = world.site.landmarks, self._map.estimate.sure
+        landmarks, sure = self._timeline.site_at(self._timeline.end_s).landmarks, self._map.estimate.sure
         entries = (
             ("estimated", BLUE, "line", sure.any()),
             ("not tracking", ORANGE, "line", (~sure).sum() > 5),

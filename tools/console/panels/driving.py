@@ -3,11 +3,11 @@
 from nicegui import events, ui
 
 from ....core.messages import topics
-from ....core.runtime.setup import Setup
-from ..panel import Panel, View, ago, sentence
+from ..panel import Panel, View, ago, icon_button, sentence
 from ..widgets import Joystick
 
 RECENT_S = 10.0
+ERRANDS = {"Route": topics.ROUTE, "Docking": topics.DOCK}
 TURN_SHARE = 0.6  # of the top rate, which is too lively for a key
 
 
@@ -17,14 +17,18 @@ class GoalPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._places = ui.element().classes("places")
+        with ui.element().classes("spread errand") as self._errand_row:
+            self._errand = ui.label().classes("cause")
+            with ui.element().classes("buttons") as self._route_buttons:
+                icon_button("pause", "Pause", lambda: view.order("pause"))
+                icon_button("play_arrow", "Resume", lambda: view.order("resume"))
         with ui.element().classes("spread"):
             self._progress = ui.label().classes("cause goal-state")
-            self._cancel = ui.button("Cancel", on_click=lambda: view.pilot.cancel_goal()).props(
-                "flat dense no-caps"
-            )
+            self._cancel = ui.button("Cancel", on_click=self._cancel_all).props("flat dense no-caps")
             self._cancel.visible = False
         self._pose = ui.label().classes("muted numbers pose")
-        self._setup: Setup | None = None
+        self._names: list[str] = []
+        self._errand_row.visible = False
 
     def refresh(self) -> None:
         live = self.source is self.view.console.running
@@ -32,7 +36,7 @@ class GoalPanel(Panel):
         if status is None:
             self._progress.text = "No goal yet."
         elif status.state == "running":
-            silent = not self.source.latest(topics.GO_TO.status, 2.0)
+            silent = not self.source.under_way(topics.GO_TO)
             self._progress.text = (
                 "The planner stopped reporting." if silent else sentence(status.text or "starting")
             )
@@ -41,22 +45,31 @@ class GoalPanel(Panel):
             when = f" {ago(age_s)}" if age_s > RECENT_S else ""
             failure = sentence(f"ended{when}: {status.text}.")
             self._progress.text = f"Arrived{when}." if status.state == "succeeded" else failure
-        self._cancel.visible = live and self.view.pilot.goal_id is not None
+        errands = [
+            f"{noun}: {one.text}" for noun, goal in ERRANDS.items() if (one := self.source.under_way(goal))
+        ]
+        self._errand.text, self._errand_row.visible = " · ".join(errands), bool(errands)
+        self._route_buttons.visible = live and self.source.under_way(topics.ROUTE) is not None
+        self._cancel.visible = live and bool(errands or self.source.under_way(topics.GO_TO))
         self._pose.text = (
             "x {:.2f} m · y {:.2f} m · {:.2f} rad".format(*estimate.pose)
             + f" · {abs(estimate.linear_mps):.2f} m/s"
             if estimate
             else "No pose"
         )
-        if live and self._setup is not self.source.setup:
-            self._setup = self.source.setup
-            marks = self._setup.world.site.landmarks
+        marks = self.source.site.landmarks
+        if live and self._names != [*marks.rooms, *marks.places]:
+            self._names = [*marks.rooms, *marks.places]
             with self._places.clear():
-                for name in [*marks.rooms, *marks.places]:
+                for name in self._names:
                     button = ui.button(
                         name, color=None, on_click=lambda name=name: self.view.order("go_to", name)
                     )
                     button.props("flat dense no-caps")
+
+    def _cancel_all(self) -> None:
+        for goal in (*ERRANDS.values(), topics.EXPLORE, topics.GO_TO):
+            self.view.pilot.cancel_goal(goal)
 
 
 class DrivePanel(Panel):

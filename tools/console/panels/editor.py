@@ -54,12 +54,15 @@ class EditorMap(MapPanel):
         "speed_zones": ("Speed zone", "speed", "Drag from corner to corner."),
     }
 
+    def __init__(self, view: View) -> None:
+        self._editing = view.console.editing
+        super().__init__(view)
+
     def grid(self) -> Grid:
-        """Asked for when the page opens, and whenever the stack has reloaded its world."""
-        editing = self.view.console.editing
+        """Asked for when the page opens, and whenever the stack's map or world has changed."""
         try:
-            editing.follow_file()
-            return world_edit.backdrop(editing.current)
+            self._editing.follow_file()
+            return super().grid() if self.source.setup.mapping else world_edit.backdrop(self._editing.current)
         except ZenrigError as error:
             ui.notify(sentence(str(error)), type="negative", position="top")
             return super().grid()

@@ -8,7 +8,7 @@ from nicegui import events, ui
 
 from ....core.messages import topics
 from ....core.nav.grid import Grid
-from ....core.runtime.setup import Setup
+from ....core.world import Site
 from ..panel import Panel, View, icon_button
 from ..scene import backdrop_of, scene_of, thinned
 from ..widgets import MapCanvas
@@ -18,6 +18,7 @@ LAYERS = {
     "scan": "Scan",
     "particles": "Particles",
     "path": "Path",
+    "movers": "People and other movers",
     "rooms": "Rooms and places",
     "tags": "Tags",
     "zones": "Keep-out and speed zones",
@@ -34,7 +35,7 @@ class MapPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self.canvas = MapCanvas().on("gesture", self._on_gesture)
-        self._setup: Setup | None = None
+        self._site: Site | None = None
         self._shown: dict[str, Any] = {}
         self._buttons: dict[str, ui.button] = {}
         if self.tools:
@@ -63,7 +64,7 @@ class MapPanel(Panel):
             button.classes(replace="active" if name == tool else "")
 
     def grid(self) -> Grid:
-        return self.source.setup.world.site.grid
+        return self.source.site.grid
 
     def marks(self) -> dict[str, Any]:
         return {"marks": self._landmarks}
@@ -72,11 +73,11 @@ class MapPanel(Panel):
         """A click, with `begin` equal to `end`, or a drag. `reach_m` is a finger's width at this zoom."""
 
     def refresh(self) -> None:
-        setup = self.source.setup
-        if setup is not self._setup:
-            if self._setup is None and self.tools:
+        setup, site = self.source.setup, self.source.site
+        if site is not self._site:
+            if self._site is None and self.tools:
                 self.use(next(iter(self.tools)))
-            self._setup, self._landmarks = setup, setup.world.site.landmarks.model_dump(mode="json")
+            self._site, self._landmarks = site, site.landmarks.model_dump(mode="json")
             self.canvas.run_method("setBackdrop", backdrop_of(self.grid()))
         word, tone, record = condition(self.source)
         self._reason.text = f"{word}: {record.cause}" if record else ""

@@ -2,6 +2,7 @@
 const { paint } = await import(`${location.origin}/widgets/paint.js`);
 
 const CLICK_PX = 6;
+const LEAST_M = 2; // of the view, since a new map has no extent
 
 export default {
   template: `
@@ -25,9 +26,16 @@ export default {
   methods: {
     async setBackdrop(backdrop) {
       const image = Object.assign(new Image(), { src: backdrop.image });
+      this.newest = image;
       await image.decode();
-      this.state.backdrop = { ...backdrop, image: await createImageBitmap(image) };
-      this.untouched ? this.fit() : this.redraw();
+      const bitmap = await createImageBitmap(image);
+      if (this.newest !== image) return bitmap.close();
+      const before = this.state.backdrop;
+      before?.image.close();
+      this.state.backdrop = { ...backdrop, image: bitmap };
+      // The view keeps up with a growing map, but never moves under someone who is aiming.
+      const busy = before && (this.state.following || this.tool !== "pan" || this.pointers.size);
+      this.untouched && !busy ? this.fit() : this.redraw();
     },
     show(changes) {
       Object.assign(this.state, changes);
@@ -42,7 +50,7 @@ export default {
       if (!this.state.backdrop) return;
       const [left, bottom, right, top] = this.state.backdrop.bounds;
       const { clientWidth: width, clientHeight: height } = this.$el;
-      const scale = Math.max(0.05, Math.min((width - 24) / (right - left), (height - 128) / (top - bottom)));
+      const scale = Math.max(0.05, Math.min((width - 24) / Math.max(right - left, LEAST_M), (height - 128) / Math.max(top - bottom, LEAST_M)));
       this.state.view = { x: (left + right) / 2, y: (bottom + top) / 2, scale };
       this.untouched = true;
       this.redraw();

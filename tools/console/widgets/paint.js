@@ -2,6 +2,7 @@
 const COLOUR = {
   wall: "#808fa5", text: "#aab6c8", robot: "#38bdf8", truth: "#f8fafc", scan: "#fb7185", path: "#4ade80",
   particle: "#facc15", tag: "#c084fc", place: "#5eead4", slow: "#fbbf24", stop: "#fb923c", latch: "#f43f5e",
+  mover: "#f0abfc",
 };
 
 export function paint(canvas, state) {
@@ -112,9 +113,9 @@ function marks(pen, { marks, selected, scene }, shown) {
     pen.line(outline, { stroke: "#94a3b840", width: 1, dash: [4, 5], ...chosen }, true);
     labelArea(pen, name, outline, COLOUR.text, 13);
   });
-  each("speed_zones", "zones", ({ outline, max_speed_mps }, chosen) => {
+  each("speed_zones", "zones", ({ outline, max_speed_mps, max_speed_percent }, chosen) => {
     pen.line(outline, { fill: COLOUR.slow + "22", stroke: COLOUR.slow + "aa", ...chosen }, true);
-    labelArea(pen, `${max_speed_mps} m/s`, outline, COLOUR.slow, 11);
+    labelArea(pen, max_speed_percent ? `${max_speed_percent}%` : `${+max_speed_mps.toFixed(2)} m/s`, outline, COLOUR.slow, 11);
   });
   each("keep_out", "zones", ({ outline }, chosen) => {
     pen.line(outline, { fill: COLOUR.latch + "38", stroke: COLOUR.latch, ...chosen }, true);
@@ -154,6 +155,12 @@ function scene(pen, { robot, scene, path }, shown) {
     pen.circle(path.slice(-2), 6 * pen.px, { fill: "#0f172a", stroke: COLOUR.path, width: 2.5 });
   }
   if (shown("truth")) for (const [x, y, radius] of scene.obstacles ?? []) pen.circle([x, y], radius, { fill: "#f8fafc30", stroke: COLOUR.truth + "99" });
+  // The arrow ends where the mover will be in a second.
+  for (const [x, y, vx, vy, radius] of shown("movers") ? scene.movers ?? [] : []) {
+    const speed = Math.hypot(vx, vy);
+    pen.circle([x, y], Math.max(radius, 3 * pen.px), { fill: COLOUR.mover + "44", stroke: COLOUR.mover });
+    if (speed > 6 * pen.px) pen.arrow([x, y, Math.atan2(vy, vx)], speed, { stroke: COLOUR.mover, width: 2 });
+  }
   if (scene.pose) {
     pen.at(scene.pose, () => {
       for (const tier of shown("safety") ? ["slow", "stop", "latch"] : []) {
