@@ -30,7 +30,8 @@ class MappingPanel(Panel):
             self._floor = ui.label().classes("cause floor")
             self._explore = _button("Explore", "travel_explore", lambda: view.order("explore"))
             self._stop = _button("Stop", "stop", lambda: view.pilot.cancel_goal(topics.EXPLORE))
-        self._place = _entry("Place's name", "Name this place", "place", self._name_place)[1]
+        with ui.element().classes("form"):  # in which Space is a letter, and not the e-stop
+            self._place = _entry("Place's name", "Name this place", "place", self._name_place)[1]
         saving, self._name = _entry("Map's name", "Save map", "save", self._save)
         self._name.props["placeholder"] = "none: its own folder" if self._own_folder else ""
         self._saved, self._explored = ui.label().classes("muted"), ui.label().classes("muted explored")
