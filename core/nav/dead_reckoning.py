@@ -31,6 +31,10 @@ class Mark(NamedTuple):
     def seen_from(self, other: "Mark") -> Pose2:
         return other.pose.inverse() @ self.pose
 
+    def stride_from(self, other: "Mark") -> float:
+        """The metres plus the radians between the two, with those that faults may have hidden."""
+        return abs(sum(self[2:]) - sum(other[2:]))
+
 
 class DeadReckoning:
     def __init__(self) -> None:

@@ -11,7 +11,7 @@ from ..geometry import ORIGIN, Pose2
 from ..messages.sensors import LaserScan, TagSighting
 from ..world import Site
 from .dead_reckoning import DeadReckoning, Mark
-from .pose_filter import MIN_POINTS, Belief, Match, ScanModel, View, correct_by_tag, near
+from .pose_filter import MIN_POINTS, Belief, Match, ScanModel, View, adapted_noise, correct_by_tag, near
 from .pose_search import FOUND_FIT, Candidate, Search, SeenTag, beats, same_place
 from .surfaces import surfaces_of
 
@@ -118,9 +118,7 @@ class Localizer:
         pose = self._surfaces.map_from_field @ belief.pose @ mark.seen_from(belief.mark)
         if self.state != "tracking":
             return Estimate(mark.time_s, pose, self.state, 100.0, math.pi)
-        x_m2, y_m2, yaw_rad2 = belief.covariance.diagonal().tolist()
-        sigma_m = math.sqrt(x_m2 + y_m2) + 0.06 * abs(mark.travel_m - belief.mark.travel_m)
-        return Estimate(mark.time_s, pose, self.state, sigma_m, math.sqrt(yaw_rad2))
+        return Estimate(mark.time_s, pose, self.state, *belief.sigmas_at(mark))
 
     def particles(self, count: int) -> np.ndarray:
         """Poses in the map frame, drawn from the belief or from the search's candidates."""
@@ -180,8 +178,7 @@ class Localizer:
         self._suspect_scans = self._suspect_scans + 1 if self._is_suspect() else 0
         self._usual_fit += 0.03 * (self.fit - self._usual_fit)
         if not near(view.mark.pose, belief.mark.pose, 0.01, 0.01):
-            # With the right noise, the surprise averages 3: one for each dimension.
-            self._noise = min(max(self._noise * (1 + 0.03 * (min(match.surprise, 25.0) / 3 - 1)), 1.0), 4.0)
+            self._noise = adapted_noise(self._noise, match.surprise)
         if match.share > 0.4:
             depth_m = self._model.depth_m + 0.15 * (match.depth_m - self._model.depth_m)
             self._model.depth_m = min(max(depth_m, 0.0), 1.5 * self._surfaces.cell_m)

@@ -55,6 +55,11 @@ class Belief(NamedTuple):
             return Belief.around(pose, MAX_SIGMA_M / 2, 0.5, mark)
         return Belief(pose, covariance, mark)
 
+    def sigmas_at(self, mark: Mark) -> tuple[float, float]:
+        """Of the position and of the yaw, a little further along the trail."""
+        x_m2, y_m2, yaw_rad2 = self.covariance.diagonal().tolist()
+        return math.sqrt(x_m2 + y_m2) + 0.06 * abs(mark.travel_m - self.mark.travel_m), math.sqrt(yaw_rad2)
+
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
         variances, axes = np.linalg.eigh(self.covariance)  # unlike Cholesky's, it survives rounding
         return rng.standard_normal((count, 3)) @ (axes * np.sqrt(np.abs(variances))).T + self.pose
@@ -165,6 +170,11 @@ class ScanModel:
 def _is_sound(covariance: np.ndarray) -> bool:
     """A wider belief tells nothing more, and would lose its conditioning."""
     return all(0 < variance < MAX_SIGMA_M**2 for variance in covariance.diagonal().tolist())
+
+
+def adapted_noise(noise: float, surprise: float) -> float:
+    """With the right noise, a match's surprise averages 3: one for each dimension."""
+    return min(max(noise * (1 + 0.03 * (min(surprise, 25.0) / 3 - 1)), 1.0), 4.0)
 
 
 def near(a: Pose2, b: Pose2, distance_m: float, turn_rad: float) -> bool:

@@ -1,137 +1,122 @@
-"""The occupancy grid. Scans are counted into it, and out again when their keyframe moves."""
+"""Which scans the grid shows, and keeping them where their keyframes are."""
 
-import math
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..geometry import ORIGIN, Pose2
-from ..kernels.occupancy import STAMP, classify, count_rays
+from ..geometry import ORIGIN, Pose2, wrap_angle
 from ..messages.sensors import LaserScan
-from ..nav.deskew import deskewed
-from ..nav.grid import UNKNOWN, Grid
+from ..nav.grid import Grid
+from .occupancy import Occupancy, Rays
 
-MAX_SIDE_CELLS = 8000  # a map grows no further than this
-GROWTH_CELLS = 128
+EXPOSURES_PER_KEYFRAME = 4
 MAX_RAY_M, MAX_CLEAR_M = 30.0, 12.0
 MIN_OPENING_RAD = 0.06  # a narrower run of beams without a return is a dark spot, not a way through
+LEVER_M = 6.0  # a turn counts as the shift that it gives to a wall this far off
+CALL_CELLS = 30_000  # what drawing a scan costs beside its rays, in cells
 
 
-class Exposure(NamedTuple):
-    """A scan to draw."""
-
+@dataclass(eq=False)
+class _Exposure:
     scan: LaserScan
-    motion: Pose2  # of the base, during the scan
+    motion: Pose2
     keyframe_from_base: Pose2
+    drawn: list[Rays] = field(default_factory=list)
 
 
 class Drawing:
-    """Boxes are arrays of (left, low) and (right, high), in cells from the origin of a fixed lattice."""
-
     def __init__(self, prior: Grid | None, resolution_m: float) -> None:
-        self._prior = prior
-        self.cell_m = prior.resolution_m if prior else resolution_m
-        self._map_from_lattice = prior.map_from_grid if prior else ORIGIN
-        self._cells = prior.cells.copy() if prior else np.empty((0, 0), np.int8)
-        self._counts = np.zeros((*self._cells.shape, 3), np.uint16)
-        self._box = np.array(((0, 0), self._cells.shape[::-1]))
-        self._changed: np.ndarray | None = None
-        self._stamp = 0
-        self._grid: Grid | None = None
+        self.occupancy = Occupancy(prior, resolution_m)
+        self._exposures: dict[int, list[_Exposure]] = {}
+        self._drawn_at = np.zeros((0, 3))  # each keyframe's pose
+        self._stale: dict[int, None] = {}  # keyframes, in the order of their changes
 
-    def reserve(self, points_m: np.ndarray) -> None:
-        """Make room for these points at once, which saves growing step by step."""
-        self._grow(_bounds(self._map_from_lattice.inverse().apply(points_m) / self.cell_m))
+    @property
+    def is_behind(self) -> bool:
+        return bool(self._stale)
 
-    def count(self, exposure: Exposure, map_from_keyframe: Pose2, change: int) -> int:
-        """Add a scan with a change of 1, or take it out with -1. Returns about how many cells that visited."""
-        scan, motion, keyframe_from_base = exposure
-        beams, lengths_m, hits = _rays(scan)
-        if not len(beams):
-            return 0
-        eyes_m = np.tile(scan.base_from_lidar[:2], (len(beams), 1)).astype(float)
-        ends_m = eyes_m + scan.directions()[beams] * lengths_m[:, None]
-        pose = self._map_from_lattice.inverse() @ map_from_keyframe @ keyframe_from_base
-        rays = np.hstack([pose.apply(deskewed(end, beams, scan, motion)) for end in (eyes_m, ends_m)])
-        rays /= self.cell_m
-        box = _bounds(rays.reshape(-1, 2))
-        self._grow(box)
-        self._changed = box if self._changed is None else _union(self._changed, box)
-        self._stamp = self._stamp % np.iinfo(np.uint16).max + 1
-        if self._stamp == np.iinfo(np.uint16).max:
-            self._counts[..., STAMP] = 0
-        count_rays(self._counts, rays, hits, *self._box[0].tolist(), self._stamp, change)
-        return int(lengths_m.sum() / self.cell_m) + 20_000
+    def add(self, keyframe: int, scan: LaserScan, motion: Pose2, keyframe_from_base: Pose2) -> None:
+        """If the keyframe has its fill of scans, this one replaces an old one from about the same pose."""
+        exposures = self._exposures.setdefault(keyframe, [])
+        if len(exposures) == EXPOSURES_PER_KEYFRAME:
+            offsets_m = [_offset_m(one.keyframe_from_base, keyframe_from_base) for one in exposures]
+            self._erase(exposures.pop(int(np.argmin(np.maximum(offsets_m, 0.1)))))
+        exposures.append(_Exposure(scan, motion, keyframe_from_base))
+        self._stale[keyframe] = None
 
-    def grid(self) -> Grid:
-        """Cropped to what is known."""
-        if self._changed is not None:
-            box = self._changed.clip(*self._box)
-            self._cells[_window(box, self._box)] = UNKNOWN
-            if self._prior:
-                whole = np.array(((0, 0), self._prior.cells.shape[::-1]))
-                shared = box.clip(*whole)
-                self._cells[_window(shared, self._box)] = self._prior.cells[_window(shared, whole)]
-            (left, low), (right, high) = (box - self._box[0]).tolist()
-            classify(self._counts, self._cells, low, high, left, right)
-            self._changed = self._grid = None
-        if self._grid is None:
-            self._grid = self._cropped()
-        return self._grid
+    def note_moves(self, poses: np.ndarray, around: Pose2) -> None:
+        """Find the keyframes that have moved visibly since they were drawn. The nearest will be drawn first."""
+        count = min(len(poses), len(self._drawn_at))
+        shifts_m = np.abs(poses[:count] - self._drawn_at[:count]) @ (1, 1, LEVER_M)
+        moved = np.flatnonzero(shifts_m > self.occupancy.cell_m / 2)
+        distances_m = np.abs(poses[moved, :2] - around[:2]).sum(axis=1)
+        self._stale |= dict.fromkeys(moved[np.argsort(-distances_m, kind="stable")].tolist())
 
-    def _cropped(self) -> Grid:
-        rows, columns = (np.flatnonzero(self._cells.max(axis, initial=UNKNOWN) != UNKNOWN) for axis in (1, 0))
-        if not len(rows):
-            return Grid(np.full((1, 1), UNKNOWN, np.int8), self.cell_m, self._map_from_lattice)
-        corner = Pose2(*((self._box[0] + (columns[0], rows[0])) * self.cell_m).tolist())
-        cells = self._cells[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].copy()
-        return Grid(cells, self.cell_m, self._map_from_lattice @ corner)
+    def catch_up(self, poses: np.ndarray, budget_cells: float) -> None:
+        """Draw what is new or has moved, newest first, until about this many cells have been visited."""
+        lacking = len(poses) - len(self._drawn_at)
+        if lacking > 0:
+            self._drawn_at = np.vstack((self._drawn_at, np.full((lacking + len(poses) // 2, 3), np.nan)))
+        if budget_cells == np.inf and self._stale:
+            corners_m = poses[list(self._stale), None, :2] + MAX_CLEAR_M * np.array(((-1, -1), (1, 1)))
+            self.occupancy.reserve(corners_m.reshape(-1, 2))
+        drawn: list[_Exposure] = []
+        while self._stale and budget_cells > 0:
+            keyframe, _ = self._stale.popitem()
+            moved = (
+                not np.abs(poses[keyframe] - self._drawn_at[keyframe]) @ (1, 1, LEVER_M)
+                <= self.occupancy.cell_m / 2
+            )
+            if moved:
+                self._drawn_at[keyframe] = poses[keyframe]
+            for exposure in self._exposures[keyframe]:
+                if moved or not exposure.drawn:
+                    budget_cells -= self._draw_returns(exposure, Pose2(*poses[keyframe].tolist()))
+                    drawn.append(exposure)
+        for exposure in drawn:  # last, when the walls that stop them are there
+            self._draw_clear_rays(exposure)
 
-    def _grow(self, wanted: np.ndarray) -> None:
-        old = self._box if self._cells.size else np.array((wanted.sum(axis=0) // 2,) * 2)
-        lacking = np.array((old[0] - wanted[0], wanted[1] - old[1]))
-        if lacking.max() <= 0:
+    def _draw_returns(self, exposure: _Exposure, map_from_keyframe: Pose2) -> float:
+        """Returns about how many cells the exposure costs in all."""
+        scan, times = exposure.scan, 1 + bool(exposure.drawn)
+        self._erase(exposure)
+        returned = scan.hits() & (scan.ranges_m < MAX_RAY_M)
+        lengths_m = np.where(returned, scan.ranges_m, np.float32("nan"))
+        rays = Rays(scan, exposure.motion, map_from_keyframe @ exposure.keyframe_from_base, lengths_m, True)
+        self.occupancy.count(rays, 1)
+        exposure.drawn.append(rays)
+        total_m = float(np.where(returned, lengths_m, 2 * MAX_CLEAR_M).sum())
+        return times * (total_m / self.occupancy.cell_m + CALL_CELLS)
+
+    def _draw_clear_rays(self, exposure: _Exposure) -> None:
+        """Glass and black paint give no return either, so such a ray ends at a wall that others saw."""
+        scan = exposure.scan
+        valid = np.flatnonzero(scan.valid())
+        hits = scan.hits()[valid]
+        returns, clear = valid[hits], valid[~hits | (scan.ranges_m[valid] >= MAX_RAY_M)]
+        if not len(clear):
             return
-        sides = old[1] - old[0]
-        extra = np.where(lacking > 0, lacking + GROWTH_CELLS + sides // 8, 0)
-        extra = (
-            extra
-            * np.minimum((MAX_SIDE_CELLS - sides).clip(0), extra.sum(axis=0))
-            // extra.sum(axis=0).clip(1)
-        )
-        if extra.any():
-            self._box = old + extra * ((-1,), (1,))
-            shape = (self._box[1] - self._box[0])[::-1]
-            cells, counts = np.full(shape, UNKNOWN, np.int8), np.zeros((*shape, 3), np.uint16)
-            cells[_window(old, self._box)], counts[_window(old, self._box)] = self._cells, self._counts
-            self._cells, self._counts = cells, counts
+        lengths_m = np.full(len(scan.ranges_m), np.nan, np.float32)
+        lengths_m[clear] = min(scan.range_max_m, MAX_CLEAR_M)
+        if len(returns):
+            following = returns.searchsorted(clear)
+            before, after = (
+                returns[np.maximum(following - 1, 0)],
+                returns[np.minimum(following, len(returns) - 1)],
+            )
+            narrow = (np.maximum(after, clear) - np.minimum(before, clear)) * abs(
+                scan.angle_step_rad
+            ) < MIN_OPENING_RAD
+            beside_m = np.minimum(scan.ranges_m[before], scan.ranges_m[after])
+            lengths_m[clear[narrow]] = np.minimum(beside_m[narrow], MAX_CLEAR_M)
+        rays = self.occupancy.stopped_at_walls(exposure.drawn[0]._replace(lengths_m=lengths_m, hit=False))
+        self.occupancy.count(rays, 1)
+        exposure.drawn.append(rays)
+
+    def _erase(self, exposure: _Exposure) -> None:
+        while exposure.drawn:
+            self.occupancy.count(exposure.drawn.pop(), -1)
 
 
-def _rays(scan: LaserScan) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The beams that say something, how far each is clear, and whether it ends on an obstacle."""
-    beams = np.flatnonzero(scan.valid())
-    hits, lengths_m = scan.hits()[beams], scan.ranges_m[beams].astype(float)
-    lengths_m[~hits] = min(scan.range_max_m, MAX_CLEAR_M)
-    if hits.any() and not hits.all():
-        returns, clear = np.flatnonzero(hits), np.flatnonzero(~hits)
-        following = returns.searchsorted(clear)
-        before, after = returns[(following - 1).clip(0)], returns[following.clip(max=len(returns) - 1)]
-        run = np.maximum(beams[after], beams[clear]) - np.minimum(beams[before], beams[clear])
-        narrow = run * abs(scan.angle_step_rad) < MIN_OPENING_RAD
-        beside_m = np.minimum(lengths_m[before], lengths_m[after])
-        lengths_m[clear] = np.minimum(lengths_m[clear], np.where(narrow, beside_m, math.inf))
-    return beams, np.minimum(lengths_m, MAX_RAY_M), hits & (lengths_m < MAX_RAY_M)
-
-
-def _bounds(points: np.ndarray) -> np.ndarray:
-    x, y = points.T
-    return np.floor(((x.min(), y.min()), (x.max() + 1, y.max() + 1))).astype(int)
-
-
-def _union(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.array((np.minimum(a[0], b[0]), np.maximum(a[1], b[1])))
-
-
-def _window(box: np.ndarray, whole: np.ndarray) -> tuple[slice, slice]:
-    (left, low), (right, high) = (box - whole[0]).tolist()
-    return slice(low, high), slice(left, right)
+def _offset_m(a: Pose2, b: Pose2) -> float:
+    return a.distance_to(b) + abs(wrap_angle(a.yaw_rad - b.yaw_rad))

@@ -1,4 +1,4 @@
-"""The mapper. It has no clock and does no I/O."""
+"""The mapper: it tracks, keeps keyframes, closes loops and draws the grid. It has no clock and does no I/O."""
 
 import math
 from typing import NamedTuple
@@ -9,12 +9,24 @@ from ..geometry import ORIGIN, Pose2
 from ..messages.sensors import LaserScan
 from ..nav.dead_reckoning import DeadReckoning, Mark
 from ..nav.grid import Grid
-from ..nav.localizer import Estimate, State
+from ..nav.localizer import GIVEN_SIGMA_M, GIVEN_SIGMA_RAD, LOST_SCANS, Estimate, Localizer, State
 from ..nav.pose_filter import Belief, near
-from .drawing import Drawing, Exposure
-from .submap import Submap
+from ..world import Landmarks, Site
+from .closures import LoopCloser
+from .drawing import Drawing
+from .keyframes import START, SUBMAP_KEYFRAMES, Keyframes
+from .pose_graph import Edge
+from .submap import rotated
 from .sweep import Sweep
-from .tracker import Tracker
+from .tracker import GOOD_SHARE, Tracker
+
+KEYFRAME_M, KEYFRAME_RAD = 0.5, 0.45
+TWIN_M = 0.35  # where a keyframe lies within this already, no other is made
+EXPOSURE_M, EXPOSURE_S = 0.2, 1.0  # between the scans that are drawn
+SPARSE_STRIDE = 0.4  # metres plus radians between scans; beyond it, a misfit is no sign of being carried
+LOCAL_POSES = 40
+POSES_PER_CALL, CELLS_PER_CALL = 4000, 4e6  # of the optimiser's and the drawing's work
+MAX_STEPS = 12
 
 
 class Anchor(NamedTuple):
@@ -23,60 +35,205 @@ class Anchor(NamedTuple):
 
 
 class Slam:
-    def __init__(self, start: Pose2 = ORIGIN, prior: Grid | None = None, resolution_m: float = 0.05) -> None:
+    """Feed `odometry` first, then the scans of that time, all stamped by one steady clock.
+
+    `start` is map_from_base at the first scan. `prior` is a map to extend, on which the start is known to
+    about `start_sigma_m`. Its frame and resolution are kept, and what the scans show overrules its cells.
+    """
+
+    def __init__(
+        self,
+        start: Pose2 = ORIGIN,
+        prior: Grid | None = None,
+        resolution_m: float = 0.05,
+        start_sigma_m: float = GIVEN_SIGMA_M,
+    ) -> None:
         self.odometry = DeadReckoning()
         self.state: State = "searching"
-        self.revision = self.closures = 0
-        self._poses = [start]
-        self._sweeps: list[Sweep] = []
+        self.revision = 0  # grows whenever grid() may have changed
+        self.links: list[Edge] = []  # all the matches of new keyframes to old ones
+        self._start_sigmas = (start_sigma_m, GIVEN_SIGMA_RAD) if prior else (1e-3, 1e-3)
+        self._keyframes = Keyframes(Pose2(*map(float, start)), prior)
+        self._graph, self._closer = self._keyframes.graph, LoopCloser(self._keyframes)
         self._drawing = Drawing(prior, resolution_m)
-        self._tracker: Tracker | None = None
+        self._tracker = Tracker()
+        self._recent = [START]  # the keyframes in the tracker's submap, which has the frame of the first
+        self._tied: list[int] = []  # old keyframes that the newest one was matched to
+        self._entered = self._exposed = Mark(0.0)
+        self._misfits = self._steps_due = self._unsettled_links = 0
+        self._watched = False  # nothing is drawn before someone asks for the grid
+        self._finder: Localizer | None = None
+
+    @property
+    def closures(self) -> int:
+        """How many long loops have been closed."""
+        return len(self._closer.closures)
 
     def add_scan(self, time_s: float, scan: LaserScan) -> None:
         if (mark := self.odometry.at(time_s)) is None:
             return
         sweep = Sweep(scan, self.odometry.motion_during(mark, scan))
-        self._tracker = tracker = self._tracker or Tracker(mark)
-        self.state = "tracking"
-        if self._sweeps:
-            if not tracker.follow(sweep, mark):
-                tracker.coast(mark)
-            if near(tracker.belief.pose, ORIGIN, 0.5, 0.5):
-                return
-            self._poses.append(self._poses[-1] @ tracker.belief.pose)
-        self._sweeps.append(sweep)
-        back = self._poses[-1].inverse()
-        parts = [
-            (back @ pose, one.surfels)
-            for pose, one in zip(self._poses[-15:], self._sweeps[-15:], strict=True)
-        ]
-        tracker.enter(Submap(parts), Belief.around(ORIGIN, 1e-3, 1e-3, mark), sweep)
-        self._drawing.count(Exposure(scan, sweep.motion, ORIGIN), self._poses[-1], 1)
-        self.revision += 1
+        if self.state == "searching":
+            self.state, self._tracker.belief = "tracking", Belief.around(ORIGIN, *self._start_sigmas, mark)
+            self._add_keyframe(sweep)
+        elif self.state == "lost":
+            self._find_again(sweep, mark)
+        else:
+            self._track(sweep, mark)
+        self._optimise(max(POSES_PER_CALL // self._graph.size, 1))
+        if self._watched:
+            self._draw(CELLS_PER_CALL)
 
     def estimate(self, mark: Mark | None = None) -> Estimate | None:
+        """The pose at a mark of the odometry trail, by default the newest; None before the first."""
         if not self.odometry.trail:
             return None
-        mark = mark or self.odometry.trail[-1]
-        if not self._tracker:
-            return Estimate(mark.time_s, self._poses[-1], self.state, 100.0, math.pi)
-        belief = self._tracker.belief
-        return Estimate(
-            mark.time_s, self._poses[-1] @ belief.pose @ mark.seen_from(belief.mark), self.state, 0.02, 0.01
-        )
+        mark, belief = mark or self.odometry.trail[-1], self._tracker.belief
+        pose = self.locate(self.anchor_robot(mark))
+        if self.state != "tracking":
+            return Estimate(mark.time_s, pose, self.state, 100.0, math.pi)
+        return Estimate(mark.time_s, pose, self.state, *belief.sigmas_at(mark))
 
     def finish(self) -> None:
-        pass
+        """Do all the work that is left, however long it takes. Mapping may go on afterwards."""
+        self._steps_due = MAX_STEPS
+        self._optimise(MAX_STEPS)
+        self._draw(math.inf)
 
     def grid(self) -> Grid:
-        return self._drawing.grid()
+        """Cropped to what is known. After a closure, far parts take some calls of `add_scan` to follow."""
+        self._draw(CELLS_PER_CALL if self._watched else math.inf)
+        self._watched = True
+        return self._drawing.occupancy.grid()
 
     def anchor(self, map_from_thing: Pose2) -> Anchor:
-        index = min(range(len(self._poses)), key=lambda i: self._poses[i].distance_to(map_from_thing))
-        return Anchor(index, self._poses[index].inverse() @ map_from_thing)
+        """Tie a place to the nearest keyframe, so that it moves when loops close."""
+        nearest = int(self._keyframes.distances_m(map_from_thing).argmin())
+        return Anchor(nearest, self._graph.pose(nearest).inverse() @ map_from_thing)
+
+    def anchor_robot(self, mark: Mark) -> Anchor:
+        """The robot's pose at a mark near the last scan's, tied to the keyframe that it was tracked from."""
+        belief = self._tracker.belief
+        return Anchor(
+            self._recent[0],
+            ORIGIN if self.state == "searching" else belief.pose @ mark.seen_from(belief.mark),
+        )
 
     def locate(self, anchor: Anchor) -> Pose2:
-        return self._poses[anchor.keyframe] @ anchor.keyframe_from_thing
+        return self._graph.pose(anchor.keyframe) @ anchor.keyframe_from_thing
 
     def trajectory(self) -> np.ndarray:
-        return np.array(self._poses)
+        """The keyframes' poses, shape (n, 3)."""
+        return self._graph.poses[~self._graph.held]
+
+    def _track(self, sweep: Sweep, mark: Mark) -> None:
+        tracker = self._tracker
+        if not tracker.follow(sweep, mark):
+            self.odometry.forget_stretch()
+            if self._misfits or mark.stride_from(tracker.belief.mark) < SPARSE_STRIDE:
+                self._misfits += 1
+                self.state = "lost" if self._misfits >= LOST_SCANS else self.state
+                return
+            tracker.coast(sweep, mark)
+        self._misfits, match = 0, tracker.match
+        if match.share > 0.4:
+            self.odometry.learn(mark, self._pose(), position_known=match.support > 5)
+        # A lidar that sees all round finds little new by turning.
+        turn_rad = max(KEYFRAME_RAD, sweep.span_rad - 4.0)
+        reach = 1.0 if match.share > 0.6 else 0.4
+        if not near(mark.pose, self._entered.pose, reach * KEYFRAME_M, reach * turn_rad):
+            twin = self._twin(turn_rad) if match.share > 0.6 else None
+            if twin is None:
+                self._add_keyframe(sweep)
+            else:
+                self._return_to(twin, self._pose(), sweep)
+        if (
+            abs(mark.time_s - self._exposed.time_s) >= EXPOSURE_S
+            or mark.stride_from(self._exposed) >= EXPOSURE_M
+        ):
+            self._expose(sweep)
+
+    def _pose(self) -> Pose2:
+        return self._graph.pose(self._recent[0]) @ self._tracker.belief.pose
+
+    def _twin(self, turn_rad: float) -> int | None:
+        """A keyframe that was taken from about here, and whose pose agrees with the robot's."""
+        pose, graph = self._pose(), self._graph
+        known = (one for one in (*self._recent, *self._tied) if not graph.held[one])
+        return next((one for one in known if near(graph.pose(one), pose, TWIN_M, 0.7 * turn_rad)), None)
+
+    def _add_keyframe(self, sweep: Sweep) -> None:
+        belief = self._tracker.belief
+        index = self._keyframes.add(sweep, self._recent[0], belief.pose, belief.covariance)
+        self._recent = [index, *(one for one in self._recent[: SUBMAP_KEYFRAMES - 1] if one != START)]
+        links, loops = self._closer.close(self._recent)
+        self._tie(links, loops)
+        self._enter(Belief.around(ORIGIN, 1e-3, 1e-3, belief.mark), sweep)
+        self._expose(sweep)
+
+    def _tie(self, links: list[Edge], loops: list[Edge]) -> None:
+        graph, edges = self._graph, links + loops
+        self._tied = self._keyframes.around(links[0].a) if links else []
+        self._unsettled_links += len(edges)
+        for edge in edges:
+            graph.add_edge(edge, fallible=True)
+            self.links.append(edge)
+        misses = [(graph.pose(edge.a) @ edge.a_from_b, graph.pose(edge.b)) for edge in edges]
+        if not all(near(*miss, 0.2, 0.04) for miss in misses) or self._unsettled_links > 20 + graph.size // 8:
+            self._steps_due = MAX_STEPS
+        elif not all(near(*miss, 0.04, 0.01) for miss in misses):
+            graph.improve(max(graph.size - LOCAL_POSES, 1))
+            self._note_moves()
+
+    def _return_to(self, keyframe: int, pose: Pose2, sweep: Sweep) -> None:
+        """Track against an old part of the map, to which nothing need be added."""
+        belief, frame = self._tracker.belief, self._graph.pose(keyframe)
+        covariance = rotated(belief.covariance, self._graph.pose(self._recent[0]).yaw_rad - frame.yaw_rad)
+        self._recent, self._tied = self._keyframes.around(keyframe), []
+        self._enter(Belief(frame.inverse() @ pose, covariance, belief.mark), sweep)
+
+    def _enter(self, belief: Belief, sweep: Sweep) -> None:
+        self._entered = belief.mark
+        self._tracker.enter(self._keyframes.submap(self._recent), belief, sweep)
+
+    def _expose(self, sweep: Sweep) -> None:
+        belief = self._tracker.belief
+        self._drawing.add(self._recent[0], sweep.scan, sweep.motion, belief.pose)
+        self._exposed, self.revision = belief.mark, self.revision + 1
+
+    def _find_again(self, sweep: Sweep, mark: Mark) -> None:
+        """The robot is where it was, if it was only blinded, or anywhere on the map so far."""
+        tracker = self._tracker
+        if not tracker.follow(sweep, mark, GOOD_SHARE):
+            if not self._finder:
+                self._finder = Localizer(Site(self.grid(), Landmarks()), np.random.default_rng(0))
+                self._finder.odometry = self.odometry
+                return
+            self._finder.add_scan(mark.time_s, sweep.scan)
+            found = self._finder.estimate(mark)
+            if not (found and found.state == "tracking"):
+                return
+            self._keyframes.unfold_prior(found.pose, 5.0)
+            tracker.belief = Belief.around(ORIGIN, 0.1, 0.03, mark)
+            self._return_to(self.anchor(found.pose).keyframe, found.pose, sweep)
+        self.state, self._finder, self._misfits = "tracking", None, 0
+
+    def _optimise(self, steps: int) -> None:
+        if not self._steps_due:
+            return
+        for _ in range(min(steps, self._steps_due)):
+            self._steps_due = 0 if self._graph.improve() else self._steps_due - 1
+            if not self._steps_due:
+                break
+        self._unsettled_links = 0
+        self._note_moves()
+
+    def _note_moves(self) -> None:
+        self.odometry.forget_stretch()
+        self._drawing.note_moves(self._graph.poses, self._pose())
+        self.revision += 1
+
+    def _draw(self, budget_cells: float) -> None:
+        if self._drawing.is_behind:
+            self._drawing.catch_up(self._graph.poses, budget_cells)
+            self.revision += self._drawing.is_behind

@@ -13,6 +13,7 @@ from ..kernels.surfel_match import SIDE, match_surfels, merge_surfels
 REACH_M = 0.25  # from how far off a match finds its way
 SEARCH_SURFELS, SEARCH_RANGE_M = 120, 20.0
 MAX_YAWS = 121
+SAMPLE_SURFELS = 500
 
 
 class Match(NamedTuple):
@@ -20,6 +21,12 @@ class Match(NamedTuple):
     information: np.ndarray  # of the scan alone; none along a bare corridor
     share: float  # of the surfels, that lie on the submap's
     support: float  # about how many surfels hold the direction that is held least
+
+    def surprise(self, prior: Pose2, information: np.ndarray) -> float:
+        """The squared Mahalanobis distance from a prior."""
+        offset = np.subtract(self.pose, prior)
+        offset[2] = wrap_angle(offset[2])
+        return float(offset @ information @ offset)
 
 
 class Submap:
@@ -31,6 +38,10 @@ class Submap:
         for pose, surfels in parts:
             count = merge_surfels(surfels, np.array(pose), merged, count, self._heads, self._links)
         self.surfels = merged[:count]
+
+    def sample(self) -> np.ndarray:
+        """Its surfels as a scan has them, and no more than a match needs."""
+        return np.ascontiguousarray(self.surfels[:: 1 + len(self.surfels) // SAMPLE_SURFELS, :4])
 
     def match(
         self,
@@ -73,6 +84,13 @@ class Submap:
             apart = np.abs(offsets - best[:, None]).max(axis=0) > 2
             offsets, merits = offsets[:, apart], merits[apart]
         return peaks
+
+
+def rotated(matrix: np.ndarray, yaw_rad: float) -> np.ndarray:
+    """A covariance or information matrix of x, y and yaw, turned by an angle."""
+    cos, sin = math.cos(yaw_rad), math.sin(yaw_rad)
+    turn = np.array(((cos, -sin, 0), (sin, cos, 0), (0, 0, 1)))
+    return turn @ matrix @ turn.T
 
 
 def _balanced(surfels: np.ndarray) -> np.ndarray:

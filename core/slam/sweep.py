@@ -18,6 +18,7 @@ class Sweep:
 
     def __init__(self, scan: LaserScan, motion: Pose2 = ORIGIN) -> None:
         self.scan, self.motion = scan, motion
+        self.span_rad = abs(scan.angle_step_rad) * len(scan.ranges_m)
         self._eye_m = np.array(scan.base_from_lidar[:2], float)
         points_m = deskewed_points(scan, motion)
         surfels = np.empty((len(points_m) + MAX_SURFELS // 2, 4), np.float32)

@@ -1,0 +1,114 @@
+"""Poses, measurements between them, and the poses that agree best with those."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csc_array
+from scipy.sparse.linalg import splu
+
+from ..geometry import Pose2, wrap_angle
+from ..kernels.pose_graph import EDGE_COLUMNS, linearise, spread_doubt
+
+LINK_TOLERANCE = 12.0  # the squared error, in sigmas, at which a loop closure has lost half its weight
+SETTLED_M = 0.003
+
+
+class Edge(NamedTuple):
+    a: int
+    b: int
+    a_from_b: Pose2
+    information: np.ndarray  # of b's x, y and yaw, in a's frame; it may leave a direction free
+    covariance: np.ndarray  # the same, with all else that was known at the time
+
+
+class Doubts(NamedTuple):
+    """How well one pose is known from each of some others."""
+
+    covariances: np.ndarray  # in the map frame
+    lengths_m: np.ndarray  # of the chains of edges that say so
+
+
+class PoseGraph:
+    def __init__(self) -> None:
+        self.size = self._edge_count = self._tested_edges = 0
+        self._poses, self._held, self._firsts = np.zeros((0, 3)), np.zeros(0, bool), np.zeros(0, np.int32)
+        self._edges, self._tolerances = np.zeros((0, EDGE_COLUMNS)), np.zeros(0)
+        self._ends, self._nexts = np.zeros((0, 2), np.int32), np.zeros((0, 2), np.int32)
+        self._edges_before: list[int] = []  # each pose's count of edges at its making
+
+    @property
+    def poses(self) -> np.ndarray:
+        return self._poses[: self.size]
+
+    @property
+    def held(self) -> np.ndarray:
+        return self._held[: self.size]
+
+    def pose(self, index: int) -> Pose2:
+        x_m, y_m, yaw_rad = self._poses[index].tolist()
+        return Pose2(x_m, y_m, wrap_angle(yaw_rad))
+
+    def add_pose(self, pose: Pose2, *, held: bool = False) -> int:
+        index, self.size = self.size, self.size + 1
+        if index == len(self._poses):
+            self._poses, self._held, self._firsts = map(_doubled, (self._poses, self._held, self._firsts))
+        self._poses[index], self._held[index], self._firsts[index] = pose, held, -1
+        self._edges_before.append(self._edge_count)
+        return index
+
+    def add_edge(self, edge: Edge, *, fallible: bool = False) -> None:
+        """A fallible edge loses its weight if the others contradict it."""
+        index, self._edge_count = self._edge_count, self._edge_count + 1
+        if index == len(self._edges):
+            self._edges, self._tolerances = _doubled(self._edges), _doubled(self._tolerances)
+            self._ends, self._nexts = _doubled(self._ends), _doubled(self._nexts)
+        self._edges[index] = np.concatenate(
+            (edge.a_from_b, edge.information.ravel(), edge.covariance.ravel())
+        )
+        self._ends[index], self._tolerances[index] = edge[:2], LINK_TOLERANCE if fallible else math.inf
+        for side, pose in enumerate(edge[:2]):
+            self._nexts[index, side], self._firsts[pose] = self._firsts[pose], 2 * index + side
+
+    def neighbours(self, index: int) -> list[int]:
+        found, slot = [], self._firsts.item(index)
+        while slot >= 0:
+            found.append(self._ends.item(slot ^ 1))
+            slot = self._nexts.item(slot)
+        return found
+
+    def doubts(self, source: int, others: np.ndarray) -> Doubts:
+        rows = np.empty((self.size, 10))
+        graph = self.poses, self._ends, self._edges, self._firsts, self._nexts.ravel()
+        spread_doubt(*graph, source, others.astype(np.int32), rows)
+        return Doubts(rows[others, :9].reshape(-1, 3, 3), rows[others, 9])
+
+    def improve(self, first: int = 0) -> bool:
+        """One Gauss-Newton step for the poses from `first` on. Returns whether they have settled."""
+        free = first + np.flatnonzero(~self.held[first:])
+        if not len(free):
+            return True
+        unknowns = np.full(self.size, -1, np.int32)
+        unknowns[free] = np.arange(0, 3 * len(free), 3)
+        span = slice(self._edges_before[first], self._edge_count)
+        # A new closure contradicts everything until the loop has been pulled shut, so it is judged only then.
+        tolerances = self._tolerances[span].copy()
+        tolerances[max(self._tested_edges - span.start, 0) :] = math.inf
+        room, gradient = 36 * len(tolerances), np.zeros(3 * len(free))
+        places, values = np.empty((2, room), np.int32), np.empty(room)
+        count = linearise(
+            self.poses, self._ends[span], self._edges[span], tolerances, unknowns, places, values, gradient
+        )
+        hessian = csc_array((values[:count], tuple(places[:, :count])), (len(gradient),) * 2)
+        factors = splu(hessian, "MMD_AT_PLUS_A", 0.0, panel_size=1, options={"SymmetricMode": True})
+        step = factors.solve(gradient).reshape(-1, 3)
+        self._poses[free] -= step
+        moved_m = float((np.abs(step) @ (1, 1, 4)).max())
+        if moved_m < 0.3 and first == 0 and self._tested_edges < self._edge_count:
+            self._tested_edges = self._edge_count
+            return False
+        return moved_m < SETTLED_M
+
+
+def _doubled(array: np.ndarray) -> np.ndarray:
+    return np.concatenate((array, np.zeros((len(array) + 64, *array.shape[1:]), array.dtype)))
