@@ -68,8 +68,8 @@ def relax(field: Field, points: OutMatrix, probe: float, tight_m: float, roomy_m
     The push fades from `tight_m` out to `roomy_m`. It is measured `probe` cells to either side, so it
     vanishes on the centre line of a door, which the band therefore crosses squarely.
     """
-    for _ in range(rounds):
-        for index in range(1, len(points) - 1):
+    for half in range(2 * rounds):
+        for index in range(1 + half % 2, len(points) - 1, 2):  # every other one, so none waits for the last
             x, y = points[index, 0], points[index, 1]
             along_x = points[index + 1, 0] - points[index - 1, 0]
             along_y = points[index + 1, 1] - points[index - 1, 1]
