@@ -11,19 +11,21 @@ from ..errors import GoalFailed, unknown_name
 from ..geometry import Point2, Pose2
 from ..kernels.astar_frontier import Cell
 from ..kernels.routes import relax, straighten
+from ..kernels.tiles import TILE
 from ..world import Landmarks
 from .costmap import Costmap, cells_near, regions_of, window
-from .footprint import COMFORT_M, fit_body, gaps_at
+from .footprint import COMFORT_M, STEP_M, fit_body, gaps_at
 from .grid import FREE, OCCUPIED
 from .polyline import distances_along, resample
 from .route import Route
-from .searches import SEARCHES, Algorithm, coarse_route
+from .searches import SEARCHES, Algorithm, coarse_route, search_along
 
 SPACING_M = 0.1
 MAX_ROUTE_M = 10_000.0
 MAX_SEARCHES = 5
 WAY_OUT_M = 1.0  # how far a start that is too tight may be from ground where the body fits
 MAX_WAYS_OUT = 3
+MEND_M, MEND_ASIDE_M = 12.0, 0.35  # how much of an old route is searched again, and how far beside it
 ANY_YAW_RAD = np.linspace(0, math.tau, 72, endpoint=False)
 
 Planning = Generator[None, None, Route]
@@ -104,6 +106,28 @@ def plan(
         gap = name_at("the gap", costmap.to_map(bends[0]))
         raise GoalFailed(f"{name_at('the goal', goal)} is unreachable: {gap} is too tight for the body")
     return Route.along(costmap, best)
+
+
+def mend(costmap: Costmap, start: Pose2, route: Route) -> Generator[None, None, Route | None]:
+    """The best route that goes the same way as an old one, and soon joins it. None: that way is closed."""
+    points = costmap.to_cells(route.poses[route.done :, :2])
+    ends = np.vstack((costmap.to_cells(np.array(start[:2])), points[-1]))
+    cells = np.vstack((ends[0], points[: round(MEND_M / STEP_M)]))[:, ::-1].astype(np.int64)
+    if (
+        min(ends.min(), points.min()) < 0
+        or (np.vstack((ends, points))[:, ::-1] >= costmap.room_m.shape).any()
+    ):
+        return None
+    exits, entries = (_ways_out(costmap, (row, column), WAY_OUT_M) for row, column in cells[[0, -1]].tolist())
+    if not (exits and entries):
+        return None
+    spread = math.ceil(MEND_ASIDE_M / costmap.grid.resolution_m / TILE)
+    tiles = np.vstack((cells, exits[0], entries[0])) // TILE
+    if not len(found := search_along(costmap, tiles, exits[0], entries[0], spread)):
+        return None
+    corners = np.vstack((found[:, ::-1] + 0.5, points[len(cells) :: 4]))
+    poses, gap_m, _ = yield from fit_body(costmap, _smooth(costmap, corners, ends))
+    return Route.along(costmap, poses) if gap_m >= costmap.margin_m else None
 
 
 def _connect(

@@ -46,7 +46,7 @@ def search_astar(
     for first in range(0, max(len(nodes) - 1, 1), LEG_TILES):
         leg = nodes[first : first + LEG_TILES + 1]
         end = goal if first + len(leg) == len(nodes) else _cheapest_cell(costmap, parts, leg[-1])
-        legs.append(_search_along(costmap, leg[:, :2], cell, end, FAR_TILES if first else NEAR_TILES))
+        legs.append(search_along(costmap, leg[:, :2], cell, end, FAR_TILES if first else NEAR_TILES))
         if not len(legs[-1]):
             return (yield from _search_everywhere(costmap, start, goal))
         cell = end
@@ -62,7 +62,8 @@ def _cheapest_cell(costmap: Costmap, parts: np.ndarray, node: np.ndarray) -> Cel
     return row, column
 
 
-def _search_along(costmap: Costmap, tiles: np.ndarray, start: Cell, goal: Cell, spread: int) -> np.ndarray:
+def search_along(costmap: Costmap, tiles: np.ndarray, start: Cell, goal: Cell, spread: int) -> np.ndarray:
+    """The cheapest cells from start to goal within `spread` tiles of the given ones, or none."""
     low, high = np.maximum(tiles.min(axis=0) - spread, 0), tiles.max(axis=0) + spread + 1
     near = np.zeros(high - low, np.uint8)
     near[tuple((tiles - low).T)] = 255

@@ -10,7 +10,7 @@ from ..errors import GoalFailed
 from ..geometry import Point2, Pose2
 from .costmap import Costmap
 from .footprint import STEP_M
-from .planning import Planning, name_at, plan
+from .planning import Planning, mend, name_at, plan
 from .route import Route
 from .router import Router
 from .searches import Algorithm
@@ -32,7 +32,7 @@ class Trip:
     goal: Point2 | Pose2
     router: Router
     sensed: SensedObstacles
-    algorithm: Algorithm
+    algorithm: Algorithm  # from a standstill; a moving robot has no time for any but A*
     rng: np.random.Generator
     route: Route | None = None
     leaving: bool = False  # the route only leads out of a keep-out zone
@@ -57,7 +57,7 @@ class Trip:
         self.leaving, self.blocked_at = router.must_leave(pose), None
         if self.leaving:
             self.route = yield from router.plan_way_out(pose, self.goal, self.rng)
-        elif route := (yield from self._search(pose)):
+        elif route := (yield from self._search(pose, self.algorithm)):
             self.route = route
         else:
             route = yield from router.plan_unobstructed(pose, self.goal, self.algorithm, self.rng)
@@ -85,7 +85,12 @@ class Trip:
         )
         if not (urgent or due):
             return None
-        new = yield from self._search(pose)
+        new = yield from self._search(pose, "astar")
+        if new and not astray and new.strays_from(old, SAME_WAY_AHEAD_M) > SAME_WAY_M:
+            # Another way has to beat the old one at its best, not as the newest obstacles have left it.
+            mended = yield from mend(costmap, pose, old)
+            if mended and not self._is_better(new, mended, pose, speed_mps):
+                new = mended
         if new and (astray or self.blocked_at is not None or self._is_better(new, old, pose, speed_mps)):
             self.route, self.blocked_at = new, None
         self._note_search(self.route or old, now_s)
@@ -128,9 +133,9 @@ class Trip:
         if len(self.sensed.marks) or len(self.shunned_m) or len(costmap.marks):
             costmap.mark(costmap.to_cells(np.vstack((self.sensed.points_m, self.shunned_m))))
 
-    def _search(self, pose: Pose2) -> Generator[None, None, Route | None]:
+    def _search(self, pose: Pose2, algorithm: Algorithm) -> Generator[None, None, Route | None]:
         try:
-            return (yield from plan(self.router.costmap, pose, self.goal, self.algorithm, self.rng))
+            return (yield from plan(self.router.costmap, pose, self.goal, algorithm, self.rng))
         except GoalFailed:
             return None
 
