@@ -18,6 +18,8 @@ from ..core.runtime.tasks import Task
 
 POSE_WAIT_S = 20.0
 MAX_FAILURES = 12  # in a row
+MAX_FRUITLESS, GROWN_M2 = 15, 0.25  # goals in a row after which the floor has not grown by this
+NOTHING_MORE = "the lidar shows nothing more there"
 LOOK_S = 0.3  # for the scans from a goal to reach the mapper
 
 
@@ -102,7 +104,7 @@ class Explorer(Node):
 
     async def _visit_all(self, run: _Run, frontiers: Frontiers, progress: Callable[[str], None]) -> bool:
         """False: the time ran out."""
-        failures, last_round, leg = 0, False, _Leg()
+        failures, fruitless, most_m2, last_round, leg = 0, 0, 0.0, False, _Leg()
         try:
             while not self._is_late(run):
                 update, pose = await self._situation(run)
@@ -117,13 +119,17 @@ class Explorer(Node):
                 progress(f"{update.floor_m2:.0f} m² mapped; going to look from {where}")
                 leg = self._begin_leg(run, target, leg)
                 if await self._watch(run, frontiers, target, leg):
-                    failures = 0
+                    # Cells that flicker pass for a frontier that is seen again and again.
+                    failures, fruitless = 0, 0 if update.floor_m2 > most_m2 + GROWN_M2 else fruitless + 1
+                    most_m2 = most_m2 if fruitless else update.floor_m2
+                    if fruitless > MAX_FRUITLESS:
+                        frontiers.give_up(target, NOTHING_MORE, final=True)
                 elif leg.failure:
                     frontiers.give_up(target, leg.failure, final=last_round)
                     if (failures := failures + 1) >= MAX_FAILURES:
                         raise GoalFailed(f"{failures} goals in a row failed, the last because {leg.failure}")
                 elif leg.ended:
-                    frontiers.give_up(target, "the lidar shows nothing more there", final=True)
+                    frontiers.give_up(target, NOTHING_MORE, final=True)
             return False
         finally:
             leg.cancel()

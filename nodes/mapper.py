@@ -18,7 +18,8 @@ from ..core.runtime.pose_node import RESTART_SIGMA_M
 from ..core.runtime.setup import Setup
 from ..core.runtime.site_node import SiteNode
 
-AUTOSAVE_PERIODS = 5  # of the map's updates
+# In periods of the map's updates. Noise alone changes the map of a parked robot, and would wear out a card.
+GROWN_AUTOSAVE_PERIODS, AUTOSAVE_PERIODS, GROWN_M2 = 5, 120, 0.5
 
 
 class Mapper(SiteNode):
@@ -36,7 +37,7 @@ class Mapper(SiteNode):
         self.follow(self.maker)
         self._autosave = self.params.autosave
         self._revision: object = None  # of the map that was published last
-        self._due_s = self._autosave_due_s = -math.inf
+        self._due_s = self._autosaved_s = -math.inf
         self._remembered_map = self._autosaved = self._update = self.maker.update()
         self._storing = False
         if self.recalling:
@@ -60,7 +61,9 @@ class Mapper(SiteNode):
     @every(0.2)
     async def keep_map(self) -> None:
         if not self._storing:
-            await self._store(autosave=self.now_s >= self._autosave_due_s)
+            grown = abs(self._update.floor_m2 - self._autosaved.floor_m2) > GROWN_M2
+            wait_s = (GROWN_AUTOSAVE_PERIODS if grown else AUTOSAVE_PERIODS) * self._update.period_s
+            await self._store(autosave=self.now_s >= self._autosaved_s + wait_s)
 
     @serve(topics.SET_POSE)
     async def set_pose(self, request: SetPose, progress: Callable[[str], None]) -> None:
@@ -98,8 +101,8 @@ class Mapper(SiteNode):
                 await self._attempt(
                     self.remember("map", update), "a restart of the mapper would lose the map"
                 )
-            if autosave and self._autosave and update is not self._autosaved:
-                self._autosave_due_s = self.now_s + AUTOSAVE_PERIODS * update.period_s
+            if autosave and self._autosave and update.floor_m2:
+                self._autosaved_s = self.now_s
                 if await self._attempt(self.off_loop(lambda: self._write_autosave(update)), "no autosave"):
                     self._autosaved = update
         finally:

@@ -1,4 +1,4 @@
-"""Mapping that outlasts being lost: SLAM while the pose is known, and the localizer until it is again."""
+"""A map with its places and tags as it is made: the localizer finds the robot in it, and SLAM maps on."""
 
 import math
 from collections.abc import Iterable
@@ -31,7 +31,7 @@ class MapMaker:
         self._places: dict[str, Pose2 | Anchor] = {}  # an anchor moves with loop closures
         self._tags: dict[int, Tag] = {}  # from before the present Slam
         self._survey = TagSurvey()
-        self._changes, self._found_s, self._was_lost = 0, math.inf, False
+        self._changes, self._found_s = 0, math.inf
         self._begin_at(start, GIVEN_SIGMA_M)
 
     @property
@@ -72,11 +72,6 @@ class MapMaker:
             if proven and (estimate := source.estimate(self.odometry.at(time_s))):
                 self._map_from(estimate.pose)
                 self._source.add_scan(time_s, scan)
-        elif source.state == "lost":
-            estimate = source.estimate()
-            self._settle(self.update())
-            self._search(estimate and estimate.pose, GIVEN_SIGMA_M)
-            self._was_lost = True
 
     def add_tags(self, time_s: float, sightings: Iterable[TagSighting]) -> None:
         source, mark = self._source, self.odometry.at(time_s)
@@ -88,8 +83,8 @@ class MapMaker:
 
     def estimate(self) -> Estimate | None:
         estimate = self._source.estimate()
-        if estimate and isinstance(self._source, Localizer) and estimate.state != "lost":
-            return estimate._replace(state="lost" if self._was_lost else "searching")
+        if estimate and isinstance(self._source, Localizer) and estimate.state == "tracking":
+            return estimate._replace(state="searching")
         return estimate
 
     def name_place(self, name: str, pose: Pose2) -> None:
@@ -125,18 +120,15 @@ class MapMaker:
         if not (grid.cells == FREE).any() or (pose and (cell is None or grid.cells[cell] == UNKNOWN)):
             self._map_from(pose or ORIGIN)
         else:
-            self._search(pose, sigma_m)
+            localizer = Localizer(self._site, self._rng)
+            localizer.set_pose(pose, sigma_m)
+            self._use(localizer)
 
     def _map_from(self, pose: Pose2) -> None:
         grid = self._site.grid
         self._use(Slam(pose, grid if (grid.cells != UNKNOWN).any() else None, grid.resolution_m))
 
-    def _search(self, guess: Pose2 | None, sigma_m: float) -> None:
-        localizer = Localizer(self._site, self._rng)
-        localizer.set_pose(guess, sigma_m)
-        self._use(localizer)
-
     def _use(self, source: Slam | Localizer) -> None:
         self._source, source.odometry, self._survey = source, self.odometry, TagSurvey()
-        self._changes, self._found_s, self._was_lost = self._changes + 1, math.inf, False
+        self._changes, self._found_s = self._changes + 1, math.inf
         self.odometry.forget_stretch()
