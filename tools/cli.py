@@ -34,6 +34,7 @@ COMMANDS = {
     "logger": ("logger", "Write topics to an MCAP or JSON Lines file."),
     "replay": ("replay", "Play a recording back, or verify it."),
     "run": ("run", "Run a scenario in the simulator, over many seeds."),
+    "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
 }
 

@@ -29,6 +29,11 @@ class LaserScan(Message):
     base_from_lidar: Pose2 = ORIGIN
     beam_interval_s: Annotated[float, Field(ge=-1, le=1)] = 0.0  # beam `i` is `i` of these after the stamp
 
+    @property
+    def sweep_s(self) -> float:
+        """From the stamp to the last beam."""
+        return self.beam_interval_s * max(len(self.ranges_m) - 1, 0)
+
     def directions(self) -> np.ndarray:
         """Each beam's unit vector in the base frame, shape (beams, 2), read-only."""
         first_rad = self.angle_min_rad + self.base_from_lidar.yaw_rad

@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import deque
+from collections.abc import Callable
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..messages.sensors import LaserScan
 TRAIL_SAMPLES = 400
 MAX_EXTRAPOLATION_S = 0.1
 MAX_SWEEP_S = 0.5  # no lidar is slower, so a longer sweep is a wrong figure
+TELLING_TURN_RAD, SURE_EVIDENCE = 0.02, 2.0
 GYRO_STALE_S = 0.1
 MAX_GYRO_DISAGREEMENT_RPS = 1.0  # beyond this the gyro is taken to be broken, not the wheels to slip
 MAX_GYRO_BIAS_RPS = 0.2
@@ -48,6 +50,7 @@ class DeadReckoning:
         self._scale_from: tuple[Mark, Pose2] | None = None
         self._bias_from: tuple[Mark, Pose2] | None = None
         self._scale_lessons = self._bias_lessons = 0
+        self._order_evidence = 0.02  # that the beams were measured in the order that the scans state
 
     def add_gyro(self, time_s: float, yaw_rate_rps: float) -> None:
         self._gyro_s, self._gyro_rps = time_s, yaw_rate_rps
@@ -103,14 +106,22 @@ class DeadReckoning:
         share, step = (time_s - before.time_s) / (after.time_s - before.time_s), after.seen_from(before)
         return Mark(time_s, before.pose @ Pose2(*(share * part for part in step)), *after[2:])
 
-    def motion_during(self, mark: Mark, scan: LaserScan) -> Pose2:
-        """Where the base was at the last beam of a scan taken at `mark`, seen from where it was then."""
-        sweep_s = scan.beam_interval_s * (len(scan.ranges_m) - 1)
-        if not 0 < abs(sweep_s) <= MAX_SWEEP_S:
+    def motion_during(
+        self, mark: Mark, scan: LaserScan, fit: Callable[[Pose2], float] | None = None
+    ) -> Pose2:
+        """Where the base was at the last beam of a scan taken at `mark`, seen from where it was then.
+
+        Some drivers, such as the RPLIDAR's, list the beams against the lidar's spin and don't say so. So in
+        the first turns both orders are tried: `fit` says, from 0 to 1, how well a motion suits the scan.
+        """
+        if not 0 < abs(scan.sweep_s) <= MAX_SWEEP_S:
             return ORIGIN
-        known_s = min(sweep_s, max(self.trail[-1].time_s - mark.time_s, 0.0) + MAX_EXTRAPOLATION_S)
-        end = self.at(mark.time_s + known_s)
-        return Pose2(*(part * sweep_s / known_s for part in end.seen_from(mark))) if end else ORIGIN
+        motion = self._motion(mark, math.copysign(1, self._order_evidence) * scan.sweep_s)
+        if fit and abs(self._order_evidence) < SURE_EVIDENCE and abs(motion.yaw_rad) > TELLING_TURN_RAD:
+            stated, reverse = self._motion(mark, scan.sweep_s), self._motion(mark, -scan.sweep_s)
+            self._order_evidence += fit(stated) - fit(reverse)
+            return stated if self._order_evidence >= 0 else reverse
+        return motion
 
     def learn(self, mark: Mark, pose: Pose2, *, position_known: bool) -> None:
         """Compare the trail with a pose from the map, over stretches long enough to show small errors."""
@@ -140,6 +151,12 @@ class DeadReckoning:
     def forget_stretch(self) -> None:
         """The pose has jumped, so the stretches under way teach nothing."""
         self._scale_from = self._bias_from = None
+
+    def _motion(self, mark: Mark, duration_s: float) -> Pose2:
+        """Past the trail's end, the motion goes on as it was."""
+        known_s = min(duration_s, max(self.trail[-1].time_s - mark.time_s, 0.0) + MAX_EXTRAPOLATION_S)
+        end = self.at(mark.time_s + known_s)
+        return Pose2(*(part * duration_s / known_s for part in end.seen_from(mark))) if end else ORIGIN
 
     def _follow(self, last: Mark, elapsed_s: float, step: Pose2) -> None:
         time_s = last.time_s + elapsed_s

@@ -3,6 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -76,7 +77,12 @@ class Localizer:
     def add_scan(self, time_s: float, scan: LaserScan) -> None:
         if (mark := self.odometry.at(time_s)) is None:
             return
-        view = View(scan, mark)
+        fit = (
+            partial(self._share, self._belief, scan, mark)
+            if self._belief and self.state == "tracking"
+            else None
+        )
+        view = View(scan, mark, self.odometry.motion_during(mark, scan, fit))
         if self._given:
             self._check_given(view, *self._given)
         elif self._belief and self.state == "tracking":
@@ -136,6 +142,10 @@ class Localizer:
             match, fit = self._match(belief.moved_to(mark, self._noise), View(scan, mark))
             belief = match.belief
             yield self._surfaces.map_from_field @ belief.pose, fit
+
+    def _share(self, belief: Belief, scan: LaserScan, mark: Mark, motion: Pose2) -> float:
+        prior = belief.moved_to(mark, self._noise)
+        return self._model.refine(prior, View(scan, mark, motion), prior.pose).share
 
     def _check_given(self, view: View, pose: Pose2, sigma_m: float) -> None:
         match, fit = self._match(Belief.around(pose, sigma_m, GIVEN_SIGMA_RAD, view.mark), view)

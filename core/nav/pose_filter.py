@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import Pose2, wrap_angle
+from ..geometry import ORIGIN, Pose2, wrap_angle
 from ..kernels.likelihood import score_particles
 from ..kernels.ray_check import check_rays
 from ..kernels.scan_match import align
 from ..messages.sensors import LaserScan, TagSighting
 from .dead_reckoning import Mark
+from .deskew import deskewed_beams, deskewed_points
 from .surfaces import Surfaces
 
 MIN_POINTS, MAX_POINTS, SPREAD_POINTS = 8, 400, 48
@@ -71,10 +72,15 @@ class View:
 
     scan: LaserScan
     mark: Mark
+    motion: Pose2 = ORIGIN  # of the base, during the scan
+
+    @cached_property
+    def beams(self) -> tuple[np.ndarray, np.ndarray]:
+        return deskewed_beams(self.scan, self.motion)
 
     @cached_property
     def points_m(self) -> np.ndarray:
-        points_m = self.scan.points()
+        points_m = deskewed_points(self.scan, self.motion)
         return np.ascontiguousarray(points_m[:: 1 + len(points_m) // (MAX_POINTS + 1)])
 
     @cached_property
@@ -160,8 +166,7 @@ class ScanModel:
             surfaces.cell_m,
             self.depth_m,
             np.array((lidar.x_m, lidar.y_m, pose.yaw_rad)),
-            scan.directions(),
-            scan.ranges_m,
+            *view.beams,
             max(scan.range_min_m, 1e-6),
             float(np.float32(scan.range_max_m)),
         )

@@ -36,6 +36,7 @@ class Occupancy:
         self._box = np.array(((0, 0), self._cells.shape[::-1]))
         self._changed: np.ndarray | None = None
         self._stamp = 0
+        self.is_cut_off = False
         self._grid: Grid | None = None
 
     def reserve(self, points_m: np.ndarray) -> None:
@@ -46,6 +47,7 @@ class Occupancy:
         """Add them with a change of 1, or take them out again with -1."""
         ends, box = self._in_cells(rays)
         self._grow(box)
+        self.is_cut_off |= not np.array_equal(box, box.clip(*self._box))
         self._changed = box if self._changed is None else _union(self._changed, box)
         if self._stamp == LAST_STAMP:
             self._counts[..., STAMP] = self._stamp = 0

@@ -69,10 +69,18 @@ class Slam:
         """How many long loops have been closed."""
         return len(self._closer.closures)
 
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the grid has reached its largest size, and lacks some of what was seen."""
+        return self._drawing.occupancy.is_cut_off
+
     def add_scan(self, time_s: float, scan: LaserScan) -> None:
         if (mark := self.odometry.at(time_s)) is None:
             return
-        sweep = Sweep(scan, self.odometry.motion_during(mark, scan))
+        motion = self.odometry.motion_during(
+            mark, scan, lambda tried: self._tracker.share(Sweep(scan, tried), mark)
+        )
+        sweep = Sweep(scan, motion)
         if self.state == "searching":
             self.state, self._tracker.belief = "tracking", Belief.around(ORIGIN, *self._start_sigmas, mark)
             self._add_keyframe(sweep)
@@ -111,13 +119,11 @@ class Slam:
         nearest = int(self._keyframes.distances_m(map_from_thing).argmin())
         return Anchor(nearest, self._graph.pose(nearest).inverse() @ map_from_thing)
 
-    def anchor_robot(self, mark: Mark) -> Anchor:
+    def anchor_robot(self, mark: Mark | None) -> Anchor:
         """The robot's pose at a mark near the last scan's, tied to the keyframe that it was tracked from."""
         belief = self._tracker.belief
-        return Anchor(
-            self._recent[0],
-            ORIGIN if self.state == "searching" else belief.pose @ mark.seen_from(belief.mark),
-        )
+        moved = mark.seen_from(belief.mark) if mark and self.state != "searching" else ORIGIN
+        return Anchor(self._recent[0], belief.pose @ moved)
 
     def locate(self, anchor: Anchor) -> Pose2:
         return self._graph.pose(anchor.keyframe) @ anchor.keyframe_from_thing
@@ -125,6 +131,11 @@ class Slam:
     def trajectory(self) -> np.ndarray:
         """The keyframes' poses, shape (n, 3)."""
         return self._graph.poses[~self._graph.held]
+
+    def closure_ends(self) -> np.ndarray:
+        """The positions of the old and the new keyframe of each closure, shape (n, 2, 2)."""
+        ends = np.array([edge[:2] for edge in self._closer.closures], int).reshape(-1, 2)
+        return self._graph.poses[ends, :2]
 
     def _track(self, sweep: Sweep, mark: Mark) -> None:
         tracker = self._tracker

@@ -33,9 +33,7 @@ class Tracker:
 
     def follow(self, sweep: Sweep, mark: Mark, min_share: float = 0.0) -> bool:
         """Move on to a scan. If it contradicts the one before, stay and return False."""
-        # Matches to one submap share its errors, so each is weighed against all the odometry since entering.
-        guess = self.belief.pose @ mark.seen_from(self.belief.mark)
-        covariance = self._departure.moved_to(mark, self._noise).covariance
+        guess, covariance, _ = self._predict(mark)
         information, stride = np.linalg.inv(covariance), mark.stride_from(self.belief.mark)
         match = self.submap.match(sweep.measured, guess, guess, information, min(0.1 + stride, REACH_M))
         wanted_share = 0.85 if stride > 0.4 else min(GOOD_SHARE, self._usual_share - 0.1)
@@ -54,6 +52,16 @@ class Tracker:
         """Move on by odometry alone."""
         self.belief, self._last = self.belief.moved_to(mark, 2 * self._noise), sweep
         self.match = Match(self.belief.pose, np.zeros((3, 3)), 0.0, 0.0)
+
+    def share(self, sweep: Sweep, mark: Mark) -> float:
+        """Of a scan's surfels, that would match."""
+        guess, covariance, _ = self._predict(mark)
+        return self.submap.match(sweep.measured, guess, guess, np.linalg.inv(covariance)).share
+
+    def _predict(self, mark: Mark) -> Belief:
+        """Matches to one submap share its errors, so each is weighed against all the odometry since entering."""
+        guess = self.belief.pose @ mark.seen_from(self.belief.mark)
+        return self._departure.moved_to(mark, self._noise)._replace(pose=guess)
 
     def _second_opinion(self, sweep: Sweep, match: Match, prior: Belief, information: np.ndarray) -> Match:
         x_m2, y_m2, yaw_rad2 = prior.covariance.diagonal().tolist()

@@ -1,13 +1,14 @@
 """The simulated lidar: exact rays from where it is mounted, with noise and dropouts."""
 
 import math
+from itertools import pairwise
 from typing import Annotated
 
 import numpy as np
 from pydantic import Field
 
 from ...core.config import Config
-from ...core.geometry import NonNegative, Pose2, Positive, Real
+from ...core.geometry import NonNegative, Pose2, Positive, Real, arc
 from ...core.messages import topics
 from ...core.messages.sensors import MAX_BEAMS, LaserScan
 from ...core.messages.simulation import SimState
@@ -15,6 +16,8 @@ from ...core.runtime.ports import on
 from ..lidar import Lidar
 from .cadence import Cadence
 from .solids import cast_rays
+
+SLICES = 24
 
 
 class SimLidar(Lidar):
@@ -24,6 +27,7 @@ class SimLidar(Lidar):
         field_of_view_rad: Annotated[float, Field(gt=0, le=6.3)] = math.tau
         clockwise: bool = False
         rate_hz: Annotated[float, Field(gt=0, le=50)] = 10.0
+        sweep_s: Annotated[float, Field(ge=0, le=0.5)] = 0.0  # over which the beams are measured
         range_min_m: NonNegative = 0.02
         range_max_m: Annotated[float, Field(gt=0, le=1e4)] = 12.0
         noise_m: NonNegative = 0.01
@@ -42,17 +46,25 @@ class SimLidar(Lidar):
             return
         params, mount = self.params, self.robot.lidar
         first_rad, step_rad, beams = self._fan()
-        sign = -1.0 if mount.upside_down else 1.0
-        first_ray = state.pose @ mount.pose @ Pose2(0.0, 0.0, sign * first_rad)
-        posts = [(*(state.pose @ Pose2(x_m, y_m))[:2], radius_m) for x_m, y_m, radius_m in params.posts]
-        ranges_m = cast_rays(
-            self.true_site.grid,
-            [*state.obstacles, *posts],
-            first_ray,
-            sign * step_rad,
-            beams,
-            params.range_max_m,
-        )
+        sign, interval_s = -1.0 if mount.upside_down else 1.0, -params.sweep_s / beams
+        ranges_m = np.empty(beams)
+        # The first beam is the newest. The base turns from beam to beam, and advances from slice to slice.
+        slices = min(SLICES, beams) if params.sweep_s else 1
+        for first, end in pairwise(beams * part // slices for part in range(slices + 1)):
+            middle_s = interval_s * (first + end - 1) / 2
+            base = state.pose @ arc(state.linear_mps * middle_s, state.angular_rps * middle_s)
+            aim_rad = sign * (first_rad + first * step_rad) + state.angular_rps * (
+                first * interval_s - middle_s
+            )
+            posts = [(*(base @ Pose2(x_m, y_m))[:2], radius_m) for x_m, y_m, radius_m in params.posts]
+            ranges_m[first:end] = cast_rays(
+                self.true_site.grid,
+                [*state.obstacles, *posts],
+                base @ mount.pose @ Pose2(0.0, 0.0, aim_rad),
+                sign * step_rad + state.angular_rps * interval_s,
+                end - first,
+                params.range_max_m,
+            )
         ranges_m += params.noise_m * self.rng.standard_normal(beams)
         ranges_m[(self.rng.random(beams) < params.dropout) | (ranges_m < params.range_min_m)] = np.nan
         self.deliver(
@@ -63,6 +75,7 @@ class SimLidar(Lidar):
                 range_min_m=params.range_min_m,
                 range_max_m=params.range_max_m,
                 ranges_m=ranges_m,
+                beam_interval_s=interval_s or 0.0,
             )
         )
 

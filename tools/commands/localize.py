@@ -1,6 +1,5 @@
 """`zenrig localize`: the robot's pose estimator, run over a log."""
 
-import time
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +9,10 @@ from cyclopts import Parameter
 from ...core.errors import ConfigError, ZenrigError
 from ...core.files import check_writable, write_atomically
 from ...core.world_file import load_world
-from ..logs.picture import draw
+from ..logs.picture import draw_tracking
 from ..logs.sensor_log import read_log
 from ..logs.trajectory import Trajectory
-from ..terminal import Json, PoseText, note, parse_pose, report
-
-PROGRESS_PERIOD_S = 2.0
+from ..terminal import Json, PoseText, parse_pose, report
 
 
 def localize(
@@ -46,15 +43,12 @@ def localize(
     if start_pose and site.grid.cell_at(*start_pose[:2]) is None:
         raise ConfigError(f"--start {start} lies off the map {map}")
 
-    trajectory, progress_s = Trajectory(site, start_pose), time.monotonic() + PROGRESS_PERIOD_S
-    for reading in read_log(log, scan_topic):
-        trajectory.add(reading)
-        if time.monotonic() > progress_s:
-            note(f"{len(trajectory.entries):,} scans, {trajectory.localizer.state}")
-            progress_s = time.monotonic() + PROGRESS_PERIOD_S
+    trajectory = Trajectory(site, start_pose)
+    trajectory.add_all(read_log(log, scan_topic), lambda: trajectory.localizer.state)
     write_atomically(output, trajectory.tum().encode())
     if picture:
-        write_atomically(picture, cv2.imencode(picture.suffix, draw(site.grid, trajectory))[1].tobytes())
+        image = draw_tracking(site.grid, trajectory)
+        write_atomically(picture, cv2.imencode(picture.suffix, image)[1].tobytes())
     report(json, *_summarise(trajectory, output))
     if not trajectory.found:
         raise ZenrigError(f"{log}: never found its place on {map}, so {output} holds guesses only")
@@ -70,26 +64,17 @@ def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
 
 
 def _summarise(trajectory: Trajectory, output: Path) -> tuple[dict[str, Any], str]:
-    entries, found, odometry = trajectory.entries, trajectory.found, trajectory.localizer.odometry
+    entries, found = trajectory.entries, trajectory.found
     share = sum(entry.tracked for entry in entries) / len(entries)
-    document = {
+    document = trajectory.summary() | {
         "output": str(output),
-        "scans": len(entries),
-        "cpu_s": trajectory.cpu_s,
         "tracked_share": share,
         "found": found and found._asdict(),
         "times_lost": trajectory.times_lost,
-        "wheel_scale": odometry.wheel_scale,
-        "gyro_bias_rps": odometry.gyro_bias_rps,
-        "fault_count": trajectory.fault_count,
-        "faults": trajectory.faults,
     }
     lines = [f"{output}: {len(entries):,} poses, {share:.1%} tracked, in {trajectory.cpu_s:.2f} s of CPU"]
     if found:
         lines += [
             f"found at scan {found.scan}, after {found.travel_m:.1f} m; times lost: {trajectory.times_lost}"
         ]
-    lines += [f"fault: {fault}" for fault in trajectory.faults[:5]]
-    if trajectory.fault_count > 5:
-        lines += [f"and {trajectory.fault_count - 5:,} more faults"]
-    return document, "\n".join(lines)
+    return document, "\n".join(lines + trajectory.fault_lines())

@@ -131,6 +131,7 @@ class _Bag:
                 range_min_m=message.range_min,
                 range_max_m=min(message.range_max, 1e4),
                 ranges_m=message.ranges,
+                beam_interval_s=message.time_increment if abs(message.time_increment) <= 1 else 0.0,
                 base_from_lidar=Pose2(mount[0, 3], mount[1, 3], math.atan2(mount[1, 0], mount[0, 0])),
             )
         except ValidationError as error:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...core.errors import ConfigError
+from ...core.nav.dead_reckoning import MAX_SWEEP_S
 from ...core.runtime.recording import is_recording
 from .carmen import read_carmen
 from .own_recording import read_recording
@@ -68,7 +69,9 @@ def _synchronise(readings: Iterable[Reading]) -> Iterator[Reading]:
     def release(until_s: float) -> Iterator[Reading]:
         while waiting:
             time_s = steady_s(waiting[0].stamp_s, waiting[0].logged_s)
-            if (last is None or time_s > until_s) and len(waiting) <= MAX_WAITING and until_s < math.inf:
+            sweep_s = waiting[0].scan.sweep_s if isinstance(waiting[0], ScanReading) else 0.0
+            end_s = time_s + (sweep_s if 0 < sweep_s <= MAX_SWEEP_S else 0.0)
+            if (last is None or end_s > until_s) and len(waiting) <= MAX_WAITING and until_s < math.inf:
                 return
             yield waiting.popleft()._replace(stamp_s=time_s)
 
