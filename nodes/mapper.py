@@ -5,12 +5,14 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from ..core.config import Config
-from ..core.errors import JobError
+from ..core.errors import JobError, SchemaError
 from ..core.geometry import Pose2
 from ..core.map_folder import WORLD_FILE, save_map
 from ..core.messages import topics
 from ..core.messages.mapping import MapUpdate
+from ..core.messages.message import Record
 from ..core.messages.navigation import SetPose
+from ..core.messages.topic import Packet, encode
 from ..core.nav.map_maker import MapMaker
 from ..core.nav.surfaces import surfaces_of
 from ..core.runtime.ports import every, serve
@@ -20,6 +22,17 @@ from ..core.runtime.site_node import SiteNode
 
 # In periods of the map's updates. Noise alone changes the map of a parked robot, and would wear out a card.
 GROWN_AUTOSAVE_PERIODS, AUTOSAVE_PERIODS, GROWN_M2 = 5, 120, 0.5
+
+
+class Packed(Record, ser_json_bytes="base64", val_json_bytes="base64"):
+    """A map as it travels. As JSON lists, a large one would hold up the pose."""
+
+    packet: tuple[bytes, bytes]
+
+    @classmethod
+    def of(cls, update: MapUpdate) -> "Packed":
+        payload, attachment = encode(update.model_copy(update={"version": topics.MAP.version}))
+        return cls(packet=(payload, bytes(attachment)))
 
 
 class Mapper(SiteNode):
@@ -42,8 +55,9 @@ class Mapper(SiteNode):
         self._storing = False
         if self.recalling:
             try:
-                update = await self.recall("map", MapUpdate)
-            except JobError as error:
+                packed = await self.recall("map", Packed)
+                update = topics.MAP.decode(Packet(*packed.packet)) if packed else None
+            except (JobError, SchemaError) as error:
                 update, self._autosave = None, self._autosave and f"{self._autosave}-{self.restarts}"
                 self.warn(f"the map so far is unreadable, so mapping begins anew: {error}")
             self.maker.resume(update, await self.recall_pose(), RESTART_SIGMA_M)
@@ -99,7 +113,7 @@ class Mapper(SiteNode):
             if update is not self._remembered_map:
                 self._remembered_map = update
                 await self._attempt(
-                    self.remember("map", update), "a restart of the mapper would lose the map"
+                    self.remember("map", Packed.of(update)), "a restart of the mapper would lose the map"
                 )
             if autosave and self._autosave and update.floor_m2:
                 self._autosaved_s = self.now_s

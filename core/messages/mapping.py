@@ -65,7 +65,7 @@ class MapUpdate(Message):
 
     @property
     def floor_m2(self) -> float:
-        return int(self.runs[self.runs[:, 0] == FREE, 1].sum(dtype=np.int64)) * self.resolution_m**2
+        return round(int(self.runs[self.runs[:, 0] == FREE, 1].sum()) * self.resolution_m**2, 6)
 
     @property
     def period_s(self) -> float:
