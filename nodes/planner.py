@@ -1,27 +1,24 @@
 """The planner node: serves `go_to` by handing paths to the controller, and recovers when that is stuck."""
 
-import math
 from collections.abc import Callable, Generator
 from typing import Annotated, TypeVar
 
-import numpy as np
 from pydantic import Field
 
 from ..core.config import Config
 from ..core.errors import GoalFailed
-from ..core.geometry import NonNegative, Pose2, Positive, arc
+from ..core.geometry import NonNegative, Pose2, Positive
 from ..core.messages import topics
-from ..core.messages.mapping import MapUpdate
 from ..core.messages.motion import Velocity
 from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path, PoseEstimate
 from ..core.nav.costmap import NO_POINTS
-from ..core.nav.nudges import Nudge, Nudger
-from ..core.nav.planning import locate_target, name_at
+from ..core.nav.lookout import Lookout, Sight
+from ..core.nav.nudges import Nudge
+from ..core.nav.planning import locate_target
 from ..core.nav.recoveries import Cause, Recoveries, Recovery
 from ..core.nav.route import Route
-from ..core.nav.router import GrowingRouter, Router
+from ..core.nav.router import Router
 from ..core.nav.searches import Algorithm
-from ..core.nav.sensed import SensedObstacles, walkers
 from ..core.nav.trip import Trip
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
@@ -31,12 +28,10 @@ from ..core.safety.sweep import Twist
 MAX_LOSSES = MAX_EXITS = 10
 STAND_S = 4.0  # a lost robot searches from one spot for this long before it moves for a new view
 NUDGE_PERIOD_S, NUDGE_TIMEOUT_S = 0.05, 8.0
-MAX_PREDICTION_S = 0.3
-
-_NOBODY = np.empty((0, 3))
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
+Outcome = Arrival | tuple[Cause, str] | None  # or what is in the way, or None if the robot got lost
 
 
 class Planner(Node):
@@ -64,18 +59,15 @@ class Planner(Node):
             Router(setup.world.site, setup.robot).unfenced()
 
     def start(self) -> None:
-        self.router = (GrowingRouter if self.mapping else Router)(self.site, self.robot)
-        self.sensed, self.nudger = SensedObstacles(), Nudger(self.robot, self.site.landmarks)
-        self.known, self.legs, self.used_scan = self.site.grid, 0, None
-        self.used_map: MapUpdate | None = None
+        self.lookout = Lookout(self.site, self.robot, self.mapping)
+        self.router, self.sensed, self.nudger = self.lookout.router, self.lookout.sensed, self.lookout.nudger
+        self.legs, self.used_scan = 0, None
         self.path.publish(Path(points_m=NO_POINTS))
 
     @serve(topics.GO_TO)
     async def go_to(self, request: GoTo, progress: Progress) -> Arrival:
         self._refuse_if_latched()
-        goal = locate_target(
-            request.target, self.site.landmarks, self.map.latest.places if self.map.latest else {}
-        )
+        goal = locate_target(request.target, self.site.landmarks, self.map.latest and self.map.latest.places)
         self.router.costmap.mark(NO_POINTS)
         if not self.mapping:
             self.router.check_goal(goal)
@@ -95,10 +87,7 @@ class Planner(Node):
             elif (exits := exits + 1) > MAX_EXITS:
                 raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
 
-    async def _attempt(
-        self, trip: Trip, pose: Pose2, progress: Progress
-    ) -> Arrival | tuple[Cause, str] | None:
-        """The arrival, or what is in the way, or None if the robot got lost."""
+    async def _attempt(self, trip: Trip, pose: Pose2, progress: Progress) -> Outcome:
         progress("planning")
         self._look(trip)
         try:
@@ -111,9 +100,7 @@ class Planner(Node):
             return "obstacle", trip.obstacle()
         return await self._follow(trip, route, progress) if self._tracked() else None
 
-    async def _follow(
-        self, trip: Trip, route: Route, progress: Progress
-    ) -> Arrival | tuple[Cause, str] | None:
+    async def _follow(self, trip: Trip, route: Route, progress: Progress) -> Outcome:
         self._refuse_if_latched()
         self.legs += 1
         name, yaw_rad = f"{self.restarts}.{self.legs}", trip.final_yaw_rad
@@ -133,12 +120,11 @@ class Planner(Node):
         self.path.publish(Path(points_m=request.points_m, trip=name))
         asking = self.spawn(ask())
         try:
-            while (
-                await self.until(lambda: self.scan.latest is not self.used_scan or is_over())
-                and not is_over()
-            ):
+            while await self.until(lambda: self._has_scan() or is_over()) and not is_over():
                 if (estimate := self._look(trip)) and not self._person_drives():
                     if new := await self._work(trip.review(estimate.pose, estimate.linear_mps, self.now_s)):
+                        if trip.dithers():
+                            return "stuck", "the route keeps changing"
                         self.path.publish(Path(points_m=new.points_m, trip=name))
                     if trip.must_halt(estimate.linear_mps):
                         return "obstacle", trip.obstacle()
@@ -155,13 +141,8 @@ class Planner(Node):
     async def _recover(self, trip: Trip, cause: Cause, what: str, progress: Progress) -> None:
         if not (estimate := self._tracked()):
             return
-        recovery = self.budget.next(
-            cause, estimate.pose, trip.route.left_m if trip.route else 0.0, self.now_s
-        )
-        if recovery is None:
-            robot, count = name_at("the robot", estimate.pose), len(self.budget.tried)
-            tried = f"{robot} found no way round in {count} recoveries"
-            raise GoalFailed(what if cause == "sealed" else f"{BLOCKED}: {what}; {tried}")
+        left_m = trip.route.left_m if trip.route else 0.0
+        recovery = self.budget.next(cause, what, estimate.pose, left_m, self.now_s)
         progress(f"{BLOCKED}: {what}; {recovery.doing}")
         await self._carry_out(recovery, trip, cause == "obstacle")
         if self._person_drives():
@@ -181,7 +162,7 @@ class Planner(Node):
                 trip.shun_passage()
         until_s = self.now_s + recovery.wait_s
         while self.now_s < until_s and not self._latched():
-            await self.until(lambda: self.scan.latest is not self.used_scan, until_s - self.now_s)
+            await self.until(self._has_scan, until_s - self.now_s)
             if estimate := self._look(trip):
                 await self._work(trip.review(estimate.pose, 0.0, self.now_s))
                 if may_clear and not trip.must_halt(0.0):
@@ -211,7 +192,7 @@ class Planner(Node):
     async def _find_pose(self, progress: Progress) -> Pose2:
         left_s = self.params.pose_wait_s
         while not (self._tracked() or self._latched()) and left_s > 0:
-            self.sensed.forget(math.inf)
+            self.sensed.forget()
             progress("waiting for the robot to find where it is")
             found = await self.until(lambda: self._tracked() or self._latched(), min(STAND_S, left_s))
             if (left_s := left_s - STAND_S) > 0 and not found and (scan := self.scan.fresh):
@@ -231,21 +212,14 @@ class Planner(Node):
 
     def _look(self, trip: Trip) -> PoseEstimate | None:
         """Bring the map and the sensed obstacles up to date. Gives the pose that they were seen from."""
-        is_new, self.used_scan = self.scan.latest is not self.used_scan, self.scan.latest
+        is_new, self.used_scan = self._has_scan(), self.scan.latest
         if not (estimate := self._tracked()):
             return None
-        if self.mapping:
-            if (update := self.map.latest) and update is not self.used_map:
-                self.used_map, self.known = update, update.grid()
-            self.router.cover(self.known, estimate.pose, trip.goal)
+        self.lookout.cover(self.map.latest, estimate.pose, trip.goal)
         if is_new and (scan := self.scan.fresh):
-            actual, tracks = Twist(estimate.linear_mps, estimate.angular_rps), self.tracks.fresh
-            people = walkers(tracks.movers, self.tracks.age_s - self.scan.age_s) if tracks else _NOBODY
-            later_s = min(max(self.pose.age_s - self.scan.age_s, -MAX_PREDICTION_S), MAX_PREDICTION_S)
-            pose = estimate.pose @ arc(*actual.scaled(later_s))
-            self.sensed.add(scan, pose, self.now_s, self.router.costmap, people, actual.angular_rps)
-            self.budget.notice(pose, people, self.now_s)
-            self.nudger.follow(actual, self.now_s)
+            pose_lead_s, tracks_lead_s = (port.age_s - self.scan.age_s for port in (self.pose, self.tracks))
+            self.lookout.see(Sight(scan, estimate, pose_lead_s, self.tracks.fresh, tracks_lead_s), self.now_s)
+            self.budget.notice(estimate.pose, self.lookout.walkers, self.now_s)
         return estimate
 
     async def _work(self, slices: Generator[None, None, T]) -> T:
@@ -255,6 +229,9 @@ class Planner(Node):
                 await self.sleep(0.001)
         except StopIteration as finished:
             return finished.value
+
+    def _has_scan(self) -> bool:
+        return self.scan.latest is not self.used_scan
 
     def _tracked(self) -> PoseEstimate | None:
         return estimate if (estimate := self.pose.fresh) and estimate.state == "tracking" else None

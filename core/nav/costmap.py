@@ -17,7 +17,6 @@ from ..kernels.distance import cells_to_nearest
 from ..kernels.inflation import inflate, touch_tiles, weigh_tiles
 from ..kernels.tiles import PARTS, TILE, link_tiles
 from .grid import FREE, OCCUPIED, UNKNOWN, Grid
-from .polyline import resample
 
 OPEN_WEIGHT, TIGHTEST_WEIGHT, MAX_WEIGHT = 8, 80, 255
 UNKNOWN_SURCHARGE = 2
@@ -65,13 +64,6 @@ class Costmap:
             setattr(twin, name, getattr(self, name).copy())
         twin.room_m = self.static_m if self.room_m is self.static_m else self.room_m.copy()
         return twin
-
-    @cached_property
-    def outline(self) -> np.ndarray:
-        """Points round the body, in cells."""
-        corners = self.body.corners_m
-        sides = zip(np.roll(corners, 1, 0), corners, strict=True)
-        return np.vstack([resample(np.array(side), 0.04)[1:] for side in sides]) / self.grid.resolution_m
 
     @cached_property
     def cells_from_map(self) -> np.ndarray:

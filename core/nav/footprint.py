@@ -2,27 +2,39 @@
 
 import math
 from collections.abc import Generator
+from functools import lru_cache
 
 import numpy as np
 
+from ..body import Body
 from ..kernels.pose_lattice import NODE, PARENT, search_poses
 from ..kernels.routes import body_gaps
 from .costmap import Costmap
-from .polyline import headings
+from .polyline import headings, resample
+from .shapes import fill
 
 STEP_M = 0.05
 COMFORT_M = 0.025  # a route with less than this to spare is taken only if there is no other
 AMPLE_M = 0.08  # with this much to spare, more is of no use to the body
+OUTLINE_STEP_M, INSIDE_STEP_M = 0.04, 0.08
 MAX_NODES = 30_000
 MAX_STRETCHES = 8  # that are searched, in one route
 
 _AXLE = np.zeros((1, 2))
 
 
+def stands_at(costmap: Costmap, point: np.ndarray, yaw_rad: float) -> bool:
+    """Whether the body keeps its margin at a pose. No motion leads there, so its inside is checked too."""
+    gap_m, cover = np.empty(1), _cover(costmap.body, costmap.grid.resolution_m)
+    body_gaps(costmap.room_m, np.array([(*point, yaw_rad)]), cover, costmap.turn_m, costmap.turn_m, gap_m)
+    return gap_m[0] >= costmap.margin_m - 1e-3
+
+
 def gaps_at(costmap: Costmap, poses: np.ndarray) -> np.ndarray:
     """From the outline to the nearest obstacle, in metres, up to an ample gap."""
     gaps_m, enough_m = np.empty(len(poses)), costmap.margin_m + AMPLE_M
-    body_gaps(costmap.room_m, poses, costmap.outline, costmap.body.turning_radius_m, enough_m, gaps_m)
+    outline = _outline(costmap.body, costmap.grid.resolution_m)
+    body_gaps(costmap.room_m, poses, outline, costmap.body.turning_radius_m, enough_m, gaps_m)
     return gaps_m
 
 
@@ -63,10 +75,28 @@ def fit_body(
 def _search(costmap: Costmap, guide: np.ndarray) -> np.ndarray | None:
     nodes, step = np.zeros((MAX_NODES, NODE)), STEP_M / costmap.grid.resolution_m
     limits_m = costmap.margin_m - 0.005, costmap.margin_m + AMPLE_M
-    trail = [search_poses(costmap.room_m, costmap.outline, guide, step, *limits_m, nodes)]
+    outline = _outline(costmap.body, costmap.grid.resolution_m)
+    trail = [search_poses(costmap.room_m, outline, guide, step, *limits_m, nodes)]
     while trail[-1] > 0:
         trail.append(int(nodes[trail[-1], PARENT]))
     return np.ascontiguousarray(nodes[trail[::-1], :3]) if len(trail) > 1 else None
+
+
+@lru_cache(maxsize=8)
+def _outline(body: Body, cell_m: float) -> np.ndarray:
+    """Points round the body, in cells."""
+    sides = zip(np.roll(body.corners_m, 1, 0), body.corners_m, strict=True)
+    return np.vstack([resample(np.array(side), OUTLINE_STEP_M)[1:] for side in sides]) / cell_m
+
+
+@lru_cache(maxsize=8)
+def _cover(body: Body, cell_m: float) -> np.ndarray:
+    """Those, and points all over it."""
+    half = math.ceil(body.turning_radius_m / INSIDE_STEP_M)
+    inside = np.zeros((2 * half, 2 * half), bool)
+    fill(inside, body.corners_m / INSIDE_STEP_M + half, True)
+    points_m = (np.argwhere(inside)[:, ::-1] + 0.5 - half) * INSIDE_STEP_M
+    return np.vstack((_outline(body, cell_m), points_m / cell_m))
 
 
 def _end_poses(costmap: Costmap) -> int:

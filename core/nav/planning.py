@@ -14,7 +14,7 @@ from ..kernels.routes import relax, straighten
 from ..kernels.tiles import TILE
 from ..world import Landmarks
 from .costmap import Costmap, cells_near, regions_of, window
-from .footprint import COMFORT_M, STEP_M, fit_body, gaps_at
+from .footprint import COMFORT_M, STEP_M, fit_body, stands_at
 from .grid import FREE, OCCUPIED
 from .polyline import distances_along, resample
 from .route import Route
@@ -62,18 +62,12 @@ def check_goal(costmap: Costmap, goal: Point2 | Pose2) -> None:
         raise GoalFailed(f"{where} lies on unknown ground, or inside an obstacle")
     if (room_m := costmap.room_m[cell]) > costmap.turn_m + grid.resolution_m:
         return
-    x, y = costmap.to_cells(np.array(goal[:2]))
-
-    def fits(yaw_rad: float) -> bool:
-        return gaps_at(costmap, np.array([(x, y, yaw_rad)]))[0] >= costmap.margin_m - 1e-3
-
-    side_m = min(costmap.body.corners_m[:, 1].max(), -costmap.body.corners_m[:, 1].min())
-    inner_m = min(side_m, costmap.body.front_m, costmap.body.back_m)
-    if room_m < inner_m / 2 or not any(map(fits, ANY_YAW_RAD)):
+    point = costmap.to_cells(np.array(goal[:2]))
+    if not any(stands_at(costmap, point, yaw_rad) for yaw_rad in ANY_YAW_RAD):
         raise GoalFailed(
             f"{where} is too close to a wall for the body: {room_m:.2f} m, and it needs {costmap.fit_m:.2f} m"
         )
-    if len(goal) == 3 and not fits(goal[2] - grid.map_from_grid.yaw_rad):
+    if len(goal) == 3 and not stands_at(costmap, point, goal[2] - grid.map_from_grid.yaw_rad):
         raise GoalFailed(f"{where} is too close to a wall for the body at a heading of {goal[2]:.2f} rad")
 
 

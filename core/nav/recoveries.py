@@ -6,7 +6,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..errors import GoalFailed
 from ..geometry import Pose2
+from ..messages.navigation import BLOCKED
+from .planning import name_at
 
 Cause = Literal["obstacle", "stuck", "sealed"]
 Action = Literal["wait", "back up", "turn", "forget", "shun"]
@@ -62,8 +65,8 @@ class Recoveries:
         """What was in the way has moved, so it is waited for like a person."""
         self.people_s = now_s
 
-    def next(self, cause: Cause, pose: Pose2, left_m: float, now_s: float) -> Recovery | None:
-        """None: give up."""
+    def next(self, cause: Cause, what: str, pose: Pose2, left_m: float, now_s: float) -> Recovery:
+        """Raises GoalFailed, with `what` is in the way, when the recoveries are used up."""
         is_new = all(pose.distance_to(halt) > ELSEWHERE_M for halt in self.halts)
         if is_new or left_m < self.least_left_m - NEARER_M:
             self.halts.append(pose)
@@ -71,7 +74,10 @@ class Recoveries:
         if now_s - self.people_s < PEOPLE_RECENT_S and now_s - self.held_since_s < self.patience_s:
             return _FOR_PEOPLE
         ladder, rung = LADDERS[cause], self.tried.count(cause)
-        if len(self.tried) >= self.limit or (cause == "sealed" and rung == len(ladder)):
-            return None
+        if cause == "sealed" and (rung == len(ladder) or len(self.tried) >= self.limit):
+            raise GoalFailed(what)
+        if len(self.tried) >= self.limit:
+            robot = name_at("the robot", pose)
+            raise GoalFailed(f"{BLOCKED}: {what}; {robot} found no way round in {self.limit} recoveries")
         self.tried.append(cause)
         return ladder[rung % len(ladder)]

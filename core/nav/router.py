@@ -35,9 +35,6 @@ class Router:
             return fenced_costmap(self.site, self.robot)
         return costmap_for(self.site.grid, self.robot.body, self.robot.safety)
 
-    def cover(self, known: Grid, pose: Pose2, goal: Point2 | Pose2) -> None:
-        """Bring the static layer up to date."""
-
     def check_goal(self, goal: Point2 | Pose2) -> None:
         """Call it with no obstacles marked."""
         if any(Area(zone.outline).distances_m(np.array([goal[:2]]))[0] == 0 for zone in self.zones):

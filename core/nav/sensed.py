@@ -13,16 +13,8 @@ from .costmap import Costmap
 SIGHT_M = 6.0
 STANDING_HITS = 3  # a walker is seldom met in one spot by this many scans
 LASTING_HITS, BRIEF_S = 6, 3.0  # what was seen less often is remembered only this long
-WALKING_MPS = 0.2
-MOVER_HALO_M = 0.15
 MAPPED_M = 0.05  # a return this near to a wall of a given map is that wall
 MAX_MARKS = 20_000
-
-
-def walkers(tracks: np.ndarray, age_s: float) -> np.ndarray:
-    """Of `Tracks.movers`, those that are walking, as circles (x, y, radius) where they are by now."""
-    moving = tracks[np.hypot(tracks[:, 2], tracks[:, 3]) > WALKING_MPS].astype(float)
-    return np.column_stack((moving[:, :2] + age_s * moving[:, 2:4], moving[:, 4] + MOVER_HALO_M))
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """One trip to a goal: its route, and when to change that for another."""
 
 import math
+from collections import Counter
 from collections.abc import Generator
 from dataclasses import dataclass, field
 
@@ -19,6 +20,7 @@ from .sensed import SensedObstacles
 RETRY_S = 0.5  # between searches for a way round, while there is none
 REVIEW_S = 1.0  # between searches for a better route, while the costmap changes
 ASTRAY_M = 0.7
+MAX_CHANGES = 25
 DEARER_M = 0.25  # a rise in the route's cost that calls for a search at once
 # A route that keeps this near to the old one for this far goes the same way, and need only be better.
 SAME_WAY_M, SAME_WAY_AHEAD_M, POLISH_M = 0.4, 4.0, 0.1
@@ -41,6 +43,7 @@ class Trip:
     _searched_s: float = -math.inf
     _searched: tuple[Costmap, int] | None = None  # the costmap and its revision at the last search
     _checked: tuple[Costmap, int] | None = None
+    _changes: Counter[tuple[int, int]] = field(default_factory=Counter)  # of route, by square metre
     _spare_m: float = 0.0  # the route's cost beyond its length, at its lowest since the last search
 
     @property
@@ -93,8 +96,15 @@ class Trip:
                 new = mended
         if new and (astray or self.blocked_at is not None or self._is_better(new, old, pose, speed_mps)):
             self.route, self.blocked_at = new, None
+            self._changes[math.floor(pose.x_m), math.floor(pose.y_m)] += 1
         self._note_search(self.route or old, now_s)
         return None if self.route is old else self.route
+
+    def dithers(self) -> bool:
+        """Whether the route keeps changing on one spot, so that the controller would never give up."""
+        if dithers := max(self._changes.values(), default=0) > MAX_CHANGES:
+            self._changes.clear()
+        return dithers
 
     def must_halt(self, speed_mps: float) -> bool:
         """Whether the robot has come up to an obstacle that has no way round."""

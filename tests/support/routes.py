@@ -13,12 +13,16 @@ ROVER = Body(length_m=0.4, width_m=0.32)
 
 
 def route(grid, start, goal, algorithm="astar", body=ROVER, seed=0):
-    slices = plan(costmap_for(grid, body).copy(), Pose2(*start), goal, algorithm, np.random.default_rng(seed))
+    costmap = costmap_for(grid, body).copy()
+    return finish(plan(costmap, Pose2(*start), goal, algorithm, np.random.default_rng(seed))).points_m
+
+
+def finish(slices):
     try:
         while True:
             next(slices)
     except StopIteration as finished:
-        return finished.value.points_m
+        return finished.value
 
 
 def length_m(points):

@@ -1,17 +1,19 @@
 import math
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rig import box_world
-from routes import ROVER, least_gap_m, length_m, route
+from routes import ROVER, finish, least_gap_m, length_m, route
 from zenrig.core.body import Body
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.nav.costmap import reachable_cells
 from zenrig.core.nav.grid import UNKNOWN, Grid
-from zenrig.core.nav.planning import locate_target
+from zenrig.core.nav.layers import costmap_for
+from zenrig.core.nav.planning import locate_target, plan
 from zenrig.core.world import Landmarks, Room
 
 both_algorithms = pytest.mark.parametrize("algorithm", ["astar", "rrt_star"])
@@ -67,6 +69,36 @@ def test_a_bend_that_a_long_body_cant_take_is_avoided_or_refused(algorithm):
         route(room(*elbow, (2, 7, 3.5, 9), height_m=9), (1, 1.3), (4.7, 4), algorithm, long_body)
     grid = room(*elbow, height_m=9)
     assert least_gap_m(grid, route(grid, (1, 1.3), (4.7, 4), algorithm, long_body), long_body) > 0.05
+
+
+@pytest.mark.parametrize("at_m", [2.0, 2.025])
+def test_a_door_that_the_body_just_fits_is_open_wherever_the_cells_lie(at_m):
+    width_m = 0.5 if at_m == 2.0 else 0.55  # an even number of cells has none in its middle
+    points = route(room(*wall_with_door(width_m, at_m)), (1.0, 1.0), (5.0, 3.0))
+    assert points[np.abs(points[:, 0] - 3.05).argmin(), 1] == pytest.approx(at_m, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("footprint", "door_m"),
+    [
+        (((0.25, 0.4), (-0.2, 0.4), (-0.2, -0.1), (0.25, -0.1)), 0.75),
+        (((0.5, 0.3), (-0.2, 0.3), (-0.2, -0.15), (0.2, -0.15), (0.2, 0.1), (0.5, 0.1)), 0.7),
+        (((0.8, 0.15), (-0.1, 0.15), (-0.1, -0.15), (0.8, -0.15)), 0.55),
+    ],
+)
+def test_a_lopsided_outline_is_fitted_through_a_door(footprint, door_m):
+    grid, body = room(*wall_with_door(door_m), resolution_m=0.025), Body(footprint=footprint)
+    poses = finish(plan(costmap_for(grid, body).copy(), Pose2(1.0, 1.2), (5.0, 2.8), "astar", None)).poses
+    walls = grid.centres(np.argwhere(grid.cells[1:-1, 1:-1]) + 1)
+    for pose in poses:
+        near = Pose2(*pose).inverse().apply(walls[np.hypot(*(walls - pose[:2]).T) < 1.0])
+        depths_m = [cv2.pointPolygonTest(np.float32(footprint), point, True) for point in near.tolist()]
+        assert max(depths_m, default=-1) < -0.06
+
+
+def test_a_goal_whose_body_would_enclose_a_post_is_refused():
+    with pytest.raises(GoalFailed, match="too close to a wall"):
+        route(room((4.3, 2.0, 4.35, 2.05)), (1.0, 2.0), (4.0, 2.0, 0.0), body=Body(length_m=1.0, width_m=0.4))
 
 
 def test_rrt_star_repeats_with_its_seed_and_comes_close_to_astar():
@@ -131,5 +163,6 @@ def test_names_ignore_case_and_a_wrong_one_gets_the_nearest():
     landmarks = Landmarks(rooms={"Kitchen": kitchen}, places={"dock": Pose2(1, 2, 3)})
     assert locate_target("kitchen ", landmarks) == (1.5, 0.5)
     assert locate_target("DOCK", landmarks) == (1, 2, 3)
+    assert locate_target("dock", landmarks, {"Dock": Pose2(4, 5, 0)}) == (4, 5, 0)
     with pytest.raises(GoalFailed, match="did you mean 'Kitchen'"):
         locate_target("kitchn", landmarks)

@@ -1,0 +1,137 @@
+"""The planner among obstacles that are on no map, with no map at all, and when it is stuck."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from known_pose import DrivingRig
+from rig import box_world
+from zenrig.core.errors import GoalFailed
+from zenrig.core.geometry import Pose2
+from zenrig.core.messages import topics
+from zenrig.core.messages.mapping import MapUpdate
+from zenrig.core.messages.motion import Velocity
+from zenrig.core.messages.navigation import Arrival, GoTo
+from zenrig.core.nav.grid import UNKNOWN, Grid
+from zenrig.core.world import KeepOut, Landmarks, Obstacle, Site
+
+TWO_DOORS = [(3.0, 0, 3.1, 0.6), (3.0, 1.4, 3.1, 7.6), (3.0, 8.4, 3.1, 9), (0, 4.4, 2.0, 4.5)]
+ZONE = KeepOut(outline=((3, -1), (3.5, -1), (3.5, 2.8), (3, 2.8)))
+
+
+def zoned(world):
+    return replace(world, site=replace(world.site, landmarks=Landmarks(keep_out=[ZONE])))
+
+
+def unmapped(world):
+    return DrivingRig(world.known_as(Site.unmapped(world.site.landmarks)), mapping=True)
+
+
+def arrives(rig, target):
+    rig.call(topics.GO_TO, GoTo(target=target))
+    return rig.pose.distance_to(target) < 0.11 and rig.unharmed
+
+
+def moved(rig):
+    return any(command.linear_mps or command.angular_rps for command in rig.commands)
+
+
+def test_a_new_path_is_handed_over_without_a_stop():
+    rig = DrivingRig(box_world(14, 4, obstacles=[Obstacle(route=[(9.0, 2.0)], radius_m=0.4)]))
+    paths = rig.collect(topics.PATH)
+    assert arrives(rig, (13.0, 2.0))
+    driven = [path for path in paths if len(path.points_m)]
+    assert 2 <= len(driven) <= 10
+    assert len({path.trip for path in driven}) == 1
+    assert min(state.linear_mps for state in rig.states if 2 < state.pose.x_m < 12) > 0.25
+
+
+def test_two_blocked_doors_end_the_goal_after_few_trips_between_them():
+    carts = [Obstacle(route=[(3.05, y_m)], radius_m=0.3) for y_m in (1.0, 8.0)]
+    rig = DrivingRig(box_world(6, 9, TWO_DOORS, (1.0, 1.0, 0.0), carts))
+    reports = rig.collect(topics.GO_TO.status)
+    with pytest.raises(GoalFailed, match=r"blocked: an obstacle at \([23]\.\d+, [0178]\.\d+\).* no way round"):
+        rig.call(topics.GO_TO, GoTo(target=(5.0, 1.0)), timeout_s=150)
+    assert np.abs(np.diff([int(state.pose.y_m > 4.5) for state in rig.states])).sum() <= 5
+    assert all(any(doing in report.text for report in reports) for doing in ("waiting for the way", "backing up"))
+    assert rig.unharmed
+
+
+def test_a_door_that_has_reopened_out_of_sight_is_tried_again():
+    leaver = Obstacle(route=[(3.05, 1.0), (4.0, 1.0), (4.0, 3.0)], radius_m=0.3, start_s=9, loop=False)
+    stayer = Obstacle(route=[(3.05, 8.0)], radius_m=0.3)
+    rig = DrivingRig(box_world(6, 9, TWO_DOORS, (1.0, 1.0, 0.0), [leaver, stayer]))
+    assert arrives(rig, (5.0, 1.0))
+
+
+def test_with_no_map_the_robot_finds_its_way_round_walls_and_zones():
+    rig = unmapped(zoned(box_world(8, 4, [(5, 1.2, 5.1, 4), (1.8, 0, 1.9, 2.5)], (0.8, 0.8, 0.0))))
+    assert arrives(rig, (7.0, 3.0))
+    assert all(state.pose.y_m > 2.95 for state in rig.states if 3 < state.pose.x_m < 3.5)
+
+
+@pytest.mark.parametrize(("goal", "cause"), [((3.05, 1.0), "in a wall"), ((5.0, 2.0), "sealed")])
+def test_a_goal_fails_once_the_map_shows_that_it_cant_be_reached(goal, cause):
+    world = box_world(blocks=[(3, 0, 3.1, 4)])
+    rig = unmapped(world)
+    outcome = rig.begin(topics.GO_TO, GoTo(target=goal))
+    rig.run(1.0)
+    assert moved(rig)
+    rig.publish(topics.MAP, MapUpdate.of(world.site.grid, {}))
+    assert rig.run(30, until=lambda: outcome)
+    assert cause in str(outcome[0])
+
+
+def test_a_goal_may_lie_far_outside_the_map_but_not_beyond_the_limit():
+    rig = unmapped(box_world(20, 4))
+    with pytest.raises(GoalFailed, match="outside what is mapped, and the limit is 100 m"):
+        rig.call(topics.GO_TO, GoTo(target=(1e7, 2.0)))
+    outcome = rig.begin(topics.GO_TO, GoTo(target=(95.0, 2.0)))
+    rig.run(3.0)
+    assert not outcome and rig.pose.x_m > 2
+
+
+def test_the_trip_goes_on_while_the_map_grows_and_shifts_and_its_places_have_names():
+    world = box_world(8, 4, [(5, 0, 5.1, 2.8)])
+    rig, cells = unmapped(world), world.site.grid.cells
+    rig.publish(topics.MAP, MapUpdate.of(Grid(cells[:, :40], 0.05), {"Desk": Pose2(7, 1, 0)}))
+    outcome = rig.begin(topics.GO_TO, GoTo(target="desk"))
+    wider = np.pad(cells, 200, constant_values=UNKNOWN)
+    for grid in (Grid(cells[:, :80], 0.05), Grid(wider, 0.05, Pose2(-10, -10)), Grid(cells, 0.05, Pose2(0.02, 0, 0.003))):
+        rig.run(1.5)
+        rig.publish(topics.MAP, MapUpdate.of(grid, {}))
+    rig.run(40, until=lambda: outcome)
+    assert isinstance(outcome[0], Arrival) and rig.pose.distance_to((7, 1)) < 0.11
+
+
+def test_a_lost_robot_moves_for_new_views_only_while_it_has_a_goal():
+    rig = DrivingRig()
+    rig.report_pose_as("lost")
+    rig.run(6.0)
+    outcome = rig.begin(topics.GO_TO, GoTo(target=(5.0, 2.0)))
+    rig.run(3.5)
+    assert not moved(rig)
+    assert rig.run(60, until=lambda: outcome)
+    assert "is lost" in str(outcome[0])
+    assert max(state.pose.distance_to((1, 2)) for state in rig.states) > 0.6
+    assert rig.unharmed and not rig.commands[-1].linear_mps
+
+
+def test_a_lost_robot_stays_still_where_there_are_keep_out_zones():
+    rig = DrivingRig(zoned(box_world()))
+    rig.report_pose_as("lost")
+    with pytest.raises(GoalFailed, match="is lost"):
+        rig.call(topics.GO_TO, GoTo(target=(5.0, 2.0)))
+    assert not moved(rig)
+
+
+def test_a_recovery_yields_to_a_person():
+    rig = DrivingRig()
+    rig.report_pose_as("lost")
+    rig.begin(topics.GO_TO, GoTo(target=(5.0, 2.0)))
+    assert rig.run(10, until=lambda: moved(rig))
+    began_s = rig.now_s
+    for _ in range(60):
+        rig.publish(topics.CMD_VELOCITY, Velocity(angular_rps=0.1, origin="person"))
+        rig.run(0.1)
+    assert all(command.origin == "person" for command in rig.commands if command.stamp_s > began_s + 0.3)
