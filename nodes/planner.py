@@ -96,7 +96,7 @@ class Planner(Node):
             if self.mapping and trip.route and not trip.leaving:
                 return "sealed", str(failure)
             raise
-        if trip.must_halt(0.0):
+        if trip.must_halt():
             return "obstacle", trip.obstacle()
         return await self._follow(trip, route, progress) if self._tracked() else None
 
@@ -165,7 +165,7 @@ class Planner(Node):
             await self.until(self._has_scan, until_s - self.now_s)
             if estimate := self._look(trip):
                 await self._work(trip.review(estimate.pose, 0.0, self.now_s))
-                if may_clear and not trip.must_halt(0.0):
+                if may_clear and not trip.must_halt():
                     self.budget.gave_way(self.now_s)
                     return
 

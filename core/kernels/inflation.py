@@ -68,8 +68,9 @@ def _crest_m(room_m: np.ndarray, row: int, column: int) -> float:
             next_m = room_m[row + down, column + across]
             rise_m = own_m - room_m[row - down, column - across]
             fall_m = next_m - room_m[row + 2 * down, column + 2 * across]
-            if rise_m > 0 and fall_m > 0 and -fall_m <= next_m - own_m <= rise_m:
-                crest_m = max(crest_m, own_m + rise_m * (next_m - own_m + fall_m) / (rise_m + fall_m))
+            if rise_m > 0 and fall_m > 0:
+                share = min((next_m - own_m + fall_m) / (rise_m + fall_m), 1.0)
+                crest_m = max(crest_m, next_m, own_m + rise_m * share)
     return crest_m
 
 

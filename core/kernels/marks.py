@@ -17,8 +17,9 @@ SETTLED_HITS = 8  # a mark is the mean of this many returns, and then stays put
 SAME_M = 0.035  # a return this near to a mark is another sight of it
 DEPTH_M = 0.04  # how far a beam must pass beyond a mark to clear it
 STEP_M = 0.15  # a return this much nearer than those on both sides is from something thin
-GRAZE_M = 0.008  # a beam that passes further from a thin mark may just have missed it
-THIN_MISSES = 4
+GRAZE_M = 0.008  # a beam that passes further from a mark may just have missed it
+ASIDE_M, MAX_ASIDE = 0.02, 20.0  # beams this near beside a mark must pass too, or outlines would wear away
+MAX_MISSES = 5  # grazing beams that clear a mark all the same
 BLUR_PER_M = 0.015  # errors of the heading grow with the range
 
 _Ranges = Annotated[np.ndarray, array(np.float32, 1)]
@@ -54,13 +55,17 @@ def clear_marks(
     for index in range(len(marks)):
         dx_m, dy_m = marks[index, X] - fan[0], marks[index, Y] - fan[1]
         range_m, gone = math.sqrt(dx_m * dx_m + dy_m * dy_m), False
-        if range_m < fan[5]:
+        if 0 < range_m < fan[5]:
             turned_rad = ((math.atan2(dy_m, dx_m) - fan[2]) * math.copysign(1.0, fan[3])) % math.tau
             at = turned_rad / max(abs(fan[3]), 1e-9)
             beyond_m = range_m + DEPTH_M
             if _reach_m(ranges_m, fan, int(at)) > beyond_m < _reach_m(ranges_m, fan, int(at) + 1):
                 marks[index, MISSES] += abs((at - round(at)) * fan[3]) * range_m < GRAZE_M
-                gone = not marks[index, THIN] or marks[index, MISSES] >= THIN_MISSES
+                aside = min((ASIDE_M / range_m + BLUR_PER_M) / max(abs(fan[3]), 1e-9), MAX_ASIDE)
+                gone = not marks[index, THIN]
+                for beam in range(math.floor(at - aside), math.ceil(at + aside) + 1):
+                    gone &= not _reach_m(ranges_m, fan, beam) <= beyond_m
+                gone |= marks[index, MISSES] >= MAX_MISSES
             gone |= _is_moving(movers, marks[index, X], marks[index, Y])
         if not (gone or (marks[index, HITS] < brief_hits and marks[index, SEEN] < brief_s)):
             for field in range(FIELDS):

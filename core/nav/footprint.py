@@ -57,18 +57,22 @@ def fit_body(
     """
     poses, ends = np.column_stack((points, headings(points, 3))), _end_poses(costmap)
     gaps_m = gaps_at(costmap, poses)
-    gaps_m[:ends] = gaps_m[-ends:] = math.inf
-    tight = np.flatnonzero(gaps_m < costmap.margin_m + COMFORT_M)
+    is_tight = gaps_m < costmap.margin_m + COMFORT_M
+    for side in (is_tight[:ends], is_tight[::-1][:ends]):  # a tight end is left to the controller
+        side &= ~np.logical_and.accumulate(side)
+    tight = np.flatnonzero(is_tight)
     stretches = np.split(tight, np.flatnonzero(np.diff(tight) > 2 * ends + 1) + 1) if len(tight) else []
     stretches = sorted(stretches, key=lambda stretch: gaps_m[stretch].min())[:MAX_STRETCHES]
     for stretch in sorted(stretches, key=lambda stretch: -stretch[0]):
-        first, last = stretch[0] - ends, stretch[-1] + ends
-        found = _search(costmap, poses[first : last + 1])
+        first, last = max(stretch[0] - ends, 0), min(stretch[-1] + ends, len(poses) - 1)
+        while last > stretch[-1] and gaps_m[last] < costmap.margin_m:
+            last -= 1
+        found = _search(costmap, poses[first : last + 1]) if last > stretch[-1] else None
         if found is not None and (new_m := gaps_at(costmap, found))[1:].min() > gaps_m[stretch].min():
-            new_m[0] = math.inf
             poses = np.vstack((poses[:first], found[:-1], poses[last:]))
             gaps_m = np.concatenate((gaps_m[:first], new_m[:-1], gaps_m[last:]))
         yield
+    gaps_m[:ends] = gaps_m[-ends:] = math.inf
     return poses, float(gaps_m.min()), poses[gaps_m.argmin(), :2]
 
 

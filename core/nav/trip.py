@@ -20,13 +20,14 @@ from .sensed import SensedObstacles
 RETRY_S = 0.5  # between searches for a way round, while there is none
 REVIEW_S = 1.0  # between searches for a better route, while the costmap changes
 ASTRAY_M = 0.7
-MAX_CHANGES = 25
+SPOT_M, MAX_CHANGES, TURN_BACK_CHANGES = 2.0, 40, 10  # of route on one spot, and what turning back counts as
 DEARER_M = 0.25  # a rise in the route's cost that calls for a search at once
 # A route that keeps this near to the old one for this far goes the same way, and need only be better.
 SAME_WAY_M, SAME_WAY_AHEAD_M, POLISH_M = 0.4, 4.0, 0.1
 BETTER_SHARE, BETTER_M, BETTER_MOST_M = 0.08, 0.5, 5.0  # what any other must save
 TURN_M_PER_RAD, TURN_S_PER_RAD = 0.3, 0.6  # the way that is lost by a turn: at rest, and by the speed
-HALT_M, HALT_S = 0.5, 1.0  # how far before an obstacle that has no way round the robot waits, likewise
+HALT_M, HALT_S = 0.5, 0.7  # how far before an obstacle that has no way round the robot halts, likewise
+HELD_M = 1.4  # it sets off again only with more way than this
 
 
 @dataclass
@@ -43,7 +44,7 @@ class Trip:
     _searched_s: float = -math.inf
     _searched: tuple[Costmap, int] | None = None  # the costmap and its revision at the last search
     _checked: tuple[Costmap, int] | None = None
-    _changes: Counter[tuple[int, int]] = field(default_factory=Counter)  # of route, by square metre
+    _changes: Counter[tuple[int, int]] = field(default_factory=Counter)  # of route, by spot
     _spare_m: float = 0.0  # the route's cost beyond its length, at its lowest since the last search
 
     @property
@@ -96,7 +97,10 @@ class Trip:
                 new = mended
         if new and (astray or self.blocked_at is not None or self._is_better(new, old, pose, speed_mps)):
             self.route, self.blocked_at = new, None
-            self._changes[math.floor(pose.x_m), math.floor(pose.y_m)] += 1
+            turns_back = new.turn_rad(pose) > old.turn_rad(pose) + math.pi / 2
+            self._changes[int(pose.x_m // SPOT_M), int(pose.y_m // SPOT_M)] += (
+                TURN_BACK_CHANGES if turns_back else 1
+            )
         self._note_search(self.route or old, now_s)
         return None if self.route is old else self.route
 
@@ -106,11 +110,11 @@ class Trip:
             self._changes.clear()
         return dithers
 
-    def must_halt(self, speed_mps: float) -> bool:
-        """Whether the robot has come up to an obstacle that has no way round."""
+    def must_halt(self, speed_mps: float = math.inf) -> bool:
+        """Whether the robot is at an obstacle that has no way round. With no speed: whether it stays."""
         if self.route is None or self.blocked_at is None:
             return False
-        return (self.blocked_at - self.route.done) * STEP_M < HALT_M + HALT_S * abs(speed_mps)
+        return (self.blocked_at - self.route.done) * STEP_M < min(HALT_M + HALT_S * abs(speed_mps), HELD_M)
 
     def obstacle(self) -> str:
         """What blocks the route, and where."""

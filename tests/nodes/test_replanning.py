@@ -10,7 +10,7 @@ from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages import topics
 from zenrig.core.messages.mapping import MapUpdate
-from zenrig.core.messages.motion import Velocity
+from zenrig.core.messages.motion import EStop, Velocity
 from zenrig.core.messages.navigation import Arrival, GoTo
 from zenrig.core.nav.grid import UNKNOWN, Grid
 from zenrig.core.world import KeepOut, Landmarks, Obstacle, Site
@@ -50,10 +50,14 @@ def test_two_blocked_doors_end_the_goal_after_few_trips_between_them():
     carts = [Obstacle(route=[(3.05, y_m)], radius_m=0.3) for y_m in (1.0, 8.0)]
     rig = DrivingRig(box_world(6, 9, TWO_DOORS, (1.0, 1.0, 0.0), carts))
     reports = rig.collect(topics.GO_TO.status)
-    with pytest.raises(GoalFailed, match=r"blocked: an obstacle at \([23]\.\d+, [0178]\.\d+\).* no way round"):
+    with pytest.raises(
+        GoalFailed, match=r"blocked: an obstacle at \([23]\.\d+, [0178]\.\d+\).* no way round"
+    ):
         rig.call(topics.GO_TO, GoTo(target=(5.0, 1.0)), timeout_s=150)
     assert np.abs(np.diff([int(state.pose.y_m > 4.5) for state in rig.states])).sum() <= 5
-    assert all(any(doing in report.text for report in reports) for doing in ("waiting for the way", "backing up"))
+    assert all(
+        any(doing in report.text for report in reports) for doing in ("waiting for the way", "backing up")
+    )
     assert rig.unharmed
 
 
@@ -89,6 +93,8 @@ def test_a_goal_may_lie_far_outside_the_map_but_not_beyond_the_limit():
     outcome = rig.begin(topics.GO_TO, GoTo(target=(95.0, 2.0)))
     rig.run(3.0)
     assert not outcome and rig.pose.x_m > 2
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.2)
 
 
 def test_the_trip_goes_on_while_the_map_grows_and_shifts_and_its_places_have_names():
@@ -97,7 +103,11 @@ def test_the_trip_goes_on_while_the_map_grows_and_shifts_and_its_places_have_nam
     rig.publish(topics.MAP, MapUpdate.of(Grid(cells[:, :40], 0.05), {"Desk": Pose2(7, 1, 0)}))
     outcome = rig.begin(topics.GO_TO, GoTo(target="desk"))
     wider = np.pad(cells, 200, constant_values=UNKNOWN)
-    for grid in (Grid(cells[:, :80], 0.05), Grid(wider, 0.05, Pose2(-10, -10)), Grid(cells, 0.05, Pose2(0.02, 0, 0.003))):
+    for grid in (
+        Grid(cells[:, :80], 0.05),
+        Grid(wider, 0.05, Pose2(-10, -10)),
+        Grid(cells, 0.05, Pose2(0.02, 0, 0.003)),
+    ):
         rig.run(1.5)
         rig.publish(topics.MAP, MapUpdate.of(grid, {}))
     rig.run(40, until=lambda: outcome)

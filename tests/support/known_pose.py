@@ -25,9 +25,9 @@ class KnownPose(Node):
 class DrivingRig(Rig):
     """The rover from planner to wheels, with the truth, commands and the gate's reports collected."""
 
-    def __init__(self, world=None, changes=None, seed=0):
+    def __init__(self, world=None, changes=None, seed=0, mapping=False):
         nodes = ("simulator", "lidar", "drive", "planner", "controller")
-        super().__init__(world, nodes, {"known_pose": KnownPose}, changes, seed=seed)
+        super().__init__(world, nodes, {"known_pose": KnownPose}, changes, seed=seed, mapping=mapping)
         self.states, self.safety = self.collect(topics.SIM_STATE), self.collect(topics.SAFETY)
         self.commands = self.collect(topics.CMD_VELOCITY)
 

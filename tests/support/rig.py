@@ -33,7 +33,15 @@ class Rig(LockStep):
     """The rover, with `changes` laid over its file. `nodes` picks built-in ones; `extra` adds classes."""
 
     def __init__(
-        self, world=None, nodes=None, extra=None, changes=None, known_start=True, seed=0, journals=None
+        self,
+        world=None,
+        nodes=None,
+        extra=None,
+        changes=None,
+        known_start=True,
+        seed=0,
+        journals=None,
+        mapping=False,
     ):
         world = world or box_world()
         document = read_robot("rover")
@@ -46,7 +54,9 @@ class Rig(LockStep):
         blueprints = load_blueprints(robot, document, document.path.parent)
         blueprints |= {name: Blueprint(node) for name, node in {**(extra or {}), "probe": Probe}.items()}
         super().__init__(
-            Setup(robot, world, world.scene.start if known_start else None, seed), blueprints, journals
+            Setup(robot, world, world.scene.start if known_start else None, seed, mapping=mapping),
+            blueprints,
+            journals,
         )
 
     def collect(self, topic):

@@ -49,7 +49,9 @@ def test_a_revised_map_costs_what_a_new_one_would(seed):
     rng = np.random.default_rng(seed)
     grid = scattered(rng, (100, 130), 0.002, UNKNOWN)
     cells, (row, column) = grid.cells.copy(), rng.integers(0, 95, 2)
-    cells[row : row + 30, column : column + 20] = scattered(rng, grid.cells.shape, 0.005).cells[row : row + 30, :20]
+    cells[row : row + 30, column : column + 20] = scattered(rng, grid.cells.shape, 0.005).cells[
+        row : row + 30, :20
+    ]
     revised, new = (Costmap(Grid(each, 0.05), ROVER, 0.07, growing=True) for each in (grid.cells, cells))
     revised.revise(cells)
     assert np.array_equal(revised.weights, new.weights)

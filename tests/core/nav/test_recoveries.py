@@ -17,7 +17,9 @@ BEHIND = ((-2, -1), (-0.3, -1), (-0.3, 1), (-2, 1))
 
 def scan(view_rad=math.tau, range_m=5.0):
     ranges_m = np.full(360, range_m)
-    return LaserScan(angle_min_rad=-view_rad / 2, angle_step_rad=view_rad / 360, range_max_m=9, ranges_m=ranges_m)
+    return LaserScan(
+        angle_min_rad=-view_rad / 2, angle_step_rad=view_rad / 360, range_max_m=9, ranges_m=ranges_m
+    )
 
 
 def test_recoveries_are_bounded_on_one_spot_and_renewed_by_progress():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from rig import box_world
 from routes import ROVER
-from zenrig.core.geometry import Pose2
+from zenrig.core.geometry import ORIGIN, Pose2
 from zenrig.core.messages.sensors import LaserScan
 from zenrig.core.nav.layers import costmap_for
 from zenrig.core.nav.sensed import SensedObstacles
@@ -18,7 +18,7 @@ HERE, BOX = Pose2(2.0, 3.0, 0.3), (4.0, 3.0, 0.3)
 
 
 class Watcher:
-    def __init__(self, mount=Pose2(0, 0), step_rad=math.tau / 360):
+    def __init__(self, mount=ORIGIN, step_rad=math.tau / 360):
         self.sensed, self.now_s, self.mount, self.step_rad = SensedObstacles(), 0.0, mount, step_rad
         self.look()
 
@@ -70,10 +70,10 @@ def test_a_thin_post_survives_beams_that_miss_it_but_not_its_removal():
     assert not len(watcher.look(pose=Pose2(2, 3, 0), times=5))
 
 
-def test_someone_is_an_obstacle_only_while_standing():
+def test_a_walker_leaves_no_trail_and_a_tracked_one_is_an_obstacle_only_while_standing():
     watcher = Watcher()
     for y_m in np.arange(1, 5, 0.1):
-        assert not len(watcher.look((4.0, y_m, 0.2)))
+        assert (np.abs(watcher.look((4.0, y_m, 0.2))[:, 1] - y_m) < 0.3).all()
     assert not len(watcher.look(BOX, movers=[(4.0, 3.0, 0.45)], times=5))
     assert len(watcher.look(BOX, times=5))
 
