@@ -17,7 +17,7 @@ from ..core.nav.nudges import Nudge
 from ..core.nav.planning import locate_target
 from ..core.nav.recoveries import Cause, Recoveries, Recovery
 from ..core.nav.route import Route
-from ..core.nav.router import Router
+from ..core.nav.router import fenced_costmap, unfenced_costmap
 from ..core.nav.searches import Algorithm
 from ..core.nav.trip import Trip
 from ..core.runtime.node import Node
@@ -56,7 +56,8 @@ class Planner(Node):
     @classmethod
     def prepare(cls, setup: Setup) -> None:
         if not setup.mapping:
-            Router(setup.world.site, setup.robot).unfenced()
+            fenced_costmap(setup.world.site, setup.robot)
+            unfenced_costmap(setup.world.site, setup.robot)
 
     def start(self) -> None:
         self.lookout = Lookout(self.site, self.robot, self.mapping)
@@ -70,7 +71,7 @@ class Planner(Node):
         goal = locate_target(request.target, self.site.landmarks, self.map.latest and self.map.latest.places)
         self.router.costmap.mark(NO_POINTS)
         if not self.mapping:
-            self.router.check_goal(goal)
+            await self._work(self.router.check_goal(goal))
         self.sensed.forget(self.now_s - self.params.memory_s)
         trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
         self.budget, losses, exits = Recoveries(self.params.recoveries, self.params.patience_s), 0, 0
@@ -89,7 +90,7 @@ class Planner(Node):
 
     async def _attempt(self, trip: Trip, pose: Pose2, progress: Progress) -> Outcome:
         progress("planning")
-        self._look(trip)
+        await self._look(trip)
         try:
             route = await self._work(trip.plan(pose, self.now_s))
         except GoalFailed as failure:
@@ -121,7 +122,7 @@ class Planner(Node):
         asking = self.spawn(ask())
         try:
             while await self.until(lambda: self._has_scan() or is_over()) and not is_over():
-                if (estimate := self._look(trip)) and not self._person_drives():
+                if (estimate := await self._look(trip)) and not self._person_drives():
                     if new := await self._work(trip.review(estimate.pose, estimate.linear_mps, self.now_s)):
                         if trip.dithers():
                             return "stuck", "the route keeps changing"
@@ -163,7 +164,7 @@ class Planner(Node):
         until_s = self.now_s + recovery.wait_s
         while self.now_s < until_s and not self._latched():
             await self.until(self._has_scan, until_s - self.now_s)
-            if estimate := self._look(trip):
+            if estimate := await self._look(trip):
                 await self._work(trip.review(estimate.pose, 0.0, self.now_s))
                 if may_clear and not trip.must_halt():
                     self.budget.gave_way(self.now_s)
@@ -184,7 +185,7 @@ class Planner(Node):
                 self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
                 await self.sleep(NUDGE_PERIOD_S)
                 if trip:
-                    self._look(trip)
+                    await self._look(trip)
         finally:
             if moved:
                 self.velocity.publish(Velocity())
@@ -210,13 +211,12 @@ class Planner(Node):
             cause = f"no pose comes from the estimator{stop}"
         raise GoalFailed(f"the robot {state} after {self.params.pose_wait_s:g} s: {cause}")
 
-    def _look(self, trip: Trip) -> PoseEstimate | None:
+    async def _look(self, trip: Trip) -> PoseEstimate | None:
         """Bring the map and the sensed obstacles up to date. Gives the pose that they were seen from."""
-        is_new, self.used_scan = self._has_scan(), self.scan.latest
-        if not (estimate := self._tracked()):
-            return None
-        self.lookout.cover(self.map.latest, estimate.pose, trip.goal)
-        if is_new and (scan := self.scan.fresh):
+        if estimate := self._tracked():
+            await self._work(self.lookout.cover(self.map.latest, estimate.pose, trip.goal))
+        is_new, self.used_scan, estimate = self._has_scan(), self.scan.latest, self._tracked()
+        if estimate and is_new and (scan := self.scan.fresh):
             pose_lead_s, tracks_lead_s = (port.age_s - self.scan.age_s for port in (self.pose, self.tracks))
             self.lookout.see(Sight(scan, estimate, pose_lead_s, self.tracks.fresh, tracks_lead_s), self.now_s)
             self.budget.notice(estimate.pose, self.lookout.walkers, self.now_s)

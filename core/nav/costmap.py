@@ -6,6 +6,7 @@ and surcharges for slow or unknown ground. A change is worked out only in the ti
 
 import copy
 import math
+from collections.abc import Iterator
 from functools import cached_property
 
 import cv2
@@ -21,12 +22,15 @@ from .grid import FREE, OCCUPIED, UNKNOWN, Grid
 OPEN_WEIGHT, TIGHTEST_WEIGHT, MAX_WEIGHT = 8, 80, 255
 UNKNOWN_SURCHARGE = 2
 ROOMY_M = 0.45  # with this much room round the turning circle, a cell is open space
+CELLS_PER_SLICE = 500_000
 NO_POINTS = np.empty((0, 2))
 
 
 class Costmap:
     """On a `growing` map unknown ground is passable, and on any other it is a wall.
 
+    A growing one is ready only after `refresh`. `static_m` and `room_m` hold the distance from each cell's
+    centre to the nearest face: of a wall, and of any obstacle.
     `margin_m` is the least gap between the body and a wall. `slow` holds each cell's surcharge.
     """
 
@@ -43,22 +47,22 @@ class Costmap:
 
         shape, self._reach = grid.cells.shape, math.ceil(self.roomy_m / grid.resolution_m) + 1
         self._slow = np.zeros(shape, np.uint8) if slow is None else slow
-        self._surcharges = self._slow
+        self._surcharges = np.zeros(shape, np.uint8) if growing else self._slow
         if growing:
-            self.static_m, self._surcharges = np.zeros(shape, np.float32), self._slow.copy()
-            self._survey(np.zeros(2, int), np.array(shape))
+            self.static_m, self.room_m = np.zeros(shape, np.float32), np.zeros(shape, np.float32)
         else:
-            self.static_m = grid.clearance_m - np.float32(grid.resolution_m / 2)
-        self.room_m = self.static_m  # float32: from each cell's centre to the nearest obstacle's face
+            self.static_m = self.room_m = grid.clearance_m - np.float32(grid.resolution_m / 2)
         self.weights = np.zeros(np.add(shape, 2), np.uint8)  # with a border; 0 where the body does not fit
         self._unlinked = np.zeros([-(-side // TILE) for side in shape], np.uint8)
         self._parts, self._counts = np.zeros(shape, np.uint8), self._unlinked.copy()
         self._links = np.zeros((*self._counts.shape, 2, PARTS, PARTS), np.uint8)
-        self._weigh(np.ones_like(self._unlinked))
-        self.tiles()
+        self._stale = np.full_like(self._unlinked, growing)
+        if not growing:
+            self._weigh(np.ones_like(self._unlinked))
+            self.tiles()
 
     def copy(self) -> "Costmap":
-        """One whose sensed obstacles are its own."""
+        """Of a given map: one whose sensed obstacles are its own."""
         twin = copy.copy(self)
         for name in ("weights", "_unlinked", "_parts", "_counts", "_links"):
             setattr(twin, name, getattr(self, name).copy())
@@ -89,16 +93,27 @@ class Costmap:
             self._inflate(dirty)
 
     def revise(self, cells: np.ndarray) -> None:
-        """Take newer cells of a growing map, in the same frame and shape."""
-        left, top, columns, rows = cv2.boundingRect((cells != self.grid.cells).view(np.uint8))
-        if rows:
-            self.grid = Grid(cells, self.grid.resolution_m, self.grid.map_from_grid)
-            low = np.maximum(np.array((top, left)) - self._reach, 0)
-            high = np.minimum(np.array((top + rows, left + columns)) + self._reach, cells.shape)
-            self._survey(low, high)
-            dirty = np.zeros_like(self._unlinked)
-            dirty[window(low // TILE, -(-high // TILE))] = 1
+        """Take newer cells of a growing map, in the same frame and shape. They count after `refresh`."""
+        rows, columns = np.divmod(np.flatnonzero(cells != self.grid.cells), cells.shape[1])
+        changed, side = np.zeros_like(self._stale), 2 * math.ceil(self._reach / TILE) + 1
+        changed[rows // TILE, columns // TILE] = 1
+        self._stale |= np.asarray(cv2.dilate(changed, np.ones((side, side), np.uint8)), np.uint8)
+        self.grid = Grid(cells, self.grid.resolution_m, self.grid.map_from_grid)
+
+    def refresh(self) -> Iterator[None]:
+        """Work out what has changed in a growing map, band by band, with a pause between the bands."""
+        band = max(CELLS_PER_SLICE // (TILE * self.grid.cells.shape[1]), 1)
+        while self._stale.any():
+            top = int(self._stale.any(axis=1).argmax())
+            left, _, columns, rows = cv2.boundingRect(self._stale[top : top + band])
+            low, high = np.array((top, left)), np.array((top + rows, left + columns))
+            dirty = np.zeros_like(self._stale)
+            dirty[window(low, high)], self._stale[window(low, high)] = 1, 0
+            self._survey(low * TILE, np.minimum(high * TILE, self.grid.cells.shape))
             self._inflate(dirty)
+            if self._stale.any():
+                self.tiles()
+                yield
 
     def tiles(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The coarse graph's parts, counts and links, which are brought up to date only for a search."""

@@ -17,10 +17,10 @@ POCKET_M2 = 1.0
 
 
 def plan_way_out(
-    fenced: Costmap, unfenced: Costmap, fence: Fence, goal: Point2 | Pose2, rng: np.random.Generator
+    fenced: Costmap, costmap: Costmap, fence: Fence, goal: Point2 | Pose2, rng: np.random.Generator
 ) -> Planning:
-    """A short route out of the zones that the body is in, which enters no other."""
-    start, grid, costmap = fence.start, unfenced.grid, unfenced.copy()
+    """A short route out of the zones that the body is in, which enters no other. `costmap` has no zones."""
+    start, grid = fence.start, costmap.grid
     reach_m = math.hypot(*grid.cells.shape) * grid.resolution_m
     others = [costmap.to_cells(area.posts(start[:2], reach_m, 0.05)) for area in fence.closed]
     yield

@@ -23,18 +23,20 @@ MAX_BEYOND_M = 100.0  # how far outside a growing map a goal may lie
 MAX_CANVAS_CELLS = 40_000_000
 BORDER_M = 4.0  # of unknown ground round a growing map; twice that is laid out, so that it can grow
 ZONE_REACH_M = 25.0  # how far off the map a way round a keep-out zone is sought
-_SAFETY = SafetySpec()
 
 
 def margin_m(safety: SafetySpec) -> float:
     return safety.latch_m + 0.02
 
 
+_USUAL_MARGIN_M = margin_m(SafetySpec())
+
+
 @lru_cache(maxsize=4)
 def costmap_for(
     grid: Grid,
     body: Body,
-    safety: SafetySpec = _SAFETY,
+    least_gap_m: float = _USUAL_MARGIN_M,
     keep_out: tuple[KeepOut, ...] = (),
     speed_zones: tuple[SpeedZone, ...] = (),
     top_mps: float = 1.0,
@@ -44,7 +46,7 @@ def costmap_for(
     if keep_out:
         solid = covered_cells(grid, (Area(zone.outline) for zone in keep_out))
         grid = Grid(np.where(solid, np.int8(OCCUPIED), grid.cells), grid.resolution_m, grid.map_from_grid)
-    return Costmap(grid, body, margin_m(safety), surcharges(grid, body, speed_zones, top_mps))
+    return Costmap(grid, body, least_gap_m, surcharges(grid, body, speed_zones, top_mps))
 
 
 def surcharges(grid: Grid, body: Body, zones: Iterable[SpeedZone], top_mps: float) -> np.ndarray:

@@ -1,5 +1,6 @@
 """What the planner knows of its surroundings, kept up to date from maps, scans and tracks."""
 
+from collections.abc import Generator
 from typing import NamedTuple
 
 import numpy as np
@@ -41,12 +42,15 @@ class Lookout:
         self._known, self._update = site.grid, None
         self._last: tuple[Pose2, Pose2] | None = None  # in the map, and by dead reckoning
 
-    def cover(self, update: MapUpdate | None, pose: Pose2, goal: Point2 | Pose2) -> None:
+    def cover(
+        self, update: MapUpdate | None, pose: Pose2, goal: Point2 | Pose2
+    ) -> Generator[None, None, None]:
         """Make the static layer the newest map, where that grows, with room for the robot and its goal."""
         if isinstance(self.router, GrowingRouter):
             if update and update is not self._update:
                 self._known, self._update = update.grid(), update
             self.router.cover(self._known, pose, goal)
+            yield from self.router.costmap.refresh()
 
     def see(self, sight: Sight, now_s: float) -> None:
         scan, estimate, lead_s, tracks, tracks_lead_s = sight

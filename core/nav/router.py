@@ -1,5 +1,8 @@
 """One robot's costmap of a site, and routes over it that name a keep-out zone when that is in the way."""
 
+from collections.abc import Generator
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
@@ -19,7 +22,12 @@ from .zones import Area, Fence
 def fenced_costmap(site: Site, robot: Robot) -> Costmap:
     """The shared costmap of a given map, with its zones."""
     zones = site.landmarks.keep_out, site.landmarks.speed_zones
-    return costmap_for(site.grid, robot.body, robot.safety, *zones, robot.base.max_speed_mps)
+    return costmap_for(site.grid, robot.body, margin_m(robot.safety), *zones, robot.base.max_speed_mps)
+
+
+def unfenced_costmap(site: Site, robot: Robot) -> Costmap:
+    """Likewise, without keep-out zones."""
+    return fenced_costmap(replace(site, landmarks=site.landmarks.model_copy(update={"keep_out": ()})), robot)
 
 
 class Router:
@@ -29,13 +37,12 @@ class Router:
         self.site, self.robot, self.zones = site, robot, site.landmarks.keep_out
         self.costmap = fenced_costmap(site, robot).copy()
 
-    def unfenced(self) -> Costmap:
-        """The map alone."""
-        if not self.zones:
-            return fenced_costmap(self.site, self.robot)
-        return costmap_for(self.site.grid, self.robot.body, self.robot.safety)
+    def unfenced(self) -> Generator[None, None, Costmap]:
+        """A costmap with no keep-out zones."""
+        yield
+        return unfenced_costmap(self.site, self.robot).copy()
 
-    def check_goal(self, goal: Point2 | Pose2) -> None:
+    def check_goal(self, goal: Point2 | Pose2) -> Generator[None, None, None]:
         """Call it with no obstacles marked."""
         if any(Area(zone.outline).distances_m(np.array([goal[:2]]))[0] == 0 for zone in self.zones):
             raise GoalFailed(f"{name_at('the goal', goal)} lies in a keep-out zone")
@@ -44,7 +51,7 @@ class Router:
         except GoalFailed:
             if not self.zones:
                 raise
-            check_goal(self.unfenced(), goal)
+            check_goal((yield from self.unfenced()), goal)
             raise GoalFailed(
                 f"{name_at('the goal', goal)} is too close to a keep-out zone for the body"
             ) from None
@@ -53,9 +60,8 @@ class Router:
         return bool(Fence.round(self.zones, self.robot, pose).leaving)
 
     def plan_way_out(self, start: Pose2, goal: Point2 | Pose2, rng: np.random.Generator) -> Planning:
-        return plan_way_out(
-            self.costmap, self.unfenced(), Fence.round(self.zones, self.robot, start), goal, rng
-        )
+        fence, unfenced = Fence.round(self.zones, self.robot, start), (yield from self.unfenced())
+        return (yield from plan_way_out(self.costmap, unfenced, fence, goal, rng))
 
     def plan_unobstructed(
         self, start: Pose2, goal: Point2 | Pose2, algorithm: Algorithm, rng: np.random.Generator
@@ -64,7 +70,7 @@ class Router:
         marks = self.costmap.marks
         self.costmap.mark(marks[:0])
         try:
-            self.check_goal(goal)
+            yield from self.check_goal(goal)
             return (yield from self._blaming_zones(start, goal, algorithm, rng))
         finally:
             self.costmap.mark(marks)
@@ -77,8 +83,8 @@ class Router:
         except GoalFailed as failure:
             if not self.zones or str(failure).startswith("RRT*"):
                 raise
-        yield
-        yield from plan(self.unfenced().copy(), start, goal, "astar", rng)  # raises if the map is the cause
+        unfenced = yield from self.unfenced()
+        yield from plan(unfenced, start, goal, "astar", rng)  # raises if the map is the cause
         raise GoalFailed(
             f"{name_at('the goal', goal)} is unreachable: a keep-out zone closes every way there"
         )
@@ -93,10 +99,13 @@ class GrowingRouter(Router):
         self.canvas = Site.unmapped().grid
         self._lay_out()
 
-    def unfenced(self) -> Costmap:
-        return Costmap(self.canvas, self.robot.body, margin_m(self.robot.safety), growing=True)
+    def unfenced(self) -> Generator[None, None, Costmap]:
+        costmap = Costmap(self.canvas, self.robot.body, margin_m(self.robot.safety), growing=True)
+        yield from costmap.refresh()
+        return costmap
 
     def cover(self, known: Grid, pose: Pose2, goal: Point2 | Pose2) -> None:
+        """Take the newest map, with room for the robot and its goal. Then refresh the costmap."""
         ends_m = np.array((pose[:2], goal[:2]))
         if known is self.known and all(self._is_well_inside(point) for point in self.canvas.in_cells(ends_m)):
             return

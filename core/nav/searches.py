@@ -31,11 +31,11 @@ MAX_NODES = 40_000
 def coarse_route(costmap: Costmap, start: Cell, goal: Cell) -> np.ndarray:
     """The nodes of the tile graph that join two passable cells, or none."""
     parts, counts, links = costmap.tiles()
-    ends = (
+    first, last = (
         np.array((row // TILE, column // TILE, parts[row, column] - 1), np.int64)
         for row, column in (start, goal)
     )
-    return tile_route(counts, links, *ends, OPEN_WEIGHT)
+    return tile_route(counts, links, first, last, OPEN_WEIGHT)
 
 
 def search_astar(
@@ -119,7 +119,7 @@ def search_rrt_star(
 def _draw(costmap: Costmap, cells: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
     """Samples (x, y, spacing). Half are the tightest of eight, since uniform ones seldom land in a door."""
     drawn = cells[rng.integers(len(cells), size=(SAMPLES_PER_SLICE, 8))]
-    rows, columns = np.divmod(drawn, costmap.room_m.shape[1])
+    rows, columns = np.unravel_index(drawn, costmap.room_m.shape)
     room_m = costmap.room_m[rows, columns]
     pick = np.abs(room_m - costmap.turn_m).argmin(axis=1)
     pick[::2] = 0

@@ -53,7 +53,9 @@ def test_a_revised_map_costs_what_a_new_one_would(seed):
         row : row + 30, :20
     ]
     revised, new = (Costmap(Grid(each, 0.05), ROVER, 0.07, growing=True) for each in (grid.cells, cells))
+    list(revised.refresh())
     revised.revise(cells)
+    list(revised.refresh()), list(new.refresh())
     assert np.array_equal(revised.weights, new.weights)
     assert all(map(np.array_equal, revised.tiles(), new.tiles()))
 
