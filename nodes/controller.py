@@ -7,13 +7,15 @@ from ..core.errors import GoalFailed
 from ..core.geometry import Pose2, arc
 from ..core.messages import topics
 from ..core.messages.motion import Velocity
-from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate
+from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate, Tracks
+from ..core.messages.sensors import LaserScan
+from ..core.nav.control import Following, Situation
 from ..core.nav.course import Course
-from ..core.nav.following import Follower, Following
-from ..core.nav.right_of_way import is_closing_in
+from ..core.nav.following import Follower
+from ..core.nav.tracking import Tracker
 from ..core.nav.zoned_following import ZonedFollower
 from ..core.runtime.node import Node
-from ..core.runtime.ports import Input, Output, serve
+from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.safety.obstacles import Obstacles
 from ..core.safety.sweep import STILL, Twist
@@ -21,6 +23,7 @@ from ..core.safety.sweep import STILL, Twist
 PERIOD_S = 0.05
 REJOIN_S = 0.8  # after a person's last command has expired
 MAX_PREDICTION_S = 0.2
+SIGHT_M = 4.0
 
 
 class Controller(Node):
@@ -32,10 +35,21 @@ class Controller(Node):
     safety = Input(topics.SAFETY)
     path = Input(topics.PATH)
     velocity = Output(topics.CMD_VELOCITY)
+    tracks = Output(topics.TRACKS)
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
         _ = setup.world.site.grid.clearance_m
+
+    def start(self) -> None:
+        self.tracker = Tracker(self.robot.base)
+
+    @on(topics.LIDAR)
+    def watch(self, scan: LaserScan) -> None:
+        """Between goals too, so that the robot sets off knowing who is about."""
+        if self.scan.fresh and (estimate := self.pose.fresh) and estimate.state == "tracking":
+            age_s = self.scan.age_s
+            self.tracker.add(scan, self._pose_at(estimate, age_s), self.now_s - age_s, estimate.angular_rps)
 
     @serve(topics.FOLLOW_PATH)
     async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
@@ -43,9 +57,9 @@ class Controller(Node):
             raise GoalFailed("the path has no points")
         course = Course.through(request.points_m)
         grid = None if self.mapping else self.site.grid
-        follower = Follower(self.robot, self.params, grid, course, request.final_yaw_rad)
+        follower = Follower(self.robot, self.params, grid, course, request.final_yaw_rad, self.rng)
         zoned = ZonedFollower(follower, self.site.landmarks)
-        self.obstacles, self.used_scan = Obstacles(self.robot), None
+        self.obstacles, self.used_scan = Obstacles(self.robot, SIGHT_M), None
         paused_until_s, last_pose_s = -math.inf, self.now_s
         used_path = self.path.latest
         try:
@@ -77,18 +91,15 @@ class Controller(Node):
             self.velocity.publish(Velocity())
 
     def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
-        scan = self.scan.fresh
+        scan, movers = self.scan.fresh, self.tracker.movers_at(self.now_s)
         if scan and scan is not self.used_scan:
-            self.used_scan, captured_s = scan, self.now_s - self.scan.age_s
-            scan_pose = self._pose_at(estimate, self.scan.age_s)
-            before = self.obstacles.seen_from(scan_pose)
-            self.obstacles.add(scan, scan_pose, captured_s)
-            grid = zoned.follower.grid
-            if grid and is_closing_in(grid, self.robot.body, scan_pose, before, self.obstacles.confirmed):
-                zoned.follower.give_way()
+            self.used_scan, age_s = scan, self.scan.age_s
+            self.obstacles.add(scan, self._pose_at(estimate, age_s), self.now_s - age_s)
+            self.tracks.publish(Tracks(movers=movers.clip(-1e8, 1e8)))
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
+        obstacles, sees_behind = self.obstacles.seen_from(pose), not len(self.obstacles.blind_edge)
         try:
-            return zoned.step(pose, actual, self.obstacles.seen_from(pose), PERIOD_S)
+            return zoned.step(Situation(pose, actual, obstacles, movers, sees_behind), PERIOD_S)
         except GoalFailed as failure:
             stop = status.intervention if (status := self.safety.fresh) else None
             raise GoalFailed(f"{failure}; {stop.cause}" if stop else str(failure)) from None

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ..errors import GoalFailed
-from ..geometry import Pose2
 from ..kernels.steering import room_along
 from ..messages.navigation import BLOCKED
 from ..safety.sweep import Twist, corner_speed_mps
 from ..world import Landmarks
-from .following import Follower
+from .control import Situation
+from .following import Follower, spot
 from .zones import Fence, SpeedLimits, approach_mps, braking_m
 
 
@@ -20,19 +20,20 @@ class ZonedFollower:
         self.limits = SpeedLimits(landmarks.speed_zones, follower.robot)
         self.fence: Fence | None = None
 
-    def step(self, pose: Pose2, actual: Twist, obstacles: np.ndarray, elapsed_s: float) -> Twist | None:
-        follower, robot = self.follower, self.follower.robot
+    def step(self, now: Situation, elapsed_s: float) -> Twist | None:
+        follower, robot, pose = self.follower, self.follower.robot, now.pose
         if not (self.keep_out or self.limits.zones):
-            return follower.step(pose, actual, obstacles, elapsed_s)
+            return follower.step(now, elapsed_s)
         fence = self.fence = self.fence or Fence.round(self.keep_out, robot, pose)
         if fence.is_breached(pose):
-            raise GoalFailed(f"{BLOCKED}: the robot is in a keep-out zone")
+            raise GoalFailed(f"{BLOCKED}: the robot is in a keep-out zone at {spot(pose)}")
         posts = fence.seen_from(pose)
+        now = now._replace(obstacles=np.vstack((now.obstacles, posts)), limit_mps=self.limits.at(pose))
         try:
-            twist = follower.step(pose, actual, np.vstack((obstacles, posts)), elapsed_s)
+            twist = follower.step(now, elapsed_s)
         except GoalFailed:
-            if follower.path_is_covered(pose.inverse(), posts):
-                raise GoalFailed(f"{BLOCKED}: a keep-out zone lies on the path") from None
+            if post := follower.pursuit.obstacle_on_path(follower.course, pose, posts):
+                raise GoalFailed(f"{BLOCKED}: a keep-out zone lies on the path at {spot(post)}") from None
             raise
         if twist is None or not (speed_mps := corner_speed_mps(robot.body, twist)):
             return twist

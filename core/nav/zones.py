@@ -110,15 +110,19 @@ class Fence:
         posts = self.start.inverse().apply(area.posts(self.start[:2], reach_m))
         if not len(posts) or area.is_within(body, self.start, 1e-3):
             return posts[:0]
-        low, high = (-body.back_m, -body.half_width_m), (body.front_m, body.half_width_m)
         gap_m, index = nearest(body, posts)
-        away = (posts[index] - np.clip(posts[index], low, high)) / gap_m
+        nudged = posts[index] + 1e-4 * np.eye(2)
+        away = (_gaps_m(body, nudged) - gap_m) / 1e-4  # the gap's gradient
         posts += away * (wanted_m - gap_m)
-        gaps_m = np.hypot(*(posts - np.clip(posts, low, high)).T)
+        gaps_m = _gaps_m(body, posts)
         return self.start.apply(posts[gaps_m > wanted_m - ELBOW_M / 2])
 
     def is_breached(self, pose: Pose2) -> bool:
         return any(area.is_within(self.robot.body, pose, 0.0) for area in self.closed)
+
+
+def _gaps_m(body: Body, points: np.ndarray) -> np.ndarray:
+    return np.array([nearest(body, point[None])[0] for point in points])
 
 
 class SpeedLimits:
@@ -127,6 +131,12 @@ class SpeedLimits:
         self.zones = [(Area(zone.outline), USED_SHARE * zone.max_speed_mps - HEADROOM_MPS) for zone in zones]
         count = min(math.ceil(braking_m(robot) / SLACK_M), 100)
         self.ahead_m = np.linspace(0, braking_m(robot), count + 1)
+
+    def at(self, pose: Pose2) -> float:
+        """The lowest limit where the robot's centre is."""
+        here = np.array([pose[:2]])
+        near = (zone for zone in self.zones if zone[0].may_be_within(pose, 0.0))
+        return min((limit_mps for area, limit_mps in near if not area.distances_m(here)[0]), default=math.inf)
 
     def share(self, pose: Pose2, twist: Twist, course: Course) -> float:
         """How much of a command keeps every point of the body to the limits, here and where it is heading.

@@ -27,6 +27,7 @@ class Obstacles:
     """The arrays lie in the base frame of the last scan's capture."""
 
     robot: Robot
+    min_reach_m: float = 0.0  # for a user that looks further than the gate
     odom_from_scan: Pose2 = ORIGIN
     captured_s: float = 0.0
     rows: np.ndarray = field(default_factory=lambda: np.zeros((0, 4)))
@@ -44,6 +45,7 @@ class Obstacles:
         beams = (scan.ranges_m, x_m, y_m, scan.angle_min_rad + yaw_rad, scan.angle_step_rad, min_m)
         # The robot drives on while a scan is in use, so it keeps more than the gate looks at.
         reach_m = 1.5 * lookahead_m(self.robot) + body.turning_radius_m + math.hypot(x_m, y_m)
+        reach_m = max(reach_m, self.min_reach_m)
         rows = np.zeros((len(scan.ranges_m) + len(old), 4))
         found = find_obstacles(*beams, max_m, reach_m, old, rows)
         kept = keep_unseen(*beams, max_m, reach_m, body.shape, old, rows[found:])

@@ -1,0 +1,209 @@
+"""One plan, played forward and priced in seconds lost. Everything lies in the base frame as it is now.
+
+A plan holds no wheel speeds. Each row tells a pursuit law how fast to go, how far beside the path to aim,
+and how far ahead. The law's feedback keeps a change to one row from spoiling all that follow, so few samples
+are needed, and each is smooth and within the base's limits.
+"""
+
+import math
+
+import numpy as np
+
+from .body import BACK, FRONT, HALF_WIDTH, RADIUS, gap
+from .jit import Matrix, Vector, inlined, routine
+from .point_bins import clearance_at
+
+SPEED, OFFSET, REACH = range(3)  # of a plan: m/s, m to the left, and a factor on the lookahead
+# `model` holds the robot and the settings.
+TOP, REVERSE, TURN, ACCEL, TURN_ACCEL, BRAKE, LATERAL, LOOKAHEAD_S, STOP, GUARD, LATENCY_S = range(11)
+COST, TROUBLE, THREAT, PROGRESS_M, WORK = range(5)  # what a rollout gives
+
+STEP_S = 0.1
+SPACING_M = 0.08  # of the path's points
+MIN_LOOKAHEAD_M = 0.25
+CREEP_MPS = 0.04
+PIVOT_PER_S = 2.0
+FACING_RAD, SIDEWAYS_RAD = 0.5, 1.1  # between these bearings the speed falls to zero
+
+# Costs are in seconds lost per second.
+LATER = 0.975  # what a step counts, against the one before
+ON_PATH_M, STRAY = 0.04, 0.5
+ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the gate's, and more with speed
+GATED, CRASH = 0.7, 4.0
+JERK = 0.08
+OFF_THE_MAP = 20.0
+PERSONAL_M, UNSURE_MPS, CROWDING = 0.45, 0.08, 5.0  # the clearance wanted from a mover, and more with time
+TOUCH_M, IN_THE_WAY, RUN_INTO = 0.15, 10.0, 30.0
+
+
+@inlined
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+@inlined
+def _on_path(path: Matrix, at_m: float, offset_m: float) -> tuple[float, float]:
+    """`path` has rows of x, y, the direction's cosine and sine, and the distance along it."""
+    at_m = _clip(at_m, 0.0, path[-1, 4])
+    i = min(int(at_m / SPACING_M + 0.5), len(path) - 1)
+    on_m, cos, sin = at_m - path[i, 4], path[i, 2], path[i, 3]
+    return path[i, 0] + on_m * cos - offset_m * sin, path[i, 1] + on_m * sin + offset_m * cos
+
+
+@routine
+def steer(
+    row: Vector,
+    path: Matrix,
+    model: Vector,
+    place: tuple[float, float, float, float, float],
+    speed_mps: float,
+    linear: float,
+    angular: float,
+    step_s: float,
+) -> tuple[float, float]:
+    """The twist that follows (`linear`, `angular`). `place` is x, y, cosine, sine and the progress."""
+    x_m, y_m, cos, sin, at_m = place
+    lookahead_m = row[REACH] * (MIN_LOOKAHEAD_M + model[LOOKAHEAD_S] * speed_mps)
+    aim_x_m, aim_y_m = _on_path(path, max(at_m, 0.0) + lookahead_m, row[OFFSET])
+    ahead_m = cos * (aim_x_m - x_m) + sin * (aim_y_m - y_m)
+    left_m = cos * (aim_y_m - y_m) - sin * (aim_x_m - x_m)
+    distance_m, wanted_mps = max(math.sqrt(ahead_m**2 + left_m**2), 1e-3), abs(row[SPEED])
+    if row[SPEED] < 0:  # the tail swings to the side that is aimed at
+        bearing_rad = -math.atan2(left_m, abs(ahead_m))
+    else:
+        bearing_rad = math.atan2(left_m, ahead_m)
+        to_go_m = max(path[-1, 4] - at_m, distance_m)
+        braking_mps2 = min(model[ACCEL], model[BRAKE] / 2) / 2
+        wanted_mps = min(wanted_mps, math.sqrt(2 * braking_mps2 * to_go_m), 1.5 * to_go_m + CREEP_MPS)
+    curvature = 2 * abs(left_m) / distance_m**2 + 1e-9
+    target_mps = min(wanted_mps, math.sqrt(model[LATERAL] / curvature), model[TURN] / curvature)
+    target_mps *= _clip((SIDEWAYS_RAD - abs(bearing_rad)) / (SIDEWAYS_RAD - FACING_RAD), 0.0, 1.0)
+    slower_mps, faster_mps = model[BRAKE] * step_s, model[ACCEL] * step_s
+    linear = _clip(
+        math.copysign(target_mps, row[SPEED]),
+        linear - (min(slower_mps, linear + faster_mps) if linear > 0 else faster_mps),
+        linear + (min(slower_mps, faster_mps - linear) if linear < 0 else faster_mps),
+    )
+    pivot_rps = PIVOT_PER_S * abs(bearing_rad) * min(wanted_mps / min(model[TOP], 0.25), 1.0)
+    target_rps = max(abs(linear) * curvature, pivot_rps)
+    target_rps = min(target_rps, model[TURN], math.sqrt(1.5 * model[TURN_ACCEL] * abs(bearing_rad)))
+    change_rps = model[TURN_ACCEL] * step_s
+    return linear, _clip(math.copysign(target_rps, bearing_rad), angular - change_rps, angular + change_rps)
+
+
+@inlined
+def _after_arc(
+    x_m: float, y_m: float, cos: float, sin: float, distance_m: float, turn_rad: float
+) -> tuple[float, float, float, float]:
+    """By the rational form of a rotation, which is near enough for short arcs and spares a sine."""
+    half = turn_rad / 2 * (1 + turn_rad * turn_rad / 12)
+    scale = 1 / (1 + half * half)
+    along, across = (1 - half * half) * scale, 2 * half * scale
+    ahead_m, left_m = distance_m * scale, distance_m * scale * half
+    x_m, y_m = x_m + cos * ahead_m - sin * left_m, y_m + sin * ahead_m + cos * left_m
+    return x_m, y_m, cos * along - sin * across, sin * along + cos * across
+
+
+@inlined
+def _threat(
+    movers: Matrix,
+    shape: Vector,
+    x_m: float,
+    y_m: float,
+    cos: float,
+    sin: float,
+    time_s: float,
+    speed_mps: float,
+) -> float:
+    """Standing in someone's way is bad, and moving there is worse."""
+    cost, wanted_m = 0.0, PERSONAL_M + UNSURE_MPS * time_s
+    for i in range(len(movers)):
+        dx_m, dy_m = movers[i, 0] + movers[i, 2] * time_s - x_m, movers[i, 1] + movers[i, 3] * time_s - y_m
+        if dx_m * dx_m + dy_m * dy_m < (shape[RADIUS] + movers[i, 4] + wanted_m) ** 2:
+            gap_m = gap(cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m, shape, math.inf) - movers[i, 4]
+            cost += CROWDING * max(1 - gap_m / wanted_m, 0.0) ** 2
+            if gap_m < TOUCH_M:
+                cost += IN_THE_WAY + RUN_INTO * min(speed_mps / 0.1, 1.0) / (1 + 4 * time_s * time_s)
+    return cost
+
+
+@inlined
+def _is_off_the_floor(
+    floor: np.ndarray, cells_from_base: Vector, shape: Vector, x_m: float, y_m: float
+) -> bool:
+    """`floor` is the map's clearance; one without cells allows everything."""
+    cos, sin = cells_from_base[2], cells_from_base[3]
+    column, row = cells_from_base[0] + cos * x_m - sin * y_m, cells_from_base[1] + sin * x_m + cos * y_m
+    if not (0 <= row < floor.shape[0] and 0 <= column < floor.shape[1]):
+        return floor.size > 0
+    return floor[int(row), int(column)] < shape[HALF_WIDTH]
+
+
+@routine
+def roll_out(
+    plan: Matrix, scene: tuple, model: Vector, shape: Vector, linear: float, angular: float, bound: float
+) -> tuple[float, float, float, float, int]:
+    """COST in all, the TROUBLE in it that is not mere travel, the THREAT in that, PROGRESS_M and WORK.
+
+    It gives up once the cost passes `bound`. The gate is played too: the base brakes while its arc would
+    end in something, and stands rather than enter the margin.
+    """
+    binned, starts, path, movers, floor, cells_from_base = scene
+    x_m, y_m, cos, sin, i, at_m, weight_s = 0.0, 0.0, 1.0, 0.0, 0, 0.0, STEP_S
+    lost = trouble = threat = 0.0
+    margin_m, work = clearance_at(binned, starts, shape, x_m, y_m, cos, sin, model[GUARD] + 0.01)
+    margin_m, swing_m = margin_m - 0.002, max(shape[FRONT], shape[BACK])
+    for step in range(-1, len(plan)):
+        moved_m = 0.0
+        if step >= 0:
+            was_mps, was_rps, place = linear, angular, (x_m, y_m, cos, sin, at_m)
+            linear, angular = steer(plan[step], path, model, place, abs(linear), linear, angular, STEP_S)
+            cost = (
+                JERK * ((linear - was_mps) / (model[ACCEL] * STEP_S)) ** 2 * (abs(linear) < abs(was_mps)) / 4
+            )
+            cost += JERK * ((angular - was_rps) / (model[TURN_ACCEL] * STEP_S)) ** 2
+            lost, cost = lost + weight_s * cost, 0.0
+            speed_mps = math.sqrt(
+                (abs(linear) + abs(angular) * shape[HALF_WIDTH]) ** 2 + (angular * swing_m) ** 2
+            )
+            if speed_mps > 1e-3:
+                stop_s = model[LATENCY_S] + speed_mps / (2 * model[BRAKE]) + model[STOP] / speed_mps
+                end = _after_arc(x_m, y_m, cos, sin, linear * stop_s, angular * stop_s)
+                gap_m, looked_at = clearance_at(binned, starts, shape, *end, 0.01)
+                work += looked_at
+                if gap_m < 0.01:
+                    share = max(1 - 1.5 * model[BRAKE] * STEP_S / speed_mps, 0.0)
+                    linear, angular, speed_mps = share * linear, share * angular, share * speed_mps
+                    cost += GATED * (1 - 10 * gap_m)
+                moved_m = (linear + was_mps) / 2 * STEP_S
+                end = _after_arc(x_m, y_m, cos, sin, moved_m, (angular + was_rps) / 2 * STEP_S)
+                elbow_m = ELBOW_M + ELBOW_S * speed_mps
+                gap_m, looked_at = clearance_at(binned, starts, shape, *end, model[GUARD] + elbow_m)
+                work += looked_at
+                cost += CRAMPED * speed_mps / model[TOP] * (1 - (gap_m - model[GUARD]) / elbow_m) ** 2
+                if gap_m < margin_m:
+                    cost, linear, angular, moved_m = cost + CRASH * speed_mps, 0.0, 0.0, 0.0
+                else:
+                    x_m, y_m, cos, sin = end
+            threat += weight_s * _threat(movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, speed_mps)
+            trouble += weight_s * cost
+
+        for _ in range(8):  # no further at once, so a path that comes back on itself is followed in order
+            on_m = (x_m - path[i, 0]) * path[i, 2] + (y_m - path[i, 1]) * path[i, 3]
+            if on_m < SPACING_M / 2 or i == len(path) - 1:
+                break
+            i += 1
+        dx_m, dy_m, before_m = x_m - path[i, 0], y_m - path[i, 1], at_m
+        at_m = min(path[i, 4] + dx_m * path[i, 2] + dy_m * path[i, 3], path[-1, 4])
+        if step < 0:
+            continue
+        stray_m = max(math.sqrt(max(dx_m**2 + dy_m**2 - (at_m - path[i, 4]) ** 2, 0.0)) - ON_PATH_M, 0.0)
+        trouble += weight_s * STRAY * stray_m
+        if stray_m > 0.1 and _is_off_the_floor(floor, cells_from_base, shape, x_m, y_m):
+            trouble += weight_s * OFF_THE_MAP
+        lost += weight_s * (1 - min(at_m - before_m, moved_m) / (model[TOP] * STEP_S))
+        weight_s, work = weight_s * LATER, work + 60 + 2 * len(movers)
+        if lost + trouble + threat > bound:
+            break
+    askew = 0.25 * (1 - cos * path[i, 2] - sin * path[i, 3])
+    return lost + trouble + threat + askew, trouble + threat, threat, at_m, work
