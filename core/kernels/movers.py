@@ -140,7 +140,8 @@ def _has_moved(track: Vector, cluster: Vector, ranges_m: Matrix, views: Matrix, 
         return True
     first, last, intruders = int(cluster[FROM]), int(cluster[TO]), 0
     for beam in range(first, last + 1, 1 + (last - first) // 8):
-        if (range_m := now_m[beam % int(view[BEAMS])]) > 0:
+        range_m = now_m[beam % int(view[BEAMS])]
+        if range_m > 0:
             x_m, y_m = _along_beam(view, beam, range_m)
             for old in range(len(views)):
                 if old != newest and views[old, BEAMS] and _sees_through(ranges_m[old], views[old], x_m, y_m):
@@ -160,7 +161,8 @@ def _mark(track: np.ndarray, cluster: Vector, view: Vector) -> None:
 def _nearest_row(rows: Matrix, count: int, x_m: float, y_m: float, within_m: float) -> int:
     best, least_m2 = -1, within_m**2
     for row in range(count):
-        if (distance_m2 := (rows[row, X] - x_m) ** 2 + (rows[row, Y] - y_m) ** 2) < least_m2:
+        distance_m2 = (rows[row, X] - x_m) ** 2 + (rows[row, Y] - y_m) ** 2
+        if distance_m2 < least_m2:
             best, least_m2 = row, distance_m2
     return best
 
