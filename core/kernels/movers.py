@@ -151,9 +151,12 @@ def _has_moved(track: Vector, cluster: Vector, ranges_m: Matrix, views: Matrix, 
 
 
 @routine
-def _mark(track: np.ndarray, cluster: Vector, view: Vector) -> None:
-    """Note a point on its surface, to look at again later."""
-    track[MARK_X], track[MARK_Y] = _along_beam(view, (cluster[FROM] + cluster[TO]) / 2, cluster[NEAREST_M])
+def _mark(track: np.ndarray, cluster: Vector, ranges_m: Vector, view: Vector) -> None:
+    """Note a return in its middle, to look at again later."""
+    beam = int(cluster[FROM] + cluster[TO]) // 2
+    while not ranges_m[beam % int(view[BEAMS])] > 0:
+        beam += 1
+    track[MARK_X], track[MARK_Y] = _along_beam(view, beam, ranges_m[beam % int(view[BEAMS])])
     track[MARK_S] = 0.0
 
 
@@ -206,7 +209,7 @@ def update_tracks(
             moved = fast and _has_moved(track, cluster, ranges_m, views, newest)
             track[PROOF] = min(max(track[PROOF] + (1.0 if moved else -DOUBT), 0.0), MAX_PROOF)
             if track[MARK_S] > MARK_AGE_S:
-                _mark(track, cluster, view)
+                _mark(track, cluster, ranges_m[newest], view)
         elif count < len(tracks):
             track, count = tracks[count], count + 1
             track[:] = 0.0
@@ -217,7 +220,7 @@ def update_tracks(
                 sigma_m**2,
                 1.0,
             )
-            _mark(track, cluster, view)
+            _mark(track, cluster, ranges_m[newest], view)
     kept = 0
     for row in range(count):
         track = tracks[row]

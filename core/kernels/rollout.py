@@ -32,8 +32,10 @@ ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the ga
 GATED, CRASH = 0.7, 4.0
 JERK = 0.08
 OFF_THE_MAP = 20.0
-PERSONAL_M, UNSURE_MPS, CROWDING = 0.45, 0.08, 5.0  # the clearance wanted from a mover, and more with time
-TOUCH_M, IN_THE_WAY, RUN_INTO = 0.15, 10.0, 30.0
+PERSONAL_M, UNSURE_MPS, CROWDING = 0.7, 0.0, 2.0  # the clearance wanted from a mover, and more with time
+# A touch is priced once, at its likeliest moment. It is far worse while moving, unless there is time to stop.
+TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.3, 0.03, 5.0, 40.0, 0.9
+TURN_SHOWS_S = 1.2  # by then the robot has seen a mover's turn, and acted on it
 
 
 @inlined
@@ -114,17 +116,21 @@ def _threat(
     sin: float,
     time_s: float,
     speed_mps: float,
-) -> float:
-    """Standing in someone's way is bad, and moving there is worse."""
-    cost, wanted_m = 0.0, PERSONAL_M + UNSURE_MPS * time_s
+) -> tuple[float, float]:
+    """The crowding per second, and the price of a touch now. A mover's last column is its likelihood."""
+    crowding, touch, wanted_m = 0.0, 0.0, PERSONAL_M + UNSURE_MPS * time_s
     for i in range(len(movers)):
         dx_m, dy_m = movers[i, 0] + movers[i, 2] * time_s - x_m, movers[i, 1] + movers[i, 3] * time_s - y_m
         if dx_m * dx_m + dy_m * dy_m < (shape[RADIUS] + movers[i, 4] + wanted_m) ** 2:
             gap_m = gap(cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m, shape, math.inf) - movers[i, 4]
-            cost += CROWDING * max(1 - gap_m / wanted_m, 0.0) ** 2
-            if gap_m < TOUCH_M:
-                cost += IN_THE_WAY + RUN_INTO * min(speed_mps / 0.1, 1.0) / (1 + 4 * time_s * time_s)
-    return cost
+            likelihood = movers[i, 5]
+            if likelihood == 1:
+                crowding += _clip(1 - gap_m / wanted_m, 0.0, 1.5) ** 2
+            else:
+                likelihood *= _clip(3 - 2 * time_s / TURN_SHOWS_S, 0.0, 1.0)
+            touch = max(touch, likelihood * _clip(1 - gap_m / (TOUCH_M + TOUCH_MPS * time_s), 0.0, 1.0) ** 2)
+    moving = (min(speed_mps / 0.05, 1.0) + speed_mps) / (1 + (time_s / TIME_TO_STOP_S) ** 6)
+    return CROWDING * crowding, touch * (IN_THE_WAY_S / (1 + time_s / 2) + RUN_INTO_S * moving)
 
 
 @inlined
@@ -150,9 +156,10 @@ def roll_out(
     """
     binned, starts, path, movers, floor, cells_from_base = scene
     x_m, y_m, cos, sin, i, at_m, weight_s = 0.0, 0.0, 1.0, 0.0, 0, 0.0, STEP_S
-    lost = trouble = threat = 0.0
+    lost = trouble = threat = worst_touch = 0.0
     margin_m, work = clearance_at(binned, starts, shape, x_m, y_m, cos, sin, model[GUARD] + 0.01)
     margin_m, swing_m = margin_m - 0.002, max(shape[FRONT], shape[BACK])
+    recent_mps = abs(linear) + abs(angular) * shape[RADIUS]
     for step in range(-1, len(plan)):
         moved_m = 0.0
         if step >= 0:
@@ -185,7 +192,12 @@ def roll_out(
                     cost, linear, angular, moved_m = cost + CRASH * speed_mps, 0.0, 0.0, 0.0
                 else:
                     x_m, y_m, cos, sin = end
-            threat += weight_s * _threat(movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, speed_mps)
+            crowding, touch = _threat(movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, max(speed_mps, recent_mps))
+            recent_mps = max(speed_mps, recent_mps - model[BRAKE] * STEP_S * 0.7)
+            threat, worst_touch = (
+                threat + weight_s * crowding + max(touch - worst_touch, 0.0),
+                max(touch, worst_touch),
+            )
             trouble += weight_s * cost
 
         for _ in range(8):  # no further at once, so a path that comes back on itself is followed in order
@@ -203,7 +215,7 @@ def roll_out(
             trouble += weight_s * OFF_THE_MAP
         lost += weight_s * (1 - min(at_m - before_m, moved_m) / (model[TOP] * STEP_S))
         weight_s, work = weight_s * LATER, work + 60 + 2 * len(movers)
-        if lost + trouble + threat > bound:
+        if lost + trouble + threat > bound or (at_m > path[-1, 4] - ON_PATH_M and stray_m == 0):
             break
     askew = 0.25 * (1 - cos * path[i, 2] - sin * path[i, 3])
     return lost + trouble + threat + askew, trouble + threat, threat, at_m, work

@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
+from .body import RADIUS
 from .jit import Field, Matrix, OutMatrix, Vector, helper, kernel, routine
 from .point_bins import sort_into_bins
 from .rollout import (
     COST,
     OFFSET,
+    PERSONAL_M,
     PROGRESS_M,
     REACH,
     REVERSE,
@@ -18,6 +20,7 @@ from .rollout import (
     THREAT,
     TOP,
     TROUBLE,
+    UNSURE_MPS,
     WORK,
     roll_out,
     steer,
@@ -26,13 +29,16 @@ from .track import point_at
 
 DRAWS = 6  # uniform numbers per sample
 CALM = 0.01  # with less trouble than this, plain pursuit is good enough
-SAMPLES_PER_TROUBLE, MIN_SAMPLES = 600.0, 12
+SAMPLES_PER_TROUBLE, MIN_SAMPLES = 200.0, 8
 MAX_WORK = 600_000  # points looked at, and the like: about a millisecond
 GAIN = 0.002  # what a change must win, or the command would wander among plans that are as good
 SWERVE_M, DODGE_M = 0.5, 1.6  # the largest offsets, among things that stand and things that move
 MIN_REACH, MAX_REACH = 0.5, 1.8
 TANGENT_M = 0.08
 ON_A_MOVER_M = 0.12
+TURNS = np.array(
+    ((0.0, 1.0), (0.8, 0.12), (-0.8, 0.12), (math.pi, 0.05))
+)  # that a mover may take, and how likely
 
 
 @helper
@@ -54,6 +60,25 @@ def _path_ahead(points_m: Matrix, along_m: Vector, from_m: float, to_m: float, f
 @routine
 def _turned(frame: Vector, x: float, y: float) -> tuple[float, float]:
     return frame[2] * x + frame[3] * y, frame[2] * y - frame[3] * x
+
+
+@helper
+def _futures(movers: Matrix, frame: Vector, radius_m: float, top_mps: float, horizon_s: float) -> np.ndarray:
+    """Each way that a mover may go which the robot could meet, in the base frame, with its likelihood."""
+    futures, count = np.empty((len(movers) * len(TURNS), 6)), 0
+    for i in range(len(movers)):
+        x_m, y_m = _turned(frame, movers[i, 0] - frame[0], movers[i, 1] - frame[1])
+        x_mps, y_mps = _turned(frame, movers[i, 2], movers[i, 3])
+        for turn in range(len(TURNS)):
+            cos, sin, future = math.cos(TURNS[turn, 0]), math.sin(TURNS[turn, 0]), futures[count]
+            future[0], future[1], future[4], future[5] = x_m, y_m, movers[i, 4], TURNS[turn, 1]
+            future[2], future[3] = cos * x_mps - sin * y_mps, sin * x_mps + cos * y_mps
+            can_meet = False
+            for time_s in (0.0, horizon_s / 3, horizon_s):
+                reach_m = radius_m + future[4] + PERSONAL_M + (top_mps + UNSURE_MPS) * time_s
+                can_meet |= (x_m + future[2] * time_s) ** 2 + (y_m + future[3] * time_s) ** 2 < reach_m**2
+            count += can_meet
+    return futures[:count]
 
 
 @helper
@@ -79,7 +104,7 @@ def _vary(plan: Matrix, draw: Vector, model: Vector, dodging: bool, out: OutMatr
         speed_mps, offset_m, reach = plan[step, SPEED], plan[step, OFFSET], plan[step, REACH]
         bump = max(1 - abs(step - draw[3] ** 2 * steps) / (2 + draw[4] * steps / 2), 0.0)
         if kind < (0.4 if dodging else 0.15):
-            speed_mps = top_mps if step > draw[3] * steps else top_mps * (0.5 + other)
+            speed_mps = top_mps if step > draw[3] * steps else top_mps * (0.2 + 1.3 * other)
             offset_m = (
                 0.0 if step > (0.2 + draw[4]) * steps else most_m * size * (1 if dodging else abs(size))
             )
@@ -129,11 +154,7 @@ def improve_plan(
     frame, and the path and movers in the map frame.
     """
     frame, (linear, angular, sent_mps, sent_rps, elapsed_s, from_m, to_m) = state[:4], state[8:15]
-    near = np.empty((len(movers), 5))
-    for i in range(len(movers)):
-        near[i, 0], near[i, 1] = _turned(frame, movers[i, 0] - frame[0], movers[i, 1] - frame[1])
-        near[i, 2], near[i, 3] = _turned(frame, movers[i, 2], movers[i, 3])
-        near[i, 4] = movers[i, 4]
+    near = _futures(movers, frame, shape[RADIUS], model[TOP], len(plan) * STEP_S)
     binned, starts = sort_into_bins(_standing(obstacles, near), shape)
     path = _path_ahead(
         points_m, along_m, from_m, min(to_m, from_m + model[TOP] * len(plan) * STEP_S + 6), frame

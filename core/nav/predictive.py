@@ -17,7 +17,7 @@ from .grid import Grid
 
 STEPS, STEPS_AMONG_MOVERS = 20, 35
 MAX_SAMPLES = 250
-REVERSE_MPS = 0.5
+REVERSE_MPS = 0.8
 STALLED_M = 0.35  # a plan that gains less than this has found no way on
 NO_FLOOR = np.zeros((0, 0), np.float32)
 

@@ -19,6 +19,13 @@ lidar:
   pose: [0.12, 0.0, 0.0]
   params: {field_of_view_rad: 4.7124, beams: 720, rate_hz: 20, range_max_m: 10}
 
+# Margins for a machine among things, not for one among people. The gate adds the braking distance to them.
+safety:
+  slow_m: 0.4
+  stop_m: 0.08
+  latch_m: 0.03  # three times the lidar's noise
+  crawl_mps: 0.2
+
 imu:
   driver: sim
 
