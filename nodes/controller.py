@@ -24,6 +24,7 @@ PERIOD_S = 0.05
 REJOIN_S = 0.8  # after a person's last command has expired
 MAX_PREDICTION_S = 0.2
 SIGHT_M = 4.0
+WARM_UP_S = 0.6  # the longest wait for the tracker, which a stack that has only just started needs
 
 
 class Controller(Node):
@@ -60,8 +61,9 @@ class Controller(Node):
         follower = Follower(self.robot, self.params, grid, course, request.final_yaw_rad, self.rng)
         zoned = ZonedFollower(follower, self.site.landmarks)
         self.obstacles, self.used_scan = Obstacles(self.robot, SIGHT_M), None
-        paused_until_s, last_pose_s = -math.inf, self.now_s
         used_path = self.path.latest
+        await self.until(lambda: self.tracker.is_ready, WARM_UP_S)
+        paused_until_s, last_pose_s = -math.inf, self.now_s
         try:
             while True:
                 status, estimate = self.safety.fresh, self.pose.fresh

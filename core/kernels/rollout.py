@@ -15,7 +15,8 @@ from .point_bins import clearance_at
 
 SPEED, OFFSET, REACH = range(3)  # of a plan: m/s, m to the left, and a factor on the lookahead
 # `model` holds the robot and the settings.
-TOP, REVERSE, TURN, ACCEL, TURN_ACCEL, BRAKE, LATERAL, LOOKAHEAD_S, STOP, GUARD, LATENCY_S = range(11)
+TOP, REVERSE, TURN, ACCEL, TURN_ACCEL, BRAKE, TURN_BRAKE = range(7)
+LATERAL, LOOKAHEAD_S, STOP, GUARD, LATENCY_S = range(7, 12)
 COST, TROUBLE, THREAT, PROGRESS_M, WORK = range(5)  # what a rollout gives
 
 STEP_S = 0.1
@@ -27,7 +28,7 @@ FACING_RAD, SIDEWAYS_RAD = 0.5, 1.1  # between these bearings the speed falls to
 
 # Costs are in seconds lost per second.
 LATER = 0.975  # what a step counts, against the one before
-ON_PATH_M, STRAY = 0.04, 0.5
+ON_PATH_M, NEAR_PATH_M, STRAY, LEAVE = 0.04, 0.08, 0.35, 4.0  # per metre off the path; more for the first bit
 ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the gate's, and more with speed
 GATED, CRASH = 0.7, 4.0
 JERK = 0.08
@@ -41,6 +42,13 @@ TURN_SHOWS_S = 1.2  # by then the robot has seen a mover's turn, and acted on it
 @inlined
 def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
+
+
+@inlined
+def _towards(speed: float, target: float, faster: float, slower: float) -> float:
+    down = min(slower, speed + faster) if speed > 0 else faster
+    up = min(slower, faster - speed) if speed < 0 else faster
+    return _clip(target, speed - down, speed + up)
 
 
 @inlined
@@ -80,17 +88,14 @@ def steer(
     curvature = 2 * abs(left_m) / distance_m**2 + 1e-9
     target_mps = min(wanted_mps, math.sqrt(model[LATERAL] / curvature), model[TURN] / curvature)
     target_mps *= _clip((SIDEWAYS_RAD - abs(bearing_rad)) / (SIDEWAYS_RAD - FACING_RAD), 0.0, 1.0)
-    slower_mps, faster_mps = model[BRAKE] * step_s, model[ACCEL] * step_s
-    linear = _clip(
-        math.copysign(target_mps, row[SPEED]),
-        linear - (min(slower_mps, linear + faster_mps) if linear > 0 else faster_mps),
-        linear + (min(slower_mps, faster_mps - linear) if linear < 0 else faster_mps),
+    linear = _towards(
+        linear, math.copysign(target_mps, row[SPEED]), model[ACCEL] * step_s, model[BRAKE] * step_s
     )
     pivot_rps = PIVOT_PER_S * abs(bearing_rad) * min(wanted_mps / min(model[TOP], 0.25), 1.0)
     target_rps = max(abs(linear) * curvature, pivot_rps)
     target_rps = min(target_rps, model[TURN], math.sqrt(1.5 * model[TURN_ACCEL] * abs(bearing_rad)))
-    change_rps = model[TURN_ACCEL] * step_s
-    return linear, _clip(math.copysign(target_rps, bearing_rad), angular - change_rps, angular + change_rps)
+    target_rps = math.copysign(target_rps, bearing_rad)
+    return linear, _towards(angular, target_rps, model[TURN_ACCEL] * step_s, model[TURN_BRAKE] * step_s)
 
 
 @inlined
@@ -192,7 +197,9 @@ def roll_out(
                     cost, linear, angular, moved_m = cost + CRASH * speed_mps, 0.0, 0.0, 0.0
                 else:
                     x_m, y_m, cos, sin = end
-            crowding, touch = _threat(movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, max(speed_mps, recent_mps))
+            crowding, touch = _threat(
+                movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, max(speed_mps, recent_mps)
+            )
             recent_mps = max(speed_mps, recent_mps - model[BRAKE] * STEP_S * 0.7)
             threat, worst_touch = (
                 threat + weight_s * crowding + max(touch - worst_touch, 0.0),
@@ -210,7 +217,7 @@ def roll_out(
         if step < 0:
             continue
         stray_m = max(math.sqrt(max(dx_m**2 + dy_m**2 - (at_m - path[i, 4]) ** 2, 0.0)) - ON_PATH_M, 0.0)
-        trouble += weight_s * STRAY * stray_m
+        trouble += weight_s * (STRAY * stray_m + LEAVE * min(stray_m, NEAR_PATH_M))
         if stray_m > 0.1 and _is_off_the_floor(floor, cells_from_base, shape, x_m, y_m):
             trouble += weight_s * OFF_THE_MAP
         lost += weight_s * (1 - min(at_m - before_m, moved_m) / (model[TOP] * STEP_S))

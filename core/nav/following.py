@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import GoalFailed
 from ..geometry import Point2, Pose2, wrap_angle
 from ..kernels.rollout import CREEP_MPS, MIN_LOOKAHEAD_M
-from ..kernels.steering import room_along
+from ..kernels.steering import MARGIN, room_along
 from ..messages.navigation import BLOCKED
 from ..robot import Robot
 from ..safety.gate import RESUME_M
@@ -22,11 +22,15 @@ from .control import Following, Situation
 from .course import Course
 from .grid import Grid
 from .manoeuvre import Manoeuvre, Target, find_manoeuvre
+from .meeting import Meeting
 from .predictive import Predictor
 from .pursuit import FACING_RAD, Pursuit
 
 PLACING_M = 0.4  # the end of a leg, which pursuit drives
-GIVE_WAY_M, GIVE_WAY_S, CLOSING_MPS = 0.7, 0.5, 0.25
+REACTION_S, BLIND_REACTION_S = (
+    0.35,
+    1.0,
+)  # how early the robot stands for a mover; pursuit has no other answer
 # Each search for a manoeuvre: its step, and whether it is cautious. Fine steps fit into less room, and
 # coarse ones reach further.
 SEARCHES = ((0.05, True), (0.025, False), (0.15, True), (0.08, False))
@@ -41,11 +45,12 @@ class Follower:
     final_yaw_rad: float | None = None
     rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
     sent: Twist = STILL
+    at_corner: bool = False  # which is turned in place
     placed: bool = False  # at the end of the path, with only the heading left
     manoeuvre: Manoeuvre | None = None
     failed_searches: int = 0
     now_s: float = 0.0  # counts only the time spent following
-    stand_until_s: float = 0.0
+    stand_until_s: float = 0.0  # before the next search
     covered_s: float = math.inf  # since when something has stood on the path
     last_progress_s: float = 0.0
     least_left_m: float = math.inf
@@ -55,11 +60,12 @@ class Follower:
         self.rules, self.cautious_rules = self.pursuit.rules, self.pursuit.cautious_rules
         if self.settings.algorithm == "predictive":
             self.predictor = Predictor(self.robot, self.settings, self.grid, self.rng)
+        self.meeting = Meeting(self.robot, REACTION_S if self.predictor else BLIND_REACTION_S)
 
     def interrupt(self) -> None:
         """Someone else has had the robot, so what was under way no longer applies."""
-        self.pursuit.turning, self.placed, self.manoeuvre, self.sent = False, False, None, STILL
-        self.failed_searches, self.covered_s, self.least_left_m = 0, math.inf, math.inf
+        self._start_afresh()
+        self.placed, self.sent, self.least_left_m = False, STILL, math.inf
 
     def reroute(self, course: Course) -> None:
         """Go on along another path. A shorter or longer one is neither progress nor a setback."""
@@ -71,9 +77,15 @@ class Follower:
         self.now_s += elapsed_s
         self.course.advance(now.pose)
         self._watch_progress(now.pose)
-        twist = self._predict(now, elapsed_s) or self._creep(now)
+        if twist := self.meeting.step(now, elapsed_s):
+            self._start_afresh()
+        else:
+            twist = self._predict(now, elapsed_s) or self._creep(now)
         self.sent = self._within_limits(twist or STILL)
         return twist and self.sent
+
+    def _start_afresh(self) -> None:
+        self.pursuit.turning, self.manoeuvre, self.failed_searches, self.covered_s = False, None, 0, math.inf
 
     def _watch_progress(self, pose: Pose2) -> None:
         left_m = self.course.left_m + pose.distance_to(self.course.ahead(0.0))
@@ -84,27 +96,18 @@ class Follower:
 
     def _predict(self, now: Situation, elapsed_s: float) -> Twist | None:
         """None leaves the step to pursuit or a manoeuvre."""
-        if self.predictor is None:
-            if self._is_closed_in_on(now):
-                self.stand_until_s = max(self.stand_until_s, self.now_s + GIVE_WAY_S)
+        committed = (
+            self.manoeuvre or self.pursuit.turning or self.at_corner or self.course.leg_left_m < PLACING_M
+        )
+        if self.predictor is None or (committed and not len(now.movers)):
             return None
-        committed = self.manoeuvre or self.pursuit.turning or self.course.leg_left_m < PLACING_M
-        if committed and not len(now.movers):
+        if nearest(self.robot.body, now.obstacles)[0] < self.cautious_rules[MARGIN]:
             return None
         twist, dodging, stalled = self.predictor.advise(self.course, now, self.sent, elapsed_s)
         if not dodging and (committed or stalled or self._gate_stops(twist, now)):
             return None
-        self.pursuit.turning, self.manoeuvre, self.failed_searches, self.covered_s = False, None, 0, math.inf
+        self._start_afresh()
         return twist
-
-    def _is_closed_in_on(self, now: Situation) -> bool:
-        """The gate looks only along the robot's own motion, so it can't tell."""
-        for x_m, y_m, x_mps, y_mps, radius_m in now.movers.tolist():
-            track = now.pose.inverse().apply(np.array(((x_m, y_m), (x_m + x_mps / 10, y_m + y_mps / 10))))
-            gap_m, then_m = (nearest(self.robot.body, point[None])[0] - radius_m for point in track)
-            if gap_m < GIVE_WAY_M and gap_m - then_m > CLOSING_MPS / 10:
-                return True
-        return False
 
     def _creep(self, now: Situation) -> Twist | None:
         course, settings = self.course, self.settings
@@ -127,12 +130,13 @@ class Follower:
                 return self._plan_manoeuvre(now)
         if not course.on_last_leg:
             course.begin_next_leg()
+            self.at_corner = True
             return STILL
         self.placed = True
         return self._finish(now)
 
     def _pursue(self, now: Situation) -> Twist | None:
-        twist = self.pursuit.drive(self.course, now)
+        twist, self.at_corner = self.pursuit.drive(self.course, now), False
         self.covered_s = min(self.covered_s, self.now_s) if self.pursuit.waiting else math.inf
         if self.now_s - self.covered_s > self.settings.obstacle_wait_s:
             obstacle = self.pursuit.obstacle_on_path(self.course, now.pose, now.obstacles) or now.pose

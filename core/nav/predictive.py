@@ -40,7 +40,13 @@ class Predictor:
     def __post_init__(self) -> None:
         base, safety, settings = self.robot.base, self.robot.safety, self.settings
         self.top_mps = min(settings.speed_mps or math.inf, base.max_speed_mps)
-        limits = base.max_turn_rps, base.accel_mps2, base.turn_accel_rps2, base.brake_mps2
+        limits = (
+            base.max_turn_rps,
+            base.accel_mps2,
+            base.turn_accel_rps2,
+            base.brake_mps2,
+            max(base.turn_accel_rps2, base.brake_mps2 / base.track_m),
+        )
         tracking = settings.lateral_accel_mps2 or base.accel_mps2, settings.lookahead_s
         self.model = np.array((0, 0, *limits, *tracking, safety.stop_m, safety.latch_m + GUARD_M, LATENCY_S))
         self.plan = np.tile((self.top_mps, 0.0, 1.0), (STEPS_AMONG_MOVERS, 1))

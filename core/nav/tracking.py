@@ -13,7 +13,7 @@ from ..robot import BaseSpec
 REACH_M = 8.0
 MAX_TRACKS = 256
 MAX_BEAMS = 1500  # a finer scan is thinned
-RECENT_SCANS = 8
+RECENT_SCANS, TELLING_SCANS = 8, 5
 MIN_PERIOD_S = 0.07  # faster scans are skipped, so that the recent ones span enough time to show motion
 MAX_GAP_S = 0.6
 JUMP_M, JUMP_RAD = 0.15, 0.1  # beyond what the base can drive, the pose has been corrected
@@ -50,6 +50,11 @@ class Tracker:
         self.count = update_tracks(*recent, reach_m, elapsed_s, self.tracks, self.count, *scratch)
         movers = np.zeros((self.count, 5))
         self.movers = movers[: list_movers(self.tracks[: self.count], movers)]
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether it has had enough scans to tell what moves."""
+        return np.count_nonzero(self.views[:, BEAMS]) >= TELLING_SCANS
 
     def movers_at(self, now_s: float) -> np.ndarray:
         """Rows of x, y, velocity in x and y, and radius, in the map frame."""

@@ -1,0 +1,98 @@
+"""Meeting someone at close quarters: stand before they arrive, and if they then wait, step out of their lane.
+
+The gate looks only along the robot's own motion, so it can't tell that someone is coming.
+"""
+
+import cmath
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.aside import travel_to_clear
+from ..kernels.steering import MARGIN, room_along
+from ..robot import Robot
+from ..safety.gate import RESUME_M
+from ..safety.sweep import STILL, Twist, corner_speed_mps, nearest
+from .control import Situation, gate_rules
+
+WALKING_MPS = 0.3  # what is slower may be someone who waits for the robot to leave, and edges after it
+SPARE_M = 0.05  # added to `latch_m`
+CLOSING_M = 0.04
+MOMENTS = np.linspace(0, 1, 8)
+STAND_S = 0.3
+MAX_ASIDE_M = 2.0
+WIDER_M = 0.03  # for errors of the lane
+ARCS = [Twist(way, turn) for way in (1, -1) for turn in (0, 0.7, -0.7, 1.5, -1.5, 2.5, -2.5, 4, -4, 8, -8)]
+
+
+class Lane(NamedTuple):
+    """In the map frame."""
+
+    through: complex
+    direction: complex
+    radius_m: float
+
+
+@dataclass
+class Meeting:
+    robot: Robot
+    reaction_s: float  # how long before a mover arrives the robot stands
+    stand_s: float = 0.0
+    lane: Lane | None = None
+    aside: Twist | None = None
+
+    def __post_init__(self) -> None:
+        self.rules = gate_rules(self.robot)
+
+    def step(self, now: Situation, elapsed_s: float) -> Twist | None:
+        """The command, or None if nobody is that near."""
+        self.stand_s -= elapsed_s
+        if lane := self._about_to_meet(now):
+            self.stand_s, self.lane, self.aside = STAND_S, lane, None
+        if self.stand_s > 0:
+            return STILL
+        if self.lane:
+            self.aside = self._step_aside(self.lane, now)
+            self.lane = self.aside and self.lane
+        return self.aside and self.aside.scaled(
+            self.robot.safety.crawl_mps / corner_speed_mps(self.robot.body, self.aside)
+        )
+
+    def _about_to_meet(self, now: Situation) -> Lane | None:
+        body, (linear_mps, angular_rps) = self.robot.body, now.actual
+        horizon_s = self.reaction_s + corner_speed_mps(body, now.actual) / self.robot.base.brake_mps2
+        for x_m, y_m, x_mps, y_mps, radius_m in now.movers.tolist():
+            place, velocity = complex(x_m - now.pose.x_m, y_m - now.pose.y_m), complex(x_mps, y_mps)
+            within_m, speed_mps = radius_m + self.robot.safety.latch_m + SPARE_M, abs(velocity)
+            reach_m = body.turning_radius_m + within_m + (speed_mps + abs(linear_mps)) * horizon_s
+            if abs(place) > reach_m or speed_mps < WALKING_MPS:
+                continue
+            times_s = horizon_s * MOMENTS
+            turns = np.exp(-0.5j * angular_rps * times_s)
+            way = (place + velocity * times_s) * cmath.rect(1, -now.pose.yaw_rad)
+            track = ((way * turns - linear_mps * times_s) * turns).view(float).reshape(-1, 2)
+            if nearest(body, track)[0] < min(within_m, nearest(body, track[:1])[0] - CLOSING_M):
+                return Lane(complex(x_m, y_m), velocity / speed_mps, radius_m)
+        return None
+
+    def _step_aside(self, lane: Lane, now: Situation) -> Twist | None:
+        """The arc that clears the lane soonest. It keeps to one while the gate allows that."""
+        body, (gap_m, index) = self.robot.body, nearest(self.robot.body, now.obstacles)
+        if gap_m > self.rules[MARGIN] + SPARE_M:
+            return None
+        turn = cmath.rect(1, -now.pose.yaw_rad)
+        direction, through = lane.direction * turn, (lane.through - complex(*now.pose[:2])) * turn
+        if abs(((complex(*now.obstacles[index]) - through) / direction).imag) > lane.radius_m + SPARE_M:
+            return None  # what is so near is not the walker
+        if self.aside and room_along(now.obstacles, self.rules, *self.aside, RESUME_M) > RESUME_M / 3:
+            return self.aside
+        behind = through - direction * ((through / direction).real + 2 * body.turning_radius_m + 1)
+        row = np.array((behind.real, behind.imag, direction.real, direction.imag, lane.radius_m + WIDER_M))
+        best, least_m = None, math.inf
+        for arc in ARCS:
+            travel_m = travel_to_clear(row, body.shape, *arc, gap_m, MAX_ASIDE_M) + RESUME_M
+            if travel_m < least_m and room_along(now.obstacles, self.rules, *arc, travel_m) >= travel_m:
+                best, least_m = arc, travel_m
+        return best
