@@ -98,7 +98,7 @@ class Explorer(Node):
             )
         except GoalFailed as failure:
             floor_m2 = self.map.latest.floor_m2 if self.map.latest else 0.0
-            raise type(failure)(f"exploring ended with {floor_m2:.0f} m² mapped: {failure}") from None
+            raise type(failure)(f"{failure} ({floor_m2:.0f} m² mapped so far)") from None
         finally:
             self._run = None
 

@@ -56,7 +56,7 @@ def up(
         A built-in name, a world file or a ROS map's YAML. By default the robot file's.
         With --map or --mapping, only the simulator has it.
     map
-        A folder that `zenrig save-map` wrote, or any world: all that the robot knows.
+        A folder that `zenrig save-map` wrote, a world file or a ROS map's YAML: all that the robot knows.
     mapping
         Make a map while driving, from nothing or onward from --map. It is saved as it grows.
     start
@@ -111,10 +111,8 @@ def _choose_files(robot_file: Document, world: str | None, map: str | None, mapp
 
     if not (map or mapping):
         return _Files(file_of(world or world_of(robot_file)), None)
-    # A saved map that is named like a built-in world is still the one that is meant.
-    known = (
-        file_of(f"./{map}" if (Path(map) / WORLD_FILE).is_file() and "/" not in map else map) if map else None
-    )
+    # A map is always a path, so a folder named like a built-in world is still the one that is meant.
+    known = file_of(str(Path(map).expanduser().absolute())) if map else None
     if robot_file.validate(Robot).simulated:
         return _Files(known, file_of(world or world_of(robot_file)))
     if world:

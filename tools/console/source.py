@@ -17,7 +17,7 @@ from ...core.runtime.setup import Setup
 from ...core.skills.client import import_code, join_bus
 from ...core.world import Site
 from ..tap import Heard, check
-from ..timeline import Timeline
+from ..timeline import Timeline, decode
 from ..traffic import Traffic
 
 KEPT_MESSAGES = 1500  # of each topic: 30 s at 50 Hz
@@ -74,10 +74,14 @@ class Recorded(Source):
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.setup = timeline, timeline.setup
         self.start_s = timeline.start_s
-        # It opens once there is a robot to show.
+        # It opens once there is a robot to show, and a map.
         wanted = (topics.POSE.name, topics.SAFETY.name)
         firsts = (timeline.between(name, self.start_s, self.start_s + 5)[:1] for name in wanted)
         self.now_s = max((first[0].time_s for first in firsts if first), default=self.start_s)
+        for stored in timeline.between(topics.MAP.name, self.start_s, self.start_s + 5):
+            if self.setup.mapping and (update := decode(topics.MAP, stored)) and update.floor_m2:
+                self.now_s = max(self.now_s, stored.time_s)
+                break
 
     @property
     def topics(self) -> list[str]:

@@ -48,7 +48,7 @@ class GoalPanel(Panel):
         errands = [
             f"{noun}: {one.text}" for noun, goal in ERRANDS.items() if (one := self.source.under_way(goal))
         ]
-        self._errand.text, self._errand_row.visible = " · ".join(errands), bool(errands)
+        self._errand.text, self._errand_row.visible = sentence(" · ".join(errands)), bool(errands)
         self._route_buttons.visible = live and self.source.under_way(topics.ROUTE) is not None
         self._cancel.visible = live and bool(errands or self.source.under_way(topics.GO_TO))
         self._pose.text = (

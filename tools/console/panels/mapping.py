@@ -48,7 +48,9 @@ class MappingPanel(Panel):
         if status is None or status.state == "running":
             self._explored.text = ""
         else:
-            self._explored.text = status.result.summary() if status.result else sentence(f"{status.text}.")
+            self._explored.text = (
+                status.result.summary() if status.result else sentence(f"ended: {status.text}.")
+            )
 
     async def _name_place(self) -> None:
         name, self._place.value = self._place.value or "", ""
