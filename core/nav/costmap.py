@@ -20,7 +20,8 @@ from ..kernels.tiles import PARTS, TILE, link_tiles
 from .grid import FREE, OCCUPIED, UNKNOWN, Grid
 
 OPEN_WEIGHT, TIGHTEST_WEIGHT, MAX_WEIGHT = 8, 80, 255
-UNKNOWN_SURCHARGE = 2
+UNKNOWN_SURCHARGE = 1
+SHADOW_SURCHARGE = 32  # more, for unknown ground right beside a wall: an obstacle goes on behind its face
 ROOMY_M = 0.45  # with this much room round the turning circle, a cell is open space
 CELLS_PER_SLICE = 500_000
 NO_POINTS = np.empty((0, 2))
@@ -134,7 +135,8 @@ class Costmap:
         away = cells_to_nearest(cells[window(outer_low, high + self._reach)] == OCCUPIED)
         away = np.minimum(away[window(low - outer_low, high - outer_low)], self._reach)
         self.static_m[inner] = (away + 0.25) * self.grid.resolution_m
-        unknown = (cells[inner] == UNKNOWN).view(np.uint8) * np.uint8(UNKNOWN_SURCHARGE)
+        doubt = UNKNOWN_SURCHARGE + SHADOW_SURCHARGE * (1 - away / self._reach)
+        unknown = doubt.astype(np.uint8) * (cells[inner] == UNKNOWN)
         self._surcharges[inner] = np.maximum(self._slow[inner], unknown)
 
     def _inflate(self, dirty: np.ndarray) -> None:
