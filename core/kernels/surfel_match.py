@@ -17,7 +17,8 @@ Indices = Annotated[np.ndarray, array(np.int32, 1)]
 OutIndices = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 
 CELL_M, SIDE = 0.3, 128
-MERGE_M = 0.07
+MERGE_M, MAX_REACH_M = 0.07, 0.45
+ALIKE = 0.7  # the cosine between two normals
 POINT_SIGMA_M = 0.025
 INDEPENDENT_POINTS = 60  # neighbouring points share their errors, so more of them add no certainty
 FINAL_WIDTH_M = 0.08
@@ -71,7 +72,9 @@ def merge_surfels(
 
 
 @inlined
-def _nearest(merged: np.ndarray, heads: np.ndarray, links: np.ndarray, surfel: tuple, reach_m: float) -> int:
+def _nearest(
+    merged: np.ndarray, heads: np.ndarray, links: np.ndarray, surfel: tuple, reach_m: float, min_cos: float
+) -> int:
     """The nearest that faces the same way, so that the two sides of a wall are never confused; or -1."""
     x, y, nx, ny = surfel
     best, best_m2, flat = -1, reach_m**2, nx != 0 or ny != 0
@@ -81,7 +84,7 @@ def _nearest(merged: np.ndarray, heads: np.ndarray, links: np.ndarray, surfel: t
             while other >= 0:
                 distance_m2 = (merged[other, 0] - x) ** 2 + (merged[other, 1] - y) ** 2
                 if distance_m2 < best_m2 and (
-                    not flat or nx * merged[other, 2] + ny * merged[other, 3] > 0.7
+                    not flat or nx * merged[other, 2] + ny * merged[other, 3] > min_cos
                 ):
                     best, best_m2 = other, distance_m2
                 other = links[other]
@@ -138,7 +141,7 @@ def match_surfels(
         cos, sin, count, matched = math.cos(pose[2]), math.sin(pose[2]), 0, 0.0
         for index in range(len(surfels)):
             surfel = x, y, sx, sy = placed(surfels, index, pose, cos, sin)
-            other = _nearest(merged, heads, links, surfel, min(2 * width_m, 0.45))
+            other = _nearest(merged, heads, links, surfel, min(2 * width_m, MAX_REACH_M), ALIKE)
             if other < 0:
                 continue
             dx, dy = x - merged[other, 0], y - merged[other, 1]
@@ -170,7 +173,23 @@ def match_surfels(
             return 0.0, 0.0
         for i in range(3):
             pose[i] += step[i]
-        if width_m == FINAL_WIDTH_M and moved_m < 0.002:
+        if width_m == FINAL_WIDTH_M and moved_m < 0.001:
             break
         width_m = max(min(width_m, max(0.5 * width_m, 2 * moved_m)) * 0.9, FINAL_WIDTH_M)
     return matched / max(len(surfels), 1), support
+
+
+@kernel
+def grade_surfels(
+    merged: Field, heads: Indices, links: Indices, surfels: Field, pose: Vector, grades: OutVector
+) -> None:
+    """1 for a surfel that lies on the submap, -1 for one that only lies near it, and 0 where the submap has a gap."""
+    cos, sin = math.cos(pose[2]), math.sin(pose[2])
+    for index in range(len(surfels)):
+        surfel = x, y, _, _ = placed(surfels, index, pose, cos, sin)
+        other = _nearest(merged, heads, links, surfel, 0.25, ALIKE)
+        if other >= 0:
+            miss_m = merged[other, 2] * (x - merged[other, 0]) + merged[other, 3] * (y - merged[other, 1])
+            grades[index] = 1.0 if abs(miss_m) < 1.5 * FINAL_WIDTH_M else -1.0
+        else:  # the back of a thin wall is no contradiction
+            grades[index] = -1.0 if _nearest(merged, heads, links, surfel, MAX_REACH_M, -ALIKE) >= 0 else 0.0

@@ -13,7 +13,7 @@ OutHorizon = Annotated[np.ndarray, array(np.float32, 1, writable=True)]
 OutFlags = Annotated[np.ndarray, array(np.bool_, 1, writable=True)]
 
 MAX_RANGE_M = 40.0
-SPACING_M = 0.06  # consecutive points closer than this are averaged
+SPACING_M = 0.05  # consecutive points closer than this are averaged
 PATCH_M = 0.22  # a normal comes from the points within this
 MAX_GAP_M = 1.5  # between the points of a wall that is seen from far, or at a grazing angle
 FILL_M = 0.15
@@ -28,10 +28,15 @@ def _gap(points: np.ndarray, a: int, b: int) -> float:
 
 @routine
 def _thin(points_m: np.ndarray, eye: np.ndarray, thinned: np.ndarray) -> int:
+    """Points are grouped by bearing. By their distances, noise would choose the groups and bend the map."""
     count, first = 0, 0
     while first < len(points_m):
         last, x, y = first + 1, points_m[first, 0], points_m[first, 1]
-        while last < len(points_m) and _gap(points_m, first, last) < SPACING_M:
+        ray_x, ray_y = x - eye[0], y - eye[1]
+        limit_m2 = SPACING_M * math.sqrt(ray_x * ray_x + ray_y * ray_y)
+        while last < len(points_m) and _gap(points_m, first, last) < PATCH_M:
+            if abs(ray_x * (points_m[last, 1] - eye[1]) - ray_y * (points_m[last, 0] - eye[0])) > limit_m2:
+                break
             last, x, y = last + 1, x + points_m[last, 0], y + points_m[last, 1]
         x, y, first = x / (last - first), y / (last - first), last
         if (x - eye[0]) ** 2 + (y - eye[1]) ** 2 < MAX_RANGE_M**2:

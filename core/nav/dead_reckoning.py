@@ -133,7 +133,7 @@ class DeadReckoning:
             ratio = pose.distance_to(self._scale_from[1]) / reckoned_m
             self._scale_from, self._scale_lessons = (mark, pose), self._scale_lessons + 1
             error = min(max(ratio - 1, -0.1), 0.1)
-            scale = self.wheel_scale * (1 + error / min(self._scale_lessons + 1, 20))
+            scale = self.wheel_scale * (1 + error / min(self._scale_lessons + 1, 50))
             self.wheel_scale = min(max(scale, SCALE_LIMITS[0]), SCALE_LIMITS[1])
 
         if not self._bias_from or self._wheels_only_s > self._bias_from[0].time_s:

@@ -1,18 +1,22 @@
 """The scans that the map is made of, each with its pose in the graph."""
 
+import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from ..geometry import ORIGIN, Pose2
 from ..nav.grid import Grid
+from ..nav.pose_filter import near
 from .pose_graph import Edge, PoseGraph
 from .prior_map import PriorMap
-from .submap import Submap
+from .submap import Match, Submap
 from .sweep import Sweep
 
 START = 0  # the pose that the map began at; it has no scan
 SUBMAP_KEYFRAMES = 14
+STEP_TOLERANCE = 50.0  # a step from one keyframe to the next is wrong less often than a link
+SLIDE_M = 0.5
 # What matching can't get under, however good the fit: walls are rough, and lidars tilt.
 MATCH_COVARIANCE = np.diag((0.008**2, 0.008**2, 0.002**2))
 
@@ -25,13 +29,32 @@ class Keyframes:
         self.graph.add_pose(start, held=True)
         self._prior = prior and PriorMap(prior)
         self._sweeps: dict[int, Sweep] = {}
+        self._neighbours: dict[int, list[int]] = {}
+        self._loose_links: list[tuple[int, int]] = []  # the newer keyframe, and the edge's number
 
     def add(self, sweep: Sweep, parent: int, parent_from_base: Pose2, covariance: np.ndarray) -> int:
         index = self.graph.add_pose(self.graph.pose(parent) @ parent_from_base)
         covariance = covariance + MATCH_COVARIANCE
-        self.graph.add_edge(Edge(parent, index, parent_from_base, np.linalg.inv(covariance), covariance))
+        self.graph.add_edge(
+            Edge(parent, index, parent_from_base, np.linalg.inv(covariance), covariance), STEP_TOLERANCE
+        )
         self._sweeps[index] = sweep
+        self._join(parent, index)
         return index
+
+    def link(self, edge: Edge) -> None:
+        number = self.graph.add_edge(edge)
+        if not edge.is_firm:
+            self._loose_links.append((edge.b, number))
+            return
+        self._join(edge.a, edge.b)
+        # Links that fixed only a corridor's side would keep the stretch before from sliding into its place.
+        stretch, newer = [], edge.b
+        while self._loose_links and newer - self._loose_links[-1][0] <= SUBMAP_KEYFRAMES:
+            newer, number = self._loose_links.pop()
+            stretch.append(number)
+        if stretch and not near(self.graph.implied(edge), self.graph.pose(edge.b), SLIDE_M, math.pi):
+            self.graph.mute(stretch)
 
     def sweep(self, index: int) -> Sweep:
         if self._prior and index not in self._sweeps:
@@ -59,7 +82,7 @@ class Keyframes:
             return nearest[distances_m[nearest] < np.inf].tolist()
         members = [centre]
         for member in members:
-            for other in self.graph.neighbours(member):
+            for other in reversed(self._neighbours[member]):
                 if not (held[other] or other in members or other in without):
                     members.append(other)
             if len(members) >= SUBMAP_KEYFRAMES:
@@ -73,3 +96,12 @@ class Keyframes:
 
     def submap(self, members: Sequence[int], frame: Pose2 | None = None) -> Submap:
         return Submap([(pose, sweep.surfels) for pose, sweep in self.placed(members, frame)])
+
+    def _join(self, a: int, b: int) -> None:
+        self._neighbours.setdefault(a, []).append(b)
+        self._neighbours.setdefault(b, []).append(a)
+
+
+def edge_of(old: int, new: int, match: Match, prior_information: np.ndarray) -> Edge:
+    information = np.linalg.solve(np.eye(3) + match.information @ MATCH_COVARIANCE, match.information)
+    return Edge(old, new, match.pose, information, np.linalg.inv(information + prior_information))

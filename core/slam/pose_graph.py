@@ -8,9 +8,10 @@ from scipy.sparse import csc_array
 from scipy.sparse.linalg import splu
 
 from ..geometry import Pose2, wrap_angle
-from ..kernels.pose_graph import EDGE_COLUMNS, linearise, spread_doubt
+from ..kernels.pose_graph import COVARIANCE, EDGE_COLUMNS, INFORMATION, linearise, spread_doubt
 
-LINK_TOLERANCE = 12.0  # the squared error, in sigmas, at which a loop closure has lost half its weight
+TOLERANCE = 12.0  # the squared error, in sigmas, at which an edge has lost half its weight
+FIRM_M = 0.2
 SETTLED_M = 0.003
 
 
@@ -20,6 +21,10 @@ class Edge(NamedTuple):
     a_from_b: Pose2
     information: np.ndarray  # of b's x, y and yaw, in a's frame; it may leave a direction free
     covariance: np.ndarray  # the same, with all else that was known at the time
+
+    @property
+    def is_firm(self) -> bool:
+        return self.covariance[0, 0] + self.covariance[1, 1] < FIRM_M**2
 
 
 class Doubts(NamedTuple):
@@ -57,25 +62,24 @@ class PoseGraph:
         self._edges_before.append(self._edge_count)
         return index
 
-    def add_edge(self, edge: Edge, *, fallible: bool = False) -> None:
-        """A fallible edge loses its weight if the others contradict it."""
+    def add_edge(self, edge: Edge, tolerance: float = TOLERANCE) -> int:
         index, self._edge_count = self._edge_count, self._edge_count + 1
         if index == len(self._edges):
             self._edges, self._tolerances = _doubled(self._edges), _doubled(self._tolerances)
             self._ends, self._nexts = _doubled(self._ends), _doubled(self._nexts)
-        self._edges[index] = np.concatenate(
-            (edge.a_from_b, edge.information.ravel(), edge.covariance.ravel())
-        )
-        self._ends[index], self._tolerances[index] = edge[:2], LINK_TOLERANCE if fallible else math.inf
+        row = np.concatenate((edge.a_from_b, edge.information.ravel(), edge.covariance.ravel()))
+        self._edges[index], self._ends[index], self._tolerances[index] = row, edge[:2], tolerance
         for side, pose in enumerate(edge[:2]):
             self._nexts[index, side], self._firsts[pose] = self._firsts[pose], 2 * index + side
+        return index
 
-    def neighbours(self, index: int) -> list[int]:
-        found, slot = [], self._firsts.item(index)
-        while slot >= 0:
-            found.append(self._ends.item(slot ^ 1))
-            slot = self._nexts.item(slot)
-        return found
+    def mute(self, edges: list[int]) -> None:
+        """They no longer pull at the poses."""
+        self._edges[edges, INFORMATION:COVARIANCE] = 0.0
+
+    def implied(self, edge: Edge) -> Pose2:
+        """Where an edge would put its second pose."""
+        return self.pose(edge.a) @ edge.a_from_b
 
     def doubts(self, source: int, others: np.ndarray) -> Doubts:
         rows = np.empty((self.size, 10))

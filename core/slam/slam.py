@@ -16,17 +16,20 @@ from .closures import LoopCloser
 from .drawing import Drawing
 from .keyframes import START, SUBMAP_KEYFRAMES, Keyframes
 from .pose_graph import Edge
+from .refinement import link_pairs
 from .submap import rotated
 from .sweep import Sweep
 from .tracker import GOOD_SHARE, Tracker
 
-KEYFRAME_M, KEYFRAME_RAD = 0.5, 0.45
+KEYFRAME_M, KEYFRAME_RAD, ALL_ROUND_KEYFRAME_RAD = 0.5, 0.45, 2.3
+BREAK_SIGMA_RAD = 0.03
+PAIRED_KEYFRAMES = 1000  # at most, in a finish that is not thorough
 TWIN_M = 0.35  # where a keyframe lies within this already, no other is made
 EXPOSURE_M, EXPOSURE_S = 0.2, 1.0  # between the scans that are drawn
 SPARSE_STRIDE = 0.4  # metres plus radians between scans; beyond it, a misfit is no sign of being carried
 LOCAL_POSES = 40
 POSES_PER_CALL, CELLS_PER_CALL = 4000, 4e6  # of the optimiser's and the drawing's work
-MAX_STEPS = 12
+MAX_STEPS, FINAL_STEPS = 12, 4
 
 
 class Anchor(NamedTuple):
@@ -59,6 +62,7 @@ class Slam:
         self._tracker = Tracker()
         self._recent = [START]  # the keyframes in the tracker's submap, which has the frame of the first
         self._tied: list[int] = []  # old keyframes that the newest one was matched to
+        self._unpaired: list[int] = []
         self._entered = self._exposed = Mark(0.0)
         self._misfits = self._steps_due = self._unsettled_links = 0
         self._watched = False  # nothing is drawn before someone asks for the grid
@@ -102,10 +106,16 @@ class Slam:
             return Estimate(mark.time_s, pose, self.state, 100.0, math.pi)
         return Estimate(mark.time_s, pose, self.state, *belief.sigmas_at(mark))
 
-    def finish(self) -> None:
-        """Do all the work that is left, however long it takes. Mapping may go on afterwards."""
-        self._steps_due = MAX_STEPS
+    def finish(self, *, thorough: bool = False) -> None:
+        """Refine the newest part of the map or, if `thorough`, all of it. Mapping may go on afterwards."""
+        count = len(self._unpaired) if thorough else min(PAIRED_KEYFRAMES, len(self._unpaired))
+        self._steps_due += self._unsettled_links > 0
         self._optimise(MAX_STEPS)
+        if count:
+            link_pairs(self._keyframes, self._unpaired[-count:])
+            del self._unpaired[-count:]
+            self._steps_due = FINAL_STEPS
+            self._optimise(FINAL_STEPS)
         self._draw(math.inf)
 
     def grid(self) -> Grid:
@@ -145,12 +155,12 @@ class Slam:
                 self._misfits += 1
                 self.state = "lost" if self._misfits >= LOST_SCANS else self.state
                 return
-            tracker.coast(sweep, mark)
+            tracker.venture(sweep, mark)
         self._misfits, match = 0, tracker.match
         if match.share > 0.4:
-            self.odometry.learn(mark, self._pose(), position_known=match.support > 5)
+            self.odometry.learn(mark, self._pose(), position_known=match.support > 3)
         # A lidar that sees all round finds little new by turning.
-        turn_rad = max(KEYFRAME_RAD, sweep.span_rad - 4.0)
+        turn_rad = max(KEYFRAME_RAD, ALL_ROUND_KEYFRAME_RAD - math.tau * sweep.blind_share)
         reach = 1.0 if match.share > 0.6 else 0.4
         if not near(mark.pose, self._entered.pose, reach * KEYFRAME_M, reach * turn_rad):
             twin = self._twin(turn_rad) if match.share > 0.6 else None
@@ -176,20 +186,22 @@ class Slam:
     def _add_keyframe(self, sweep: Sweep) -> None:
         belief = self._tracker.belief
         index = self._keyframes.add(sweep, self._recent[0], belief.pose, belief.covariance)
-        self._recent = [index, *(one for one in self._recent[: SUBMAP_KEYFRAMES - 1] if one != START)]
-        links, loops = self._closer.close(self._recent)
-        self._tie(links, loops)
+        # Across a doubtful step, the scans would make a submap with a kink in it.
+        firm = self._recent[0] != START and belief.covariance[2, 2] < BREAK_SIGMA_RAD**2
+        self._recent = [index, *self._recent[: SUBMAP_KEYFRAMES - 1]] if firm else [index]
+        self._unpaired.append(index)
+        self._tie(self._closer.close(self._recent))
         self._enter(Belief.around(ORIGIN, 1e-3, 1e-3, belief.mark), sweep)
         self._expose(sweep)
 
-    def _tie(self, links: list[Edge], loops: list[Edge]) -> None:
-        graph, edges = self._graph, links + loops
-        self._tied = self._keyframes.around(links[0].a) if links else []
+    def _tie(self, edges: list[Edge]) -> None:
+        graph = self._graph
+        self._tied = self._keyframes.around(edges[0].a) if edges and edges[0].is_firm else []
         self._unsettled_links += len(edges)
+        self.links += edges
         for edge in edges:
-            graph.add_edge(edge, fallible=True)
-            self.links.append(edge)
-        misses = [(graph.pose(edge.a) @ edge.a_from_b, graph.pose(edge.b)) for edge in edges]
+            self._keyframes.link(edge)
+        misses = [(graph.implied(edge), graph.pose(edge.b)) for edge in edges]
         if not all(near(*miss, 0.2, 0.04) for miss in misses) or self._unsettled_links > 20 + graph.size // 8:
             self._steps_due = MAX_STEPS
         elif not all(near(*miss, 0.04, 0.01) for miss in misses):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..geometry import Pose2, wrap_angle
 from ..kernels.correlation import correlate
-from ..kernels.surfel_match import SIDE, match_surfels, merge_surfels
+from ..kernels.surfel_match import SIDE, grade_surfels, match_surfels, merge_surfels
 
 REACH_M = 0.25  # from how far off a match finds its way
 SEARCH_SURFELS, SEARCH_RANGE_M = 120, 20.0
@@ -27,6 +27,17 @@ class Match(NamedTuple):
         offset = np.subtract(self.pose, prior)
         offset[2] = wrap_angle(offset[2])
         return float(offset @ information @ offset)
+
+    def weakest_axis(self) -> np.ndarray:
+        (xx, xy, _), (_, yy, _), _ = self.information.tolist()
+        axis_rad = math.atan2(2 * xy, xx - yy) / 2
+        return np.array((-math.sin(axis_rad), math.cos(axis_rad)))
+
+    def sideways(self) -> "Match":
+        """Without what it says about its weakest direction, where it may have taken one door for another."""
+        axis = np.append(self.weakest_axis(), 0.0)
+        across = np.eye(3) - np.outer(axis, axis)
+        return self._replace(information=across @ self.information @ across, support=0.0)
 
 
 class Submap:
@@ -57,6 +68,12 @@ class Submap:
         quality = match_surfels(*table, surfels, np.array(prior), information, reach_m, pose, gained)
         x_m, y_m, yaw_rad = pose.tolist()
         return Match(Pose2(x_m, y_m, wrap_angle(yaw_rad)), gained, *quality)
+
+    def grade(self, surfels: np.ndarray, pose: Pose2) -> np.ndarray:
+        """1 for each surfel that lies on the submap, -1 for one that misses it narrowly, 0 for the others."""
+        grades = np.empty(len(surfels))
+        grade_surfels(self.surfels, self._heads, self._links, surfels, np.array(pose), grades)
+        return grades
 
     def search(
         self, surfels: np.ndarray, guess: Pose2, window: tuple[float, float, float], cell_m: float, count: int

@@ -1,5 +1,6 @@
 """A scan as the mapper uses it: de-skewed, as surfels for matching and as rays for drawing."""
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -18,7 +19,9 @@ class Sweep:
 
     def __init__(self, scan: LaserScan, motion: Pose2 = ORIGIN) -> None:
         self.scan, self.motion = scan, motion
-        self.span_rad = abs(scan.angle_step_rad) * len(scan.ranges_m)
+        self.blind_share = max(
+            1 - abs(scan.angle_step_rad) * len(scan.ranges_m) / math.tau, 0.0
+        )  # of a circle
         self._eye_m = np.array(scan.base_from_lidar[:2], float)
         points_m = deskewed_points(scan, motion)
         surfels = np.empty((len(points_m) + MAX_SURFELS // 2, 4), np.float32)
@@ -32,6 +35,11 @@ class Sweep:
         horizon_m = np.empty(SECTORS, np.float32)
         trace_horizon(deskewed_points(self.scan, self.motion), self._eye_m, horizon_m)
         return horizon_m
+
+    @cached_property
+    def middle_m(self) -> complex:
+        """Of what it shows, as x + iy."""
+        return complex(*self.measured[:, :2].clip(-8, 8).sum(axis=0).tolist()) / max(len(self.measured), 1)
 
     def sees_past(self, surfels: np.ndarray, base_from_surfels: Pose2) -> tuple[np.ndarray, int]:
         """Which surfels this scan's rays went through, and how many of them all were in its sight."""

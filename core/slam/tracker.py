@@ -12,6 +12,7 @@ from .sweep import Sweep
 
 MIN_SURFELS = 10
 GOOD_SHARE = 0.75  # a match with less may be a false minimum, and gets a second opinion
+SURE_SHARE = 0.45  # a match with less may be chance
 SEARCH_CELL_M = 0.15
 MAX_WINDOW_M, MAX_WINDOW_RAD = 2.0, 1.2
 
@@ -39,19 +40,21 @@ class Tracker:
         wanted_share = 0.85 if stride > 0.4 else min(GOOD_SHARE, self._usual_share - 0.1)
         if match.share < wanted_share and len(sweep.measured) >= MIN_SURFELS and not min_share:
             match = self._second_opinion(sweep, match, Belief(guess, covariance, mark), information)
+        self.match = match
         if match.share < min_share or (match.share < GOOD_SHARE and self._is_misfit(sweep, match)):
             return False
         self._usual_share += 0.2 * (match.share - self._usual_share)
-        self.match, self._last = match, sweep
-        self.belief = Belief(match.pose, np.linalg.inv(information + match.information), mark)
+        trust = min(match.share / SURE_SHARE, 1.0) ** 4
+        self.belief = Belief(match.pose, np.linalg.inv(information + trust * match.information), mark)
+        self._last = sweep
         if stride > 0.02:
             self._noise = adapted_noise(self._noise, match.surprise(guess, information))
         return True
 
-    def coast(self, sweep: Sweep, mark: Mark) -> None:
-        """Move on by odometry alone."""
-        self.belief, self._last = self.belief.moved_to(mark, 2 * self._noise), sweep
-        self.match = Match(self.belief.pose, np.zeros((3, 3)), 0.0, 0.0)
+    def venture(self, sweep: Sweep, mark: Mark) -> None:
+        """Take the match that `follow` refused as the best guess there is, but as no more certain than odometry."""
+        self.belief = self.belief.moved_to(mark, 1.5 * self._noise)._replace(pose=self.match.pose)
+        self.match, self._last = self.match._replace(share=0.0, support=0.0), sweep
 
     def share(self, sweep: Sweep, mark: Mark) -> float:
         """Of a scan's surfels, that would match."""

@@ -94,14 +94,18 @@ def run(log, slam=None, live=False):
         if live and index % math.ceil(1 / log.period_s) == 0:
             slam.grid()
         slowest_s = max(slowest_s, time.process_time() - call_s)
-    slam.finish()
+    slam.finish(thorough=True)
     slam.grid()
     cpu_s, poses = time.process_time() - began_s, [slam.locate(anchor) for anchor in anchors]
     true = {}
     for anchor, truth in zip(anchors, log.truths, strict=True):
         true.setdefault(anchor.keyframe, truth @ anchor.keyframe_from_thing.inverse())
-    joined = [edge for edge in slam.links if edge.a in true]
-    false_links = sum((true[edge.a] @ edge.a_from_b).distance_to(true[edge.b]) > 1.0 for edge in joined)
+    false_links = 0
+    for edge in (edge for edge in slam.links if edge.a in true):
+        error = np.subtract(true[edge.a].inverse() @ true[edge.b], edge.a_from_b)[:2]
+        stiffness = edge.information[:2, :2]  # a link in a bare corridor claims nothing about its axis
+        firm = np.linalg.eigvalsh(stiffness)[0] > 1.0
+        false_links += bool(error @ (np.eye(2) if firm else stiffness / stiffness.trace()) @ error > 1.0)
     return Run(slam, poses, cpu_s, slowest_s, aligned_errors_m(poses, log.truths), false_links)
 
 
