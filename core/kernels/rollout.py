@@ -23,7 +23,7 @@ STEP_S = 0.1
 SPACING_M = 0.08  # of the path's points
 MIN_LOOKAHEAD_M = 0.25
 CREEP_MPS = 0.04
-PIVOT_PER_S = 2.0
+PIVOT_PER_S = 2.5
 FACING_RAD, SIDEWAYS_RAD = 0.5, 1.1  # between these bearings the speed falls to zero
 
 # Costs are in seconds lost per second.
@@ -33,9 +33,9 @@ ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the ga
 GATED, CRASH = 0.7, 4.0
 JERK = 0.08
 OFF_THE_MAP = 20.0
-PERSONAL_M, UNSURE_MPS, CROWDING = 0.7, 0.0, 2.0  # the clearance wanted from a mover, and more with time
+PERSONAL_M, UNSURE_MPS, CROWDING = 0.7, 0.0, 1.5  # the clearance wanted from a mover, and more with time
 # A touch is priced once, at its likeliest moment. It is far worse while moving, unless there is time to stop.
-TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.3, 0.03, 5.0, 40.0, 0.9
+TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.28, 0.03, 12.0, 10.0, 0.7
 TURN_SHOWS_S = 1.2  # by then the robot has seen a mover's turn, and acted on it
 
 

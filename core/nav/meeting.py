@@ -23,6 +23,7 @@ CLOSING_M = 0.04
 MOMENTS = np.linspace(0, 1, 8)
 STAND_S = 0.3
 MAX_ASIDE_M = 2.0
+SWITCH_M = 0.06  # what a change of arc must save
 WIDER_M = 0.03  # for errors of the lane
 ARCS = [Twist(way, turn) for way in (1, -1) for turn in (0, 0.7, -0.7, 1.5, -1.5, 2.5, -2.5, 4, -4, 8, -8)]
 
@@ -53,9 +54,9 @@ class Meeting:
             self.stand_s, self.lane, self.aside = STAND_S, lane, None
         if self.stand_s > 0:
             return STILL
-        if self.lane:
-            self.aside = self._step_aside(self.lane, now)
-            self.lane = self.aside and self.lane
+        if self.lane and nearest(self.robot.body, now.obstacles)[0] > self.rules[MARGIN] + SPARE_M:
+            self.lane = None
+        self.aside = self.lane and self._step_aside(self.lane, now)
         return self.aside and self.aside.scaled(
             self.robot.safety.crawl_mps / corner_speed_mps(self.robot.body, self.aside)
         )
@@ -78,21 +79,20 @@ class Meeting:
         return None
 
     def _step_aside(self, lane: Lane, now: Situation) -> Twist | None:
-        """The arc that clears the lane soonest. It keeps to one while the gate allows that."""
+        """The arc that clears the lane soonest."""
         body, (gap_m, index) = self.robot.body, nearest(self.robot.body, now.obstacles)
-        if gap_m > self.rules[MARGIN] + SPARE_M:
-            return None
         turn = cmath.rect(1, -now.pose.yaw_rad)
         direction, through = lane.direction * turn, (lane.through - complex(*now.pose[:2])) * turn
         if abs(((complex(*now.obstacles[index]) - through) / direction).imag) > lane.radius_m + SPARE_M:
             return None  # what is so near is not the walker
-        if self.aside and room_along(now.obstacles, self.rules, *self.aside, RESUME_M) > RESUME_M / 3:
-            return self.aside
         behind = through - direction * ((through / direction).real + 2 * body.turning_radius_m + 1)
         row = np.array((behind.real, behind.imag, direction.real, direction.imag, lane.radius_m + WIDER_M))
         best, least_m = None, math.inf
         for arc in ARCS:
             travel_m = travel_to_clear(row, body.shape, *arc, gap_m, MAX_ASIDE_M) + RESUME_M
-            if travel_m < least_m and room_along(now.obstacles, self.rules, *arc, travel_m) >= travel_m:
-                best, least_m = arc, travel_m
+            price_m = travel_m + (0.0 if arc == self.aside else SWITCH_M)
+            if price_m < least_m and room_along(now.obstacles, self.rules, *arc, travel_m) >= travel_m:
+                best, least_m = arc, price_m
+        if not best and self.aside and room_along(now.obstacles, self.rules, *self.aside, RESUME_M) > 0:
+            return self.aside
         return best

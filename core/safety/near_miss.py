@@ -17,6 +17,7 @@ SAME_SPOT_M = 0.05
 class NearMissWatch:
     robot: Robot
     excused_m: float = math.inf  # the clearance that the robot was left with as it stood, or has won since
+    last_m: float = math.inf  # the last scan's clearance
     suspect: tuple[float, float] | None = (
         None  # the last scan's return inside the band, in the odometry frame
     )
@@ -26,7 +27,10 @@ class NearMissWatch:
         body, returns = self.robot.body, obstacles.returns
         limit_m = min(self.robot.safety.latch_m, self.excused_m - NOISE_M)
         standing_m, _ = nearest(body, obstacles.confirmed)
-        self.excused_m = max(self.excused_m, standing_m) if moving else standing_m
+        # Close to the band, clearance is won as it is lost: in two scans, since one may be noise.
+        clear = standing_m >= self.robot.safety.latch_m + NOISE_M
+        won_m, self.last_m = standing_m if clear else min(standing_m, self.last_m), standing_m
+        self.excused_m = max(self.excused_m, won_m) if moving else standing_m
         suspect, self.suspect = self.suspect, None
         clearance_m, index = nearest(body, returns)
         if clearance_m >= limit_m:
