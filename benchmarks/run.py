@@ -12,7 +12,7 @@ from pathlib import Path  # noqa: E402
 
 from report import describe, publish  # noqa: E402
 
-JOBS = ("dbscan", "icp", "ik", "astar", "bus", "stack", "console", "planning", "barn", "people")
+JOBS = ("dbscan", "icp", "ik", "astar", "bus", "stack", "console", "planning", "barn", "people", "explore")
 ROOT = Path(__file__).resolve().parents[1]
 
 

@@ -3,6 +3,7 @@
 A step costs 2 along a side and 3 along a diagonal, so only four distances are ever waiting.
 """
 
+from collections.abc import Generator
 from typing import Annotated
 
 import numpy as np
@@ -11,24 +12,37 @@ from .jit import array, kernel
 
 _Mask = Annotated[np.ndarray, array(np.bool_, 2)]
 _Costs = Annotated[np.ndarray, array(np.float32, 2, writable=True)]
+_Buckets = Annotated[np.ndarray, array(np.int32, 2, writable=True)]
+_Sizes = Annotated[np.ndarray, array(np.int64, 1, writable=True)]
+
+CELLS_PER_SLICE = 1_000_000
 
 
-def cells_from(passable: np.ndarray, start: tuple[int, int]) -> np.ndarray:
-    """The length of the way to each cell, in cells; inf where there is none. No corner is cut."""
+def cells_from(passable: np.ndarray, start: tuple[int, int]) -> Generator[None, None, np.ndarray]:
+    """The length of the way to each cell, in cells; inf where there is none. No corner is cut.
+
+    It yields between slices of the work.
+    """
     if passable.ndim != 2 or not all(0 <= at < side for at, side in zip(start, passable.shape, strict=True)):
         raise ValueError(f"the start {start} is not a cell of a grid of shape {passable.shape}")
     lengths = np.full(passable.shape, np.inf, np.float32)
-    _spread(np.ascontiguousarray(passable, bool), int(start[0]), int(start[1]), lengths)
+    buckets, sizes = np.zeros((4, passable.size), np.int32), np.array((1, 0, 0, 0), np.int64)
+    buckets[0, 0], lengths[start] = start[0] * passable.shape[1] + start[1], 0
+    passable, cost = np.ascontiguousarray(passable, bool), 0
+    while sizes.any():
+        cost = _spread(passable, lengths, buckets, sizes, cost, CELLS_PER_SLICE)
+        yield
     return lengths
 
 
 @kernel
-def _spread(passable: _Mask, start_row: int, start_column: int, lengths: _Costs) -> None:
+def _spread(
+    passable: _Mask, lengths: _Costs, buckets: _Buckets, sizes: _Sizes, cost: int, budget: int
+) -> int:
+    """Empty the buckets from `cost` on, for about `budget` cells. Returns the cost to go on with."""
     rows, columns = passable.shape
-    buckets, sizes = np.empty((4, rows * columns), np.int32), np.zeros(4, np.int64)
-    buckets[0, 0], sizes[0], lengths[start_row, start_column] = start_row * columns + start_column, 1, 0
-    cost = 0
-    while sizes[0] + sizes[1] + sizes[2] + sizes[3]:
+    while budget > 0 and sizes[0] + sizes[1] + sizes[2] + sizes[3]:
+        budget -= sizes[cost % 4]
         for index in range(sizes[cost % 4]):
             row, column = divmod(buckets[cost % 4, index], columns)
             if lengths[row, column] < cost / 2:
@@ -47,3 +61,4 @@ def _spread(passable: _Mask, start_row: int, start_column: int, lengths: _Costs)
                         sizes[to_cost % 4] += 1
         sizes[cost % 4] = 0
         cost += 1
+    return cost

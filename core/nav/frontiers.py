@@ -34,7 +34,6 @@ _BLOCK = np.ones((3, 3), np.uint8)
 class Target(NamedTuple):
     goal: Point2 | Pose2  # where to stand, facing the frontier if there is room to turn
     unknown_m: np.ndarray  # the patch of the frontier that it is meant to see
-    way_m: float
 
 
 class _GivenUp(NamedTuple):
@@ -69,8 +68,7 @@ class Frontiers:
         while True:
             window, whole = _window(grid, pose, reach_m)
             survey = yield from self._survey(window, self._zones)
-            way_m = _way_m(survey, pose)
-            yield
+            way_m = yield from _way_m(survey, pose)
             cells = np.argwhere(survey.edge & (way_m < math.inf) & (self._given_up_at(window) < 0))
             cells = cells[self._is_within(window.centres(cells))]
             if len(cells):
@@ -80,7 +78,7 @@ class Frontiers:
                 costs_m += TURN_COST_M / math.pi * np.abs(np.arctan2(ahead_m[:, 1], ahead_m[:, 0]))
                 if whole or costs_m.min() < reach_m - self._turn_m:
                     best = tuple(cells[costs_m.argmin()])
-                    return self._target(survey, best, float(way_m[best]))
+                    return (yield from self._target(survey, best))
             if whole:
                 return None
             reach_m *= 3
@@ -103,9 +101,14 @@ class Frontiers:
         """The longest frontiers that are left, each with the reason."""
         grid = _window(grid, pose, math.inf)[0]
         survey = yield from self._survey(grid, ())
-        open_way = _way_m(survey, pose) < math.inf
-        yield
-        zoned_way = _way_m((yield from self._survey(grid, self._zones)), pose) < math.inf
+        open_way = (yield from _way_m(survey, pose)) < math.inf
+        zoned = yield from self._survey(grid, self._zones)
+        zoned_way = (yield from _way_m(zoned, pose)) < math.inf
+        # Only a sliver of floor may be known beyond a zone, so here any width counts as a way.
+        fenced = open_way & ~zoned_way
+        fenced |= _joined(survey.room_m > 0, survey, zoned_way) & ~_joined(
+            zoned.room_m > 0, survey, zoned_way
+        )
         yield
         edge = survey.edge & (cv2.dilate(survey.wide.view(np.uint8), _BLOCK) > 0)
         labels = cv2.connectedComponents(cv2.dilate(edge.view(np.uint8), _BLOCK, iterations=3))[1][edge]
@@ -118,14 +121,14 @@ class Frontiers:
             at, points_m = tuple(own.T), grid.centres(own)
             if (index := given_up[at].max()) >= 0:
                 reason = self._given_up[index].reason
-            elif not open_way[at].any():
-                reason = "every way there is too narrow for the body"
-            elif not zoned_way[at].any():
-                reason = "it lies in or behind a keep-out zone"
-            elif not self._is_within(points_m[zoned_way[at]]).any():
-                reason = f"it lies more than {self._within_m:g} m from where exploring began"
-            else:
+            elif (self._is_within(points_m) & zoned_way[at]).any():
                 reason = "there was no time left"
+            elif zoned_way[at].any() or not self._is_within(points_m).any():
+                reason = f"it lies more than {self._within_m:g} m from where exploring began"
+            elif fenced[at].any():
+                reason = "it lies in or behind a keep-out zone"
+            else:
+                reason = "every known way there is too narrow for the body"
             x_m, y_m = points_m[len(own) // 2].round(2).tolist()
             found.append(Unreached(at_m=(x_m, y_m), length_m=round(length_m, 2), reason=reason))
         return tuple(found)
@@ -141,13 +144,13 @@ class Frontiers:
         yield
         return survey
 
-    def _target(self, survey: _Survey, cell: tuple[int, int], way_m: float) -> Target:
+    def _target(self, survey: _Survey, cell: tuple[int, int]) -> Slices[Target]:
         """The robot stands a little short of the frontier, where it has room to turn if there is any."""
         grid, stand_off_m = survey.grid, self._turn_m + STAND_OFF_M
         reach = math.ceil(3 * stand_off_m / grid.resolution_m)
         low = np.maximum(np.subtract(cell, reach), 0)
         near = np.s_[low[0] : cell[0] + reach + 1, low[1] : cell[1] + reach + 1]
-        back_m = cells_from(survey.floor[near], tuple(cell - low)) * grid.resolution_m
+        back_m = (yield from cells_from(survey.floor[near], tuple(cell - low))) * grid.resolution_m
         room_m = np.minimum(survey.room_m[near], cells_to_nearest(survey.wide[near]) * grid.resolution_m)
         faults_m = np.abs(back_m - stand_off_m) + 5 * np.maximum(self._turn_m - room_m, 0)
         stand = np.unravel_index(np.where(grid.cells[near] == FREE, faults_m, np.inf).argmin(), room_m.shape)
@@ -157,7 +160,7 @@ class Frontiers:
         unknown &= cv2.dilate((survey.edge[near] & (back_m <= PATCH_M)).view(np.uint8), _BLOCK) > 0
         unknown_m = grid.centres(np.argwhere(unknown) + low)
         facing = Pose2(x_m, y_m, math.atan2(edge_m[1] - y_m, edge_m[0] - x_m))
-        return Target(facing if room_m[stand] >= self._turn_m else (x_m, y_m), unknown_m, way_m)
+        return Target(facing if room_m[stand] >= self._turn_m else (x_m, y_m), unknown_m)
 
     def _given_up_at(self, grid: Grid) -> np.ndarray:
         """For each cell, the index of the newest target near it that was given up, or -1."""
@@ -195,7 +198,7 @@ def _room_m(grid: Grid, zones: tuple[KeepOut, ...]) -> np.ndarray:
     return (cells_to_nearest(solid) - np.float32(0.5)) * np.float32(grid.resolution_m)
 
 
-def _way_m(survey: _Survey, pose: Pose2) -> np.ndarray:
+def _way_m(survey: _Survey, pose: Pose2) -> Slices[np.ndarray]:
     """The length of the way to each cell, from the floor that is nearest to the robot."""
     grid, start = survey.grid, survey.grid.cell_at(pose.x_m, pose.y_m)
     if not survey.floor.any():
@@ -205,7 +208,13 @@ def _way_m(survey: _Survey, pose: Pose2) -> np.ndarray:
             survey.floor & (cv2.erode(np.pad(survey.floor, 1).view(np.uint8), _BLOCK)[1:-1, 1:-1] == 0)
         )
         start = tuple(rim[np.square(grid.centres(rim) - pose[:2]).sum(axis=1).argmin()])
-    return cells_from(survey.floor, start) * np.float32(grid.resolution_m)
+    return (yield from cells_from(survey.floor, start)) * np.float32(grid.resolution_m)
+
+
+def _joined(clear: np.ndarray, survey: _Survey, seeds: np.ndarray) -> np.ndarray:
+    """The clear cells of seen floor that connect to the seeds."""
+    count, regions = cv2.connectedComponents((clear & ~survey.wide).view(np.uint8), connectivity=4)
+    return (np.bincount(regions[seeds], minlength=count) > 0).take(np.asarray(regions, np.int32))
 
 
 def _cells_of(grid: Grid, points_m: np.ndarray) -> np.ndarray:

@@ -1,9 +1,21 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.sparse.csgraph import dijkstra
-from zenrig.core.kernels.wavefront import cells_from
+from zenrig.core.kernels import wavefront
+
+
+def lengths_from(passable, start):
+    slices = wavefront.cells_from(passable, start)
+    with patch.object(wavefront, "CELLS_PER_SLICE", 5):
+        try:
+            while True:
+                next(slices)
+        except StopIteration as finished:
+            return finished.value
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -17,9 +29,9 @@ def test_the_lengths_are_those_of_scipys_dijkstra(rows, columns, blocked, seed):
     corners = passable[row[:, None], column]
     linked = (np.maximum(down, across) == 1) & passable.ravel() & corners & corners.T
     expected = dijkstra(linked * (0.5 + 0.5 * (down + across)), indices=start[0] * columns + start[1])
-    assert np.array_equal(cells_from(passable, start).ravel(), expected)
+    assert np.array_equal(lengths_from(passable, start).ravel(), expected)
 
 
 def test_a_start_off_the_grid_is_refused():
     with pytest.raises(ValueError, match="not a cell"):
-        cells_from(np.ones((2, 2), bool), (-1, 0))
+        lengths_from(np.ones((2, 2), bool), (-1, 0))

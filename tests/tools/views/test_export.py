@@ -10,6 +10,7 @@ from made_recordings import TURNED, estimate, make_recording, room, safety, stor
 from mcap.reader import make_reader
 from zenrig import LaserScan, Pose2, topics
 from zenrig.core.messages.log import LogLine
+from zenrig.core.messages.mapping import MapUpdate
 from zenrig.core.messages.navigation import Particles, Path
 from zenrig.core.messages.sensors import Frame, Intrinsics
 from zenrig.core.messages.topic import TABLE, Packet
@@ -84,6 +85,12 @@ def test_the_map_comes_first_on_the_calendar_clock_with_its_cells_and_origin(tmp
     assert ((cells[:, :: fields["cell_stride"]] < 100) == (grid.cells == 100)).all()
     stamp = found["/nav/pose"][1][2]["timestamp"]
     assert stamp["sec"] + stamp["nsec"] / 1e9 == pytest.approx(started_s + 2.5, abs=1e-3)
+
+
+def test_a_growing_map_is_exported_as_it_was_at_each_time(tmp_path):
+    updates = [stored(k, topics.MAP, MapUpdate.of(room(columns=50 * k), {})) for k in (1, 2)]
+    found = exported(make_recording(tmp_path / "run", updates))
+    assert [fields["column_count"] for *_, fields in found["/map"]] == [200, 50, 100]
 
 
 def test_every_kind_of_message_is_converted_or_passed_and_bad_ones_are_counted(tmp_path):

@@ -8,12 +8,14 @@ from made_recordings import TURNED, estimate, make_recording, room, safety, stor
 from PIL import Image
 from zenrig import LaserScan, Pose2, topics
 from zenrig.core.messages import navigation
+from zenrig.core.messages.mapping import MapUpdate
 from zenrig.core.safety import rules
 from zenrig.core.world import KeepOut, Landmarks
 from zenrig.tools import cli
 from zenrig.tools.timeline import load_timeline
 from zenrig.tools.views.canvas import BLUE, RED, WALL
 from zenrig.tools.views.pictures import save_picture
+from zenrig.tools.views.run_map import RunMap
 
 
 def drive(duration_s):
@@ -27,6 +29,16 @@ def picture_of(folder, messages, **world):
 
 def where(image, colour):
     return np.argwhere(np.abs(image - colour).max(axis=2) < 12)
+
+
+def test_each_frame_shows_the_map_of_its_time_in_its_place(tmp_path):
+    east_half = room(TURNED @ Pose2(5, 0), columns=100)
+    updates = [stored(k, topics.MAP, MapUpdate.of(grid, {})) for k, grid in enumerate((east_half, room()), 1)]
+    run = RunMap(load_timeline(make_recording(tmp_path / "run", updates)), (800, 600))
+    for time_s, west_m in ((1.5, 5.0), (2.0, 0.0)):
+        columns = where(run.draw(time_s, all_paths=False)[:-40].astype(int), WALL)[:, 1]
+        edges_px = [run.view.pixels((TURNED @ Pose2(x_m, 3))[:2])[0] for x_m in (west_m, 10.0)]
+        assert [columns.min(), columns.max()] == pytest.approx(edges_px, abs=3)
 
 
 def test_on_a_turned_map_the_robot_its_scan_and_a_zone_lie_where_they_belong(tmp_path):
