@@ -105,10 +105,9 @@ class Frontiers:
         zoned = yield from self._survey(grid, self._zones)
         zoned_way = (yield from _way_m(zoned, pose)) < math.inf
         # Only a sliver of floor may be known beyond a zone, so here any width counts as a way.
-        fenced = open_way & ~zoned_way
-        fenced |= _joined(survey.room_m > 0, survey, zoned_way) & ~_joined(
-            zoned.room_m > 0, survey, zoned_way
-        )
+        joined = _joined(survey.room_m > 0, survey, zoned_way)
+        yield
+        fenced = (open_way & ~zoned_way) | (joined & ~_joined(zoned.room_m > 0, survey, zoned_way))
         yield
         edge = survey.edge & (cv2.dilate(survey.wide.view(np.uint8), _BLOCK) > 0)
         labels = cv2.connectedComponents(cv2.dilate(edge.view(np.uint8), _BLOCK, iterations=3))[1][edge]
