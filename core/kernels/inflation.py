@@ -9,6 +9,8 @@ from .jit import Field, Matrix, array, inlined, kernel
 from .routes import Weights
 from .tiles import TILE, Indices, OutBytes
 
+_CENTRES = np.indices((TILE, TILE), np.float32).reshape(2, -1) + np.float32(0.5)
+
 _OutField = Annotated[np.ndarray, array(np.float32, 2, writable=True)]
 _Table = Annotated[np.ndarray, array(np.uint8, 1)]
 
@@ -33,26 +35,35 @@ def touch_tiles(points: Matrix, reach: float, dirty: OutBytes) -> None:
 
 @kernel
 def inflate(
-    static_m: Field, points: Matrix, reach: float, cell_m: float, dirty: OutBytes, room_m: _OutField
+    static_m: Field, points: Matrix, reach: float, cell_m: float, tiles: Indices, room_m: _OutField
 ) -> None:
-    """In the dirty tiles, the room is the static one or the exact distance to a point, whichever is less."""
+    """In some tiles, the room is the static one or the exact distance to a point, whichever is less.
+
+    Each tile gathers squared distances in one row of its own, so that the inner loop runs in vectors.
+    """
     rows, columns = room_m.shape
-    for up in range(dirty.shape[0]):
-        for along in range(dirty.shape[1]):
-            if dirty[up, along]:
-                for row in _cells_of(up, rows):
-                    for column in _cells_of(along, columns):
-                        room_m[row, column] = static_m[row, column]
+    slots = np.zeros(((rows + TILE - 1) // TILE, (columns + TILE - 1) // TILE), np.int32)
+    least = np.full((len(tiles) + 1, TILE * TILE), np.inf, np.float32)
+    for slot, tile in enumerate(tiles):
+        slots[divmod(tile, slots.shape[1])] = slot + 1
     for index in range(len(points)):
-        x, y = points[index, 0] - 0.5, points[index, 1] - 0.5
-        for up in _tiles_near(points[index, 1], reach, dirty.shape[0]):
-            for along in _tiles_near(points[index, 0], reach, dirty.shape[1]):
-                if dirty[up, along]:
-                    for row in _cells_of(up, rows):
-                        for column in _cells_of(along, columns):
-                            squared_m2 = ((column - x) ** 2 + (row - y) ** 2) * cell_m * cell_m
-                            if squared_m2 < room_m[row, column] * abs(room_m[row, column]):
-                                room_m[row, column] = math.sqrt(squared_m2)
+        for up in _tiles_near(points[index, 1], reach, slots.shape[0]):
+            for along in _tiles_near(points[index, 0], reach, slots.shape[1]):
+                slot = slots[up, along]
+                if slot:
+                    x, y = (
+                        np.float32(points[index, 0] - along * TILE),
+                        np.float32(points[index, 1] - up * TILE),
+                    )
+                    for cell in range(TILE * TILE):
+                        dx, dy = _CENTRES[1, cell] - x, _CENTRES[0, cell] - y
+                        least[slot, cell] = min(least[slot, cell], dx * dx + dy * dy)
+    for slot, tile in enumerate(tiles):
+        up, along = divmod(tile, slots.shape[1])
+        for row in _cells_of(up, rows):
+            for column in _cells_of(along, columns):
+                sensed_m = cell_m * math.sqrt(least[slot + 1, row % TILE * TILE + column % TILE])
+                room_m[row, column] = min(static_m[row, column], sensed_m)
 
 
 @inlined

@@ -25,6 +25,7 @@ SHADOW_SURCHARGE = 32  # more, for unknown ground right beside a wall: an obstac
 ROOMY_M = 0.45  # with this much room round the turning circle, a cell is open space
 CELLS_PER_SLICE = 500_000
 NO_POINTS = np.empty((0, 2))
+_STEPS = 1024  # of a mark's position, per cell
 
 
 class Costmap:
@@ -44,6 +45,7 @@ class Costmap:
         self.turn_m = body.turning_radius_m + margin_m  # the room for a turn in place
         self.roomy_m = body.turning_radius_m + max(ROOMY_M, 3 * margin_m)
         self.marks = NO_POINTS  # the sensed obstacles, in cells
+        self._keys = np.empty(0, np.int64)
         self.revision = 0  # rises with each change
 
         shape, self._reach = grid.cells.shape, math.ceil(self.roomy_m / grid.resolution_m) + 1
@@ -86,11 +88,13 @@ class Costmap:
         """Make these points, in cells, the sensed obstacles."""
         if not (len(points) or len(self.marks)):
             return
-        points = points.round(3)  # so that the last bits of a transform are no change
-        old, new = (np.unique(marks.view(complex)) for marks in (self.marks, points))
-        if len(changed := np.setxor1d(old, new, assume_unique=True)):
-            self.marks, dirty = points, np.zeros_like(self._unlinked)
-            touch_tiles(changed.view(float).reshape(-1, 2), self._reach, dirty)
+        # In whole steps, a point is one number that sorts quickly, and its last bits are no change.
+        steps = np.rint(points.clip(-1e6, 1e6) * _STEPS).astype(np.int32)
+        keys = np.sort(steps.view(np.int64).ravel())
+        keys = np.concatenate((keys[:1], keys[1:][keys[1:] != keys[:-1]]))
+        if len(changed := np.setxor1d(self._keys, keys, assume_unique=True)):
+            self.marks, self._keys, dirty = steps / _STEPS, keys, np.zeros_like(self._unlinked)
+            touch_tiles(changed.view(np.int32).reshape(-1, 2) / _STEPS, self._reach, dirty)
             self._inflate(dirty)
 
     def revise(self, cells: np.ndarray) -> None:
@@ -142,7 +146,9 @@ class Costmap:
     def _inflate(self, dirty: np.ndarray) -> None:
         if self.room_m is self.static_m:
             self.room_m = self.static_m.copy()
-        inflate(self.static_m, self.marks, self._reach, self.grid.resolution_m, dirty, self.room_m)
+        inflate(
+            self.static_m, self.marks, self._reach, self.grid.resolution_m, np.flatnonzero(dirty), self.room_m
+        )
         self._weigh(dirty)
 
     def _weigh(self, dirty: np.ndarray) -> None:

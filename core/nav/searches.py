@@ -90,7 +90,7 @@ def _search_everywhere(costmap: Costmap, start: Cell, goal: Cell) -> Searching:
 def search_rrt_star(
     costmap: Costmap, start: Cell, goal: Cell, _nodes: np.ndarray, rng: np.random.Generator
 ) -> Searching:
-    """Once the tree holds the goal, it gets a third as many samples again to improve the route."""
+    """Once the tree holds the goal, it gets two thirds as many samples again to improve the route."""
     if start == goal:
         return np.array([start[::-1]]) + 0.5
     tree, parents, size = np.zeros((3, MAX_NODES)), np.zeros(MAX_NODES, np.int64), 1
@@ -106,7 +106,7 @@ def search_rrt_star(
         size, done = grow(costmap.weights, samples, reach, tree, parents, size), done + 1
         at_goal = (tree[X, :size] == goal[1] + 0.5) & (tree[Y, :size] == goal[0] + 0.5)
         if not goal_node and at_goal.any():
-            goal_node, slices = int(at_goal.argmax()), done + done // 3 + 1
+            goal_node, slices = int(at_goal.argmax()), done + 2 * done // 3 + 2
         yield
     if not goal_node:
         raise GoalFailed(f"RRT* found no route in {done * SAMPLES_PER_SLICE:,} samples; A* would be sure to")
