@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from known_pose import DrivingRig
-from rig import box_world
+from rig import Rig, box_world
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages import topics
@@ -145,3 +145,23 @@ def test_a_recovery_yields_to_a_person():
         rig.publish(topics.CMD_VELOCITY, Velocity(angular_rps=0.1, origin="person"))
         rig.run(0.1)
     assert all(command.origin == "person" for command in rig.commands if command.stamp_s > began_s + 0.3)
+
+
+def test_someone_who_walks_through_a_door_ahead_does_not_send_the_robot_to_another():
+    walker = Obstacle(route=[(2.2, 3.0), (2.2, 1.0), (4.5, 1.0), (5.0, 4.0)], speed_mps=0.6, loop=False)
+    rig = DrivingRig(box_world(6, 9, TWO_DOORS, (0.6, 1.0, 0.0), [walker]))
+    assert arrives(rig, (5.0, 0.6))
+    assert max(state.pose.y_m for state in rig.states) < 3
+
+
+def test_a_robot_in_one_of_three_like_bays_creeps_out_finds_itself_and_arrives():
+    bays = [(0, 1.5, 2, 4), (3.2, 1.5, 5, 4), (6.2, 1.5, 8, 4), (9.2, 1.5, 12, 4)]
+    world = box_world(12, 4, [*bays, (0, 0, 1, 0.7), (4, 0, 4.3, 0.3)], (8.6, 3.3, 1.0))
+    nodes = ("simulator", "lidar", "imu", "estimator", "drive", "planner", "controller")
+    rig = Rig(
+        world, nodes, changes={"nodes": {"planner": {"params": {"pose_wait_s": 40}}}}, known_start=False
+    )
+    states, reports = rig.collect(topics.SIM_STATE), rig.collect(topics.GO_TO.status)
+    rig.call(topics.GO_TO, GoTo(target=(11.0, 0.8)))
+    assert any("moving for a new view" in report.text for report in reports)
+    assert states[-1].pose.distance_to((11.0, 0.8)) < 0.15 and not states[-1].contacts
