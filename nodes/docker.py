@@ -15,7 +15,7 @@ from ..core.nav.dead_reckoning import DeadReckoning
 from ..core.nav.docking import RUN_UP_M, TagFix
 from ..core.nav.zones import Area
 from ..core.runtime.node import Node
-from ..core.runtime.ports import Output, serve
+from ..core.runtime.ports import Input, Output, serve
 from ..core.safety.gate import RESUME_M
 from ..core.safety.sweep import Twist
 
@@ -31,6 +31,7 @@ Progress = Callable[[str], None]
 
 
 class Docker(Node):
+    map = Input(topics.MAP)
     velocity = Output(topics.CMD_VELOCITY)
 
     def start(self) -> None:
@@ -44,7 +45,8 @@ class Docker(Node):
         self._listen()
         self.tag, self.trail, self.fix = request.tag, DeadReckoning(), None
         self.tag_from_dock = Pose2(self.robot.body.front_m + gap_m, -request.left_m, math.pi)
-        on_map = next((tag.pose for tag in self.site.landmarks.tags if tag.id == request.tag), None)
+        landmarks = self.map.latest.added_to(self.site.landmarks) if self.map.latest else self.site.landmarks
+        on_map = next((tag.pose for tag in landmarks.tags if tag.id == request.tag), None)
         if on_map is None:
             await self._look("is neither on the map nor in view")
         for attempt in range(1, ATTEMPTS + 1):

@@ -11,7 +11,7 @@ from ..core.messages.goal import GoalRequest
 from ..core.messages.mapping import Explore, Explored, MapUpdate
 from ..core.messages.motion import SafetyStatus
 from ..core.messages.navigation import GoTo
-from ..core.nav.frontiers import Frontiers, Slices, T, Target
+from ..core.nav.frontiers import Frontiers, Target
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.tasks import Task
@@ -94,7 +94,7 @@ class Explorer(Node):
                 new_floor_m2=round(max(update.floor_m2 - first.floor_m2, 0.0), 1),
                 driven_m=round(run.driven_m, 1),
                 duration_s=round(self.now_s - run.began_s, 1),
-                unreached=await self._in_slices(frontiers.unreached(update.grid(), pose)),
+                unreached=await self.in_slices(frontiers.unreached(update.grid(), pose)),
             )
         except GoalFailed as failure:
             floor_m2 = self.map.latest.floor_m2 if self.map.latest else 0.0
@@ -108,7 +108,7 @@ class Explorer(Node):
         try:
             while not self._is_late(run):
                 update, pose = await self._situation(run)
-                target = await self._in_slices(frontiers.choose(update.grid(), pose))
+                target = await self.in_slices(frontiers.choose(update.grid(), pose))
                 if target is None:
                     if last_round or not frontiers.try_again():
                         return True
@@ -180,14 +180,6 @@ class Explorer(Node):
             return situation
         cause = "the lidar shows no floor" if self._tracked() else "the robot does not know where it is"
         raise GoalFailed(f"{cause} after {POSE_WAIT_S:g} s; see `zenrig why`")
-
-    async def _in_slices(self, slices: Slices[T]) -> T:
-        try:
-            while True:
-                next(slices)
-                await self.sleep(0.001)
-        except StopIteration as finished:
-            return finished.value
 
     def _tracked(self) -> Pose2 | None:
         estimate = self.pose.fresh

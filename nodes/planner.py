@@ -1,7 +1,7 @@
 """The planner node: serves `go_to` by handing paths to the controller, and recovers when that is stuck."""
 
-from collections.abc import Callable, Generator
-from typing import Annotated, TypeVar
+from collections.abc import Callable
+from typing import Annotated
 
 from pydantic import Field
 
@@ -29,7 +29,6 @@ MAX_LOSSES = MAX_EXITS = 10
 STAND_S = 4.0  # a lost robot searches from one spot for this long before it moves for a new view
 NUDGE_PERIOD_S, NUDGE_TIMEOUT_S = 0.05, 8.0
 
-T = TypeVar("T")
 Progress = Callable[[str], None]
 Outcome = Arrival | tuple[Cause, str] | None  # or what is in the way, or None if the robot got lost
 
@@ -71,7 +70,7 @@ class Planner(Node):
         goal = locate_target(request.target, self.site.landmarks, self.map.latest and self.map.latest.places)
         self.router.costmap.mark(NO_POINTS)
         if not self.mapping:
-            await self._work(self.router.check_goal(goal))
+            await self.in_slices(self.router.check_goal(goal))
         self.sensed.forget(self.now_s - self.params.memory_s)
         trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
         self.budget, losses, exits = Recoveries(self.params.recoveries, self.params.patience_s), 0, 0
@@ -92,7 +91,7 @@ class Planner(Node):
         progress("planning")
         await self._look(trip)
         try:
-            route = await self._work(trip.plan(pose, self.now_s))
+            route = await self.in_slices(trip.plan(pose, self.now_s))
         except GoalFailed as failure:
             if self.mapping and trip.route and not trip.leaving:
                 return "sealed", str(failure)
@@ -123,7 +122,9 @@ class Planner(Node):
         try:
             while await self.until(lambda: self._has_scan() or is_over()) and not is_over():
                 if (estimate := await self._look(trip)) and not self._person_drives():
-                    if new := await self._work(trip.review(estimate.pose, estimate.linear_mps, self.now_s)):
+                    if new := await self.in_slices(
+                        trip.review(estimate.pose, estimate.linear_mps, self.now_s)
+                    ):
                         if trip.dithers():
                             return "stuck", "the route keeps changing"
                         self.path.publish(Path(points_m=new.points_m, trip=name))
@@ -165,7 +166,7 @@ class Planner(Node):
         while self.now_s < until_s and not self._latched():
             await self.until(self._has_scan, until_s - self.now_s)
             if estimate := await self._look(trip):
-                await self._work(trip.review(estimate.pose, 0.0, self.now_s))
+                await self.in_slices(trip.review(estimate.pose, 0.0, self.now_s))
                 if may_clear and not trip.must_halt():
                     self.budget.gave_way(self.now_s)
                     return
@@ -214,21 +215,13 @@ class Planner(Node):
     async def _look(self, trip: Trip) -> PoseEstimate | None:
         """Bring the map and the sensed obstacles up to date. Gives the pose that they were seen from."""
         if estimate := self._tracked():
-            await self._work(self.lookout.cover(self.map.latest, estimate.pose, trip.goal))
+            await self.in_slices(self.lookout.cover(self.map.latest, estimate.pose, trip.goal))
         is_new, self.used_scan, estimate = self._has_scan(), self.scan.latest, self._tracked()
         if estimate and is_new and (scan := self.scan.fresh):
             pose_lead_s, tracks_lead_s = (port.age_s - self.scan.age_s for port in (self.pose, self.tracks))
             self.lookout.see(Sight(scan, estimate, pose_lead_s, self.tracks.fresh, tracks_lead_s), self.now_s)
             self.budget.notice(estimate.pose, self.lookout.walkers, self.now_s)
         return estimate
-
-    async def _work(self, slices: Generator[None, None, T]) -> T:
-        try:
-            while True:
-                next(slices)
-                await self.sleep(0.001)
-        except StopIteration as finished:
-            return finished.value
 
     def _has_scan(self) -> bool:
         return self.scan.latest is not self.used_scan

@@ -31,9 +31,8 @@ class Routes(Node):
     async def follow(self, route: Route, progress: Progress) -> RouteResult:
         if latch := self._latch():
             raise GoalFailed(latch)
-        places = self.site.landmarks.places | (self.map.latest.places if self.map.latest else {})
         for waypoint in route.waypoints:
-            locate_target(waypoint, self.site.landmarks.model_copy(update={"places": places}))
+            locate_target(waypoint, self.site.landmarks, self.map.latest and self.map.latest.places)
         self.route, self.paused, self.by_person = route, "", False
         try:
             return await self._drive_laps(route, progress)

@@ -1,7 +1,7 @@
 """Node: the class that users derive from."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -116,6 +116,15 @@ class Part:
     async def until(self, condition: Callable[[], object], timeout_s: float = math.inf) -> bool:
         """Wait for a condition, which is checked after each step. False: the time ran out first."""
         return bool(condition()) or await Wait(condition, self._deadline(timeout_s))
+
+    async def in_slices(self, slices: Generator[None, None, T]) -> T:
+        """Run a long computation that yields now and then. The node's handlers run in between."""
+        try:
+            while True:
+                next(slices)
+                await self.sleep(0.001)
+        except StopIteration as finished:
+            return finished.value
 
     async def call(
         self, goal: Goal[Request, Result], request: Request, progress: Callable[[str], object] | None = None
