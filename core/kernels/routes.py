@@ -68,6 +68,9 @@ def relax(field: Field, points: OutMatrix, probe: float, tight_m: float, roomy_m
     The push fades from `tight_m` out to `roomy_m`. It is measured `probe` cells to either side, so it
     vanishes on the centre line of a door, which the band therefore crosses squarely.
     """
+    is_near = np.empty(len(points), np.bool_)  # the others never move far enough to meet a wall
+    for index in range(len(points)):
+        is_near[index] = room_at(field, points[index, 0], points[index, 1]) < 1.5 * roomy_m
     for half in range(2 * rounds):
         for index in range(1 + half % 2, len(points) - 1, 2):  # every other one, so none waits for the last
             x, y = points[index, 0], points[index, 1]
@@ -75,8 +78,9 @@ def relax(field: Field, points: OutMatrix, probe: float, tight_m: float, roomy_m
             along_y = points[index + 1, 1] - points[index - 1, 1]
             new_x = (x + points[index - 1, 0] + along_x / 2) / 2
             new_y = (y + points[index - 1, 1] + along_y / 2) / 2
-            room_m, chord = room_at(field, x, y), math.sqrt(along_x**2 + along_y**2)
-            if room_m < roomy_m and chord > 1e-9:
+            room_m = room_at(field, x, y) if is_near[index] else math.inf
+            if room_m < roomy_m and abs(along_x) + abs(along_y) > 1e-9:
+                chord = math.sqrt(along_x**2 + along_y**2)
                 left_x, left_y = -along_y / chord * probe, along_x / chord * probe
                 left_m, right_m = (
                     room_at(field, x + left_x, y + left_y),

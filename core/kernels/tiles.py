@@ -146,6 +146,8 @@ def tile_route(counts: OutBytes, links: _Links, start: Indices, goal: Indices, c
         for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0)):
             y, x = row + down, column + across
             for via in range(_count(counts, y, x)):
+                if 0 < spent[via, y, x] <= so_far:  # it lies behind, and leads on more cheaply itself
+                    continue
                 first = np.int64(_crossing(links, row, column, part, down, across, via))
                 for turn in range(-1, 2 if first else -1):
                     v, u = y + turn * across, x + turn * down

@@ -104,9 +104,10 @@ def plan(
 
 def mend(costmap: Costmap, start: Pose2, route: Route) -> Generator[None, None, Route | None]:
     """The best route that goes the same way as an old one, and soon joins it. None: that way is closed."""
-    points = costmap.to_cells(route.poses[route.done :, :2])
+    joint = route.done + round(MEND_M / STEP_M)
+    points = costmap.to_cells(route.poses[route.done : joint, :2])
     ends = np.vstack((costmap.to_cells(np.array(start[:2])), points[-1]))
-    cells = np.vstack((ends[0], points[: round(MEND_M / STEP_M)]))[:, ::-1].astype(np.int64)
+    cells = np.vstack((ends[0], points))[:, ::-1].astype(np.int64)
     if (
         min(ends.min(), points.min()) < 0
         or (np.vstack((ends, points))[:, ::-1] >= costmap.room_m.shape).any()
@@ -119,9 +120,11 @@ def mend(costmap: Costmap, start: Pose2, route: Route) -> Generator[None, None, 
     tiles = np.vstack((cells, exits[0], entries[0])) // TILE
     if not len(found := search_along(costmap, tiles, exits[0], entries[0], spread)):
         return None
-    corners = np.vstack((found[:, ::-1] + 0.5, points[len(cells) :: 4]))
-    poses, gap_m, _ = yield from fit_body(costmap, _smooth(costmap, corners, ends))
-    return Route.along(costmap, poses) if gap_m >= costmap.margin_m else None
+    poses, gap_m, _ = yield from fit_body(costmap, _smooth(costmap, found[:, ::-1] + 0.5, ends))
+    head = Route.along(costmap, poses)
+    gaps_m = np.concatenate((head.planned_gaps_m, route.planned_gaps_m[joint:]))
+    mended = Route(np.vstack((head.poses, route.poses[joint:])), gaps_m)
+    return mended if gap_m >= costmap.margin_m and mended.blocked_at(costmap) is None else None
 
 
 def _connect(
