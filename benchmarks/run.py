@@ -12,7 +12,20 @@ from pathlib import Path  # noqa: E402
 
 from report import describe, publish  # noqa: E402
 
-JOBS = ("dbscan", "icp", "ik", "astar", "bus", "stack", "console", "planning", "barn", "people", "explore")
+JOBS = (
+    "dbscan",
+    "icp",
+    "ik",
+    "astar",
+    "bus",
+    "stack",
+    "console",
+    "planning",
+    "slam",
+    "barn",
+    "people",
+    "explore",
+)
 ROOT = Path(__file__).resolve().parents[1]
 
 

@@ -9,14 +9,17 @@ from typing import Annotated
 
 import numpy as np
 
-from .jit import Matrix, OutMatrix, OutVector, Vector, array, kernel
+from .jit import Matrix, OutMatrix, OutVector, Vector, array, inlined, kernel
 
 HITS, PASSES, STAMP = range(3)
 Counts = Annotated[np.ndarray, array(np.uint16, 3, writable=True)]
 Ranges = Annotated[np.ndarray, array(np.float32, 1)]
 Cells = Annotated[np.ndarray, array(np.int8, 2, writable=True)]
 
-HIT_WORTH = 2  # in passes; rays that graze a wall pass through its cells too
+_BITS = 16
+_ONE = 1 << _BITS
+HIT_WORTH, GRAZED_HIT_WORTH = 2, 10  # in passes; rays that graze a wall pass through its cells too
+MAX_SPARED_CELLS = 12
 WALL_HITS = 3  # more than someone walking by leaves
 OVERRULING_SCANS = 3  # what fewer saw leaves a cell of an earlier map as it was
 
@@ -69,30 +72,61 @@ def fan_out(
         cos, sin = cos * step_cos - sin * step_sin, sin * step_cos + cos * step_sin
 
 
+@inlined
+def _walk(
+    x: float, y: float, to_x: float, to_y: float, left: int, low: int
+) -> tuple[int, int, int, int, int]:
+    """A line's start and step in fixed point, and how many steps of one cell it has. NaN gives it none."""
+    steps = max(abs(to_x - x), abs(to_y - y))
+    if not steps >= 1:
+        return 0, 0, 0, 0, 0
+    start_x, start_y = int(x * _ONE) - left * _ONE, int(y * _ONE) - low * _ONE
+    return start_x, start_y, int((to_x - x) / steps * _ONE), int((to_y - y) / steps * _ONE), int(steps)
+
+
+@inlined
+def _count(counts: np.ndarray, row: int, column: int, kind: int, stamp: int, change: int) -> None:
+    if np.uint64(row) < np.uint64(counts.shape[0]) and np.uint64(column) < np.uint64(counts.shape[1]):
+        at = np.uint64(row), np.uint64(column)
+        counts[at[0], at[1], kind] += change * (counts[at[0], at[1], STAMP] != stamp)
+        counts[at[0], at[1], STAMP] = stamp
+
+
+@inlined
+def _slant(rays: np.ndarray, ray: int) -> float:
+    """The tangent of the angle of incidence, where the ends of both neighbours show one wall; else 0."""
+    if not 0 < ray < len(rays) - 1:
+        return 0.0
+    dx, dy = rays[ray, 2] - rays[ray, 0], rays[ray, 3] - rays[ray, 1]
+    x, y = rays[ray, 2] - rays[ray - 1, 2], rays[ray, 3] - rays[ray - 1, 3]
+    before, across = x * dx + y * dy, abs(x * dy - y * dx)
+    after = (rays[ray + 1, 2] - rays[ray, 2]) * dx + (rays[ray + 1, 3] - rays[ray, 3]) * dy
+    return abs(before) / across if across > 0 and 0.4 < before / after < 2.5 else 0.0
+
+
 @kernel
-def count_rays(counts: Counts, left: int, low: int, rays: Matrix, hit: bool, stamp: int, change: int) -> None:
-    """Add `change` for one scan, once to a cell, where a hit outranks a pass. `stamp` is new with each call."""
-    rows, columns, _ = counts.shape
-    for kind in range(HITS if hit else PASSES, STAMP):
-        for ray in range(len(rays)):
-            x, y, dx, dy = (
-                rays[ray, 0],
-                rays[ray, 1],
-                rays[ray, 2] - rays[ray, 0],
-                rays[ray, 3] - rays[ray, 1],
-            )
-            if math.isnan(dx):
-                continue
-            if kind == HITS:
-                x, y, count = rays[ray, 2], rays[ray, 3], 1
-            else:  # short of the last cell, where noise in the range would eat the wall
-                steps = max(abs(dx), abs(dy), 1e-9)
-                dx, dy, count = dx / steps, dy / steps, int(steps)
-            for step in range(count):
-                column, row = math.floor(x + step * dx) - left, math.floor(y + step * dy) - low
-                if 0 <= row < rows and 0 <= column < columns and counts[row, column, STAMP] != stamp:
-                    counts[row, column, STAMP] = stamp
-                    counts[row, column, kind] += change
+def count_rays(
+    counts: Counts, left: int, low: int, rays: Matrix, hit: bool, gap: float, stamp: int, change: int
+) -> None:
+    """Add `change` for one scan, once to a cell, where a hit outranks a pass. `stamp` is new with each call.
+
+    Hits of neighbouring rays that lie within `gap` cells are joined, so that far walls aren't dotted.
+    """
+    for ray in range(len(rays) if hit else 0):
+        end_x, end_y = rays[ray, 2], rays[ray, 3]
+        if math.isnan(end_x):
+            continue
+        _count(counts, math.floor(end_y) - low, math.floor(end_x) - left, HITS, stamp, change)
+        widest = 3 * gap if _slant(rays, ray) > 2 else gap
+        if ray and (rays[ray - 1, 2] - end_x) ** 2 + (rays[ray - 1, 3] - end_y) ** 2 < widest * widest:
+            x, y, dx, dy, steps = _walk(end_x, end_y, rays[ray - 1, 2], rays[ray - 1, 3], left, low)
+            for step in range(1, steps + 1):
+                _count(counts, (y + step * dy) >> _BITS, (x + step * dx) >> _BITS, HITS, stamp, change)
+    for ray in range(len(rays)):
+        x, y, dx, dy, steps = _walk(rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3], left, low)
+        # It ends short of the wall's cells, which noise in the range, or a grazing angle, would wear away.
+        for step in range(steps - int(min(0.8 * _slant(rays, ray), MAX_SPARED_CELLS))):
+            _count(counts, (y + step * dy) >> _BITS, (x + step * dx) >> _BITS, PASSES, stamp, change)
 
 
 @kernel
@@ -100,26 +134,44 @@ def stop_at_walls(counts: Counts, left: int, low: int, rays: Matrix, shares: Out
     """The share of each ray that lies before the first wall in or beside its cells."""
     rows, columns, _ = counts.shape
     for ray in range(len(rays)):
-        x, y, dx, dy = rays[ray, 0], rays[ray, 1], rays[ray, 2] - rays[ray, 0], rays[ray, 3] - rays[ray, 1]
-        shares[ray], steps = 1.0, max(abs(dx), abs(dy), 1e-9)
-        aside_x, aside_y = (0, 1) if abs(dx) > abs(dy) else (1, 0)
-        for step in range(0 if math.isnan(dx) else int(steps)):
-            for aside in range(-2, 3):
-                column = math.floor(x + step * dx / steps) - left + aside * aside_x
-                row = math.floor(y + step * dy / steps) - low + aside * aside_y
-                if 0 <= row < rows and 0 <= column < columns:
-                    hits = int(counts[row, column, HITS])
-                    if hits >= WALL_HITS and 2 * HIT_WORTH * hits > counts[row, column, PASSES]:
-                        shares[ray] = step / steps
+        x, y, dx, dy, steps = _walk(rays[ray, 0], rays[ray, 1], rays[ray, 2], rays[ray, 3], left, low)
+        shares[ray], aside_x, aside_y = 1.0, int(abs(dx) < abs(dy)), int(abs(dx) >= abs(dy))
+        for step in range(steps):
+            column, row = (x + step * dx) >> _BITS, (y + step * dy) >> _BITS
+            for aside in range(-2, 3 if 2 <= row < rows - 2 and 2 <= column < columns - 2 else -2):
+                at = np.uint64(row + aside * aside_y), np.uint64(column + aside * aside_x)
+                hits = int(counts[at[0], at[1], HITS])
+                if hits >= WALL_HITS and 2 * HIT_WORTH * hits > counts[at[0], at[1], PASSES]:
+                    shares[ray] = step / steps
             if shares[ray] < 1:
                 break
 
 
+@inlined
+def _is_in_wall(counts: np.ndarray, row: int, column: int) -> bool:
+    """Whether it borders on a cell that nobody has seen, or has solid cells on several sides."""
+    solid = 0
+    for near_row in range(max(row - 1, 0), min(row + 2, counts.shape[0])):
+        for near_column in range(max(column - 1, 0), min(column + 2, counts.shape[1])):
+            hits, passes = (
+                int(counts[near_row, near_column, HITS]),
+                int(counts[near_row, near_column, PASSES]),
+            )
+            if hits + passes == 0:
+                return True
+            solid += HIT_WORTH * hits > passes
+    return solid >= 4
+
+
 @kernel
 def classify(counts: Counts, cells: Cells, low: int, high: int, left: int, right: int) -> None:
-    """In a box, overwrite the cells that the counts decide with 0 for free or 100 for occupied."""
+    """In a box, overwrite the cells that the counts decide with 0 for free or 100 for occupied.
+
+    Within a wall, hits count for more: the passes there only grazed it.
+    """
     for row in range(low, high):
         for column in range(left, right):
             hits, passes = int(counts[row, column, HITS]), int(counts[row, column, PASSES])
             if hits + passes >= (1 if cells[row, column] < 0 else OVERRULING_SCANS):
-                cells[row, column] = 100 if HIT_WORTH * hits > passes else 0
+                grazed = GRAZED_HIT_WORTH * hits > passes and _is_in_wall(counts, row, column)
+                cells[row, column] = 100 if grazed or HIT_WORTH * hits > passes else 0

@@ -12,6 +12,7 @@ from typing import Annotated
 import numpy as np
 
 from .jit import Matrix, OutMatrix, OutVector, Vector, array, helper, kernel
+from .point_to_surface import invert
 
 Indices = Annotated[np.ndarray, array(np.int32, 1)]
 Pairs = Annotated[np.ndarray, array(np.int32, 2)]
@@ -141,3 +142,15 @@ def spread_doubt(
                 for index in range(10):
                     doubts[other, index] = trial[index]
                 heapq.heappush(queue, (total, np.int64(other)))
+
+
+@kernel
+def _invert(matrix: Matrix, inverse: OutMatrix) -> None:
+    invert(matrix, inverse)
+
+
+def inverse(matrix: np.ndarray) -> np.ndarray:
+    """Of a covariance or information matrix of x, y and yaw. NumPy takes ten times as long over one so small."""
+    result = np.empty((3, 3))
+    _invert(matrix, result)
+    return result

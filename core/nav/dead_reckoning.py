@@ -17,7 +17,7 @@ TELLING_TURN_RAD, SURE_EVIDENCE = 0.02, 2.0
 GYRO_STALE_S = 0.1
 MAX_GYRO_DISAGREEMENT_RPS = 1.0  # beyond this the gyro is taken to be broken, not the wheels to slip
 MAX_GYRO_BIAS_RPS = 0.2
-SCALE_LIMITS = (0.75, 1.33)
+SCALE_LIMITS, SCALE_MEMORY_M = (0.75, 1.33), 50.0
 
 
 class Mark(NamedTuple):
@@ -49,8 +49,12 @@ class DeadReckoning:
         self._wheels_only_s = -math.inf  # when the gyro was last left out
         self._scale_from: tuple[Mark, Pose2] | None = None
         self._bias_from: tuple[Mark, Pose2] | None = None
-        self._scale_lessons = self._bias_lessons = 0
+        self._scale_lessons_m, self._bias_lessons = 0.0, 0
         self._order_evidence = 0.02  # that the beams were measured in the order that the scans state
+
+    @property
+    def knows_scale(self) -> bool:
+        return self._scale_lessons_m >= SCALE_MEMORY_M
 
     def add_gyro(self, time_s: float, yaw_rate_rps: float) -> None:
         self._gyro_s, self._gyro_rps = time_s, yaw_rate_rps
@@ -131,9 +135,11 @@ class DeadReckoning:
             self._scale_from = mark, pose
         elif (reckoned_m := mark.pose.distance_to(self._scale_from[0].pose)) > 1.0:
             ratio = pose.distance_to(self._scale_from[1]) / reckoned_m
-            self._scale_from, self._scale_lessons = (mark, pose), self._scale_lessons + 1
+            self._scale_from, self._scale_lessons_m = (mark, pose), self._scale_lessons_m + reckoned_m
             error = min(max(ratio - 1, -0.1), 0.1)
-            scale = self.wheel_scale * (1 + error / min(self._scale_lessons + 1, 50))
+            scale = self.wheel_scale * (
+                1 + error * min(reckoned_m / min(self._scale_lessons_m + 1, SCALE_MEMORY_M), 1)
+            )
             self.wheel_scale = min(max(scale, SCALE_LIMITS[0]), SCALE_LIMITS[1])
 
         if not self._bias_from or self._wheels_only_s > self._bias_from[0].time_s:

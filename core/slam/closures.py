@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..kernels.pose_graph import inverse
 from ..nav.pose_filter import near
 from .keyframes import Keyframes, edge_of
 from .loop_search import MAX_WINDOW_M, SIGMAS, LoopSearch, Sighting
@@ -28,6 +29,7 @@ class LoopCloser:
     def __init__(self, keyframes: Keyframes) -> None:
         self._keyframes, self._graph = keyframes, keyframes.graph
         self.closures: list[Edge] = []  # of the edges that `close` gave, one for each long loop
+        self.familiar: list[int] = []  # old keyframes whose poses are known well from the newest
         self._unconfirmed: list[Sighting] = []
         self._rest = 0
         self._clashes = 0  # links in a row that failed because the scans see through each other
@@ -39,6 +41,7 @@ class LoopCloser:
         distances_m = self._keyframes.distances_m(pose)
         distances_m[list(recent)] = np.inf
         olds = np.flatnonzero(distances_m < SIGHT_M + MAX_WINDOW_M)
+        self.familiar = []
         if not len(olds):
             return []
         doubts, distances_m = self._graph.doubts(recent[0], olds), distances_m[olds]
@@ -54,6 +57,8 @@ class LoopCloser:
             self.closures += (
                 edges if doubts.lengths_m[best] > MIN_LOOP_M and widest_m[best] < CLOSE_WINDOW_M else []
             )
+            if edges and edges[0].is_firm:
+                self.familiar = olds[close & (widest_m < CLOSE_WINDOW_M) & ~self._graph.held[olds]].tolist()
         self._rest -= 1
         if self._clashes >= CLASHES:  # the tracker has slipped, and the graph doesn't know it
             doubts = doubts._replace(covariances=doubts.covariances + SLIP_COVARIANCE)
@@ -81,7 +86,7 @@ class LoopCloser:
         keyframes, old_pose = self._keyframes, self._graph.pose(old)
         surfels, submap = keyframes.sweep(recent[0]).measured, keyframes.submap(keyframes.around(old, recent))
         guess = old_pose.inverse() @ self._graph.pose(recent[0])
-        information = np.linalg.inv(rotated(covariance, -old_pose.yaw_rad))
+        information = inverse(rotated(covariance, -old_pose.yaw_rad))
         match = submap.match(surfels, guess, guess, information)
         pierced, seen = keyframes.sweep(old).sees_past(surfels, match.pose)
         if np.count_nonzero(pierced) > MAX_LINK_PIERCED * max(seen, MIN_LINK_SURFELS):
@@ -106,7 +111,8 @@ class LoopCloser:
         if sum(one.worth for one in agreeing) < 1:
             return []
         self._unconfirmed = []
-        self.closures.append(newest.edge)
+        if newest.edge.is_firm or not self.closures or index - self.closures[-1].b > 4 * PATIENCE_KEYFRAMES:
+            self.closures.append(newest.edge)
         return [one.edge for one in agreeing]
 
 

@@ -6,8 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from ..geometry import ORIGIN, Pose2
+from ..kernels.pose_graph import inverse
 from ..nav.grid import Grid
-from ..nav.pose_filter import near
+from ..nav.pose_filter import Belief, near
 from .pose_graph import Edge, PoseGraph
 from .prior_map import PriorMap
 from .submap import Match, Submap
@@ -16,9 +17,10 @@ from .sweep import Sweep
 START = 0  # the pose that the map began at; it has no scan
 SUBMAP_KEYFRAMES = 14
 STEP_TOLERANCE = 50.0  # a step from one keyframe to the next is wrong less often than a link
-SLIDE_M = 0.5
+SLIDE_M, BREAK_SIGMA_RAD = 0.5, 0.03
 # What matching can't get under, however good the fit: walls are rough, and lidars tilt.
 MATCH_COVARIANCE = np.diag((0.008**2, 0.008**2, 0.002**2))
+_MATCH_INFORMATION = inverse(MATCH_COVARIANCE)
 
 
 class Keyframes:
@@ -31,16 +33,36 @@ class Keyframes:
         self._sweeps: dict[int, Sweep] = {}
         self._neighbours: dict[int, list[int]] = {}
         self._loose_links: list[tuple[int, int]] = []  # the newer keyframe, and the edge's number
+        self._reckoned: list[tuple[int, np.ndarray, float]] = []
+        self._last_step = 0
 
-    def add(self, sweep: Sweep, parent: int, parent_from_base: Pose2, covariance: np.ndarray) -> int:
-        index = self.graph.add_pose(self.graph.pose(parent) @ parent_from_base)
-        covariance = covariance + MATCH_COVARIANCE
-        self.graph.add_edge(
-            Edge(parent, index, parent_from_base, np.linalg.inv(covariance), covariance), STEP_TOLERANCE
-        )
-        self._sweeps[index] = sweep
-        self._join(parent, index)
+    def add(self, sweep: Sweep, parent: int, step: Belief) -> int:
+        """`step` is its pose in the parent's frame."""
+        index = self.graph.add_pose(self.graph.pose(parent) @ step.pose)
+        covariance = step.covariance + MATCH_COVARIANCE
+        edge = Edge(parent, index, step.pose, inverse(covariance), covariance)
+        self._last_step = self.graph.add_edge(edge, STEP_TOLERANCE)
+        self._sweeps[index], self._neighbours[index] = sweep, []
+        # Across a doubtful step, the scans would make a submap with a kink in it.
+        if parent != START and covariance[2, 2] < BREAK_SIGMA_RAD**2:
+            self._join(parent, index)
         return index
+
+    def are_joined(self, index: int, other: int) -> bool:
+        return other in self._neighbours[index]
+
+    def note_reckoned(self, way_m: np.ndarray, wheel_scale: float) -> None:
+        """This part of the last step rests on the wheels alone, whose scale is still being learned."""
+        self._reckoned.append((self._last_step, way_m / wheel_scale, wheel_scale))
+
+    def rescale(self, wheel_scale: float, *, final: bool) -> None:
+        """Correct those steps for what has been learned since."""
+        if self._reckoned:
+            edges, ways_m, scales = zip(*self._reckoned, strict=True)
+            self.graph.shift(list(edges), np.subtract(wheel_scale, scales)[:, None] * np.array(ways_m))
+            self._reckoned = (
+                [] if final else [(edge, way_m, wheel_scale) for edge, way_m, _ in self._reckoned]
+            )
 
     def link(self, edge: Edge) -> None:
         number = self.graph.add_edge(edge)
@@ -89,13 +111,15 @@ class Keyframes:
                 break
         return members[:SUBMAP_KEYFRAMES]
 
-    def placed(self, members: Sequence[int], frame: Pose2 | None = None) -> list[tuple[Pose2, Sweep]]:
-        """Each one's pose in a frame, by default that of the first, and its sweep."""
-        frame_from_map = (frame or self.graph.pose(members[0])).inverse()
-        return [(frame_from_map @ self.graph.pose(member), self.sweep(member)) for member in members]
+    def placed(self, members: Sequence[int]) -> list[tuple[Pose2, Sweep]]:
+        """Each one's pose in the frame of the first, and its sweep."""
+        poses = self.graph.seen_from(self.graph.pose(members[0]), members).tolist()
+        return [(Pose2(*pose), self.sweep(member)) for pose, member in zip(poses, members, strict=True)]
 
     def submap(self, members: Sequence[int], frame: Pose2 | None = None) -> Submap:
-        return Submap([(pose, sweep.surfels) for pose, sweep in self.placed(members, frame)])
+        """By default in the frame of the first."""
+        poses = self.graph.seen_from(frame or self.graph.pose(members[0]), members)
+        return Submap(poses, [self.sweep(member).surfels for member in members])
 
     def _join(self, a: int, b: int) -> None:
         self._neighbours.setdefault(a, []).append(b)
@@ -103,5 +127,6 @@ class Keyframes:
 
 
 def edge_of(old: int, new: int, match: Match, prior_information: np.ndarray) -> Edge:
-    information = np.linalg.solve(np.eye(3) + match.information @ MATCH_COVARIANCE, match.information)
-    return Edge(old, new, match.pose, information, np.linalg.inv(information + prior_information))
+    # That of the sum of two errors, in a form that allows the match to leave a direction free.
+    information = match.information @ inverse(match.information + _MATCH_INFORMATION) @ _MATCH_INFORMATION
+    return Edge(old, new, match.pose, information, inverse(information + prior_information))

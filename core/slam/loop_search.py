@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import Pose2, wrap_angle
+from ..kernels.pose_graph import inverse
 from ..nav.pose_filter import near
 from .keyframes import Keyframes, edge_of
 from .pose_graph import Edge
@@ -70,7 +71,7 @@ class LoopSearch:
         slipped: bool,
     ) -> None:
         self._keyframes, self._recent, self._olds = keyframes, recent, olds
-        self._pose, self._information = keyframes.graph.pose(recent[0]), np.linalg.inv(covariance)
+        self._pose, self._information = keyframes.graph.pose(recent[0]), inverse(covariance)
         self._window = np.minimum(
             SIGMAS * np.sqrt(covariance.diagonal()), (MAX_WINDOW_M, MAX_WINDOW_M, MAX_WINDOW_RAD)
         )

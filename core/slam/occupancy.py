@@ -11,6 +11,7 @@ from ..nav.grid import UNKNOWN, Grid
 
 MAX_SIDE_CELLS = 8000  # a map grows no further than this
 GROWTH_CELLS = 128
+JOINED_M = 0.2
 LAST_STAMP = 2**16 - 1
 
 
@@ -46,13 +47,16 @@ class Occupancy:
     def count(self, rays: Rays, change: int) -> None:
         """Add them with a change of 1, or take them out again with -1."""
         ends, box = self._in_cells(rays)
-        self._grow(box)
-        self.is_cut_off |= not np.array_equal(box, box.clip(*self._box))
+        if (box[0] < self._box[0]).any() or (box[1] > self._box[1]).any():
+            self._grow(box)
+            self.is_cut_off |= not np.array_equal(box, box.clip(*self._box))
         self._changed = box if self._changed is None else _union(self._changed, box)
         if self._stamp == LAST_STAMP:
             self._counts[..., STAMP] = self._stamp = 0
         self._stamp += 1
-        count_rays(self._counts, *self._box[0].tolist(), ends, rays.hit, self._stamp, change)
+        count_rays(
+            self._counts, *self._box[0].tolist(), ends, rays.hit, JOINED_M / self.cell_m, self._stamp, change
+        )
 
     def stopped_at_walls(self, rays: Rays) -> Rays:
         shares = np.empty(len(rays.lengths_m))
@@ -62,7 +66,7 @@ class Occupancy:
     def grid(self) -> Grid:
         """Cropped to what is known."""
         if self._changed is not None:
-            box = self._changed.clip(*self._box)
+            box = np.add(self._changed, ((-1,), (1,))).clip(*self._box)  # a cell depends on its neighbours
             self._cells[_window(box, self._box)] = UNKNOWN
             if self._prior:
                 whole = np.array(((0, 0), self._prior.cells.shape[::-1]))

@@ -1,6 +1,7 @@
 """Poses, measurements between them, and the poses that agree best with those."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -54,6 +55,13 @@ class PoseGraph:
         x_m, y_m, yaw_rad = self._poses[index].tolist()
         return Pose2(x_m, y_m, wrap_angle(yaw_rad))
 
+    def seen_from(self, frame: Pose2, indices: Sequence[int]) -> np.ndarray:
+        """Some poses in another frame, with yaws that are not wrapped."""
+        cos, sin = math.cos(frame.yaw_rad), math.sin(frame.yaw_rad)
+        return (self._poses.take(indices, axis=0) - frame) @ np.array(
+            ((cos, -sin, 0), (sin, cos, 0), (0, 0, 1))
+        )
+
     def add_pose(self, pose: Pose2, *, held: bool = False) -> int:
         index, self.size = self.size, self.size + 1
         if index == len(self._poses):
@@ -72,6 +80,10 @@ class PoseGraph:
         for side, pose in enumerate(edge[:2]):
             self._nexts[index, side], self._firsts[pose] = self._firsts[pose], 2 * index + side
         return index
+
+    def shift(self, edges: list[int], offsets_m: np.ndarray) -> None:
+        """Correct the x and y that they measure."""
+        self._edges[edges, :2] += offsets_m
 
     def mute(self, edges: list[int]) -> None:
         """They no longer pull at the poses."""

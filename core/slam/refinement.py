@@ -9,9 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial import KDTree
 
-from ..geometry import ORIGIN
 from .keyframes import Keyframes, edge_of
-from .submap import Submap
 
 PARTNERS = 7
 MAX_SIGMA_M = 0.3  # of one's position from the other, beyond which a small step may end at the wrong door
@@ -35,7 +33,7 @@ def link_pairs(keyframes: Keyframes, chosen: Sequence[int]) -> None:
     pairs: set[tuple[int, int]] = set()
     edges = []
     for index, partners in zip(chosen, own[nearest], strict=True):
-        submap, back = Submap([(ORIGIN, keyframes.sweep(index).surfels)]), graph.pose(index).inverse()
+        submap, back = keyframes.submap([index]), graph.pose(index).inverse()
         covariances = graph.doubts(index, partners).covariances
         for other in partners[covariances[:, 0, 0] + covariances[:, 1, 1] < MAX_SIGMA_M**2].tolist():
             if other != index and (other, index) not in pairs:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..geometry import ORIGIN, Pose2
+from ..geometry import ORIGIN, Pose2, wrap_angle
 from ..messages.sensors import LaserScan
 from ..nav.dead_reckoning import DeadReckoning, Mark
 from ..nav.grid import Grid
@@ -19,16 +19,19 @@ from .pose_graph import Edge
 from .refinement import link_pairs
 from .submap import rotated
 from .sweep import Sweep
-from .tracker import GOOD_SHARE, Tracker
+from .tracker import GOOD_SHARE, MIN_SURFELS, Tracker
 
 KEYFRAME_M, KEYFRAME_RAD, ALL_ROUND_KEYFRAME_RAD = 0.5, 0.45, 2.3
-BREAK_SIGMA_RAD = 0.03
-PAIRED_KEYFRAMES = 1000  # at most, in a finish that is not thorough
+FAMILIAR_SHARE = 0.6  # a scan of which less matches shows something new
 TWIN_M = 0.35  # where a keyframe lies within this already, no other is made
 EXPOSURE_M, EXPOSURE_S = 0.2, 1.0  # between the scans that are drawn
 SPARSE_STRIDE = 0.4  # metres plus radians between scans; beyond it, a misfit is no sign of being carried
 LOCAL_POSES = 40
 POSES_PER_CALL, CELLS_PER_CALL = 4000, 4e6  # of the optimiser's and the drawing's work
+FINISH_KEYFRAMES, FINISH_CALLS = (
+    400,
+    6,
+)  # a call of `finish` pairs so many, or works as long as so many others
 MAX_STEPS, FINAL_STEPS = 12, 4
 
 
@@ -61,7 +64,6 @@ class Slam:
         self._drawing = Drawing(prior, resolution_m)
         self._tracker = Tracker()
         self._recent = [START]  # the keyframes in the tracker's submap, which has the frame of the first
-        self._tied: list[int] = []  # old keyframes that the newest one was matched to
         self._unpaired: list[int] = []
         self._entered = self._exposed = Mark(0.0)
         self._misfits = self._steps_due = self._unsettled_links = 0
@@ -92,7 +94,7 @@ class Slam:
             self._find_again(sweep, mark)
         else:
             self._track(sweep, mark)
-        self._optimise(max(POSES_PER_CALL // self._graph.size, 1))
+        self._optimise(POSES_PER_CALL)
         if self._watched:
             self._draw(CELLS_PER_CALL)
 
@@ -106,17 +108,23 @@ class Slam:
             return Estimate(mark.time_s, pose, self.state, 100.0, math.pi)
         return Estimate(mark.time_s, pose, self.state, *belief.sigmas_at(mark))
 
-    def finish(self, *, thorough: bool = False) -> None:
-        """Refine the newest part of the map or, if `thorough`, all of it. Mapping may go on afterwards."""
-        count = len(self._unpaired) if thorough else min(PAIRED_KEYFRAMES, len(self._unpaired))
-        self._steps_due += self._unsettled_links > 0
-        self._optimise(MAX_STEPS)
-        if count:
-            link_pairs(self._keyframes, self._unpaired[-count:])
-            del self._unpaired[-count:]
-            self._steps_due = FINAL_STEPS
-            self._optimise(FINAL_STEPS)
-        self._draw(math.inf)
+    def finish(self) -> bool:
+        """Refine the map, for under a second. Returns whether all is done, as it is at once for a small map.
+
+        Mapping may go on afterwards.
+        """
+        budget_poses = FINISH_CALLS * POSES_PER_CALL
+        if self._unsettled_links:
+            self._steps_due = max(self._steps_due, 1)
+        self._optimise(budget_poses)
+        if self._unpaired and not self._steps_due:
+            link_pairs(self._keyframes, self._unpaired[-FINISH_KEYFRAMES:])
+            del self._unpaired[-FINISH_KEYFRAMES:]
+            self._steps_due = 0 if self._unpaired else FINAL_STEPS
+            self._optimise(budget_poses // 2)
+        if self._watched:
+            self._draw(2 * FINISH_CALLS * CELLS_PER_CALL)
+        return not (self._unpaired or self._steps_due or (self._watched and self._drawing.is_behind))
 
     def grid(self) -> Grid:
         """Cropped to what is known. After a closure, far parts take some calls of `add_scan` to follow."""
@@ -151,44 +159,53 @@ class Slam:
         tracker = self._tracker
         if not tracker.follow(sweep, mark):
             self.odometry.forget_stretch()
-            if self._misfits or mark.stride_from(tracker.belief.mark) < SPARSE_STRIDE:
-                self._misfits += 1
-                self.state = "lost" if self._misfits >= LOST_SCANS else self.state
-                return
-            tracker.venture(sweep, mark)
+            sparse = not self._misfits and mark.stride_from(tracker.belief.mark) >= SPARSE_STRIDE
+            if not tracker.recover(sweep, mark):
+                if not sparse:
+                    self._misfits += 1
+                    self.state = "lost" if self._misfits >= LOST_SCANS else self.state
+                    return
+                tracker.venture(sweep, mark)
         self._misfits, match = 0, tracker.match
         if match.share > 0.4:
             self.odometry.learn(mark, self._pose(), position_known=match.support > 3)
         # A lidar that sees all round finds little new by turning.
         turn_rad = max(KEYFRAME_RAD, ALL_ROUND_KEYFRAME_RAD - math.tau * sweep.blind_share)
-        reach = 1.0 if match.share > 0.6 else 0.4
+        familiar = match.share > FAMILIAR_SHARE or len(sweep.measured) < MIN_SURFELS
+        reach = 1.0 if familiar else 0.4
         if not near(mark.pose, self._entered.pose, reach * KEYFRAME_M, reach * turn_rad):
-            twin = self._twin(turn_rad) if match.share > 0.6 else None
-            if twin is None:
-                self._add_keyframe(sweep)
+            twins = self._twins(0.7 * turn_rad)
+            if len(twins) >= (1 if familiar else 3):
+                self._return_to(twins[0], self._pose(), sweep)
             else:
-                self._return_to(twin, self._pose(), sweep)
-        if (
-            abs(mark.time_s - self._exposed.time_s) >= EXPOSURE_S
-            or mark.stride_from(self._exposed) >= EXPOSURE_M
-        ):
+                self._add_keyframe(sweep)
+        elapsed_s = abs(mark.time_s - self._exposed.time_s)
+        if elapsed_s >= EXPOSURE_S or mark.stride_from(self._exposed) >= EXPOSURE_M:
             self._expose(sweep)
 
     def _pose(self) -> Pose2:
         return self._graph.pose(self._recent[0]) @ self._tracker.belief.pose
 
-    def _twin(self, turn_rad: float) -> int | None:
-        """A keyframe that was taken from about here, and whose pose agrees with the robot's."""
-        pose, graph = self._pose(), self._graph
-        known = (one for one in (*self._recent, *self._tied) if not graph.held[one])
-        return next((one for one in known if near(graph.pose(one), pose, TWIN_M, 0.7 * turn_rad)), None)
+    def _twins(self, turn_rad: float) -> list[int]:
+        """The keyframes that were taken from about here, among those whose poses agree with the robot's."""
+        known = [*self._recent, *self._closer.familiar]
+        return [
+            index
+            for index, (x_m, y_m, yaw_rad) in zip(
+                known, self._graph.seen_from(self._pose(), known).tolist(), strict=True
+            )
+            if math.hypot(x_m, y_m) < TWIN_M
+            and abs(wrap_angle(yaw_rad)) < turn_rad
+            and not self._graph.held[index]
+        ]
 
     def _add_keyframe(self, sweep: Sweep) -> None:
-        belief = self._tracker.belief
-        index = self._keyframes.add(sweep, self._recent[0], belief.pose, belief.covariance)
-        # Across a doubtful step, the scans would make a submap with a kink in it.
-        firm = self._recent[0] != START and belief.covariance[2, 2] < BREAK_SIGMA_RAD**2
-        self._recent = [index, *self._recent[: SUBMAP_KEYFRAMES - 1]] if firm else [index]
+        keyframes, belief = self._keyframes, self._tracker.belief
+        index = keyframes.add(sweep, self._recent[0], belief)
+        if self._recent != [START] and not self.odometry.knows_scale:
+            keyframes.note_reckoned(self._tracker.reckoned_part(), self.odometry.wheel_scale)
+        joined = keyframes.are_joined(index, self._recent[0])
+        self._recent = [index, *self._recent[: SUBMAP_KEYFRAMES - 1]] if joined else [index]
         self._unpaired.append(index)
         self._tie(self._closer.close(self._recent))
         self._enter(Belief.around(ORIGIN, 1e-3, 1e-3, belief.mark), sweep)
@@ -196,7 +213,6 @@ class Slam:
 
     def _tie(self, edges: list[Edge]) -> None:
         graph = self._graph
-        self._tied = self._keyframes.around(edges[0].a) if edges and edges[0].is_firm else []
         self._unsettled_links += len(edges)
         self.links += edges
         for edge in edges:
@@ -212,8 +228,8 @@ class Slam:
         """Track against an old part of the map, to which nothing need be added."""
         belief, frame = self._tracker.belief, self._graph.pose(keyframe)
         covariance = rotated(belief.covariance, self._graph.pose(self._recent[0]).yaw_rad - frame.yaw_rad)
-        self._recent, self._tied = self._keyframes.around(keyframe), []
-        self._enter(Belief(frame.inverse() @ pose, covariance, belief.mark), sweep)
+        self._recent, self._closer.familiar = self._keyframes.around(keyframe), []
+        self._enter(Belief(frame.inverse() @ pose, covariance, belief.mark).widened(0.02, 0.005), sweep)
 
     def _enter(self, belief: Belief, sweep: Sweep) -> None:
         self._entered = belief.mark
@@ -241,10 +257,11 @@ class Slam:
             self._return_to(self.anchor(found.pose).keyframe, found.pose, sweep)
         self.state, self._finder, self._misfits = "tracking", None, 0
 
-    def _optimise(self, steps: int) -> None:
+    def _optimise(self, budget_poses: int) -> None:
         if not self._steps_due:
             return
-        for _ in range(min(steps, self._steps_due)):
+        self._keyframes.rescale(self.odometry.wheel_scale, final=self.odometry.knows_scale)
+        for _ in range(max(budget_poses // self._graph.size, 1)):
             self._steps_due = 0 if self._graph.improve() else self._steps_due - 1
             if not self._steps_due:
                 break

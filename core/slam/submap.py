@@ -41,13 +41,13 @@ class Match(NamedTuple):
 
 
 class Submap:
-    def __init__(self, parts: Sequence[tuple[Pose2, np.ndarray]]) -> None:
-        """Each part is submap_from_base and the surfels in that base frame."""
-        room, count = sum(len(surfels) for _, surfels in parts), 0
+    def __init__(self, poses: np.ndarray, parts: Sequence[np.ndarray]) -> None:
+        """Each part is surfels in a base frame, and its row of `poses` is submap_from_base."""
+        room, count = sum(map(len, parts)), 0
         merged, self._links = np.empty((room, 5), np.float32), np.empty(room, np.int32)
         self._heads = np.full(SIDE * SIDE, -1, np.int32)
-        for pose, surfels in parts:
-            count = merge_surfels(surfels, np.array(pose), merged, count, self._heads, self._links)
+        for pose, surfels in zip(poses, parts, strict=True):
+            count = merge_surfels(surfels, pose, merged, count, self._heads, self._links)
         self.surfels = merged[:count]
 
     def sample(self) -> np.ndarray:

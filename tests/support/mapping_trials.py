@@ -6,10 +6,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from zenrig.core.geometry import Pose2, wrap_angle
+from drives import hall
+from rig import Rig
+from zenrig.core.messages.simulation import SimState
+from zenrig.core.geometry import Pose2, arc, wrap_angle
 from zenrig.core.messages.sensors import LaserScan
 from zenrig.core.nav.grid import FREE, OCCUPIED, Grid
-from zenrig.core.slam.slam import Anchor, Slam
+from zenrig.core.slam.slam import Slam
 from zenrig.hal.sim.solids import cast_rays
 from zenrig.tools.logs.readings import ScanReading, WheelReading
 from zenrig.tools.logs.sensor_log import read_log
@@ -94,7 +97,8 @@ def run(log, slam=None, live=False):
         if live and index % math.ceil(1 / log.period_s) == 0:
             slam.grid()
         slowest_s = max(slowest_s, time.process_time() - call_s)
-    slam.finish(thorough=True)
+    while not slam.finish():
+        pass
     slam.grid()
     cpu_s, poses = time.process_time() - began_s, [slam.locate(anchor) for anchor in anchors]
     true = {}
@@ -185,3 +189,36 @@ def simulated(
             )
         )
     return Log(list(truths), wheels, scans, period_s)
+
+
+def swept_errors_m(estimator, interval_sign=1.0):
+    """The errors of a Slam or Localizer, begun at the hall's start, on a fast slalom with a lidar that takes 0.1 s.
+
+    A sign of 0 hides that time from it, and -1 states the wrong order of the beams.
+    """
+    lidar = {"params": {"sweep_s": 0.1}}
+    rig, errors_m = Rig(hall(), nodes=["simulator", "lidar"], changes={"lidar": lidar}), []
+    sweeper, scans, pose = rig.hosts["lidar"].node.lidar, [], hall().scene.start
+    sweeper.start()
+    sweeper.deliver = scans.append
+    for tick in range(1, 450):
+        time_s = tick / 50
+        linear_mps, angular_rps = min(time_s, 1.0), 3.0 * math.cos(4.5 * time_s) * (time_s > 0.7)
+        pose @= arc(linear_mps / 50, angular_rps / 50)
+        estimator.odometry.add_wheels(time_s, pose)
+        sweeper.sweep(
+            SimState(
+                stamp_s=time_s,
+                pose=pose,
+                linear_mps=linear_mps,
+                angular_rps=angular_rps,
+                wheel_angles_rad=(0, 0),
+            )
+        )
+        if scans:
+            scan = scans.pop()
+            estimator.add_scan(
+                time_s, scan.model_copy(update={"beam_interval_s": interval_sign * scan.beam_interval_s})
+            )
+            errors_m.append(estimator.estimate().pose.distance_to(pose))
+    return np.array(errors_m)

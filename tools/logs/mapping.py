@@ -31,7 +31,8 @@ class Mapping(Feed):
 
     def finish(self, earlier: Landmarks) -> Site:
         began_s = time.process_time()
-        self.slam.finish(thorough=True)
+        while not self.slam.finish():
+            pass
         grid = self.slam.grid()
         tags = {tag.id: tag for tag in earlier.tags}
         tags |= self._tags.tags(self.slam, tags)

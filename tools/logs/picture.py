@@ -35,7 +35,8 @@ def draw_tracking(grid: Grid, trajectory: Trajectory) -> np.ndarray:
 
 def draw_mapping(grid: Grid, mapping: Mapping) -> np.ndarray:
     """The map, the trajectory, and a line between the two keyframes of each loop closure."""
-    view = MapView(grid, grid.centres(np.array(((0, 0), grid.cells.shape))), MARGIN_M, (SIDE_PX, SIDE_PX))
+    side_px = min(max(*grid.cells.shape, SIDE_PX // 2), SIDE_PX)
+    view = MapView(grid, grid.centres(np.array(((0, 0), grid.cells.shape))), MARGIN_M, (side_px, side_px))
     canvas = view.backdrop()
     _draw_path(canvas, view, np.array(mapping.poses())[:, :2], [entry.tracked for entry in mapping.entries])
     for ends_px in view.pixels(mapping.slam.closure_ends()):

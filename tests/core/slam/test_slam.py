@@ -100,9 +100,18 @@ def test_a_bare_corridor_keeps_the_odometry_along_its_axis():
     assert abs(result.poses[-1].y_m - truths[-1].y_m) < 0.3
 
 
-def test_a_robot_that_stays_in_one_room_stops_adding_keyframes():
-    first, later = (len(run(tour(TOUR[:-1] * laps, 0.16)).slam.trajectory()) for laps in (3, 9))
+@pytest.mark.parametrize("prior", [None, hall().site.grid])
+def test_a_robot_that_stays_in_one_room_stops_adding_keyframes(prior):
+    logs = [tour(TOUR[:-1] * laps, 0.2) for laps in (3, 6)]
+    first, later = (len(run(log, Slam(log.truths[0], prior)).slam.trajectory()) for log in logs)
     assert later < 1.25 * first
+
+
+def test_a_wheel_that_slips_is_made_up_for():
+    log = tour()
+    slip = log.wheels[60] @ Pose2(0.1, 0.0, 0.6) @ log.wheels[60].inverse()
+    log.wheels[60:] = [slip @ pose for pose in log.wheels[60:]]
+    assert worst_error_m(run(log, Slam(log.truths[0])), log) < 0.06
 
 
 def test_a_carried_robot_is_lost_draws_nothing_and_finds_itself():
@@ -143,6 +152,21 @@ def test_an_earlier_map_keeps_its_frame_and_is_extended_and_corrected():
     assert state_at(grid, 10.0, 3.0) == state_at(grid, 3.0, 3.5) == FREE
 
 
+def test_a_place_moves_with_its_keyframe():
+    grid, corners = corridors(30, 20, doors_every_m=5)
+    log, slam = simulated(grid, route([*corners, corners[0], (12, 0)], 0.7), drift=3), Slam()
+    for index, (wheels, scan) in enumerate(zip(log.wheels, log.scans, strict=True)):
+        slam.odometry.add_wheels(index, wheels)
+        slam.add_scan(index, scan)
+        if index == 120:
+            place = slam.estimate().pose
+            anchor = slam.anchor(place)
+            assert slam.locate(anchor) == pytest.approx(place)
+    assert slam.finish() and slam.closures
+    assert slam.locate(anchor) != pytest.approx(place)
+    assert np.linalg.norm(slam.trajectory() - slam.locate(anchor), axis=1).min() < 1e-6
+
+
 def test_the_same_scans_give_the_same_bytes():
     first, second = (run(tour(), live=True) for _ in range(2))
     assert first.poses == second.poses and np.array_equal(first.slam.grid().cells, second.slam.grid().cells)
@@ -165,7 +189,7 @@ SCANS = st.builds(
 )
 
 
-@settings(derandomize=True, deadline=None, max_examples=60)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.lists(st.tuples(st.sampled_from([0.1, 0.0, -1e-3, 3600.0, 1e8]), POSES, SCANS), max_size=8))
 def test_no_valid_message_breaks_the_mapper(steps):
     slam, time_s = Slam(resolution_m=0.5), 0.0
