@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..geometry import ORIGIN, Pose2, wrap_angle
+from ..geometry import Pose2, wrap_angle
 from ..messages.sensors import LaserScan
 from ..nav.grid import Grid
 from .occupancy import Occupancy, Rays

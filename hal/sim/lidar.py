@@ -1,6 +1,7 @@
 """The simulated lidar: exact rays from where it is mounted, with noise and dropouts."""
 
 import math
+from collections import deque
 from itertools import pairwise
 from typing import Annotated
 
@@ -39,9 +40,13 @@ class SimLidar(Lidar):
     def start(self) -> None:
         self.connected = True
         self.cadence = Cadence(self.params.rate_hz)
+        self.states: deque[SimState] = deque()  # those of the last sweep's time
 
     @on(topics.SIM_STATE)
     def sweep(self, state: SimState) -> None:
+        self.states.append(state)
+        while self.states[0].stamp_s < state.stamp_s - self.params.sweep_s:
+            self.states.popleft()
         if not self.cadence.due(state.stamp_s):
             return
         params, mount = self.params, self.robot.lidar
@@ -51,17 +56,17 @@ class SimLidar(Lidar):
         # The first beam is the newest. The base turns from beam to beam, and advances from slice to slice.
         slices = min(SLICES, beams) if params.sweep_s else 1
         for first, end in pairwise(beams * part // slices for part in range(slices + 1)):
-            middle_s = interval_s * (first + end - 1) / 2
-            base = state.pose @ arc(state.linear_mps * middle_s, state.angular_rps * middle_s)
-            aim_rad = sign * (first_rad + first * step_rad) + state.angular_rps * (
-                first * interval_s - middle_s
-            )
+            middle_s = state.stamp_s + interval_s * (first + end - 1) / 2
+            then = next(one for one in self.states if one.stamp_s >= middle_s)
+            early_s, turn_rad = middle_s - then.stamp_s, then.angular_rps * interval_s
+            base = then.pose @ arc(then.linear_mps * early_s, then.angular_rps * early_s)
+            aim_rad = sign * (first_rad + first * step_rad) - turn_rad * (end - 1 - first) / 2
             posts = [(*(base @ Pose2(x_m, y_m))[:2], radius_m) for x_m, y_m, radius_m in params.posts]
             ranges_m[first:end] = cast_rays(
                 self.true_site.grid,
                 [*state.obstacles, *posts],
                 base @ mount.pose @ Pose2(0.0, 0.0, aim_rad),
-                sign * step_rad + state.angular_rps * interval_s,
+                sign * step_rad + turn_rad,
                 end - first,
                 params.range_max_m,
             )

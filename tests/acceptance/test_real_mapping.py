@@ -46,5 +46,4 @@ def test_the_turtlebots_walls_lie_on_those_of_another_map_of_its_building(data, 
         for grid in map(load_ros_map, (tmp_path / "out" / "map.yaml", known))
     )
     misses_m, _ = KDTree(known_m).query((theirs[200] @ ours[200].inverse()).apply(walls_m))
-    print(np.percentile(misses_m, (50, 75, 90)))
     assert np.median(misses_m) < 0.08

@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from drives import hall
 from rig import Rig
-from zenrig.core.messages.simulation import SimState
 from zenrig.core.geometry import Pose2, arc, wrap_angle
 from zenrig.core.messages.sensors import LaserScan
+from zenrig.core.messages.simulation import SimState
 from zenrig.core.nav.grid import FREE, OCCUPIED, Grid
 from zenrig.core.slam.slam import Slam
+from zenrig.hal.lidar import mounted
 from zenrig.hal.sim.solids import cast_rays
 from zenrig.tools.logs.readings import ScanReading, WheelReading
 from zenrig.tools.logs.sensor_log import read_log
@@ -216,7 +217,7 @@ def swept_errors_m(estimator, interval_sign=1.0):
             )
         )
         if scans:
-            scan = scans.pop()
+            scan = mounted(scans.pop(), sweeper.robot.lidar)
             estimator.add_scan(
                 time_s, scan.model_copy(update={"beam_interval_s": interval_sign * scan.beam_interval_s})
             )

@@ -13,5 +13,4 @@ START = hall().scene.start
 )
 def test_deskewing_halves_the_error_even_if_the_driver_states_the_wrong_order(make):
     stated, hidden, wrong = (swept_errors_m(make(), sign).mean() for sign in (1, 0, -1))
-    print(stated, hidden, wrong)
-    assert max(stated, wrong) < min(hidden / 2, 0.05)
+    assert max(stated, wrong) < min(hidden / 2, 0.03)
