@@ -7,7 +7,7 @@ from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.geometry import Point2, Pose2
 from ..core.messages import topics
 from ..core.messages.errands import Dock, Docked
-from ..core.messages.motion import Velocity
+from ..core.messages.motion import SafetyStatus, Velocity
 from ..core.messages.navigation import GoTo
 from ..core.messages.sensors import Odometry, TagSightings
 from ..core.nav import docking
@@ -26,6 +26,7 @@ BLOCKED_S = 10.0
 MAX_BLIND_M = 0.6  # the tag leaves the camera's view on the last stretch
 MAX_ASIDE_M = 0.15  # further off the axis than this, the run-up is too short
 NOISE_M = 0.02
+MAX_SHIFT_M = 0.2  # of the dock on the map during a run-up, by the errors of both
 
 Progress = Callable[[str], None]
 
@@ -43,7 +44,7 @@ class Docker(Node):
         if (gap_m := least_m if request.gap_m is None else request.gap_m) < least_m - 1e-9:
             raise GoalFailed(f"the safety gate allows no gap under {least_m:.2f} m; see `safety.stop_m`")
         self._listen()
-        self.tag, self.trail, self.fix = request.tag, DeadReckoning(), None
+        self.tag, self.trail, self.fix, self.latch = request.tag, DeadReckoning(), None, None
         self.tag_from_dock = Pose2(self.robot.body.front_m + gap_m, -request.left_m, math.pi)
         landmarks = self.map.latest.added_to(self.site.landmarks) if self.map.latest else self.site.landmarks
         on_map = next((tag.pose for tag in landmarks.tags if tag.id == request.tag), None)
@@ -62,7 +63,8 @@ class Docker(Node):
             if abs(self._error().y_m) > MAX_ASIDE_M:
                 continue
             progress(f"docking on tag {request.tag}")
-            speed_mps = self._speed_mps(self._map_from_dock())
+            self.first_fix = self._map_from_dock()
+            speed_mps = self._speed_mps(self.first_fix)
             await self._move(lambda error, speed_mps=speed_mps: docking.approach(error, speed_mps, 0.0))
             await self._move(docking.square_up)
             if docking.is_docked(error := self._error()):
@@ -86,6 +88,11 @@ class Docker(Node):
             self.rivals = self.listen(topics.GO_TO.status), self.listen(topics.FOLLOW_PATH.status)
             self.wheels.handlers.append(self._reckon)
             self.tags.handlers.append(self._sight)
+            self.safety.handlers.append(self._note_latch)
+
+    def _note_latch(self, status: SafetyStatus) -> None:
+        """A reset must not set the docking going again, however soon it comes."""
+        self.latch = self.latch or status.latch
 
     def _reckon(self, wheels: Odometry) -> None:
         if estimate := self.pose.latest:
@@ -108,6 +115,7 @@ class Docker(Node):
             )
             raise GoalFailed(f"tag {self.tag} {cause}")
         await self.sleep(LOOK_S)
+        self._refuse_if_latched()
 
     def _error(self) -> Pose2:
         """The base in the dock's frame."""
@@ -119,7 +127,7 @@ class Docker(Node):
 
     def _map_from_dock(self) -> Pose2:
         if not (estimate := self.pose.fresh) or estimate.state != "tracking":
-            raise GoalFailed("the robot does not know where it is, so it can't plan the way to the dock")
+            raise GoalFailed("the robot does not know where it is, so it can't dock")
         return estimate.pose @ self._error().inverse()
 
     def _speed_mps(self, map_from_dock: Pose2) -> float:
@@ -142,6 +150,7 @@ class Docker(Node):
         try:
             while twist := steer(error := self._error()):
                 self._check_right_to_drive()
+                self._check_against_the_map()
                 if math.dist(error, moved_at) > 0.01:
                     moved_s, moved_at = self.now_s, error
                 elif self.now_s - moved_s > BLOCKED_S:
@@ -155,11 +164,23 @@ class Docker(Node):
             self.velocity.publish(Velocity())
         await self.sleep(0.4)  # to stand still, and to be measured standing
         self._check_right_to_drive()
+        self._check_against_the_map()
+
+    def _check_against_the_map(self) -> None:
+        """The camera and the wheels alone can't tell that the robot was moved, or that the picture froze."""
+        if (shift_m := self._map_from_dock().distance_to(self.first_fix)) > MAX_SHIFT_M:
+            raise GoalFailed(
+                f"tag {self.tag} seems to have moved by {shift_m:.2f} m: the dock or the robot was moved, "
+                "the wheels slip, or the camera is frozen"
+            )
+
+    def _refuse_if_latched(self) -> None:
+        if self.latch:
+            raise GoalFailed(self.latch.refusal)
 
     def _check_right_to_drive(self) -> None:
-        if (status := self.safety.latest) and status.latch:
-            raise GoalFailed(f"the robot is latched: {status.latch.cause}; {status.latch.way_out}")
-        if status and status.commanded_by == "person":
+        self._refuse_if_latched()
+        if (status := self.safety.latest) and status.commanded_by == "person":
             raise GoalInterrupted("a person took over")
         if any(
             rival.latest and rival.latest.state == "running" and rival.received_s > self.staged_s

@@ -66,9 +66,7 @@ class Explorer(Node):
         if self._run and status.commanded_by == "person" and (status.linear_mps or status.angular_rps):
             self._run.ending = GoalInterrupted("a person drove the robot")
         elif self._run and status.latch:
-            self._run.ending = GoalFailed(
-                f"the robot is latched: {status.latch.cause}; {status.latch.way_out}"
-            )
+            self._run.ending = GoalFailed(status.latch.refusal)
 
     @every(0.5)
     def measure(self) -> None:

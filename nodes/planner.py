@@ -149,8 +149,8 @@ class Planner(Node):
         await self._carry_out(recovery, trip, cause == "obstacle")
         if self._person_drives():
             progress("paused while a person drives")
-            while self._person_drives():
-                await self.sleep(1.0)
+            while self._person_drives() and not self._latched():
+                await self.until(self._latched, 1.0)
 
     async def _carry_out(self, recovery: Recovery, trip: Trip, may_clear: bool) -> None:
         match recovery.action:
@@ -237,4 +237,4 @@ class Planner(Node):
 
     def _refuse_if_latched(self) -> None:
         if (status := self.safety.latest) and status.latch:
-            raise GoalFailed(f"the robot is latched: {status.latch.cause}; {status.latch.way_out}")
+            raise GoalFailed(status.latch.refusal)

@@ -7,10 +7,11 @@ from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.geometry import Point2, Pose2
 from ..core.messages import topics
 from ..core.messages.errands import Pause, Route, RouteResult
+from ..core.messages.motion import SafetyStatus
 from ..core.messages.navigation import Arrival, GoTo
 from ..core.nav.planning import locate_target
 from ..core.runtime.node import Node
-from ..core.runtime.ports import Input, serve
+from ..core.runtime.ports import Input, on, serve
 
 MIN_LAP_S = 1.0  # a patrol of one place would otherwise ask for goals as fast as it can
 
@@ -26,6 +27,11 @@ class Routes(Node):
         self.route: Route | None = None
         self.paused = ""  # why
         self.by_person = False  # then only a person resumes it
+
+    @on(topics.SAFETY)
+    def pause_on_a_latch(self, status: SafetyStatus) -> None:
+        if status.latch:
+            self.paused, self.by_person = "the robot was latched", True
 
     @serve(topics.ROUTE)
     async def follow(self, route: Route, progress: Progress) -> RouteResult:
@@ -49,7 +55,7 @@ class Routes(Node):
         elif latch := self._latch():
             raise GoalFailed(latch)
         elif self.by_person and request.origin != "person":
-            raise GoalFailed("a person paused the route, so only a person may resume it")
+            raise GoalFailed("a person or a latch paused the route, so only a person may resume it")
         else:
             self.paused, self.by_person = "", False
 
@@ -65,12 +71,8 @@ class Routes(Node):
                 if isinstance(outcome, Arrival):
                     reached, in_a_row, at_m = reached + 1, 0, outcome.goal_m
                     continue
-                skipped, in_a_row, last_skip, at_m = (
-                    skipped + 1,
-                    in_a_row + 1,
-                    f"{where}: {outcome}"[:3000],
-                    None,
-                )
+                skipped, in_a_row, at_m = skipped + 1, in_a_row + 1, None
+                last_skip = f"{where}: {outcome}"[:3000]
                 if not route.skip_blocked:
                     raise GoalFailed(last_skip)
                 if in_a_row == len(route.waypoints):
@@ -101,13 +103,11 @@ class Routes(Node):
                 await self.until(lambda: not self.paused)
             going = self.spawn(go())
             try:
-                await self.until(lambda: outcomes or self.paused or self._latch())
+                await self.until(lambda: outcomes or self.paused)
             finally:
                 going.cancel()
             outcome = outcomes.pop() if outcomes else None
-            if self._latch():
-                self.paused, self.by_person = "the robot was latched", True
-            elif isinstance(outcome, GoalInterrupted):
+            if isinstance(outcome, GoalInterrupted) and not self.paused:
                 self.paused = "another goal took over"
             elif outcome and not self.paused:
                 return outcome
@@ -117,4 +117,4 @@ class Routes(Node):
 
     def _latch(self) -> str:
         latch = self.safety.latest and self.safety.latest.latch
-        return f"the robot is latched: {latch.cause}; {latch.way_out}" if latch else ""
+        return latch.refusal if latch else ""

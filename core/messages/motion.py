@@ -28,6 +28,11 @@ class Intervention(Record):
     way_out: Text
     at_s: float = 0.0  # when it began
 
+    @property
+    def refusal(self) -> str:
+        """Of a latch: why a goal fails."""
+        return f"the robot is latched: {self.cause}; {self.way_out}"
+
 
 class SafetyStatus(Message):
     linear_mps: Real  # what went to the motors

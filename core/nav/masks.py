@@ -14,6 +14,7 @@ from ..geometry import Point2, Real
 from ..world import MAX_CORNERS, MAX_ZONES, MIN_ZONE_SPEED_MPS, KeepOut, SpeedZone
 from .grid import FREE, OCCUPIED, UNKNOWN, Grid
 
+FRINGE_M = 0.051  # paint that keeps this near to a wall is that wall, on an older copy of the map
 SPEED_STEPS = 20  # a gradient is cut into at most this many limits, each rounded down
 
 
@@ -28,9 +29,9 @@ class SpeedMask(Config):
 
 def keep_out_zones(mask: Grid, grid: Grid) -> list[KeepOut]:
     under = _map_under(mask, grid)
-    zones = [
-        KeepOut(outline=outline) for outline in _outlines(mask, mask.cells == OCCUPIED, under, under == FREE)
-    ]
+    side = 2 * int(FRINGE_M / mask.resolution_m) + 1
+    floor = cv2.erode((under == FREE).view(np.uint8), np.ones((side, side), np.uint8)) > 0
+    zones = [KeepOut(outline=outline) for outline in _outlines(mask, mask.cells == OCCUPIED, under, floor)]
     if not zones:
         raise ConfigError("no black cell of this mask lies on the map's free floor; check its origin")
     return zones

@@ -6,9 +6,12 @@ from rig import Rig, box_world
 from zenrig import GoalFailed, GoalInterrupted, topics
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages.errands import Dock
-from zenrig.core.messages.motion import Velocity
+from zenrig.core.messages.motion import EStop, Reset, Velocity
 from zenrig.core.messages.navigation import GoTo
+from zenrig.core.messages.simulation import SimCarry
 from zenrig.core.world import KeepOut, Landmarks, Obstacle, Tag
+from zenrig.tools.scenarios import faults
+from zenrig.tools.scenarios.file import Fault
 
 TAG = Pose2(3.95, 1.5, math.pi)
 
@@ -85,3 +88,30 @@ def test_docking_gives_way(by):
     rig.run(3.0)
     assert isinstance(outcome[0], GoalInterrupted) and rig.states[-1].pose.x_m < 3.2
     assert not rig.states[-1].linear_mps
+
+
+def test_a_robot_that_is_moved_on_the_last_stretch_does_not_report_that_it_docked():
+    rig = rig_with()
+    outcome = rig.begin(topics.DOCK, Dock(tag=3))
+    assert rig.run(40, until=lambda: rig.states and rig.states[-1].pose.x_m > 3.35)
+    rig.publish(topics.SIM_CARRY, SimCarry(pose=Pose2(1.5, 1.0, -2.0)))
+    assert rig.run(20, until=lambda: outcome) and isinstance(outcome[0], GoalFailed)
+
+
+def test_a_frozen_picture_is_not_chased():
+    rig = rig_with()
+    outcome = rig.begin(topics.DOCK, Dock(tag=3))
+    assert rig.run(40, until=lambda: rig.states and rig.states[-1].pose.x_m > 2.9)
+    faults.schedule(rig, Fault(at_s=rig.now_s, freeze="camera"))
+    assert rig.run(20, until=lambda: outcome) and "the camera is frozen" in str(outcome[0])
+
+
+def test_a_quick_reset_does_not_set_the_docking_going():
+    rig = rig_with(believed=None)
+    outcome = rig.begin(topics.DOCK, Dock(tag=3))
+    rig.run(0.2)
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.15)
+    rig.call(topics.RESET, Reset(origin="person"))
+    rig.run(5.0)
+    assert "latched" in str(outcome[0]) and rig.states[-1].pose == (1.5, 1.0, 0.3)

@@ -110,3 +110,15 @@ def test_a_patrol_ends_with_its_node():
     rig.launch("routes")
     rig.run(1.0)
     assert rig.stands_still() and "restarted" in str(outcome[0])
+
+
+def test_after_a_latch_only_a_person_resumes_a_route_that_was_already_paused():
+    rig = RouteRig()
+    rig.begin_moving(Route(waypoints=("b", "a")))
+    rig.call(topics.PAUSE, Pause(paused=True))
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.5)
+    rig.call(topics.RESET, Reset(origin="person"))
+    rig.run(0.5)
+    with pytest.raises(GoalFailed, match="only a person"):
+        rig.call(topics.PAUSE, Pause(paused=False))

@@ -82,3 +82,12 @@ def test_greys_are_speed_limits_as_in_nav2(tmp_path, setting, limits_mps):
 def test_a_mask_that_would_do_nothing_is_refused(tmp_path, key, changes, cause):
     with pytest.raises(ConfigError, match=cause):
         world_with(tmp_path, key, [[0, 127], [127, 0]], **changes)
+
+
+def test_the_walls_of_an_older_copy_of_the_map_are_no_zones():
+    cells = np.zeros((200, 200), np.int8)
+    cells[5::10, 5::10] = OCCUPIED
+    painted = np.roll(cells, (1, 1), (0, 1))
+    painted[100, 20:60] = OCCUPIED
+    (zone,) = keep_out_zones(Grid(painted, 0.05), Grid(cells, 0.05))
+    assert covers(zone, (2.0, 5.025))
