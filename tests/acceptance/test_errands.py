@@ -22,7 +22,7 @@ def test_the_rover_obeys_the_depots_masks(data, tmp_path):
     (tmp_path / "depot.yaml").write_text(
         json.dumps({key: f"{data}/maps/{name}.yaml" for key, name in files.items()})
     )
-    text = "world: depot.yaml\nstart: [12, 10, 0]\nsteps: [route: [[28.5, 9], [28.8, 4], [12, 4.5]]]"
+    text = "world: depot.yaml\nstart: [12, 10, 0]\nsteps: [route: [[19.1, 10.5], [16.85, 4.2], [28.8, 4]]]"
     (outcome,) = run(tmp_path, text, "--record", tmp_path / "runs")
     stored = (each for each in read_messages(tmp_path / outcome["recording"]) if each.topic == "sim/state")
     states = [topics.SIM_STATE.decode(each.packet) for each in stored]
