@@ -25,7 +25,7 @@ USUAL_RADIUS_M = 0.2  # of something that has only been seen in part
 MATCH_M = 0.45
 ACCEL_MPS2 = 1.2
 BEYOND_M = 0.1  # a beam sees through a place if it ends this much further on
-BESIDE_M = 0.04  # and so must all that pass this near, for errors of the pose
+BESIDE_M, BESIDE_RAD = 0.06, 0.015  # and so must all that pass this near, for errors of the pose
 MOVING_MPS = 0.15
 PROVEN, MAX_PROOF, DOUBT = 1.5, 4.0, 0.15  # each scan adds one proof or takes a doubt away
 HOLD_S, COAST_S = 0.25, 1.2  # how long a track outlasts its cluster; a mover's, where it may be hidden
@@ -38,7 +38,7 @@ def _sees_through(ranges_m: Vector, view: Vector, x_m: float, y_m: float) -> boo
     range_m, beams = math.sqrt(dx_m * dx_m + dy_m * dy_m), int(view[BEAMS])
     swept_rad = (math.atan2(dy_m, dx_m) - view[FIRST_RAD]) * math.copysign(1.0, view[STEP_RAD])
     middle = int(swept_rad % math.tau / pitch_rad + 0.5)
-    spread, valid = 1 + int(min(BESIDE_M / max(range_m, 0.1) / pitch_rad + 0.5, 50.0)), 0
+    spread, valid = math.ceil(min((BESIDE_M / max(range_m, 0.1) + BESIDE_RAD) / pitch_rad, 50.0)), 0
     if beams * pitch_rad < math.tau - pitch_rad and not spread <= middle < beams - spread:
         return False
     for beam in range(middle - spread, middle + spread + 1):

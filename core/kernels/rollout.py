@@ -33,7 +33,7 @@ ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the ga
 GATED, CRASH = 0.7, 4.0
 JERK = 0.08
 OFF_THE_MAP = 20.0
-PERSONAL_M, UNSURE_MPS, CROWDING = 0.7, 0.0, 1.5  # the clearance wanted from a mover, and more with time
+PERSONAL_M, CROWDING = 0.7, 1.5  # the clearance wanted from a mover
 # A touch is priced once, at its likeliest moment. It is far worse while moving, unless there is time to stop.
 TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.28, 0.03, 12.0, 10.0, 0.7
 TURN_SHOWS_S = 1.2  # by then the robot has seen a mover's turn, and acted on it
@@ -123,14 +123,14 @@ def _threat(
     speed_mps: float,
 ) -> tuple[float, float]:
     """The crowding per second, and the price of a touch now. A mover's last column is its likelihood."""
-    crowding, touch, wanted_m = 0.0, 0.0, PERSONAL_M + UNSURE_MPS * time_s
+    crowding = touch = 0.0
     for i in range(len(movers)):
         dx_m, dy_m = movers[i, 0] + movers[i, 2] * time_s - x_m, movers[i, 1] + movers[i, 3] * time_s - y_m
-        if dx_m * dx_m + dy_m * dy_m < (shape[RADIUS] + movers[i, 4] + wanted_m) ** 2:
+        if dx_m * dx_m + dy_m * dy_m < (shape[RADIUS] + movers[i, 4] + PERSONAL_M) ** 2:
             gap_m = gap(cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m, shape, math.inf) - movers[i, 4]
             likelihood = movers[i, 5]
             if likelihood == 1:
-                crowding += _clip(1 - gap_m / wanted_m, 0.0, 1.5) ** 2
+                crowding += _clip(1 - gap_m / PERSONAL_M, 0.0, 1.5) ** 2
             else:
                 likelihood *= _clip(3 - 2 * time_s / TURN_SHOWS_S, 0.0, 1.0)
             touch = max(touch, likelihood * _clip(1 - gap_m / (TOUCH_M + TOUCH_MPS * time_s), 0.0, 1.0) ** 2)

@@ -20,7 +20,6 @@ from .rollout import (
     THREAT,
     TOP,
     TROUBLE,
-    UNSURE_MPS,
     WORK,
     roll_out,
     steer,
@@ -75,7 +74,7 @@ def _futures(movers: Matrix, frame: Vector, radius_m: float, top_mps: float, hor
             future[2], future[3] = cos * x_mps - sin * y_mps, sin * x_mps + cos * y_mps
             can_meet = False
             for time_s in (0.0, horizon_s / 3, horizon_s):
-                reach_m = radius_m + future[4] + PERSONAL_M + (top_mps + UNSURE_MPS) * time_s
+                reach_m = radius_m + future[4] + PERSONAL_M + top_mps * time_s
                 can_meet |= (x_m + future[2] * time_s) ** 2 + (y_m + future[3] * time_s) ** 2 < reach_m**2
             count += can_meet
     return futures[:count]
