@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 
+import numpy as np
+
 from ..core.errors import GoalFailed
 from ..core.geometry import Pose2, arc
 from ..core.messages import topics
@@ -12,6 +14,7 @@ from ..core.messages.sensors import LaserScan
 from ..core.nav.control import Following, Situation
 from ..core.nav.course import Course
 from ..core.nav.following import Follower
+from ..core.nav.meeting import Meeting
 from ..core.nav.tracking import Tracker
 from ..core.nav.zoned_following import ZonedFollower
 from ..core.runtime.node import Node
@@ -23,6 +26,7 @@ from ..core.safety.sweep import STILL, Twist
 PERIOD_S = 0.05
 REJOIN_S = 0.8  # after a person's last command has expired
 MAX_PREDICTION_S = 0.2
+NOTHING = np.zeros((0, 2))
 SIGHT_M = 4.0
 WARM_UP_S = 0.6  # the longest wait for the tracker, which a stack that has only just started needs
 
@@ -44,13 +48,18 @@ class Controller(Node):
 
     def start(self) -> None:
         self.tracker = Tracker(self.robot.base)
+        self.meeting = Meeting(self.robot, self.params)
+        self.steered_s = -math.inf
 
     @on(topics.LIDAR)
     def watch(self, scan: LaserScan) -> None:
         """Between goals too, so that the robot sets off knowing who is about."""
         if self.scan.fresh and (estimate := self.pose.fresh) and estimate.state == "tracking":
-            age_s = self.scan.age_s
-            self.tracker.add(scan, self._pose_at(estimate, age_s), self.now_s - age_s, estimate.angular_rps)
+            age_s, actual = self.scan.age_s, Twist(estimate.linear_mps, estimate.angular_rps)
+            pose = self._pose_at(estimate, age_s)
+            self.tracker.add(scan, pose, self.now_s - age_s, estimate.angular_rps)
+            if self.now_s - self.steered_s > 2 * PERIOD_S:
+                self.meeting.notice(Situation(pose, actual, NOTHING, self.tracker.movers))
 
     @serve(topics.FOLLOW_PATH)
     async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
@@ -58,7 +67,9 @@ class Controller(Node):
             raise GoalFailed("the path has no points")
         course = Course.through(request.points_m)
         grid = None if self.mapping else self.site.grid
-        follower = Follower(self.robot, self.params, grid, course, request.final_yaw_rad, self.rng)
+        follower = Follower(
+            self.robot, self.params, grid, course, request.final_yaw_rad, self.rng, self.meeting
+        )
         zoned = ZonedFollower(follower, self.site.landmarks)
         self.obstacles, self.used_scan = Obstacles(self.robot, SIGHT_M), None
         used_path = self.path.latest
@@ -93,6 +104,7 @@ class Controller(Node):
             self.velocity.publish(Velocity())
 
     def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
+        self.steered_s = self.now_s
         scan, movers = self.scan.fresh, self.tracker.movers_at(self.now_s)
         if scan and scan is not self.used_scan:
             self.used_scan, age_s = scan, self.scan.age_s

@@ -29,7 +29,7 @@ from .track import point_at
 DRAWS = 6  # uniform numbers per sample
 CALM = 0.01  # with less trouble than this, plain pursuit is good enough
 SAMPLES_PER_TROUBLE, MIN_SAMPLES = 200.0, 8
-MAX_WORK = 600_000  # points looked at, and the like: about a millisecond
+MAX_WORK = 420_000  # points looked at, and the like: about a millisecond
 GAIN = 0.002  # what a change must win, or the command would wander among plans that are as good
 SWERVE_M, DODGE_M = 0.5, 1.6  # the largest offsets, among things that stand and things that move
 MIN_REACH, MAX_REACH = 0.5, 1.8

@@ -18,6 +18,7 @@ SWITCH_M = 0.12  # what a change of arc costs
 GREED = 2.0  # a quick answer is worth more than the shortest one
 CELLS, HEADINGS = 160, 72  # of the table of visited poses
 MIN_CELL_M = 0.02
+MAX_WORK = 100_000_000  # points looked at, roughly: about a tenth of a second
 # Linear and angular speeds: turns in place, then straight lines and three sizes of arc in both directions.
 SHAPES = np.array(
     [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 0.3, -0.3, 1.5, -1.5, 4, -4))], float
@@ -71,15 +72,15 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, 
     """Hybrid A* over short arcs, from the origin to any target (x, y, yaw, tolerance in m, tolerance in rad).
 
     Each node is a row of (x, y, yaw, cost, parent, shape). Gives the node that arrives, or -1 if the
-    rows run out first.
+    rows or the work allowed run out first.
     """
     radius_m = rules[BODY + RADIUS]
     needed_m, cell_m = step_m + min(SPARE_M, step_m / 3), max(MIN_CELL_M, 0.4 * step_m)
     headings = min(HEADINGS, math.ceil(2.2 * math.tau * radius_m / step_m))
     reach_m = radius_m + needed_m + max(rules[STOP], rules[MARGIN])
     near, visited = np.empty((len(points), 2)), np.zeros((CELLS, CELLS, HEADINGS), np.uint8)
-    queue, size = [(0.0, 0)], 1
-    while queue and size + len(SHAPES) <= len(nodes):
+    queue, size, work = [(0.0, 0)], 1, 0
+    while queue and work < MAX_WORK and size + len(SHAPES) <= len(nodes):
         node = heapq.heappop(queue)[1]
         x_m, y_m, yaw_rad, cost_m = nodes[node, 0], nodes[node, 1], nodes[node, 2], nodes[node, 3]
         if node and _still_to_go(targets, x_m, y_m, yaw_rad, radius_m) == 0:
@@ -92,6 +93,8 @@ def search_moves(points: Matrix, rules: Vector, targets: Matrix, step_m: float, 
         count = _points_near(points, x_m, y_m, yaw_rad, reach_m, near)
         if nearest(near[:count], rules[BODY:])[0] < rules[MARGIN]:
             count = _points_near(points, x_m, y_m, yaw_rad, radius_m + rules[HORIZON], near)
+            work += 1000 * count  # within the margin the gate's sweep takes its smallest steps
+        work += len(points) + 100 * count
         for shape in range(len(SHAPES)):
             linear, angular = SHAPES[shape, 0], SHAPES[shape, 1]
             if room_along(near[:count], rules, linear, angular, needed_m) < needed_m:

@@ -6,7 +6,7 @@ move, a manoeuvre is sought.
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -27,10 +27,6 @@ from .predictive import Predictor
 from .pursuit import FACING_RAD, Pursuit
 
 PLACING_M = 0.4  # the end of a leg, which pursuit drives
-REACTION_S, BLIND_REACTION_S = (
-    0.35,
-    1.0,
-)  # how early the robot stands for a mover; pursuit has no other answer
 # Each search for a manoeuvre: its step, and whether it is cautious. Fine steps fit into less room, and
 # coarse ones reach further.
 SEARCHES = ((0.05, True), (0.025, False), (0.15, True), (0.08, False))
@@ -42,8 +38,9 @@ class Follower:
     settings: Following
     grid: Grid | None
     course: Course
-    final_yaw_rad: float | None = None
-    rng: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
+    final_yaw_rad: float | None
+    rng: np.random.Generator
+    meeting: Meeting  # it outlasts a goal
     sent: Twist = STILL
     at_corner: bool = False  # which is turned in place
     placed: bool = False  # at the end of the path, with only the heading left
@@ -60,7 +57,6 @@ class Follower:
         self.rules, self.cautious_rules = self.pursuit.rules, self.pursuit.cautious_rules
         if self.settings.algorithm == "predictive":
             self.predictor = Predictor(self.robot, self.settings, self.grid, self.rng)
-        self.meeting = Meeting(self.robot, REACTION_S if self.predictor else BLIND_REACTION_S)
 
     def interrupt(self) -> None:
         """Someone else has had the robot, so what was under way no longer applies."""

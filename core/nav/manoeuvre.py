@@ -60,8 +60,9 @@ def find_manoeuvre(
 ) -> Manoeuvre | None:
     """A way to any of the targets, past `obstacles` (in the base frame) and the map's walls."""
     base_from_map = pose.inverse()
-    walls = base_from_map.apply(_walls_near(grid, pose, REACH_M + 2 * body.turning_radius_m))
-    points = np.vstack((obstacles, walls))
+    reach_m = REACH_M + 2 * body.turning_radius_m
+    walls = base_from_map.apply(_walls_near(grid, pose, reach_m))
+    points = np.vstack((obstacles[np.hypot(*obstacles.T) < reach_m], walls))
     points = points[np.unique(np.round(points / 0.015) @ (1, 1j), return_index=True)[1]]
     rows = np.array([(*(base_from_map @ target.map_from_target), *target[1:]) for target in targets], float)
     nodes = np.zeros((MAX_NODES, 6))

@@ -15,12 +15,13 @@ from ..kernels.steering import MARGIN, room_along
 from ..robot import Robot
 from ..safety.gate import RESUME_M
 from ..safety.sweep import STILL, Twist, corner_speed_mps, nearest
-from .control import Situation, gate_rules
+from .control import Following, Situation, gate_rules
 
 WALKING_MPS = 0.3  # what is slower may be someone who waits for the robot to leave, and edges after it
 SPARE_M = 0.05  # added to `latch_m`
 CLOSING_M = 0.04
 MOMENTS = np.linspace(0, 1, 8)
+REACTION_S = {"predictive": 0.35, "pursuit": 1.0}  # how early it stands; pursuit has no other answer
 STAND_S = 0.3
 MAX_ASIDE_M = 2.0
 SWITCH_M = 0.06  # what a change of arc must save
@@ -39,13 +40,18 @@ class Lane(NamedTuple):
 @dataclass
 class Meeting:
     robot: Robot
-    reaction_s: float  # how long before a mover arrives the robot stands
+    settings: Following
     stand_s: float = 0.0
     lane: Lane | None = None
     aside: Twist | None = None
 
     def __post_init__(self) -> None:
         self.rules = gate_rules(self.robot)
+
+    def notice(self, now: Situation) -> None:
+        """For the time between goals: someone may walk up to the robot as it stands."""
+        standing = corner_speed_mps(self.robot.body, now.actual) < self.robot.safety.crawl_mps / 2
+        self.lane = (self._about_to_meet(now) or self.lane) if standing else None
 
     def step(self, now: Situation, elapsed_s: float) -> Twist | None:
         """The command, or None if nobody is that near."""
@@ -63,7 +69,10 @@ class Meeting:
 
     def _about_to_meet(self, now: Situation) -> Lane | None:
         body, (linear_mps, angular_rps) = self.robot.body, now.actual
-        horizon_s = self.reaction_s + corner_speed_mps(body, now.actual) / self.robot.base.brake_mps2
+        horizon_s = (
+            REACTION_S[self.settings.algorithm]
+            + corner_speed_mps(body, now.actual) / self.robot.base.brake_mps2
+        )
         for x_m, y_m, x_mps, y_mps, radius_m in now.movers.tolist():
             place, velocity = complex(x_m - now.pose.x_m, y_m - now.pose.y_m), complex(x_mps, y_mps)
             within_m, speed_mps = radius_m + self.robot.safety.latch_m + SPARE_M, abs(velocity)

@@ -4,9 +4,8 @@ import numpy as np
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from rig import box_world
-from zenrig.core.geometry import ORIGIN, Pose2, arc, wrap_angle
-from zenrig.core.nav.course import Course
-from zenrig.core.nav.following import Follower, Following
+from zenrig.core.geometry import Pose2, arc, wrap_angle
+from zenrig.core.nav.control import gate_rules
 from zenrig.core.nav.manoeuvre import Target, find_manoeuvre
 from zenrig.core.robot import load_robot
 from zenrig.core.safety.gate import Surroundings, gate
@@ -16,7 +15,7 @@ ROBOT = load_robot("rover")
 GRID = box_world(8, 8).site.grid
 START = Pose2(4.0, 4.0, 0.7)
 NOTHING = np.empty((0, 2))
-RULES = Follower(ROBOT, Following(), GRID, Course.through(np.array([ORIGIN[:2]]))).cautious_rules
+RULES = gate_rules(ROBOT, caution_m=0.01)
 
 
 @settings(max_examples=25)
