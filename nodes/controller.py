@@ -104,16 +104,17 @@ class Controller(Node):
             self.velocity.publish(Velocity())
 
     def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
-        self.steered_s = self.now_s
-        scan, movers = self.scan.fresh, self.tracker.movers_at(self.now_s)
-        if scan and scan is not self.used_scan:
+        scan, self.steered_s = self.scan.fresh, self.now_s
+        if is_new := scan and scan is not self.used_scan:
             self.used_scan, age_s = scan, self.scan.age_s
             self.obstacles.add(scan, self._pose_at(estimate, age_s), self.now_s - age_s)
-            self.tracks.publish(Tracks(movers=movers.clip(-1e8, 1e8)))
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
-        obstacles, sees_behind = self.obstacles.seen_from(pose), not len(self.obstacles.blind_edge)
+        movers, sees_behind = self.tracker.movers_at(self.now_s), not len(self.obstacles.blind_edge)
+        now = Situation(pose, actual, self.obstacles.seen_from(pose), movers, sees_behind)
+        if is_new:
+            self.tracks.publish(Tracks(movers=np.vstack((movers, self.meeting.held_up(now))).clip(-1e8, 1e8)))
         try:
-            return zoned.step(Situation(pose, actual, obstacles, movers, sees_behind), PERIOD_S)
+            return zoned.step(now, PERIOD_S)
         except GoalFailed as failure:
             stop = status.intervention if (status := self.safety.fresh) else None
             raise GoalFailed(f"{failure}; {stop.cause}" if stop else str(failure)) from None

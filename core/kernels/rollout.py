@@ -22,7 +22,7 @@ COST, TROUBLE, THREAT, PROGRESS_M, WORK = range(5)  # what a rollout gives
 STEP_S = 0.1
 SPACING_M = 0.08  # of the path's points
 MIN_LOOKAHEAD_M = 0.25
-CREEP_MPS = 0.04
+CREEP_MPS, CLOSING_PER_S = 0.04, 2.2  # the speed at the end of the path, and how it grows before that
 PIVOT_PER_S = 2.5
 FACING_RAD, SIDEWAYS_RAD = 0.5, 1.1  # between these bearings the speed falls to zero
 
@@ -35,7 +35,7 @@ JERK = 0.08
 OFF_THE_MAP = 20.0
 PERSONAL_M, CROWDING = 0.7, 1.5  # the clearance wanted from a mover
 # A touch is priced once, at its likeliest moment. It is far worse while moving, unless there is time to stop.
-TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.28, 0.03, 12.0, 10.0, 0.7
+TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.35, 0.02, 12.0, 10.0, 0.7
 TURN_SHOWS_S = 1.2  # by then the robot has seen a mover's turn, and acted on it
 
 
@@ -84,7 +84,9 @@ def steer(
         bearing_rad = math.atan2(left_m, ahead_m)
         to_go_m = max(path[-1, 4] - at_m, distance_m)
         braking_mps2 = min(model[ACCEL], model[BRAKE] / 2) / 2
-        wanted_mps = min(wanted_mps, math.sqrt(2 * braking_mps2 * to_go_m), 1.5 * to_go_m + CREEP_MPS)
+        wanted_mps = min(
+            wanted_mps, math.sqrt(2 * braking_mps2 * to_go_m), CLOSING_PER_S * to_go_m + CREEP_MPS
+        )
     curvature = 2 * abs(left_m) / distance_m**2 + 1e-9
     target_mps = min(wanted_mps, math.sqrt(model[LATERAL] / curvature), model[TURN] / curvature)
     target_mps *= _clip((SIDEWAYS_RAD - abs(bearing_rad)) / (SIDEWAYS_RAD - FACING_RAD), 0.0, 1.0)

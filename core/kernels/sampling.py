@@ -36,7 +36,7 @@ MIN_REACH, MAX_REACH = 0.5, 1.8
 TANGENT_M = 0.08
 ON_A_MOVER_M = 0.12
 TURNS = np.array(
-    ((0.0, 1.0), (0.8, 0.05), (-0.8, 0.05), (math.pi, 0.02))
+    ((0.0, 1.0), (0.8, 0.07), (-0.8, 0.07), (math.pi, 0.03))
 )  # that a mover may take, and how likely
 
 

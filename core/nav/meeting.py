@@ -34,6 +34,7 @@ class Lane(NamedTuple):
 
     through: complex
     direction: complex
+    speed_mps: float
     radius_m: float
 
 
@@ -60,12 +61,31 @@ class Meeting:
             self.stand_s, self.lane, self.aside = STAND_S, lane, None
         if self.stand_s > 0:
             return STILL
-        if self.lane and nearest(self.robot.body, now.obstacles)[0] > self.rules[MARGIN] + SPARE_M:
+        if self.lane and self._offset_in(self.lane, now) is None:
             self.lane = None
         self.aside = self.lane and self._step_aside(self.lane, now)
         return self.aside and self.aside.scaled(
             self.robot.safety.crawl_mps / corner_speed_mps(self.robot.body, self.aside)
         )
+
+    def held_up(self, now: Situation) -> np.ndarray:
+        """The walker who waits for the robot, as a mover at its old pace: it is no obstacle to plan round."""
+        if not (lane := self.lane) or (offset := self._offset_in(lane, now)) is None:
+            return np.zeros((0, 5))
+        behind_m = math.sqrt(max(lane.radius_m**2 - offset.imag**2, 0.0))
+        centre, velocity = (
+            lane.through + (offset.real - behind_m) * lane.direction,
+            lane.speed_mps * lane.direction,
+        )
+        return np.array([(centre.real, centre.imag, velocity.real, velocity.imag, lane.radius_m)])
+
+    def _offset_in(self, lane: Lane, now: Situation) -> complex | None:
+        """How far along and beside the lane the nearest obstacle lies; None if that is not the walker."""
+        gap_m, index = nearest(self.robot.body, now.obstacles)
+        if gap_m > self.rules[MARGIN] + SPARE_M:
+            return None
+        offset = (complex(*now.pose.apply(now.obstacles[index])) - lane.through) / lane.direction
+        return offset if abs(offset.imag) < lane.radius_m + SPARE_M else None
 
     def _about_to_meet(self, now: Situation) -> Lane | None:
         body, (linear_mps, angular_rps) = self.robot.body, now.actual
@@ -84,16 +104,14 @@ class Meeting:
             way = (place + velocity * times_s) * cmath.rect(1, -now.pose.yaw_rad)
             track = ((way * turns - linear_mps * times_s) * turns).view(float).reshape(-1, 2)
             if nearest(body, track)[0] < min(within_m, nearest(body, track[:1])[0] - CLOSING_M):
-                return Lane(complex(x_m, y_m), velocity / speed_mps, radius_m)
+                return Lane(complex(x_m, y_m), velocity / speed_mps, speed_mps, radius_m)
         return None
 
     def _step_aside(self, lane: Lane, now: Situation) -> Twist | None:
         """The arc that clears the lane soonest."""
-        body, (gap_m, index) = self.robot.body, nearest(self.robot.body, now.obstacles)
+        body, (gap_m, _) = self.robot.body, nearest(self.robot.body, now.obstacles)
         turn = cmath.rect(1, -now.pose.yaw_rad)
         direction, through = lane.direction * turn, (lane.through - complex(*now.pose[:2])) * turn
-        if abs(((complex(*now.obstacles[index]) - through) / direction).imag) > lane.radius_m + SPARE_M:
-            return None  # what is so near is not the walker
         behind = through - direction * ((through / direction).real + 2 * body.turning_radius_m + 1)
         row = np.array((behind.real, behind.imag, direction.real, direction.imag, lane.radius_m + WIDER_M))
         best, least_m = None, math.inf

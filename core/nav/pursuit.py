@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..geometry import Point2, Pose2
-from ..kernels.rollout import CREEP_MPS, MIN_LOOKAHEAD_M
+from ..kernels.rollout import CLOSING_PER_S, CREEP_MPS, MIN_LOOKAHEAD_M
 from ..kernels.steering import room_along
 from ..robot import Robot
 from ..safety.gate import RESUME_M
@@ -119,5 +119,5 @@ class Pursuit:
             math.sqrt((settings.lateral_accel_mps2 or base.accel_mps2) / sharpest),
             max(3 * spare_m, 0) + self.robot.safety.crawl_mps,
             math.sqrt(2 * braking_mps2 * left_m),
-            1.5 * left_m + CREEP_MPS,
+            CLOSING_PER_S * left_m + CREEP_MPS,
         )
