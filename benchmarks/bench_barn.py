@@ -39,10 +39,17 @@ def read_barn(data: Path) -> dict[str, Any]:
     return json.loads((data / "barn/worlds.json").read_text())
 
 
-def attempt(barn: dict[str, Any], world: dict[str, Any], seed: int, recording: Path | None = None) -> Attempt:
+def attempt(
+    barn: dict[str, Any],
+    world: dict[str, Any],
+    seed: int,
+    cell_m: float = CELL_M,
+    algorithm: str = "predictive",
+) -> Attempt:
     """The clock stops within the goal's radius, as in BARN. Success also needs the rest of the drive."""
     settings = {
         "robot": "jackal",
+        "changes": {"nodes": {"controller": {"params": {"algorithm": algorithm}}}},
         "world": "map.yaml",
         "known_map": False,
         "start": barn["start"],
@@ -54,20 +61,20 @@ def attempt(barn: dict[str, Any], world: dict[str, Any], seed: int, recording: P
         },
     }
     with tempfile.TemporaryDirectory() as scratch:
-        save_ros_map(_draw(world["rows"], barn["cylinder_radius_m"]), Path(scratch, "map.yaml"))
+        save_ros_map(_draw(world["rows"], barn["cylinder_radius_m"], cell_m), Path(scratch, "map.yaml"))
         Path(scratch, "scenario.yaml").write_text(json.dumps(settings))
-        outcome = run_trial(load_scenario(scratch), seed, recording)
+        outcome = run_trial(load_scenario(scratch), seed)
     if not outcome.success or outcome.near_at_s is None:
         return Attempt(outcome, 0.0)
     best_s = world["path_length_m"] / TOP_SPEED_MPS
     return Attempt(outcome, best_s / min(max(outcome.near_at_s, 2 * best_s), 8 * best_s))
 
 
-def _draw(rows: list[str], radius_m: float) -> Grid:
-    across_m = np.arange(CELL_M / 2, PITCH_M, CELL_M) - PITCH_M / 2
+def _draw(rows: list[str], radius_m: float, cell_m: float) -> Grid:
+    across_m = np.arange(cell_m / 2, PITCH_M, cell_m) - PITCH_M / 2
     disc = np.hypot(across_m, across_m[:, None]) <= radius_m
     solid = np.kron([[mark == "#" for mark in row] for row in rows], disc)
-    spare = round(OPEN_M / CELL_M)
+    spare = round(OPEN_M / cell_m)
     cells = np.where(np.pad(solid, ((0, spare + spare // 3), (spare, spare))), OCCUPIED, FREE)
     x_m, y_m = np.subtract(FIRST_CYLINDER_M, PITCH_M / 2).tolist()
-    return Grid(cells.astype(np.int8), CELL_M, Pose2(x_m - OPEN_M, y_m))
+    return Grid(cells.astype(np.int8), cell_m, Pose2(x_m - OPEN_M, y_m))

@@ -22,6 +22,7 @@ JOBS = (
     "console",
     "planning",
     "slam",
+    "control",
     "barn",
     "people",
     "explore",

@@ -54,12 +54,19 @@ class Controller(Node):
     @on(topics.LIDAR)
     def watch(self, scan: LaserScan) -> None:
         """Between goals too, so that the robot sets off knowing who is about."""
-        if self.scan.fresh and (estimate := self.pose.fresh) and estimate.state == "tracking":
-            age_s, actual = self.scan.age_s, Twist(estimate.linear_mps, estimate.angular_rps)
-            pose = self._pose_at(estimate, age_s)
-            self.tracker.add(scan, pose, self.now_s - age_s, estimate.angular_rps)
-            if self.now_s - self.steered_s > 2 * PERIOD_S:
-                self.meeting.notice(Situation(pose, actual, NOTHING, self.tracker.movers))
+        if not (self.scan.fresh and (estimate := self.pose.fresh) and estimate.state == "tracking"):
+            return
+        age_s, driving = self.scan.age_s, self.now_s - self.steered_s < 2 * PERIOD_S
+        pose, actual = self._pose_at(estimate, age_s), Twist(estimate.linear_mps, estimate.angular_rps)
+        self.tracker.add(scan, pose, self.now_s - age_s, estimate.angular_rps)
+        movers = self.tracker.movers_at(self.now_s)
+        now = Situation(pose, actual, scan.points() if self.meeting.lane else NOTHING, movers)
+        if not driving:
+            self.meeting.notice(now)
+        if len(held_up := self.meeting.held_up(now)):
+            movers = np.vstack((movers, held_up))
+        if driving or len(movers):
+            self.tracks.publish(Tracks(movers=movers.clip(-1e8, 1e8)))
 
     @serve(topics.FOLLOW_PATH)
     async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
@@ -105,14 +112,12 @@ class Controller(Node):
 
     def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
         scan, self.steered_s = self.scan.fresh, self.now_s
-        if is_new := scan and scan is not self.used_scan:
+        if scan and scan is not self.used_scan:
             self.used_scan, age_s = scan, self.scan.age_s
             self.obstacles.add(scan, self._pose_at(estimate, age_s), self.now_s - age_s)
         pose, actual = self._pose_at(estimate, 0.0), Twist(estimate.linear_mps, estimate.angular_rps)
         movers, sees_behind = self.tracker.movers_at(self.now_s), not len(self.obstacles.blind_edge)
         now = Situation(pose, actual, self.obstacles.seen_from(pose), movers, sees_behind)
-        if is_new:
-            self.tracks.publish(Tracks(movers=np.vstack((movers, self.meeting.held_up(now))).clip(-1e8, 1e8)))
         try:
             return zoned.step(now, PERIOD_S)
         except GoalFailed as failure:

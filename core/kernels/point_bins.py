@@ -4,11 +4,13 @@ import math
 
 import numpy as np
 
-from .body import RADIUS, box_gap, gap
+from .body import BACK, FRONT, HALF_WIDTH, RADIUS, box_gap, gap
 from .jit import Matrix, Vector, helper, routine
 
+Frame = tuple[float, float, float, float]  # a pose as x, y, cosine and sine
+
 BIN_M, BINS = 0.16, 64
-SPLIT = 4  # each bin keeps at most this many points squared
+SPLIT = 4  # small cells along a bin's side
 
 
 @helper
@@ -45,16 +47,10 @@ def sort_into_bins(points: Matrix, shape: Vector) -> tuple[np.ndarray, np.ndarra
 
 @routine
 def clearance_at(
-    binned: Matrix,
-    starts: np.ndarray,
-    shape: Vector,
-    x_m: float,
-    y_m: float,
-    cos: float,
-    sin: float,
-    up_to_m: float,
+    binned: Matrix, starts: np.ndarray, shape: Vector, pose: Frame, up_to_m: float
 ) -> tuple[float, int]:
     """The body's clearance at a pose, negative if a point is inside, and how many points that took."""
+    x_m, y_m, cos, sin = pose
     reach, least_m, looked_at = (shape[RADIUS] + up_to_m) / BIN_M, up_to_m, 0
     x, y = x_m / BIN_M + BINS / 2, y_m / BIN_M + BINS / 2
     if not (-reach < x < BINS + reach and -reach < y < BINS + reach):
@@ -66,6 +62,6 @@ def clearance_at(
         for i in range(np.uint32(begin), np.uint32(end)):
             dx_m, dy_m = binned[i, 0] - x_m, binned[i, 1] - y_m
             ahead_m, left_m = cos * dx_m + sin * dy_m, cos * dy_m - sin * dx_m
-            if max(ahead_m - shape[0], -ahead_m - shape[1], abs(left_m) - shape[2]) < least_m:
+            if max(ahead_m - shape[FRONT], -ahead_m - shape[BACK], abs(left_m) - shape[HALF_WIDTH]) < least_m:
                 least_m = min(least_m, gap(ahead_m, left_m, shape, least_m))
     return least_m, looked_at

@@ -11,7 +11,7 @@ import numpy as np
 
 from .body import BACK, FRONT, HALF_WIDTH, RADIUS, gap
 from .jit import Matrix, Vector, inlined, routine
-from .point_bins import clearance_at
+from .point_bins import Frame, clearance_at
 
 SPEED, OFFSET, REACH = range(3)  # of a plan: m/s, m to the left, and a factor on the lookahead
 # `model` holds the robot and the settings.
@@ -20,6 +20,7 @@ LATERAL, LOOKAHEAD_S, STOP, GUARD, LATENCY_S = range(7, 12)
 COST, TROUBLE, THREAT, PROGRESS_M, WORK = range(5)  # what a rollout gives
 
 STEP_S = 0.1
+STEP_WORK = 60  # a step takes as long as looking at this many points
 SPACING_M = 0.08  # of the path's points
 MIN_LOOKAHEAD_M = 0.25
 CREEP_MPS, CLOSING_PER_S = 0.04, 2.2  # the speed at the end of the path, and how it grows before that
@@ -30,9 +31,9 @@ FACING_RAD, SIDEWAYS_RAD = 0.5, 1.1  # between these bearings the speed falls to
 LATER = 0.975  # what a step counts, against the one before
 ON_PATH_M, NEAR_PATH_M, STRAY, LEAVE = 0.04, 0.08, 0.35, 4.0  # per metre off the path; more for the first bit
 ELBOW_M, ELBOW_S, CRAMPED = 0.06, 0.1, 1.5  # the clearance wanted beyond the gate's, and more with speed
-GATED, CRASH = 0.7, 4.0
-JERK = 0.08
-OFF_THE_MAP = 20.0
+GATED, CRASH = 0.7, 4.0  # when the gate would brake, and when it would stop the base
+JERK, OFF_THE_MAP = 0.08, 20.0
+ASKEW_S = 0.25  # for ending across the path
 PERSONAL_M, CROWDING = 0.7, 1.5  # the clearance wanted from a mover
 # A touch is priced once, at its likeliest moment. It is far worse while moving, unless there is time to stop.
 TOUCH_M, TOUCH_MPS, IN_THE_WAY_S, RUN_INTO_S, TIME_TO_STOP_S = 0.35, 0.02, 12.0, 10.0, 0.7
@@ -55,7 +56,7 @@ def _towards(speed: float, target: float, faster: float, slower: float) -> float
 def _on_path(path: Matrix, at_m: float, offset_m: float) -> tuple[float, float]:
     """`path` has rows of x, y, the direction's cosine and sine, and the distance along it."""
     at_m = _clip(at_m, 0.0, path[-1, 4])
-    i = min(int(at_m / SPACING_M + 0.5), len(path) - 1)
+    i = min(max(int(at_m / SPACING_M + 0.5), 0), len(path) - 1)
     on_m, cos, sin = at_m - path[i, 4], path[i, 2], path[i, 3]
     return path[i, 0] + on_m * cos - offset_m * sin, path[i, 1] + on_m * sin + offset_m * cos
 
@@ -65,14 +66,15 @@ def steer(
     row: Vector,
     path: Matrix,
     model: Vector,
-    place: tuple[float, float, float, float, float],
+    pose: Frame,
+    at_m: float,
     speed_mps: float,
     linear: float,
     angular: float,
     step_s: float,
 ) -> tuple[float, float]:
-    """The twist that follows (`linear`, `angular`). `place` is x, y, cosine, sine and the progress."""
-    x_m, y_m, cos, sin, at_m = place
+    """The twist that follows (`linear`, `angular`). `speed_mps` sets the lookahead."""
+    x_m, y_m, cos, sin = pose
     lookahead_m = row[REACH] * (MIN_LOOKAHEAD_M + model[LOOKAHEAD_S] * speed_mps)
     aim_x_m, aim_y_m = _on_path(path, max(at_m, 0.0) + lookahead_m, row[OFFSET])
     ahead_m = cos * (aim_x_m - x_m) + sin * (aim_y_m - y_m)
@@ -101,10 +103,9 @@ def steer(
 
 
 @inlined
-def _after_arc(
-    x_m: float, y_m: float, cos: float, sin: float, distance_m: float, turn_rad: float
-) -> tuple[float, float, float, float]:
+def _after_arc(pose: Frame, distance_m: float, turn_rad: float) -> Frame:
     """By the rational form of a rotation, which is near enough for short arcs and spares a sine."""
+    x_m, y_m, cos, sin = pose
     half = turn_rad / 2 * (1 + turn_rad * turn_rad / 12)
     scale = 1 / (1 + half * half)
     along, across = (1 - half * half) * scale, 2 * half * scale
@@ -115,16 +116,10 @@ def _after_arc(
 
 @inlined
 def _threat(
-    movers: Matrix,
-    shape: Vector,
-    x_m: float,
-    y_m: float,
-    cos: float,
-    sin: float,
-    time_s: float,
-    speed_mps: float,
+    movers: Matrix, shape: Vector, pose: Frame, time_s: float, speed_mps: float
 ) -> tuple[float, float]:
     """The crowding per second, and the price of a touch now. A mover's last column is its likelihood."""
+    x_m, y_m, cos, sin = pose
     crowding = touch = 0.0
     for i in range(len(movers)):
         dx_m, dy_m = movers[i, 0] + movers[i, 2] * time_s - x_m, movers[i, 1] + movers[i, 3] * time_s - y_m
@@ -152,6 +147,26 @@ def _is_off_the_floor(
     return floor[int(row), int(column)] < shape[HALF_WIDTH]
 
 
+@inlined
+def _locate(path: Matrix, i: int, x_m: float, y_m: float) -> tuple[int, float, float]:
+    """From row `i` on: the nearest row, the way along the path, and how far beyond ON_PATH_M it strays."""
+    for _ in range(8):  # no further at once, so a path that comes back on itself is followed in order
+        on_m = (x_m - path[i, 0]) * path[i, 2] + (y_m - path[i, 1]) * path[i, 3]
+        if on_m < SPACING_M / 2 or i == len(path) - 1:
+            break
+        i += 1
+    dx_m, dy_m = x_m - path[i, 0], y_m - path[i, 1]
+    on_m = min(dx_m * path[i, 2] + dy_m * path[i, 3], path[-1, 4] - path[i, 4])
+    return i, path[i, 4] + on_m, max(math.sqrt(max(dx_m**2 + dy_m**2 - on_m**2, 0.0)) - ON_PATH_M, 0.0)
+
+
+@inlined
+def _roughness(model: Vector, was_mps: float, was_rps: float, linear: float, angular: float) -> float:
+    """Speeding up is free, as it wins time."""
+    slowing = (linear - was_mps) / (2 * model[ACCEL] * STEP_S) if abs(linear) < abs(was_mps) else 0.0
+    return slowing**2 + ((angular - was_rps) / (model[TURN_ACCEL] * STEP_S)) ** 2
+
+
 @routine
 def roll_out(
     plan: Matrix, scene: tuple, model: Vector, shape: Vector, linear: float, angular: float, bound: float
@@ -162,69 +177,47 @@ def roll_out(
     end in something, and stands rather than enter the margin.
     """
     binned, starts, path, movers, floor, cells_from_base = scene
-    x_m, y_m, cos, sin, i, at_m, weight_s = 0.0, 0.0, 1.0, 0.0, 0, 0.0, STEP_S
-    lost = trouble = threat = worst_touch = 0.0
-    margin_m, work = clearance_at(binned, starts, shape, x_m, y_m, cos, sin, model[GUARD] + 0.01)
-    margin_m, swing_m = margin_m - 0.002, max(shape[FRONT], shape[BACK])
-    recent_mps = abs(linear) + abs(angular) * shape[RADIUS]
-    for step in range(-1, len(plan)):
-        moved_m = 0.0
-        if step >= 0:
-            was_mps, was_rps, place = linear, angular, (x_m, y_m, cos, sin, at_m)
-            linear, angular = steer(plan[step], path, model, place, abs(linear), linear, angular, STEP_S)
-            cost = (
-                JERK * ((linear - was_mps) / (model[ACCEL] * STEP_S)) ** 2 * (abs(linear) < abs(was_mps)) / 4
-            )
-            cost += JERK * ((angular - was_rps) / (model[TURN_ACCEL] * STEP_S)) ** 2
-            lost, cost = lost + weight_s * cost, 0.0
-            speed_mps = math.sqrt(
-                (abs(linear) + abs(angular) * shape[HALF_WIDTH]) ** 2 + (angular * swing_m) ** 2
-            )
-            if speed_mps > 1e-3:
-                stop_s = model[LATENCY_S] + speed_mps / (2 * model[BRAKE]) + model[STOP] / speed_mps
-                end = _after_arc(x_m, y_m, cos, sin, linear * stop_s, angular * stop_s)
-                gap_m, looked_at = clearance_at(binned, starts, shape, *end, 0.01)
-                work += looked_at
-                if gap_m < 0.01:
-                    share = max(1 - 1.5 * model[BRAKE] * STEP_S / speed_mps, 0.0)
-                    linear, angular, speed_mps = share * linear, share * angular, share * speed_mps
-                    cost += GATED * (1 - 10 * gap_m)
-                moved_m = (linear + was_mps) / 2 * STEP_S
-                end = _after_arc(x_m, y_m, cos, sin, moved_m, (angular + was_rps) / 2 * STEP_S)
-                elbow_m = ELBOW_M + ELBOW_S * speed_mps
-                gap_m, looked_at = clearance_at(binned, starts, shape, *end, model[GUARD] + elbow_m)
-                work += looked_at
-                cost += CRAMPED * speed_mps / model[TOP] * (1 - (gap_m - model[GUARD]) / elbow_m) ** 2
-                if gap_m < margin_m:
-                    cost, linear, angular, moved_m = cost + CRASH * speed_mps, 0.0, 0.0, 0.0
-                else:
-                    x_m, y_m, cos, sin = end
-            crowding, touch = _threat(
-                movers, shape, x_m, y_m, cos, sin, (step + 1) * STEP_S, max(speed_mps, recent_mps)
-            )
-            recent_mps = max(speed_mps, recent_mps - model[BRAKE] * STEP_S * 0.7)
-            threat, worst_touch = (
-                threat + weight_s * crowding + max(touch - worst_touch, 0.0),
-                max(touch, worst_touch),
-            )
-            trouble += weight_s * cost
+    pose, weight_s, swing_m = (0.0, 0.0, 1.0, 0.0), STEP_S, max(shape[FRONT], shape[BACK])
+    travel = trouble = crowding = touch = 0.0
+    i, from_m, _ = _locate(path, 0, 0.0, 0.0)
+    margin_m, work = clearance_at(binned, starts, shape, pose, model[GUARD] + 0.01)
+    at_m, recent_mps = from_m, abs(linear) + abs(angular) * shape[RADIUS]
+    for step in range(len(plan)):
+        was_mps, was_rps, before_m, moved_m, cost = linear, angular, at_m, 0.0, 0.0
+        linear, angular = steer(plan[step], path, model, pose, at_m, abs(linear), linear, angular, STEP_S)
+        travel += weight_s * JERK * _roughness(model, was_mps, was_rps, linear, angular)
+        speed_mps = math.sqrt(
+            (abs(linear) + abs(angular) * shape[HALF_WIDTH]) ** 2 + (angular * swing_m) ** 2
+        )
+        if speed_mps > 1e-3:
+            stop_s = model[LATENCY_S] + speed_mps / (2 * model[BRAKE]) + model[STOP] / speed_mps
+            stopped = _after_arc(pose, linear * stop_s, angular * stop_s)
+            gap_m, looked_ahead = clearance_at(binned, starts, shape, stopped, 0.01)
+            if gap_m < 0.01:
+                share = max(1 - 1.5 * model[BRAKE] * STEP_S / speed_mps, 0.0)
+                linear, angular, speed_mps = share * linear, share * angular, share * speed_mps
+                cost += GATED * (1 - 10 * gap_m)
+            moved_m, elbow_m = (linear + was_mps) / 2 * STEP_S, ELBOW_M + ELBOW_S * speed_mps
+            moved = _after_arc(pose, moved_m, (angular + was_rps) / 2 * STEP_S)
+            gap_m, looked_round = clearance_at(binned, starts, shape, moved, model[GUARD] + elbow_m)
+            cost += CRAMPED * speed_mps / model[TOP] * (1 - (gap_m - model[GUARD]) / elbow_m) ** 2
+            if gap_m < margin_m - 0.002:
+                cost, linear, angular, moved_m = cost + CRASH * speed_mps, 0.0, 0.0, 0.0
+            else:
+                pose = moved
+            work += looked_ahead + looked_round
 
-        for _ in range(8):  # no further at once, so a path that comes back on itself is followed in order
-            on_m = (x_m - path[i, 0]) * path[i, 2] + (y_m - path[i, 1]) * path[i, 3]
-            if on_m < SPACING_M / 2 or i == len(path) - 1:
-                break
-            i += 1
-        dx_m, dy_m, before_m = x_m - path[i, 0], y_m - path[i, 1], at_m
-        at_m = min(path[i, 4] + dx_m * path[i, 2] + dy_m * path[i, 3], path[-1, 4])
-        if step < 0:
-            continue
-        stray_m = max(math.sqrt(max(dx_m**2 + dy_m**2 - (at_m - path[i, 4]) ** 2, 0.0)) - ON_PATH_M, 0.0)
-        trouble += weight_s * (STRAY * stray_m + LEAVE * min(stray_m, NEAR_PATH_M))
-        if stray_m > 0.1 and _is_off_the_floor(floor, cells_from_base, shape, x_m, y_m):
-            trouble += weight_s * OFF_THE_MAP
-        lost += weight_s * (1 - min(at_m - before_m, moved_m) / (model[TOP] * STEP_S))
-        weight_s, work = weight_s * LATER, work + 60 + 2 * len(movers)
-        if lost + trouble + threat > bound or (at_m > path[-1, 4] - ON_PATH_M and stray_m == 0):
+        near, touch_now = _threat(movers, shape, pose, (step + 1) * STEP_S, max(speed_mps, recent_mps))
+        crowding, touch = crowding + weight_s * near, max(touch, touch_now)
+        recent_mps = max(speed_mps, recent_mps - 0.7 * model[BRAKE] * STEP_S)  # the gate sees a stop late
+        i, at_m, stray_m = _locate(path, i, pose[0], pose[1])
+        cost += STRAY * stray_m + LEAVE * min(stray_m, NEAR_PATH_M)
+        if stray_m > NEAR_PATH_M and _is_off_the_floor(floor, cells_from_base, shape, pose[0], pose[1]):
+            cost += OFF_THE_MAP
+        trouble += weight_s * cost
+        travel += weight_s * (1 - min(at_m - before_m, moved_m) / (model[TOP] * STEP_S))
+        weight_s, work = weight_s * LATER, work + STEP_WORK + 2 * len(movers)
+        if travel + trouble + crowding + touch > bound or (at_m > path[-1, 4] - ON_PATH_M and stray_m == 0):
             break
-    askew = 0.25 * (1 - cos * path[i, 2] - sin * path[i, 3])
-    return lost + trouble + threat + askew, trouble + threat, threat, at_m, work
+    threat, askew = crowding + touch, ASKEW_S * (1 - pose[2] * path[i, 2] - pose[3] * path[i, 3])
+    return travel + trouble + threat + askew, trouble + threat, threat, at_m - from_m, work

@@ -145,8 +145,8 @@ def improve_plan(
     obstacles: Matrix,
     movers: Matrix,
     floor: Field,
-) -> tuple[float, float, float, bool, int]:
-    """Better the plan in place. Gives its command, its progress, whether movers matter, and the samples.
+) -> tuple[float, float, float, bool]:
+    """Better the plan in place. Gives its command, its progress, and whether movers matter.
 
     `state` is the base's x, y, cosine and sine in the map frame; the same in the floor's cells; its twist,
     the last command and that one's age; and from where to where the path counts. Obstacles lie in the base
@@ -183,6 +183,6 @@ def improve_plan(
         work, tried = work + result[WORK], tried + 1
 
     at_m = min(-path[0, 0] * path[0, 2] - path[0, 1] * path[0, 3], path[-1, 4])
-    place = (0.0, 0.0, 1.0, 0.0, at_m)
-    linear, angular = steer(plan[0], path, model, place, abs(linear), sent_mps, sent_rps, elapsed_s)
-    return linear, angular, best[PROGRESS_M] - at_m, dodging, tried
+    here = (0.0, 0.0, 1.0, 0.0)
+    linear, angular = steer(plan[0], path, model, here, at_m, abs(linear), sent_mps, sent_rps, elapsed_s)
+    return linear, angular, best[PROGRESS_M], dodging

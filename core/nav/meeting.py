@@ -25,7 +25,7 @@ REACTION_S = {"predictive": 0.35, "pursuit": 1.0}  # how early it stands; pursui
 STAND_S = 0.3
 MAX_ASIDE_M = 2.0
 SWITCH_M = 0.06  # what a change of arc must save
-WIDER_M = 0.03  # for errors of the lane
+WIDER_M, OFF_LANE_M = 0.03, 0.15  # for errors of the lane: in clearing it, and in knowing the walker again
 ARCS = [Twist(way, turn) for way in (1, -1) for turn in (0, 0.7, -0.7, 1.5, -1.5, 2.5, -2.5, 4, -4, 8, -8)]
 
 
@@ -58,7 +58,9 @@ class Meeting:
         """The command, or None if nobody is that near."""
         self.stand_s -= elapsed_s
         if lane := self._about_to_meet(now):
-            self.stand_s, self.lane, self.aside = STAND_S, lane, None
+            self.stand_s, self.aside = STAND_S, None
+            if not (self.lane and self._offset_in(self.lane, now)):  # a passer-by does not replace who waits
+                self.lane = lane
         if self.stand_s > 0:
             return STILL
         if self.lane and self._offset_in(self.lane, now) is None:
@@ -85,7 +87,7 @@ class Meeting:
         if gap_m > self.rules[MARGIN] + SPARE_M:
             return None
         offset = (complex(*now.pose.apply(now.obstacles[index])) - lane.through) / lane.direction
-        return offset if abs(offset.imag) < lane.radius_m + SPARE_M else None
+        return offset if abs(offset.imag) < lane.radius_m + OFF_LANE_M else None
 
     def _about_to_meet(self, now: Situation) -> Lane | None:
         body, (linear_mps, angular_rps) = self.robot.body, now.actual

@@ -35,7 +35,6 @@ class Predictor:
     grid: Grid | None
     rng: np.random.Generator
     plan_age_s: float = 0.0
-    samples: int = 0  # of the last step
 
     def __post_init__(self) -> None:
         base, safety, settings = self.robot.base, self.robot.safety, self.settings
@@ -66,7 +65,7 @@ class Predictor:
             turn = math.cos(on_grid.yaw_rad), math.sin(on_grid.yaw_rad)
             floor, in_cells = grid.clearance_m, [scale * value for value in (*on_grid[:2], *turn)]
         frame, leg_m = (x_m, y_m, math.cos(yaw_rad), math.sin(yaw_rad)), (course.done_m, course.stops_m[-1])
-        linear_mps, angular_rps, progress_m, dodging, self.samples = improve_plan(
+        linear_mps, angular_rps, progress_m, dodging = improve_plan(
             self.plan[:steps],
             self.rng.random((MAX_SAMPLES, DRAWS)),
             self.model,

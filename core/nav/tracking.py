@@ -54,7 +54,7 @@ class Tracker:
     @property
     def is_ready(self) -> bool:
         """Whether it has had enough scans to tell what moves."""
-        return np.count_nonzero(self.views[:, BEAMS]) >= TELLING_SCANS
+        return int(np.count_nonzero(self.views[:, BEAMS])) >= TELLING_SCANS
 
     def movers_at(self, now_s: float) -> np.ndarray:
         """Rows of x, y, velocity in x and y, and radius, in the map frame."""

@@ -41,5 +41,7 @@ class ZonedFollower:
         follower.last_progress_s += (1 - share) * elapsed_s  # obeying a limit is no lack of progress
         if len(posts):  # the gate, which brakes for real obstacles, knows nothing of these
             room_m = max(room_along(posts, follower.rules, *twist, braking_m(robot)), 0.0)
-            share = min(share, approach_mps(robot, room_m, robot.safety.crawl_mps) / speed_mps)
+            share = min(
+                share, approach_mps(robot, room_m, robot.safety.crawl_mps) / speed_mps if room_m else 0.0
+            )
         return twist.scaled(share)

@@ -51,10 +51,13 @@ def test_a_new_path_for_the_same_trip_takes_over_without_a_stop(trip, end):
     assert all(state.linear_mps > 0.3 for state in rig.states if 1.5 < state.pose.x_m < 4)
 
 
-def test_a_figure_of_eight_is_driven_in_order():
+@pytest.mark.parametrize("algorithm", ["predictive", "pursuit"])
+def test_a_figure_of_eight_is_driven_in_order(algorithm):
     angles = np.linspace(0, math.tau, 120)
     eight = np.column_stack((3 + 1.8 * np.sin(angles), 2 + np.sin(2 * angles)))
-    rig = DrivingRig(box_world(start=(3.0, 2.0, 0.0)))
+    rig = DrivingRig(
+        box_world(start=(3.0, 2.0, 0.0)), {"nodes": {"controller": {"params": {"algorithm": algorithm}}}}
+    )
     follow(rig, eight)
     assert passes_in_order(rig, eight, 0.1)
 
@@ -121,7 +124,7 @@ def test_without_a_pose_the_robot_stands_and_in_the_end_gives_up(state):
 
 def test_a_path_through_a_wall_fails_short_of_it():
     rig = DrivingRig(box_world(blocks=[(3, 0, 3.1, 4)]))
-    with pytest.raises(GoalFailed, match="blocked: an obstacle stands on the path"):
+    with pytest.raises(GoalFailed, match=r"blocked: an obstacle stands on the path at \((2\.9|3\.0)"):
         follow(rig, [(1, 2), (5, 2)])
     assert rig.unharmed
 

@@ -57,6 +57,22 @@ def test_neighbouring_beams_or_consecutive_scans_confirm_a_near_miss(moving, bea
     assert near_miss.measured < near_miss.limit == 0.05
 
 
+@pytest.mark.parametrize(
+    ("gaps_m", "latches"),
+    [((0.056, 0.03, 0.03), False), ((0.056, 0.056, 0.03, 0.03), True), ((0.075, 0.04, 0.04), True)],
+)
+def test_clearance_won_near_the_band_counts_from_its_second_scan(gaps_m, latches):
+    def behind(gap_m):
+        return ring_scan(dict.fromkeys(range(177, 184), ROVER.body.back_m + gap_m))
+
+    bench = Bench()
+    bench.show(behind(0.03), linear_mps=0.0)
+    bench.show(behind(0.031))
+    for gap_m in gaps_m:
+        bench.show(behind(gap_m))
+    assert bool(bench.near_misses) == latches
+
+
 def test_noisy_beams_in_different_places_do_not_confirm_each_other(moving):
     for beam in (0, 180, 10, 170):
         moving.show(ring_scan({beam: 0.22}))
