@@ -34,8 +34,9 @@ def test_someone_on_a_collision_course_is_shown_and_passed_with_room(route):
 
 
 def test_pursuit_stands_for_someone_who_crosses():
-    rig = among(Obstacle(route=[(4.5, 5.7), (4.5, 0.3)], speed_mps=0.7, loop=False), algorithm="pursuit")
-    rig.call(topics.GO_TO, GoTo(target=(9, 3)))
+    person = Obstacle(route=[(4.5, 5.7), (4.5, 0.3)], speed_mps=0.7, start_s=0.5, loop=False)
+    rig = among(person, algorithm="pursuit")
+    rig.call(topics.FOLLOW_PATH, FollowPath(points_m=[(1, 3), (9, 3)]))
     assert rig.unharmed
     assert any(state.linear_mps == 0 and 2 < state.pose.x_m < 4.5 for state in rig.states)
 
