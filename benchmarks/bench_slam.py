@@ -1,7 +1,8 @@
 """The mapper on real logs, on harder versions of them, and on long loops in our own simulator.
 
-The peers are C++ programs that no package installs. The targets come from figures that were measured apart: the
-best peer's error plus 0.01 m, and the lesser of half of Karto's time and a fifth of iris_lama's particle filter's.
+The peers are C++ programs that no package installs. The targets come from figures that were measured on
+another machine: the best peer's error plus 0.01 m, and the lesser of half of Karto's time and a fifth of
+that of iris_lama's particle filter.
 """
 
 import contextlib
@@ -57,6 +58,7 @@ def run(data: Path) -> Iterator[Measure]:
 
     once, tenfold = (trials.run(logs[0].to_and_fro(times)).cpu_s for times in (1, 10))
     yield Measure("SLAM, CPU time for Intel's log ten times over", tenfold / once, "×", 12)
+    del logs, harder, loops
     small, large = (trials.run(_hall_of_shelves(aisles), live=True) for aisles in (2, 20))
     yield Measure(
         "SLAM, CPU time for a map ten times as large (simulated)", large.cpu_s / small.cpu_s, "×", 15

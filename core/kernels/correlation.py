@@ -1,6 +1,6 @@
 """Correlative scan matching: every pose of a lattice is scored, so a search sees its rivals too.
 
-A cell of the raster has a bit for each of seven directions that a surface in it may face, and one for clutter.
+A cell of the raster has a bit for each of seven directions that a surface may face, and one for clutter.
 """
 
 import math
@@ -22,7 +22,7 @@ def _direction(nx: float, ny: float) -> float:
 
 
 @inlined
-def _add_row(scores: np.ndarray, cells: np.ndarray, bit: int) -> None:
+def _add_row(scores: np.ndarray, cells: np.ndarray, bit: np.uint8) -> None:
     for index in range(len(scores)):
         scores[index] += np.uint8(np.uint8(cells[index] & bit) != 0)
 
@@ -31,7 +31,7 @@ def _add_row(scores: np.ndarray, cells: np.ndarray, bit: int) -> None:
 def correlate(
     targets: Field, surfels: Field, centre: Vector, cell_m: float, yaws_rad: Vector, scores: OutVolume
 ) -> None:
-    """Count the surfels that land on like targets, by yaw, row and column. `centre` is the middle cell's x, y."""
+    """Count the surfels that land on like targets, by yaw, row and column. The middle cell is at `centre`."""
     _, rows, columns = scores.shape
     radius_m = 0.0
     for index in range(len(surfels)):

@@ -33,10 +33,10 @@ def linearise(
     values: OutVector,
     gradient: OutVector,
 ) -> int:
-    """Write the Hessian's entries, to be summed by their places, and add to the gradient. Returns their count.
+    """Write the Hessian's entries, to be summed by place, and add to the gradient. Returns their count.
 
-    `unknowns` has each pose's first column, or -1 if it is held. An edge has Cauchy's weight, which is a half
-    where its squared error reaches its tolerance.
+    `unknowns` has each pose's first column, or -1 if it is held. An edge has Cauchy's weight, which is a
+    half where its squared error reaches its tolerance.
     """
     jacobian, weighted, error, count = np.zeros((3, 6)), np.empty((3, 6)), np.empty(3), 0
     jacobian[2, 2], jacobian[2, 5] = -1.0, 1.0
@@ -121,7 +121,7 @@ def spread_doubt(
     for pose in wanted:
         pending[pose] = True
     costs[source], doubts[source, :], left = 0.0, 0.0, len(wanted)
-    queue = [(0.0, source)]
+    queue = [(0.0, np.int64(source))]
     while queue and left:
         cost, pose = heapq.heappop(queue)
         if cost > costs[pose]:
@@ -129,7 +129,7 @@ def spread_doubt(
         left -= pending[pose]
         pending[pose], slot = False, firsts[pose]
         while slot >= 0:
-            edge, other = slot // 2, int(ends[slot // 2, 1 - slot % 2])
+            edge, other = slot // 2, np.int64(ends[slot // 2, 1 - slot % 2])
             slot = nexts[slot]
             if costs[other] <= cost:
                 continue
@@ -141,7 +141,7 @@ def spread_doubt(
                 costs[other] = total
                 for index in range(10):
                     doubts[other, index] = trial[index]
-                heapq.heappush(queue, (total, np.int64(other)))
+                heapq.heappush(queue, (total, other))
 
 
 @kernel
@@ -150,7 +150,7 @@ def _invert(matrix: Matrix, inverse: OutMatrix) -> None:
 
 
 def inverse(matrix: np.ndarray) -> np.ndarray:
-    """Of a covariance or information matrix of x, y and yaw. NumPy takes ten times as long over one so small."""
+    """Of a covariance or information matrix of x, y and yaw. NumPy is slow with one so small."""
     result = np.empty((3, 3))
     _invert(matrix, result)
     return result

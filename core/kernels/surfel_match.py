@@ -88,7 +88,7 @@ def _nearest(
                 ):
                     best, best_m2 = other, distance_m2
                 other = links[other]
-    return best
+    return int(best)
 
 
 @helper
@@ -126,9 +126,9 @@ def match_surfels(
     pose: OutVector,
     information: OutMatrix,
 ) -> tuple[float, float]:
-    """Move `pose` until the surfels lie on the submap's, by Gauss-Newton with weights that narrow from `reach_m`.
+    """Move `pose` until the surfels lie on the submap's, by Gauss-Newton. Weights narrow from `reach_m`.
 
-    `information` is the scan's alone. Returns the share that matched, and the support of the weakest direction.
+    `information` is the scan's alone. Returns the share that matched, and the weakest direction's support.
     """
     rows, own, weights = (
         np.zeros((4, 2 * len(surfels))),
@@ -183,7 +183,7 @@ def match_surfels(
 def grade_surfels(
     merged: Field, heads: Indices, links: Indices, surfels: Field, pose: Vector, grades: OutVector
 ) -> None:
-    """1 for a surfel that lies on the submap, -1 for one that only lies near it, and 0 where the submap has a gap."""
+    """1 for a surfel that lies on the submap, -1 for one that only lies near it, and 0 for the others."""
     cos, sin = math.cos(pose[2]), math.sin(pose[2])
     for index in range(len(surfels)):
         surfel = x, y, _, _ = placed(surfels, index, pose, cos, sin)

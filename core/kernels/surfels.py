@@ -87,7 +87,7 @@ def _normal(points: np.ndarray, index: int) -> tuple[float, float]:
 
 @routine
 def _is_in_front(points: np.ndarray, index: int, eye: np.ndarray) -> bool:
-    """Whether no neighbour hides part of it. The edge of a shadow moves with the lidar, so it is no landmark."""
+    """Whether no neighbour hides part of it. A shadow's edge moves with the lidar, so it is no landmark."""
     range_m = math.hypot(points[index, 0] - eye[0], points[index, 1] - eye[1])
     for other in range(max(index - 1, 0), min(index + 2, len(points))):
         if math.hypot(points[other, 0] - eye[0], points[other, 1] - eye[1]) < range_m - PATCH_M:

@@ -35,7 +35,7 @@ class LoopCloser:
         self._clashes = 0  # links in a row that failed because the scans see through each other
 
     def close(self, recent: Sequence[int]) -> list[Edge]:
-        """Edges from old keyframes to the newest, which is the first of those that the robot tracks against."""
+        """Edges from old keyframes to the newest, which is the first of those in the tracker's submap."""
         pose = self._graph.pose(recent[0])
         self._keyframes.unfold_prior(pose, SIGHT_M + MAX_WINDOW_M / 2)
         distances_m = self._keyframes.distances_m(pose)

@@ -45,7 +45,7 @@ class Drawing:
         self._stale[keyframe] = None
 
     def note_moves(self, poses: np.ndarray, around: Pose2) -> None:
-        """Find the keyframes that have moved visibly since they were drawn. The nearest will be drawn first."""
+        """Find the keyframes that have moved visibly since they were drawn. The nearest will go first."""
         count = min(len(poses), len(self._drawn_at))
         shifts_m = np.abs(poses[:count] - self._drawn_at[:count]) @ (1, 1, LEVER_M)
         moved = np.flatnonzero(shifts_m > self.occupancy.cell_m / 2)
@@ -57,9 +57,6 @@ class Drawing:
         lacking = len(poses) - len(self._drawn_at)
         if lacking > 0:
             self._drawn_at = np.vstack((self._drawn_at, np.full((lacking + len(poses) // 2, 3), np.nan)))
-        if budget_cells == np.inf and self._stale:
-            corners_m = poses[list(self._stale), None, :2] + MAX_CLEAR_M * np.array(((-1, -1), (1, 1)))
-            self.occupancy.reserve(corners_m.reshape(-1, 2))
         drawn: list[_Exposure] = []
         while self._stale and budget_cells > 0:
             keyframe, _ = self._stale.popitem()
@@ -83,8 +80,7 @@ class Drawing:
         returned = scan.hits() & (scan.ranges_m < MAX_RAY_M)
         lengths_m = np.where(returned, scan.ranges_m, np.float32("nan"))
         rays = Rays(scan, exposure.motion, map_from_keyframe @ exposure.keyframe_from_base, lengths_m, True)
-        self.occupancy.count(rays, 1)
-        exposure.drawn.append(rays)
+        self._draw(exposure, rays)
         total_m = float(np.where(returned, lengths_m, 2 * MAX_CLEAR_M).sum())
         return times * (total_m / self.occupancy.cell_m + CALL_CELLS)
 
@@ -94,7 +90,7 @@ class Drawing:
         valid = np.flatnonzero(scan.valid())
         hits = scan.hits()[valid]
         returns, clear = valid[hits], valid[~hits | (scan.ranges_m[valid] >= MAX_RAY_M)]
-        if not len(clear):
+        if not (len(clear) and exposure.drawn):
             return
         lengths_m = np.full(len(scan.ranges_m), np.nan, np.float32)
         lengths_m[clear] = min(scan.range_max_m, MAX_CLEAR_M)
@@ -109,9 +105,12 @@ class Drawing:
             ) < MIN_OPENING_RAD
             beside_m = np.minimum(scan.ranges_m[before], scan.ranges_m[after])
             lengths_m[clear[narrow]] = np.minimum(beside_m[narrow], MAX_CLEAR_M)
-        rays = self.occupancy.stopped_at_walls(exposure.drawn[0]._replace(lengths_m=lengths_m, hit=False))
-        self.occupancy.count(rays, 1)
-        exposure.drawn.append(rays)
+        rays = exposure.drawn[0]._replace(lengths_m=lengths_m, hit=False)
+        self._draw(exposure, self.occupancy.stopped_at_walls(rays))
+
+    def _draw(self, exposure: _Exposure, rays: Rays) -> None:
+        if self.occupancy.count(rays, 1):
+            exposure.drawn.append(rays)
 
     def _erase(self, exposure: _Exposure) -> None:
         while exposure.drawn:

@@ -100,7 +100,7 @@ class LoopSearch:
         # The place that the graph expects is always a rival, once it has been moved into the same corridor.
         axis = self._axis(best)
         slide_m = (np.subtract(self._pose, best.pose)[:2] @ axis) * axis
-        expected = self._try(Pose2(*(best.pose[:2] + slide_m).tolist(), best.pose.yaw_rad))
+        expected = self._try(Pose2(*slide_m.tolist()) @ best.pose)
         rivals = [one for one in (*trials, expected) if one.rivals(best)]
         if not rivals and best.features_agree and self._is_plausible(best):
             most = 0.5 if near(best.pose, self._pose, 1.0, 0.1) else 0.34

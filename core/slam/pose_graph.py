@@ -75,7 +75,7 @@ class PoseGraph:
         if index == len(self._edges):
             self._edges, self._tolerances = _doubled(self._edges), _doubled(self._tolerances)
             self._ends, self._nexts = _doubled(self._ends), _doubled(self._nexts)
-        row = np.concatenate((edge.a_from_b, edge.information.ravel(), edge.covariance.ravel()))
+        row = np.concatenate((np.array(edge.a_from_b), edge.information.ravel(), edge.covariance.ravel()))
         self._edges[index], self._ends[index], self._tolerances[index] = row, edge[:2], tolerance
         for side, pose in enumerate(edge[:2]):
             self._nexts[index, side], self._firsts[pose] = self._firsts[pose], 2 * index + side

@@ -1,4 +1,4 @@
-"""An earlier map as scans, cast in it from a lattice of viewpoints, so that it is matched as keyframes are."""
+"""An earlier map as scans, cast from a lattice of viewpoints, so that it is matched as keyframes are."""
 
 import math
 from collections.abc import Iterator
@@ -40,13 +40,14 @@ class PriorMap:
                 clearance = cells_to_nearest(~np.pad(free, 1))[1:-1, 1:-1]
                 if clearance.max() * grid.resolution_m >= MIN_CLEARANCE_M:
                     cell = np.add(divmod(int(clearance.argmax()), free.shape[1]), (row, column))
-                    yield Pose2(*grid.centres(cell).tolist(), grid.map_from_grid.yaw_rad)
+                    x_m, y_m = grid.centres(cell).tolist()
+                    yield Pose2(x_m, y_m, grid.map_from_grid.yaw_rad)
 
     def sweep_from(self, viewpoint: Pose2) -> Sweep:
         grid, step_rad = self._grid, math.tau / BEAMS
         eye, ranges = grid.in_cells(np.array(viewpoint[:2])), np.zeros(BEAMS)
         cast_fan(
-            grid.cells, np.empty((0, 3)), *eye.tolist(), 0.0, step_rad, RANGE_M / grid.resolution_m, ranges
+            grid.cells, np.empty((0, 3)), eye[0], eye[1], 0.0, step_rad, RANGE_M / grid.resolution_m, ranges
         )
         directions = np.exp(1j * step_rad * np.arange(BEAMS)).view(float).reshape(-1, 2)
         ends = np.floor(eye + directions * (np.nan_to_num(ranges, posinf=0.0)[:, None] + 1e-6)).astype(int)

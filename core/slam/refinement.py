@@ -1,7 +1,7 @@
 """Matching keyframes in pairs, once the loops are closed.
 
-The graph has few edges while it grows, and each comes from a submap with errors of its own. An edge between every
-two scans that see the same walls stiffens it, and sharpens the map.
+The graph has few edges while it grows, and each comes from a submap with errors of its own. An edge between
+every two scans that see the same walls stiffens it, and sharpens the map.
 """
 
 from collections.abc import Sequence
@@ -27,12 +27,10 @@ def link_pairs(keyframes: Keyframes, chosen: Sequence[int]) -> None:
     middle_m = x_m + 1j * y_m + heading * [sweep.middle_m for sweep in sweeps]
     heading *= [3 * sweep.blind_share for sweep in sweeps]
     views = np.column_stack((middle_m.real, middle_m.imag, x_m / 2, y_m / 2, heading.real, heading.imag))
-    _, nearest = KDTree(views).query(
-        views[own.searchsorted(chosen)], list(range(1, min(PARTNERS + 1, len(own)) + 1))
-    )
+    _, nearest = KDTree(views).query(views[own.searchsorted(chosen)], min(PARTNERS + 1, len(own)))
     pairs: set[tuple[int, int]] = set()
     edges = []
-    for index, partners in zip(chosen, own[nearest], strict=True):
+    for index, partners in zip(chosen, own[np.reshape(nearest, (len(chosen), -1))], strict=True):
         submap, back = keyframes.submap([index]), graph.pose(index).inverse()
         covariances = graph.doubts(index, partners).covariances
         for other in partners[covariances[:, 0, 0] + covariances[:, 1, 1] < MAX_SIGMA_M**2].tolist():

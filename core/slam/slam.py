@@ -1,4 +1,4 @@
-"""The mapper: it tracks, keeps keyframes, closes loops and draws the grid. It has no clock and does no I/O."""
+"""The mapper: it tracks, keeps keyframes, closes loops and draws. It has no clock and does no I/O."""
 
 import math
 from typing import NamedTuple
@@ -77,7 +77,7 @@ class Slam:
 
     @property
     def is_cut_off(self) -> bool:
-        """Whether the grid has reached its largest size, and lacks some of what was seen."""
+        """Whether scans were left out of the grid, which would have grown too large."""
         return self._drawing.occupancy.is_cut_off
 
     def add_scan(self, time_s: float, scan: LaserScan) -> None:

@@ -54,7 +54,7 @@ class Tracker:
         return True
 
     def recover(self, sweep: Sweep, mark: Mark) -> bool:
-        """Look further off than the odometry allows, for a wheel may have slipped. Only a clear fit will do."""
+        """Look further off than odometry allows, for a wheel may have slipped. Only a clear fit will do."""
         prior = self._predict(mark).widened(MAX_WINDOW_M / 4, MAX_WINDOW_RAD / 4)
         information = inverse(prior.covariance)
         match = self._second_opinion(sweep, self.match, prior, information)
@@ -65,12 +65,12 @@ class Tracker:
         return True
 
     def venture(self, sweep: Sweep, mark: Mark) -> None:
-        """Take the match that `follow` refused as the best guess there is, but as no more certain than odometry."""
+        """Take the match that `follow` refused as the best guess, but as no more certain than odometry."""
         self.belief = self.belief.moved_to(mark, 1.5 * self._noise)._replace(pose=self.match.pose)
         self.match, self._last = self.match._replace(share=0.0, support=0.0), sweep
 
     def reckoned_part(self) -> np.ndarray:
-        """Of the way since entering the submap, the part that no scan has checked, as along a bare corridor."""
+        """Of the way since entering the submap, the part that no scan has checked, as in a bare corridor."""
         way = np.subtract(self.belief.pose, self._departure.pose) * (1, 1, 0)
         return (self.belief.covariance @ inverse(self._predict(self.belief.mark).covariance) @ way)[:2]
 
@@ -80,7 +80,7 @@ class Tracker:
         return self.submap.match(sweep.measured, guess, guess, inverse(covariance)).share
 
     def _predict(self, mark: Mark) -> Belief:
-        """Matches to one submap share its errors, so each is weighed against all the odometry since entering."""
+        """Matches to one submap share its errors, so each is weighed against the odometry since entering."""
         guess = self.belief.pose @ mark.seen_from(self.belief.mark)
         return self._departure.moved_to(mark, self._noise)._replace(pose=guess)
 

@@ -1,5 +1,6 @@
 """Logs with known poses, real or simulated, the ways to make them harder, and the mapper's errors on them."""
 
+import gc
 import math
 import time
 from itertools import pairwise
@@ -89,6 +90,7 @@ def relation_errors_m(folder, poses):
 
 def run(log, slam=None, live=False):
     """`live` asks for the grid once a second, as the node does."""
+    gc.freeze()  # or a collection would walk all that the caller holds
     slam, anchors, slowest_s, began_s = slam or Slam(), [], 0.0, time.process_time()
     for index, (wheels, scan) in enumerate(zip(log.wheels, log.scans, strict=True)):
         time_s, call_s = index * log.period_s, time.process_time()
@@ -102,6 +104,7 @@ def run(log, slam=None, live=False):
         pass
     slam.grid()
     cpu_s, poses = time.process_time() - began_s, [slam.locate(anchor) for anchor in anchors]
+    gc.unfreeze()
     true = {}
     for anchor, truth in zip(anchors, log.truths, strict=True):
         true.setdefault(anchor.keyframe, truth @ anchor.keyframe_from_thing.inverse())
@@ -193,7 +196,7 @@ def simulated(
 
 
 def swept_errors_m(estimator, interval_sign=1.0):
-    """The errors of a Slam or Localizer, begun at the hall's start, on a fast slalom with a lidar that takes 0.1 s.
+    """The errors of a Slam or Localizer on a fast slalom from the hall's start, with sweeps of 0.1 s.
 
     A sign of 0 hides that time from it, and -1 states the wrong order of the beams.
     """

@@ -112,7 +112,8 @@ def _summarise(mapping: Mapping, grid: Grid, output: Path) -> tuple[dict[str, An
         "lost_scans": lost,
     }
     lines = [
-        f"{output / MAP_FILE}: {width_m:.1f} x {height_m:.1f} m, from {mapping.scans:,} scans in {mapping.cpu_s:.2f} s of CPU",
+        f"{output / MAP_FILE}: {width_m:.1f} x {height_m:.1f} m",
+        f"from {mapping.scans:,} scans, in {mapping.cpu_s:.2f} s of CPU",
         f"loop closures: {slam.closures:,}; see {output / PICTURE_FILE}",
     ]
     if lost:

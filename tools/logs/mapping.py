@@ -58,7 +58,7 @@ class Mapping(Feed):
 
 
 def find_start(readings: Iterable[Reading], site: Site) -> tuple[Pose2, float] | None:
-    """Where on a map a log begins, and the sigma of that. It may begin outside, and come into the map later."""
+    """Where on a map a log begins, and the sigma of that. It may come into the map only later."""
     search, lead_in = Trajectory(site, None), Mapping(Slam())
 
     def until_found() -> Iterable[Reading]:

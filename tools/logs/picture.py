@@ -35,6 +35,10 @@ def draw_tracking(grid: Grid, trajectory: Trajectory) -> np.ndarray:
 
 def draw_mapping(grid: Grid, mapping: Mapping) -> np.ndarray:
     """The map, the trajectory, and a line between the two keyframes of each loop closure."""
+    if (stride := max(grid.cells.shape) // SIDE_PX) > 1:  # walls outrank floor, and floor what is unknown
+        rows, columns = (np.arange(0, side, stride) for side in grid.cells.shape)
+        cells = np.maximum.reduceat(np.maximum.reduceat(grid.cells, columns, axis=1), rows)
+        grid = Grid(cells, stride * grid.resolution_m, grid.map_from_grid)
     side_px = min(max(*grid.cells.shape, SIDE_PX // 2), SIDE_PX)
     view = MapView(grid, grid.centres(np.array(((0, 0), grid.cells.shape))), MARGIN_M, (side_px, side_px))
     canvas = view.backdrop()
