@@ -99,9 +99,9 @@ class MapMaker:
     def update(self) -> MapUpdate:
         if not isinstance(self._source, Slam):
             return MapUpdate.of(self._site.grid, self.places, tuple(self._tags.values()))
-        known = {tag.id: tag for tag in self._site.landmarks.tags}
-        tags = self._tags | self._survey.tags(self._source, known)
-        return MapUpdate.of(self._source.grid(), self.places, tuple(tags.values()))
+        grid, known = self._source.grid(), {tag.id: tag for tag in self._site.landmarks.tags}
+        tags = self._tags | self._survey.tags(self._source, grid, known)
+        return MapUpdate.of(grid, self.places, tuple(tags.values()))
 
     def _located(self, place: Pose2 | Anchor) -> Pose2:
         if isinstance(place, Pose2):

@@ -8,8 +8,9 @@ from zenrig.core.errors import ConfigError
 from zenrig.core.geometry import Pose2
 from zenrig.core.map_folder import save_map
 from zenrig.core.nav.grid import OCCUPIED, UNKNOWN, Grid
-from zenrig.core.nav.ros_map import load_ros_map
+from zenrig.core.nav.ros_map import load_ros_map, save_ros_map
 from zenrig.core.world import KeepOut, Landmarks, Room, Site, Tag
+from zenrig.core.world_edit import save_place
 from zenrig.core.world_file import load_world
 
 FLAT = load_world("apartment").site
@@ -111,3 +112,20 @@ def test_a_power_cut_during_a_save_leaves_the_old_map_or_the_new(tmp_path, monke
     assert (loaded.cells.shape, loaded.map_from_grid) in [
         (g.cells.shape, g.map_from_grid) for g in (old, grown)
     ]
+
+
+def test_zones_from_masks_survive_an_update_and_an_edit_that_goes_to_the_store(tmp_path):
+    folder, mask = tmp_path / "flat", np.zeros_like(FLAT.grid.cells)
+    mask[20:40, 30:50] = OCCUPIED
+    save_map(folder, FLAT)
+    save_ros_map(Grid(mask, 0.05, FLAT.grid.map_from_grid), folder / "mask.yaml")
+    file = folder / "world.yaml"
+    file.write_text(
+        file.read_text() + "keep_out_mask: mask.yaml\nspeed_mask: {file: mask.yaml, multiplier: -0.5}\n"
+    )
+    masked = load_world(file).site
+    save_map(folder, masked)
+    file.chmod(0o444)
+    edited = load_world(save_place(file, tmp_path / "store", "desk", Pose2(3, 3))).site.landmarks
+    assert edited.keep_out == masked.landmarks.keep_out != () and "desk" in edited.places
+    assert edited.speed_zones == masked.landmarks.speed_zones != ()

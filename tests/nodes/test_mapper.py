@@ -50,6 +50,13 @@ def test_a_saved_map_has_the_tags_that_were_seen_and_the_places_that_were_named(
         assert tag.pose.distance_to(true) < 0.15 and abs(wrap_angle(tag.pose.yaw_rad - true.yaw_rad)) < 0.3
 
 
+def test_a_tag_of_another_size_is_not_saved_in_mid_air():
+    rig = MappingRig(FLAT, Site.unmapped(Landmarks(tag_size_m=0.12)), start=Pose2(3.5, 2.5))
+    sightings = rig.collect(topics.TAGS)
+    rig.run(2.5)
+    assert sum(len(seen.tags) for seen in sightings) > 5 and not rig.map.tags
+
+
 def test_it_finds_itself_in_an_old_map_and_maps_on_from_there():
     zone = KeepOut(outline=((1, 0.6), (1.5, 0.6), (1.5, 1)))
     old = west_rooms(places={"sofa": (1.6, 2.3)}, keep_out=(zone,))

@@ -27,7 +27,8 @@ def test_a_real_robot_needs_no_world_to_map_and_must_find_itself_on_a_saved_map(
     (tmp_path / "own.py").write_text(BASE)
     assert "names no world" in zenrig("up", tmp_path).stderr
     assert "only --map" in zenrig("up", tmp_path, "--mapping", "--world", "apartment").stderr
-    with LiveStack(tmp_path, "--mapping", "--no-console", name="own") as stack:
+    with LiveStack(tmp_path, "--mapping", "--tag-size-m", 0.1, "--no-console", name="own") as stack:
+        assert read_setup(tmp_path / stack.recording)[0].world.site.landmarks.tag_size_m == 0.1
         assert stack.node("mapper") and stack.node("explorer")
         assert "nothing is mapped" in zenrig_json("save-map", tmp_path / "empty", status=1)["reason"]
 

@@ -24,7 +24,7 @@ from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.home import RunFolder, edited_worlds, home
 from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
-from ...core.world import Scene, Site, World
+from ...core.world import Landmarks, Scene, Site, World
 from ...core.world_edit import current_path
 from ...core.world_file import load_world
 from ..compile import compile_kernels
@@ -38,6 +38,7 @@ def up(
     world: str | None = None,
     map: str | None = None,
     mapping: bool = False,
+    tag_size_m: float | None = None,
     start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     find_itself: bool = False,
     name: str | None = None,
@@ -59,6 +60,8 @@ def up(
         A folder that `zenrig save-map` wrote, a world file or a ROS map's YAML: all that the robot knows.
     mapping
         Make a map while driving, from nothing or onward from --map. It is saved as it grows.
+    tag_size_m
+        For a new map: the side of the tags' black square. By default 0.16, or the simulated world's.
     start
         X,Y,YAW: where the robot is. A simulated robot is put there.
     find_itself
@@ -82,10 +85,12 @@ def up(
     autosave = (
         home() / "maps" / folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] if mapping else None
     )
+    if tag_size_m is not None and (files.known or not 0.01 <= tag_size_m <= 2):
+        raise ConfigError("--tag-size-m takes 0.01 to 2, and goes only with --mapping and no --map")
     robot_file = _with_store(robot_file, autosave, files.known)
     with nullcontext() if no_console else Door.open(console_host, console_port) as door:
         compile_kernels()
-        terminal = _Terminal(folder.name, files, autosave, door)
+        terminal = _Terminal(folder.name, files, autosave, tag_size_m, door)
         seed = secrets.randbelow(2**31) if seed is None else seed
         stack = assemble(
             robot_file,
@@ -134,14 +139,18 @@ def _with_store(robot_file: Document, autosave: Path | None, known: Path | None)
 class _Terminal:
     """The supervisor's attendant."""
 
-    def __init__(self, name: str, files: _Files, autosave: Path | None, door: Door | None) -> None:
+    def __init__(
+        self, name: str, files: _Files, autosave: Path | None, tag_size_m: float | None, door: Door | None
+    ) -> None:
         self._name, self._files, self._autosave, self._door = name, files, autosave, door
+        self._tag_size_m = tag_size_m
         self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
         self._places: list[str] = []
 
     def load(self) -> World:
         known, simulated = (file and self._read(file) for file in self._files)
-        world = known or World("a new map", Site.unmapped(), Scene(start=ORIGIN))
+        size_m = self._tag_size_m or (simulated.site.landmarks if simulated else Landmarks()).tag_size_m
+        world = known or World("a new map", Site.unmapped(Landmarks(tag_size_m=size_m)), Scene(start=ORIGIN))
         self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
         return simulated.known_as(world.site) if simulated else world
 

@@ -4,6 +4,8 @@ import math
 from functools import partial
 from typing import Any, ClassVar
 
+import cv2
+import numpy as np
 from nicegui import events, ui
 
 from ....core.messages import topics
@@ -87,6 +89,7 @@ class MapPanel(Panel):
             "front_m": body.front_m,
             "half_width_m": body.half_width_m,
             "corners": body.corners_m.tolist(),
+            "hull": cv2.convexHull(body.corners_m.astype(np.float32))[:, 0].tolist(),
         }
         wanted = self.marks() | {
             "robot": outline | setup.robot.safety.model_dump(),

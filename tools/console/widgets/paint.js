@@ -149,7 +149,8 @@ function traceOutline(context, corners, margin) {
 
 function scene(pen, { robot, scene, path }, shown) {
   const pairs = (flat) => Array.from({ length: flat.length / 2 }, (_, index) => flat.slice(2 * index, 2 * index + 2));
-  const body = (margin, style) => pen.shape((context) => traceOutline(context, robot.corners, margin), style);
+  // A wide ring round a notch in the body would cross itself.
+  const body = (margin, style) => pen.shape((context) => traceOutline(context, margin > 0.2 ? robot.hull : robot.corners, margin), style);
   if (shown("path") && path.length) {
     pen.line(pairs(path), { stroke: COLOUR.path, width: 2.5 });
     pen.circle(path.slice(-2), 6 * pen.px, { fill: "#0f172a", stroke: COLOUR.path, width: 2.5 });
