@@ -101,14 +101,11 @@ class Frontiers:
         """The longest frontiers that are left, each with the reason."""
         grid = _window(grid, pose, math.inf)[0]
         survey = yield from self._survey(grid, ())
-        open_way = (yield from _way_m(survey, pose)) < math.inf
         zoned = yield from self._survey(grid, self._zones)
         zoned_way = (yield from _way_m(zoned, pose)) < math.inf
-        # Only a sliver of floor may be known beyond a zone, so here any width counts as a way.
-        joined = _joined(survey.room_m > 0, survey, zoned_way)
-        yield
-        fenced = (open_way & ~zoned_way) | (joined & ~_joined(zoned.room_m > 0, survey, zoned_way))
-        yield
+        fenced = (
+            (yield from _fenced(survey, zoned, zoned_way, pose)) if self._zones else np.zeros_like(zoned_way)
+        )
         edge = survey.edge & (cv2.dilate(survey.wide.view(np.uint8), _BLOCK) > 0)
         labels = cv2.connectedComponents(cv2.dilate(edge.view(np.uint8), _BLOCK, iterations=3))[1][edge]
         cells, sizes, given_up = np.argwhere(edge), np.bincount(labels), self._given_up_at(grid)
@@ -208,6 +205,21 @@ def _way_m(survey: _Survey, pose: Pose2) -> Slices[np.ndarray]:
         )
         start = tuple(rim[np.square(grid.centres(rim) - pose[:2]).sum(axis=1).argmin()])
     return (yield from cells_from(survey.floor, start)) * np.float32(grid.resolution_m)
+
+
+def _fenced(survey: _Survey, zoned: _Survey, zoned_way: np.ndarray, pose: Pose2) -> Slices[np.ndarray]:
+    """What the zones cut off. Beyond one, only slivers and islands of floor may be known.
+
+    So any width counts as a way, and an island goes with the floor that is nearest to it.
+    """
+    fenced = ((yield from _way_m(survey, pose)) < math.inf) & ~zoned_way
+    joined = _joined(survey.room_m > 0, survey, zoned_way)
+    yield
+    fenced |= joined & ~_joined(zoned.room_m > 0, survey, zoned_way)
+    yield
+    to_fenced = cells_to_nearest(fenced)
+    yield
+    return to_fenced < cells_to_nearest(joined & ~fenced)
 
 
 def _joined(clear: np.ndarray, survey: _Survey, seeds: np.ndarray) -> np.ndarray:
