@@ -10,7 +10,6 @@ from harness import OURS, Measure, Race
 from zenrig.core.files import write_atomically
 
 _PEERS = ("dbscan", "scikit-learn", "small_gicp", "roboticstoolbox-python", "eaik", "pyastar2d", "dora-rs")
-_GENERATED = re.compile(r"(<!-- make bench: begin -->\n).*(<!-- make bench: end -->)", re.DOTALL)
 
 
 def duration(seconds: float) -> str:
@@ -34,23 +33,24 @@ def describe(result: Race | Measure) -> str:
     return f"| {' | '.join(cells)} | {result.agreement} |"
 
 
-def publish(results: list[Race | Measure], docs: Path) -> None:
+def publish(section: str, results: list[Race | Measure], docs: Path) -> None:
     races = [result for result in results if isinstance(result, Race)]
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *_PEERS))
-    lines = [
-        f"Measured on {_processor()}, with Python {platform.python_version()}, {libraries}.\n",
-        "![Each input's lead over the fastest peer](performance.png)\n",
-        "| Job | Input | zenrig | Peers | Lead | Target | Results |\n|---|---|---|---|---|---|---|",
-        *map(describe, races),
-        "\n| Measure | Result | Target |\n|---|---|---|",
-        *(describe(result) for result in results if isinstance(result, Measure)),
-    ]
-    page = docs / "performance.md"
-    text = _GENERATED.sub(
-        lambda found: found[1] + "\n".join(lines) + "\n" + found[2], page.read_text("utf-8")
+    libraries = ", ".join(
+        f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *(_PEERS if races else ()))
     )
-    write_atomically(page, text.encode())
-    write_atomically(docs / "performance.png", _chart(races))
+    lines = [f"Measured on {_processor()}, with Python {platform.python_version()}, {libraries}."]
+    if races:
+        write_atomically(docs / "performance.png", _chart(races))
+        lines.append("\n![Each input's lead over the fastest peer](performance.png)")
+        lines.append(
+            "\n| Job | Input | zenrig | Peers | Lead | Target | Results |\n|---|---|---|---|---|---|---|"
+        )
+        lines += map(describe, races)
+    lines.append("\n| Measure | Result | Target |\n|---|---|---|")
+    lines += (describe(result) for result in results if isinstance(result, Measure))
+    page, begin, end = docs / "performance.md", f"<!-- make bench: {section} -->\n", "\n<!-- end -->"
+    before, rest = page.read_text("utf-8").split(begin)
+    write_atomically(page, (before + begin + "\n".join(lines) + rest[rest.index(end) :]).encode())
 
 
 def _figure(value: float) -> str:

@@ -1,4 +1,4 @@
-"""`make bench` runs every benchmark and rewrites docs/performance.md. Names pick some, and only print."""
+"""`make bench` rewrites docs/performance.md. Names pick sections of it, or single jobs, which only print."""
 
 import os
 import sys
@@ -12,21 +12,14 @@ from pathlib import Path  # noqa: E402
 
 from report import describe, publish  # noqa: E402
 
-JOBS = (
-    "dbscan",
-    "icp",
-    "ik",
-    "astar",
-    "bus",
-    "stack",
-    "console",
-    "planning",
-    "slam",
-    "control",
-    "barn",
-    "people",
-    "explore",
-)
+# Each section of docs/performance.md, and its jobs.
+SECTIONS = {
+    "kernels": ("dbscan", "icp", "ik", "astar", "bus"),
+    "rover": ("stack", "console"),
+    "mapping": ("slam", "explore"),
+    "driving": ("planning", "control"),
+    "trials": ("barn", "people"),
+}
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -34,15 +27,17 @@ def main() -> None:
     data = Path(os.environ.get("ZENRIG_DATA", ROOT.parent / "shared" / "data"))
     if not data.is_dir():
         sys.exit(f"{data} is missing; set ZENRIG_DATA to the data folder (docs/development.md)")
-    if unknown := set(sys.argv[1:]) - set(JOBS):
-        sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(JOBS)}")
-    results = []
-    for job in sys.argv[1:] or JOBS:
-        for result in importlib.import_module(f"bench_{job}").run(data):
-            print(describe(result), flush=True)
-            results.append(result)
-    if not sys.argv[1:]:
-        publish(results, ROOT / "docs")
+    jobs = [job for section in SECTIONS.values() for job in section]
+    if unknown := set(sys.argv[1:]) - {*SECTIONS, *jobs}:
+        sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join((*SECTIONS, *jobs))}")
+    for name in sys.argv[1:] or SECTIONS:
+        results = []
+        for job in SECTIONS.get(name, (name,)):
+            for result in importlib.import_module(f"bench_{job}").run(data):
+                print(describe(result), flush=True)
+                results.append(result)
+        if name in SECTIONS:
+            publish(name, results, ROOT / "docs")
 
 
 if __name__ == "__main__":
