@@ -18,7 +18,7 @@ SWITCH_M = 0.12  # what a change of arc costs
 GREED = 2.0  # a quick answer is worth more than the shortest one
 CELLS, HEADINGS = 160, 72  # of the table of visited poses
 MIN_CELL_M = 0.02
-MAX_WORK = 100_000_000  # points looked at, roughly: about a tenth of a second
+MAX_WORK = 60_000_000  # points looked at, roughly: under 0.2 s
 # Linear and angular speeds: turns in place, then straight lines and three sizes of arc in both directions.
 SHAPES = np.array(
     [(0, 1), (0, -1), *((way, turn) for way in (1, -1) for turn in (0, 0.3, -0.3, 1.5, -1.5, 4, -4))], float

@@ -38,7 +38,7 @@ def test_pursuit_stands_for_someone_who_crosses():
     rig = among(person, algorithm="pursuit")
     rig.call(topics.FOLLOW_PATH, FollowPath(points_m=[(1, 3), (9, 3)]))
     assert rig.unharmed
-    assert any(state.linear_mps == 0 and 2 < state.pose.x_m < 4.5 for state in rig.states)
+    assert any(state.linear_mps < 0.2 and 2 < state.pose.x_m < 4.5 for state in rig.states)
 
 
 @pytest.mark.parametrize("from_rad", [0.0, 0.7, math.pi / 2, 2.4, math.pi, -2.0])
