@@ -15,7 +15,7 @@ from .submap import Match, Submap
 from .sweep import Sweep
 
 START = 0  # the pose that the map began at; it has no scan
-SUBMAP_KEYFRAMES = 14
+SUBMAP_KEYFRAMES, WITNESSES = 14, 2
 STEP_TOLERANCE = 50.0  # a step from one keyframe to the next is wrong less often than a link
 SLIDE_M, BREAK_SIGMA_RAD = 0.5, 0.03
 # What matching can't get under, however good the fit: walls are rough, and lidars tilt.
@@ -47,6 +47,14 @@ class Keyframes:
         if parent != START and covariance[2, 2] < BREAK_SIGMA_RAD**2:
             self._join(parent, index)
         return index
+
+    def drop_movers(self, recent: Sequence[int]) -> None:
+        """What the first shows where those before it saw free floor has moved there, and is no landmark."""
+        (_, newest), *earlier = self.placed(recent[: 1 + WITNESSES])
+        moved = np.zeros(len(newest.surfels), bool)
+        for pose, sweep in earlier:
+            moved |= sweep.sees_past(newest.surfels, pose.inverse())[0]
+        newest.drop(moved)
 
     def are_joined(self, index: int, other: int) -> bool:
         return other in self._neighbours[index]

@@ -11,9 +11,9 @@ from scipy.spatial import KDTree
 
 from .keyframes import Keyframes, edge_of
 
-PARTNERS = 7
+PARTNERS = 10
 MAX_SIGMA_M = 0.3  # of one's position from the other, beyond which a small step may end at the wrong door
-MIN_SHARE, REACH_M, SURFELS = 0.3, 0.1, 120
+MIN_SHARE, REACH_M, SURFELS = 0.2, 0.1, 100
 _PRIOR_INFORMATION = np.diag((0.1**-2, 0.1**-2, 0.03**-2))
 
 

@@ -206,6 +206,7 @@ class Slam:
             keyframes.note_reckoned(self._tracker.reckoned_part(), self.odometry.wheel_scale)
         joined = keyframes.are_joined(index, self._recent[0])
         self._recent = [index, *self._recent[: SUBMAP_KEYFRAMES - 1]] if joined else [index]
+        keyframes.drop_movers(self._recent)
         self._unpaired.append(index)
         self._tie(self._closer.close(self._recent))
         self._enter(Belief.around(ORIGIN, 1e-3, 1e-3, belief.mark), sweep)

@@ -47,3 +47,8 @@ class Sweep:
         return pierced, look_through(
             self._horizon_m, self._eye_m, surfels, np.array(base_from_surfels), pierced
         )
+
+    def drop(self, unwanted: np.ndarray) -> None:
+        """Leave out the flagged surfels from now on."""
+        self.surfels = self.surfels[~unwanted]
+        self.measured = self.surfels[: np.count_nonzero(~unwanted[: len(self.measured)])]
