@@ -35,7 +35,7 @@ class Mapping(Feed):
             pass
         grid = self.slam.grid()
         tags = {tag.id: tag for tag in earlier.tags}
-        tags |= self._tags.tags(self.slam, tags)
+        tags |= self._tags.tags(self.slam, grid, tags)
         self.cpu_s += time.process_time() - began_s
         return Site(grid, earlier.model_copy(update={"tags": tuple(tags.values())}))
 
