@@ -69,7 +69,9 @@ class Planner(Node):
         self._refuse_if_latched()
         goal = locate_target(request.target, self.site.landmarks, self.map.latest and self.map.latest.places)
         self.router.costmap.mark(NO_POINTS)
-        if not self.mapping:
+        if self.mapping:
+            self.router.check_zones(goal)
+        else:
             await self.in_slices(self.router.check_goal(goal))
         self.sensed.forget(self.now_s - self.params.memory_s)
         trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
@@ -93,7 +95,7 @@ class Planner(Node):
         try:
             route = await self.in_slices(trip.plan(pose, self.now_s))
         except GoalFailed as failure:
-            if self.mapping and trip.route and not trip.leaving:
+            if self.mapping and not trip.leaving:  # what the map shows may be someone passing
                 return "sealed", str(failure)
             raise
         if trip.must_halt():

@@ -10,7 +10,6 @@ X, Y, YAW, COST, PARENT, GUIDE, TURN, NODE = range(8)  # the fields of a node, a
 HEADINGS = 64
 STRAY = 12  # how many steps a pose may lie from the guide
 BINS = 3  # poses in the table of those visited, per step
-GREED = 1.5
 TIGHT_COST = 6.0  # of a step with no gap to spare, beyond its length
 TURN_COST, STEER_COST, SPIN_COST = 0.1, 0.15, 2.0
 
@@ -23,12 +22,13 @@ def search_poses(
     step: float,
     least_m: float,
     ample_m: float,
+    greed: float,
     nodes: OutMatrix,
 ) -> int:
     """From the first pose of `guide` to its last, which lie a step apart, by arcs and turns in place.
 
     The outline keeps `least_m` from all walls, and `ample_m` where it can. Gives the node that arrives,
-    or -1 if there is none before the rows of `nodes` run out.
+    or -1 if there is none before the rows of `nodes` run out. `greed` weighs the way that is left.
     """
     last, side, notch_rad = len(guide) - 1, 2 * STRAY * BINS + 1, math.tau / HEADINGS
     visited = {0}
@@ -66,6 +66,6 @@ def search_poses(
             cost += nodes[node, COST] + (0.0 if length else SPIN_COST)
             nodes[size, X], nodes[size, Y], nodes[size, YAW], nodes[size, COST] = to_x, to_y, to_rad, cost
             nodes[size, PARENT], nodes[size, GUIDE], nodes[size, TURN] = node, at, turn
-            heapq.heappush(queue, (cost + GREED * (last - at + off / 2 + askew / 4), size))
+            heapq.heappush(queue, (cost + greed * (last - at + off / 2 + askew / 4), size))
             size += 1
     return -1

@@ -18,6 +18,7 @@ COMFORT_M = 0.025  # a route with less than this to spare is taken only if there
 AMPLE_M = 0.08  # with this much to spare, more is of no use to the body
 OUTLINE_STEP_M, INSIDE_STEP_M = 0.04, 0.08
 MAX_NODES = 30_000
+GREEDS = (1.5, 7.0)  # the thorough search can spend all its nodes on the open floor before a tight gap
 MAX_STRETCHES = 8  # that are searched, in one route
 
 _AXLE = np.zeros((1, 2))
@@ -80,7 +81,8 @@ def _search(costmap: Costmap, guide: np.ndarray) -> np.ndarray | None:
     nodes, step = np.zeros((MAX_NODES, NODE)), STEP_M / costmap.grid.resolution_m
     limits_m = costmap.margin_m - 0.005, costmap.margin_m + AMPLE_M
     outline = _outline(costmap.body, costmap.grid.resolution_m)
-    trail = [search_poses(costmap.room_m, outline, guide, step, *limits_m, nodes)]
+    arrivals = (search_poses(costmap.room_m, outline, guide, step, *limits_m, each, nodes) for each in GREEDS)
+    trail = [next((node for node in arrivals if node >= 0), -1)]
     while trail[-1] > 0:
         trail.append(int(nodes[trail[-1], PARENT]))
     return np.ascontiguousarray(nodes[trail[::-1], :3]) if len(trail) > 1 else None

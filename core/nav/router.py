@@ -42,10 +42,13 @@ class Router:
         yield
         return unfenced_costmap(self.site, self.robot).copy()
 
-    def check_goal(self, goal: Point2 | Pose2) -> Generator[None, None, None]:
-        """Call it with no obstacles marked."""
+    def check_zones(self, goal: Point2 | Pose2) -> None:
         if any(Area(zone.outline).distances_m(np.array([goal[:2]]))[0] == 0 for zone in self.zones):
             raise GoalFailed(f"{name_at('the goal', goal)} lies in a keep-out zone")
+
+    def check_goal(self, goal: Point2 | Pose2) -> Generator[None, None, None]:
+        """Call it with no obstacles marked."""
+        self.check_zones(goal)
         try:
             check_goal(self.costmap, goal)
         except GoalFailed:

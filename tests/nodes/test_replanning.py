@@ -165,3 +165,14 @@ def test_a_robot_in_one_of_three_like_bays_creeps_out_finds_itself_and_arrives()
     rig.call(topics.GO_TO, GoTo(target=(11.0, 0.8)))
     assert any("moving for a new view" in report.text for report in reports)
     assert states[-1].pose.distance_to((11.0, 0.8)) < 0.15 and not states[-1].contacts
+
+
+def test_a_goal_outlasts_a_map_that_shows_someone_in_the_only_door():
+    world = box_world(blocks=[(3, 0, 3.1, 1.5), (3, 2.5, 3.1, 4)])
+    rig = unmapped(world)
+    rig.publish(topics.MAP, MapUpdate.of(box_world(blocks=[(3, 0, 3.1, 4)]).site.grid, {}))
+    rig.run(0.5)
+    outcome = rig.begin(topics.GO_TO, GoTo(target=(5.0, 2.0)))
+    rig.run(1.0)
+    rig.publish(topics.MAP, MapUpdate.of(world.site.grid, {}))
+    assert rig.run(30, until=lambda: outcome) and isinstance(outcome[0], Arrival)
