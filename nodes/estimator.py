@@ -73,10 +73,10 @@ class Estimator(SiteNode):
                 key: at for key, at in stored.items() if self.site.landmarks.places.get(key) != at
             }
         self._places[name] = pose
-        self.map.publish(self.finished_map())
+        self.map.publish(await self.finished_map())
         return file
 
-    def finished_map(self) -> MapUpdate:
+    async def finished_map(self) -> MapUpdate:
         return MapUpdate.of(self.site.grid, self._places)
 
 

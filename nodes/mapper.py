@@ -22,6 +22,7 @@ from ..core.runtime.site_node import SiteNode
 
 # In periods of the map's updates. Noise alone changes the map of a parked robot, and would wear out a card.
 GROWN_AUTOSAVE_PERIODS, AUTOSAVE_PERIODS, GROWN_M2 = 5, 120, 0.5
+FINISH_S, FINISH_PAUSE_S = 120.0, 0.3  # a large map is refined in rounds, and the scans catch up in between
 
 
 class Packed(Record, ser_json_bytes="base64", val_json_bytes="base64"):
@@ -95,8 +96,10 @@ class Mapper(SiteNode):
         await self._store(autosave=True)
         return f"{self._autosave}/{WORLD_FILE}" if self._autosave and name in self._autosaved.places else None
 
-    def finished_map(self) -> MapUpdate:
-        self.maker.finish()
+    async def finished_map(self) -> MapUpdate:
+        until_s = self.now_s + FINISH_S
+        while not self.maker.finish() and self.now_s < until_s:
+            await self.sleep(FINISH_PAUSE_S)
         self._publish()
         return self._update
 

@@ -91,10 +91,9 @@ class MapMaker:
         self._places[name] = self._source.anchor(pose) if isinstance(self._source, Slam) else pose
         self._changes += 1
 
-    def finish(self) -> None:
-        """Do the work that SLAM has put off. Mapping may go on afterwards."""
-        if isinstance(self._source, Slam):
-            self._source.finish()
+    def finish(self) -> bool:
+        """Do some of the work that SLAM has put off, and say whether that was all. Mapping may go on."""
+        return not isinstance(self._source, Slam) or self._source.finish()
 
     def update(self) -> MapUpdate:
         if not isinstance(self._source, Slam):

@@ -27,7 +27,7 @@ class SiteNode(PoseNode):
         """Publish and store a place. Returns the file that has it, if one does."""
         raise NotImplementedError
 
-    def finished_map(self) -> MapUpdate:
+    async def finished_map(self) -> MapUpdate:
         raise NotImplementedError
 
     @serve(topics.NAME_PLACE)
@@ -55,7 +55,8 @@ class SiteNode(PoseNode):
         if not folder.is_absolute():
             raise GoalFailed(f"{folder}: the folder must be an absolute path")
         await self.until(lambda: not self.recalling)
-        update = self.finished_map()
+        progress("refining the map")
+        update = await self.finished_map()
         try:
             await self.off_loop(lambda: save_map(folder, update.site(self.site), overwrite=request.overwrite))
         except JobError as error:

@@ -11,6 +11,7 @@ from zenrig.core.messages.sensors import LaserScan
 from zenrig.core.messages.simulation import SimCarry
 from zenrig.core.nav.grid import FREE, UNKNOWN, Grid
 from zenrig.core.runtime.replay import verify
+from zenrig.core.slam.slam import Slam
 from zenrig.core.world import KeepOut, Landmarks, Site
 from zenrig.core.world_file import load_world
 from zenrig.tools.scenarios.file import load_scenario
@@ -48,6 +49,13 @@ def test_a_saved_map_has_the_tags_that_were_seen_and_the_places_that_were_named(
     for tag in saved.tags:
         true = FLAT.site.landmarks.tags[tag.id].pose
         assert tag.pose.distance_to(true) < 0.15 and abs(wrap_angle(tag.pose.yaw_rad - true.yaw_rad)) < 0.3
+
+
+def test_a_map_that_takes_several_rounds_to_refine_is_saved_after_the_last(tmp_path, monkeypatch):
+    rig, rounds = toured(), [True, False, False]
+    monkeypatch.setattr(Slam, "finish", lambda slam: rounds.pop())
+    rig.call(topics.SAVE_MAP, SaveMap(folder=str(tmp_path)))
+    assert not rounds and (load_world(tmp_path).site.grid.cells == FREE).any()
 
 
 def test_a_tag_of_another_size_is_not_saved_in_mid_air():

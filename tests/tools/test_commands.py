@@ -53,6 +53,7 @@ def run(zenrig):
         ("goto 1;2", "is not X,Y"),
         ("goto 1.5 2.5", "is not X,Y"),
         ("goto", "is not X,Y"),
+        ("name-place 3,4", "would read that as X,Y"),
         ("goto kitchen --fast", "--fast"),
         ("drive 0.1 --seconds -1", "duration_s"),
         ("skill goto", "did you mean 'go_to'"),

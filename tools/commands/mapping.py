@@ -1,8 +1,9 @@
 """zenrig explore | name-place | save-map"""
 
+from ...core.errors import ConfigError
 from ...core.skills.registry import find_skill
 from ..terminal import Json, StackName, report
-from .orders import perform
+from .orders import LOOKS_LIKE_COORDINATES, perform
 
 
 def explore(
@@ -30,7 +31,9 @@ def name_place(*place: str, name: StackName = None, json: Json = False) -> None:
     place
         What `zenrig goto` will call it. A place that has this name already moves here.
     """
-    result = perform(name, find_skill("name_place").bind(" ".join(place)))
+    if (text := " ".join(place)) and LOOKS_LIKE_COORDINATES.match(text):
+        raise ConfigError(f"a place can't be named {text!r:.60}: `zenrig goto` would read that as X,Y")
+    result = perform(name, find_skill("name_place").bind(text))
     summary = "{!r} is at {:.2f}, {:.2f}, heading {:.2f} rad.".format(result.name, *result.pose)
     stored = f" Stored in {result.file}" if result.file else " It is not stored yet; use `zenrig save-map`."
     report(json, {"success": True, **result.model_dump(mode="json")}, summary + stored)

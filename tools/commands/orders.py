@@ -24,7 +24,7 @@ from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printa
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
 
 # Numbers and separators alone, unless that is one whole number: room 101.
-_LOOKS_LIKE_COORDINATES = re.compile(r"(?!\d+$)([\d\s.,;+−()\[\]-]|e-?\d|nan|inf)*$|[-+]?[\d.]+,")
+LOOKS_LIKE_COORDINATES = re.compile(r"(?!\d+$)([\d\s.,;+−()\[\]-]|e-?\d|nan|inf)*$|[-+]?[\d.]+,")
 
 
 def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:
@@ -191,7 +191,7 @@ def skill(
 def _target(text: str) -> str | tuple[float, ...]:
     if option := next((word for word in text.split() if word.startswith("--")), None):
         raise ConfigError(f"unknown option {option}")
-    return parse_numbers(text) if _LOOKS_LIKE_COORDINATES.match(text) else text
+    return parse_numbers(text) if LOOKS_LIKE_COORDINATES.match(text) else text
 
 
 def _report_route(json: bool, result: RouteResult) -> None:
