@@ -11,7 +11,7 @@ from .occupancy import Occupancy, Rays
 
 EXPOSURES_PER_KEYFRAME = 4
 MAX_RAY_M, MAX_CLEAR_M = 30.0, 12.0
-MIN_OPENING_RAD = 0.06  # a narrower run of beams without a return is a dark spot, not a way through
+MIN_OPENING_RAD = 0.15  # a narrower run of beams without a return is a dark spot, not a way through
 LEVER_M = 6.0  # a turn counts as the shift that it gives to a wall this far off
 CALL_CELLS = 30_000  # what drawing a scan costs beside its rays, in cells
 
