@@ -88,6 +88,11 @@ class Body(Config):
         return self.width_m / 2
 
     @property
+    def half_span_m(self) -> float:
+        """Half of the gap that it fills. For a lopsided body that is less than `half_width_m`."""
+        return float(np.ptp(self.corners_m[:, 1])) / 2
+
+    @property
     def turning_radius_m(self) -> float:
         """The radius of the circle that the body sweeps when it turns in place."""
         return self.shape.item(3)

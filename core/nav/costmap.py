@@ -40,8 +40,7 @@ class Costmap:
         self, grid: Grid, body: Body, margin_m: float, slow: np.ndarray | None = None, growing: bool = False
     ) -> None:
         self.grid, self.body, self.margin_m, self.growing = grid, body, margin_m, growing
-        self.half_width_m = float(np.ptp(body.corners_m[:, 1])) / 2
-        self.fit_m = self.half_width_m + margin_m  # half of the narrowest gap that the body passes
+        self.fit_m = body.half_span_m + margin_m  # half of the narrowest gap that the body passes
         self.turn_m = body.turning_radius_m + margin_m  # the room for a turn in place
         self.roomy_m = body.turning_radius_m + max(ROOMY_M, 3 * margin_m)
         self.marks = NO_POINTS  # the sensed obstacles, in cells
@@ -177,12 +176,12 @@ def reachable_cells(grid: Grid, body: Body, start_m: Point2, spare_m: float = 0.
 
     The start itself may be tighter than that. The planner also accepts somewhat narrower gaps.
     """
-    roomy = (grid.cells == FREE) & (grid.clearance_m - grid.resolution_m / 2 >= body.half_width_m + spare_m)
+    roomy = (grid.cells == FREE) & (grid.clearance_m - grid.resolution_m / 2 >= body.half_span_m + spare_m)
     cell = grid.cell_at(*start_m[:2])
     if cell is None or grid.cells[cell] != FREE:
         return np.zeros_like(roomy)
     regions = regions_of(roomy.view(np.uint8))
-    candidates = cells_near(roomy, cell, math.ceil((body.half_width_m + spare_m) / grid.resolution_m))
+    candidates = cells_near(roomy, cell, math.ceil((body.half_span_m + spare_m) / grid.resolution_m))
     return regions == regions[tuple(candidates[0])] if len(candidates) else np.zeros_like(roomy)
 
 

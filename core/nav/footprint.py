@@ -45,7 +45,7 @@ def gaps_along(costmap: Costmap, poses: np.ndarray) -> np.ndarray:
     enough_m = costmap.fit_m + AMPLE_M
     for part in (np.s_[:ends], np.s_[-ends:]):
         body_gaps(costmap.room_m, poses[part], _AXLE, 0.0, enough_m, gaps_m[part])
-        gaps_m[part] -= costmap.half_width_m
+        gaps_m[part] -= costmap.body.half_span_m
     return gaps_m
 
 

@@ -58,7 +58,7 @@ class Frontiers:
         self, robot: Robot, zones: tuple[KeepOut, ...], centre: Pose2, within_m: float | None
     ) -> None:
         self._zones, self._centre, self._within_m = zones, centre, within_m or math.inf
-        self._fit_m = robot.body.half_width_m + robot.safety.latch_m + SPARE_M
+        self._fit_m = robot.body.half_span_m + robot.safety.latch_m + SPARE_M
         self._turn_m = robot.body.turning_radius_m + robot.safety.stop_m
         self._given_up: list[_GivenUp] = []
 

@@ -88,3 +88,10 @@ def test_a_robot_with_a_map_says_at_once_that_it_is_not_mapping():
     rig = MappingRig(world := two_rooms(), world.site, mapping=False)
     with pytest.raises(GoalFailed, match="--mapping"):
         rig.call(topics.EXPLORE, Explore(), timeout_s=0.1)
+
+
+def test_a_lopsided_body_explores_through_a_door_that_it_passes_only_off_centre():
+    body = {"footprint": [[0.25, 0.42], [-0.15, 0.42], [-0.15, -0.1], [0.25, -0.1]]}
+    rig = MappingRig(world := two_rooms(), changes={"body": body})
+    assert rig.call(topics.EXPLORE, Explore()).finished
+    assert coverage(rig.map.grid(), world.site.grid, (1, 2)) > 0.95 and not rig.truth.contacts
