@@ -19,27 +19,26 @@ from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Outcome, run_trial
 
 ALGORITHMS = ("predictive", "pursuit")
-GOALS = 50
+GOALS = 100
 
 
 def run(data: Path) -> Iterator[Measure]:
     with _timed_steps() as steps_ms:
         _drive(data / "maps/warehouse.yaml", people=0, goals=10, algorithm="predictive")
     yield Measure("Controller step, Nav2's warehouse: mean", statistics.mean(steps_ms), "ms", 0.25)
-    barn = read_barn(data)
+    barn, trip_s = read_barn(data), {}
     for algorithm in ALGORITHMS:
         with _timed_steps() as steps_ms:
             attempts = [attempt(barn, each, each["id"], algorithm=algorithm) for each in barn["worlds"][::3]]
             outcomes = _drive("warehouse", people=8, goals=GOALS, algorithm=algorithm)
-        what = f"`{algorithm}` controller"
-        score, arrived = [each.score for each in attempts], [100 * each.success for each in outcomes]
-        yield Measure(f"{what}: score in {len(score)} BARN worlds", statistics.mean(score), "", 0.48, True)
-        yield Measure(
-            f"{what}: arrived, of {GOALS} goals among people", statistics.mean(arrived), "%", 98, True
-        )
-        yield Measure(
-            f"{what}: step in both, 99.9th percentile", float(np.percentile(steps_ms, 99.9)), "ms", 2
-        )
+        what, score = f"`{algorithm}` controller", statistics.mean(each.score for each in attempts)
+        arrivals_s = [each.sim_time_s for each in outcomes if each.success]
+        trip_s[algorithm], slowest_ms = statistics.mean(arrivals_s), float(np.percentile(steps_ms, 99.9))
+        yield Measure(f"{what}: score in {len(attempts)} BARN worlds", score, "", 0.48, True)
+        yield Measure(f"{what}: arrived among people", 100 * len(arrivals_s) / GOALS, "%", 98, True)
+        yield Measure(f"{what}: step in both, 99.9th percentile", slowest_ms, "ms", 2)
+    share = trip_s["predictive"] / trip_s["pursuit"]
+    yield Measure("Time to a goal among people, `predictive` over `pursuit`", share, "", 1)
 
 
 @contextmanager
