@@ -154,7 +154,7 @@ def test_a_plain_zenoh_client_reads_and_commands_and_its_garbage_kills_nothing()
             return robot.read(topics.ODOMETRY).pose.x_m > 0.05
 
         eventually(creep)
-        assert [node["restarts"] for node in zenrig_json("status")["nodes"]] == [0] * 9
+        assert {node["restarts"] for node in zenrig_json("status")["nodes"]} == {0}
     assert zenrig_json("replay", stack.recording, "--verify")["identical"]
 
 
