@@ -6,18 +6,15 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
-from .builtin import NAME_PATTERN, locate
+from .builtin import locate
 from .config import Config, Document
+from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 
-Name = Annotated[str, Field(pattern=NAME_PATTERN)]
-
-
-class DeviceSpec(Config):
-    driver: str  # a built-in name, or FILE.py:CLASS in the robot's folder
-    params: dict[str, Any] = Field(default_factory=dict)
+NONE = "none"  # the driver of a device that the robot does not have
 
 
 class BaseSpec(DeviceSpec):
@@ -80,9 +77,15 @@ class Robot(Config):
     version: Annotated[int, Field(ge=1, le=1)] = 1
     name: Name
     world: str | None = None
-    body: Body
-    base: BaseSpec
-    lidar: LidarSpec
+    body: Body = Body(length_m=0.1, width_m=0.1)
+    base: BaseSpec = BaseSpec(
+        driver=NONE, wheel_radius_m=0.05, track_m=0.1, max_speed_mps=0.1, max_turn_rps=0.1
+    )
+    lidar: LidarSpec = LidarSpec(driver=NONE)
+    arm: ArmSpec | None = None
+    cameras: Annotated[dict[Name, ArmCameraSpec], Field(max_length=16)] = Field(
+        default_factory=dict
+    )  # the arm's
     imu: DeviceSpec | None = None
     camera: CameraSpec | None = None
     safety: SafetySpec = SafetySpec()
@@ -98,9 +101,23 @@ class Robot(Config):
             return nodes
         return {name: {"use": spec} if isinstance(spec, str | None) else spec for name, spec in nodes.items()}
 
+    @model_validator(mode="after")
+    def _is_a_base_or_an_arm(self) -> Self:
+        if self.arm and self.has_base:
+            raise ValueError("a robot has either a `base` or an `arm`")
+        if not self.arm and (missing := {"body", "base", "lidar"} - self.model_fields_set):
+            raise ValueError(
+                f"`{min(missing)}` is missing; a robot has a body, a base and a lidar, or else an arm"
+            )
+        return self
+
+    @property
+    def has_base(self) -> bool:
+        return self.base.driver != NONE
+
     @property
     def simulated(self) -> bool:
-        return self.base.driver == "sim"
+        return (self.arm or self.base).driver == "sim"
 
 
 def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:
@@ -142,6 +159,8 @@ def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
             own["world"] = str(locate("world", own["world"], path.parent).resolve())
     except ConfigError as error:
         raise document.error(("world",), str(error)) from None
+    if isinstance(arm := own.get("arm"), dict) and isinstance(arm.get("urdf"), str):
+        own["arm"] = arm | {"urdf": str((path.parent / arm["urdf"].replace("\\", "/")).resolve())}
     if parent_name is None:
         return replace(document, data=own)
     if path.resolve() in seen:

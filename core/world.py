@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
 from .nav.grid import UNKNOWN, Grid
+from .table import Item
 
 MAX_CORNERS, MAX_ZONES = 1000, 200
 MIN_ZONE_SPEED_MPS = 0.05
@@ -78,6 +79,7 @@ class Obstacle(Config):
 class Scene(Config):
     start: Pose2
     obstacles: tuple[Obstacle, ...] = ()
+    items: tuple[Item, ...] = ()  # on an arm's table
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,12 +14,13 @@ from pydantic import Field, field_validator
 from .builtin import locate
 from .config import Config, Document, Location
 from .errors import ConfigError
-from .geometry import Point2, Pose2, Positive, Real
+from .geometry import ORIGIN, Point2, Pose2, Positive, Real
 from .kernels.distance import cells_to_nearest
 from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from .nav.masks import SpeedMask, keep_out_zones, speed_zones
 from .nav.ros_map import MAX_CELLS, grid_from_description, load_mask, load_ros_map
 from .nav.shapes import fill, rectangle, stroke
+from .table import Item
 from .world import MAX_ZONES, Landmarks, Obstacle, Room, Scene, Site, World
 
 MAX_SHAPES = 10_000
@@ -46,6 +47,7 @@ class WorldFile(Landmarks):
     walls: tuple[Wall, ...] = ()
     boxes: tuple[Box, ...] = ()
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
+    items: Annotated[tuple[Item, ...], Field(max_length=64)] | None = None  # a table, for an arm
     start: Pose2 | None = None
     indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge
     fit_scene: bool = False  # the start and the obstacles give way to walls, and are not refused
@@ -70,6 +72,8 @@ def build_world(document: Document) -> World:
         grid = grid_from_description(document)
         return World(document.path.stem, Site(grid, Landmarks()), Scene(start=_default_start(grid)))
     spec = document.validate(WorldFile)
+    if spec.items is not None:
+        return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items))
     grid = draw(spec, document)
     if spec.map is None:
         mark_outside(grid, spec)

@@ -7,16 +7,63 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ConfigError
+from ..files import read_bytes
 from ..kernels.arm_forward import MAX_JOINTS
+from ..space import apply, pose_from
 from .linkage import LARGEST, Joint, Linkage, Variable
-from .urdf_file import Element, read_robot
+from .urdf_file import MAX_BYTES, Element, parse_robot
 
 _MOVING = ("revolute", "continuous", "prismatic")
 _LISTED = 100  # names in one message
 
 
 def read_linkage(path: Path, base: str | None, tip: str | None) -> Linkage:
-    tree = _Tree(read_robot(path))
+    return _chain(path, _Tree(parse_robot(path, read_bytes(path, MAX_BYTES))), base, tip)[0]
+
+
+def read_solids(
+    path: Path, content: bytes, base: str | None, tip: str | None
+) -> tuple[Linkage, list[list[float]]]:
+    """The chain, and a capsule round each primitive collision shape of its links and of those fixed to them.
+
+    A capsule is the number of moving joints before it, its two ends in the last one's frame, and its radius.
+    """
+    tree = _Tree(parse_robot(path, content))
+    linkage, base, steps = _chain(path, tree, base, tip)
+    if any(direction < 0 for _, direction in steps):
+        raise ConfigError(f"{path}: an arm's tip link must hang from its base link, {base!r}")
+    on_chain, capsules = {id(joint) for joint, _ in steps}, []
+    links = [(base, 0, np.eye(4))]
+    for link, frame, frame_from_link in links:
+        for shape in tree.links[link].all("collision"):
+            if capsule := _capsule(shape.child("geometry")):
+                ends_m = apply(
+                    frame_from_link @ _origin(shape.child("origin")), np.outer((-1, 1), capsule[0])
+                )
+                capsules.append([frame, *ends_m.ravel().tolist(), capsule[1]])
+        for child in tree.below.get(link, ()):
+            joint = tree.above[child]
+            if joint.text("type") == "fixed":
+                links.append((child, frame, frame_from_link @ _origin(joint.child("origin"))))
+            elif id(joint) in on_chain:
+                links.append((child, frame + 1, np.eye(4)))
+    return linkage, capsules
+
+
+def _capsule(geometry: Element) -> tuple[list[float], float] | None:
+    """From the middle to one end, and the radius. None for a mesh."""
+    for round_ in (*geometry.all("cylinder"), *geometry.all("capsule"), *geometry.all("sphere")):
+        return [0, 0, round_.numbers("length", "0")[0] / 2], abs(round_.numbers("radius", "0")[0])
+    for box in geometry.all("box"):
+        halves_m = np.abs(box.numbers("size", "0 0 0")) / 2
+        along = np.arange(3) == halves_m.argmax()
+        return (halves_m * along).tolist(), math.hypot(*halves_m[~along])
+    return None
+
+
+def _chain(
+    path: Path, tree: "_Tree", base: str | None, tip: str | None
+) -> tuple[Linkage, str, list[tuple[Element, int]]]:
     for role, name in (("base", base), ("tip", tip)):
         if name is not None and name not in tree.links:
             raise ConfigError(f"{path}: unknown {role} link {name!r}; choose from {_listed(tree.links)}")
@@ -36,7 +83,7 @@ def read_linkage(path: Path, base: str | None, tip: str | None) -> Linkage:
     linkage = _fold(tree, steps)
     if not linkage.joints:
         raise ConfigError(f"{path}: no joint moves between {base!r} and {tip!r}")
-    return linkage
+    return linkage, base, steps
 
 
 class _Tree:
@@ -152,16 +199,7 @@ def _limits(joint: Element) -> tuple[float, float]:
 
 
 def _origin(origin: Element) -> np.ndarray:
-    frame = np.eye(4)
-    for axis, angle_rad in enumerate(origin.numbers("rpy", "0 0 0")):
-        first, second = (axis + 1) % 3, (axis + 2) % 3
-        sine, cosine = math.sin(angle_rad), math.cos(angle_rad)
-        frame[first], frame[second] = (
-            cosine * frame[first] - sine * frame[second],
-            sine * frame[first] + cosine * frame[second],
-        )
-    frame[:3, 3] = origin.numbers("xyz", "0 0 0")
-    return frame
+    return pose_from(np.array(origin.numbers("xyz", "0 0 0")), np.array(origin.numbers("rpy", "0 0 0")))
 
 
 def _axis(axis: Element) -> np.ndarray:

@@ -7,7 +7,6 @@ from pathlib import Path
 from xml.parsers import expat
 
 from ..errors import ConfigError
-from ..files import read_bytes
 from .linkage import LARGEST
 
 MAX_BYTES = 8 * 2**20
@@ -60,9 +59,8 @@ class Element:
         return values
 
 
-def read_robot(path: Path) -> Element:
+def parse_robot(path: Path, content: bytes) -> Element:
     """The <robot> element. Meshes and other files that it names are never opened."""
-    content = read_bytes(path, MAX_BYTES)
     if marker := _MERGE_MARKER.search(content):
         line = content.count(b"\n", 0, marker.start()) + 1
         raise ConfigError(f"{path}:{line}: a merge conflict marker ({marker[1].decode()}); resolve the merge")

@@ -1,11 +1,13 @@
 """The table of built-in topics and goals."""
 
+from .arm import JointCommand, JointState
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
 from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
 from .motion import EStop, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
+from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimCarry, SimMotors, SimState
 from .topic import Topic
@@ -26,6 +28,14 @@ CMD_VELOCITY = Topic("cmd/velocity", Velocity, priority="control", stale_s=0.25,
 SAFETY = Topic("safety/status", SafetyStatus, priority="control", latched=True, stale_s=1.0)
 LOG = Topic("log/text", LogLine, depth=64)
 
+JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)
+CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, max_bytes=4096)
+CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=2.0, recorded=False)
+LOOK = Topic("vision/look", Look)
+THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
+HOLDING = Topic("arm/holding", Holding, latched=True)
+CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
+
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
 SIM_CARRY = Topic("sim/carry", SimCarry)
@@ -35,6 +45,7 @@ FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival)
 ROUTE = Goal("goal/route", Route, RouteResult)
 PAUSE = Goal("goal/pause", Pause, Done, exclusive=False)
 DOCK = Goal("goal/dock", Dock, Docked)
+OBSERVE = Goal("goal/observe", Observe, Observed, exclusive=False, max_bytes=2**17)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
 EXPLORE = Goal("goal/explore", Explore, Explored)
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)

@@ -12,7 +12,7 @@ from typing import Any
 
 from ..config import Config, Document, Location
 from ..errors import ConfigError, unknown_name
-from ..robot import Robot
+from ..robot import NONE, Robot
 from .node import Node, Part
 from .ports import Device, members
 from .setup import Setup
@@ -95,18 +95,23 @@ class _Loader:
         modules = {module.name: f"nodes.{module.name}" for module in pkgutil.iter_modules(builtin.__path__)}
         node_class = self.find(spec.use or name, Node, "node", modules, (*at, "use"))
         devices = {key: value for key, value in members(node_class).items() if isinstance(value, Device)}
-        drivers = {key: self.driver(device.interface, at) for key, device in devices.items()}
+        drivers = {key: self.driver(device.interface, name) for key, device in devices.items()}
         return Blueprint(node_class, self.params(node_class, spec.params, at), drivers)
 
-    def driver(self, interface: Any, wanted_at: Location) -> Blueprint:
+    def driver(self, interface: Any, node: str) -> Blueprint:
+        """A section that holds several devices has one under each node's name."""
         section = interface.section
-        spec = getattr(self.robot, section)
-        if spec is None:
-            raise self.document.error(wanted_at, f"this node needs the robot's `{section}` section")
+        spec, at = getattr(self.robot, section), (section,)
+        if isinstance(spec, dict):
+            spec, at = spec.get(node), (section, node)
+        if spec is None or spec.driver == NONE:
+            raise self.document.error(
+                ("nodes", node), f"this node needs the robot's `{'.'.join(at)}` section"
+            )
         driver_class = self.find(
-            spec.driver, interface, "driver", {"sim": f"hal.sim.{section}"}, (section, "driver")
+            spec.driver, interface, "driver", {"sim": f"hal.sim.{section}"}, (*at, "driver")
         )
-        return Blueprint(driver_class, self.params(driver_class, spec.params, (section,)))
+        return Blueprint(driver_class, self.params(driver_class, spec.params, at))
 
     def params(self, part_class: type, data: dict[str, Any], at: Location) -> Config:
         return self.document.validate_part(params_class(part_class), data, (*at, "params"))

@@ -37,7 +37,7 @@ class _Step:
 
 
 def is_recorded(topic: Topic[Any], robot: Robot) -> bool:
-    return topic.recorded or (robot.recording.frames and topic.schema is Frame)
+    return topic.recorded or (robot.recording.frames and issubclass(topic.schema, Frame))
 
 
 class Journal:

@@ -20,6 +20,7 @@ from .setup import Setup
 from .tasks import Sequence, Task, Wait
 
 if TYPE_CHECKING:
+    from ..arm.model import ArmModel
     from .host import Host
 
 T = TypeVar("T")
@@ -49,6 +50,11 @@ class Part:
         """Release devices at shutdown. It never runs in a replay, and can't publish."""
 
     @property
+    def name(self) -> str:
+        """The node's, as the robot file has it."""
+        return self._host.name
+
+    @property
     def now_s(self) -> float:
         """The time at which this step began. It stands still within a step."""
         return self._host.now_s
@@ -65,6 +71,10 @@ class Part:
     def site(self) -> Site:
         """The map with its rooms, places and tags, as the robot knew it when the stack started."""
         return self._host.setup.world.site
+
+    @property
+    def arm_model(self) -> "ArmModel":
+        return self._host.setup.arm
 
     @property
     def mapping(self) -> bool:

@@ -1,0 +1,76 @@
+"""One arm as the planner, the gate, the simulator and the console all know it."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from ..errors import ConfigError
+from .chain import Chain
+from .linkage import Linkage
+from .spec import ArmSpec
+from .urdf import read_solids
+
+FRAME, FROM, TO, RADIUS = 0, slice(1, 4), slice(4, 7), 7
+
+
+@dataclass(frozen=True, eq=False)
+class ArmModel:
+    """Frame 0 is the base, frame i moves with the i-th joint, and the last frame is the tool."""
+
+    spec: ArmSpec
+    urdf: bytes
+    linkage: Linkage  # its tip is the tool
+    capsules: np.ndarray  # a row each: frame, two ends in that frame, radius. The fingers are not among them.
+
+    @classmethod
+    def shared(cls, spec: ArmSpec, urdf: bytes) -> "ArmModel":
+        """One model for all the runs of a scenario, so that what is derived from it can be cached by it."""
+        return _shared(spec.model_dump_json(), urdf)
+
+    @classmethod
+    def of(cls, spec: ArmSpec, urdf: bytes) -> Self:
+        linkage, solids = read_solids(Path(spec.urdf), urdf, spec.base_link, spec.tip_link)
+        linkage = replace(linkage, last_from_tip=linkage.last_from_tip @ spec.tool.matrix())
+        if len(spec.home_rad) != len(linkage.variables):
+            names = ", ".join(variable.name for variable in linkage.variables)
+            raise ConfigError(f"home_rad needs one value for each of {names}")
+        return cls(spec, urdf, linkage, np.array([*solids, *_missing(spec, linkage, solids)]))
+
+    @cached_property
+    def chain(self) -> Chain:
+        """From the base to the tool, within the URDF's own limits."""
+        return Chain(self.linkage, approach_axis=(0, 0, 1))
+
+    def frames(self, q: np.ndarray | tuple[float, ...]) -> np.ndarray:
+        """Each frame's pose in the base frame."""
+        variables, frames = self.linkage.variables, [np.eye(4)]
+        for joint in self.linkage.joints:
+            value, motion = joint.multiplier * q[variables.index(joint.variable)] + joint.offset, np.eye(4)
+            if joint.slides:
+                motion[:3, 3] = value * joint.axis
+            else:
+                spin = np.cross(np.eye(3), joint.axis)
+                motion[:3, :3] += math.sin(value) * spin + (1 - math.cos(value)) * spin @ spin
+            frames.append(frames[-1] @ joint.previous_from_joint @ motion)
+        return np.array([*frames, frames[-1] @ self.linkage.last_from_tip])
+
+
+@lru_cache(maxsize=8)
+def _shared(spec_json: str, urdf: bytes) -> ArmModel:
+    return ArmModel.of(ArmSpec.model_validate_json(spec_json), urdf)
+
+
+def _missing(spec: ArmSpec, linkage: Linkage, solids: list[list[float]]) -> list[list[float]]:
+    """A frame without shapes gets a capsule from its origin to the next joint, or to the fingers' roots."""
+    roots_m = (linkage.last_from_tip @ (0, 0, -spec.gripper.finger_length_m - spec.link_radius_m, 1))[:3]
+    ends_m = [*(joint.previous_from_joint[:3, 3] for joint in linkage.joints), roots_m]
+    shaped = {solid[FRAME] for solid in solids}
+    return [
+        [frame, 0, 0, 0, *end_m, spec.link_radius_m]
+        for frame, end_m in enumerate(ends_m)
+        if frame not in shaped
+    ]

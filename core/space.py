@@ -1,0 +1,63 @@
+"""Poses and boxes in three dimensions. A pose is a 4×4 matrix, named a_from_b."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from .config import Config
+from .geometry import Real
+
+Point3 = tuple[Real, Real, Real]
+Extent = Annotated[float, Field(gt=0, le=10)]
+
+
+def pose_from(xyz_m: Point3 | np.ndarray = (0, 0, 0), rpy_rad: Point3 | np.ndarray = (0, 0, 0)) -> np.ndarray:
+    """As in a URDF: roll about x, pitch about y and yaw about z, all fixed axes."""
+    pose = np.eye(4)
+    for axis, angle_rad in enumerate(rpy_rad):
+        first, second = (axis + 1) % 3, (axis + 2) % 3
+        sine, cosine = math.sin(angle_rad), math.cos(angle_rad)
+        pose[first], pose[second] = (
+            cosine * pose[first] - sine * pose[second],
+            sine * pose[first] + cosine * pose[second],
+        )
+    pose[:3, 3] = xyz_m
+    return pose
+
+
+def inverse(a_from_b: np.ndarray) -> np.ndarray:
+    b_from_a = np.eye(4)
+    b_from_a[:3, :3] = a_from_b[:3, :3].T
+    b_from_a[:3, 3] = -a_from_b[:3, 3] @ a_from_b[:3, :3]
+    return b_from_a
+
+
+def apply(a_from_b: np.ndarray, points_m: np.ndarray) -> np.ndarray:
+    """Points of shape (..., 3), from frame b to frame a."""
+    return points_m @ a_from_b[:3, :3].T + a_from_b[:3, 3]
+
+
+class Placement(Config):
+    xyz_m: Point3 = (0.0, 0.0, 0.0)
+    rpy_rad: Point3 = (0.0, 0.0, 0.0)
+
+    def matrix(self) -> np.ndarray:
+        return pose_from(self.xyz_m, self.rpy_rad)
+
+
+class Block(Config):
+    """An upright box."""
+
+    centre_m: Point3
+    size_m: tuple[Extent, Extent, Extent]
+    yaw_rad: Real = 0.0
+
+    @property
+    def top_m(self) -> float:
+        return self.centre_m[2] + self.size_m[2] / 2
+
+    @property
+    def bottom_m(self) -> float:
+        return self.centre_m[2] - self.size_m[2] / 2
