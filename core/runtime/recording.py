@@ -28,7 +28,7 @@ from ..world import Landmarks, Scene, Site, World
 from .logfile import FORMAT_VERSION, Stored, check_format, is_log_file, read_log_file
 from .setup import Setup
 
-MANIFEST = "manifest.json"
+MANIFEST, URDF = "manifest.json", "arm.urdf"
 _SEGMENT = re.compile(r"([\w-]+)\.(\d+)\.(\d+)\.mcap")
 _LIBRARIES = ("zenrig", "numpy", "numba", "scipy", "pydantic", "opencv-python-headless")
 
@@ -93,6 +93,8 @@ def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
     np.savez_compressed(cells, allow_pickle=False, **{name: site.grid.cells for name, site in sites.items()})
     folder.mkdir(parents=True)
     write_atomically(folder / "map.npz", cells.getvalue(), durable=False)
+    if setup.urdf:
+        write_atomically(folder / URDF, setup.urdf, durable=False)
     write_atomically(folder / MANIFEST, manifest.model_dump_json(indent=1).encode(), durable=False)
 
 
@@ -112,8 +114,9 @@ def read_setup(folder: Path) -> tuple[Setup, Manifest]:
         raise
     except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile, zlib.error) as error:
         raise ConfigError(f"{path}: missing or damaged ({error})") from None
+    urdf = read_bytes(folder / URDF, 2**26) if manifest.robot.arm else b""
     setup = Setup(
-        manifest.robot, world, manifest.initial_pose, manifest.seed, manifest.folder, manifest.mapping
+        manifest.robot, world, manifest.initial_pose, manifest.seed, manifest.folder, manifest.mapping, urdf
     )
     return setup, manifest
 

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..arm.spec import ArmSpec
 from ..config import Document
 from ..errors import ConfigError
+from ..files import read_bytes
 from ..geometry import Pose2
 from ..kernels.raycast import body_gap
 from ..robot import Robot, overlay
@@ -38,12 +40,24 @@ def assemble(
     robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
     if world is None:
         world = load_world(world_of(robot_file))
-    if robot.simulated:
+    if robot.simulated and robot.has_base:
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
     blueprints = load_blueprints(robot, robot_file, folder)
     import_skills(robot, folder)
-    return _prepared(Setup(robot, world, start if known_start else None, seed, folder, mapping), blueprints)
+    urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""
+    setup = Setup(robot, world, start if known_start else None, seed, folder, mapping, urdf)
+    return _prepared(setup, blueprints)
+
+
+def _read_urdf(arm: ArmSpec, robot_file: Document) -> bytes:
+    from ..arm.model import ArmModel  # a base is spared the arm's kernels
+    from ..arm.urdf_file import MAX_BYTES
+
+    try:
+        return ArmModel.shared(arm, read_bytes(Path(arm.urdf), MAX_BYTES)).urdf
+    except ConfigError as error:
+        raise robot_file.error(("arm",), str(error)) from None
 
 
 def world_of(robot_file: Document) -> str:
