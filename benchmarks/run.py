@@ -19,6 +19,7 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
+    "arms": (),
 }
 ROOT = Path(__file__).resolve().parents[1]
 
