@@ -1,0 +1,51 @@
+"""From a person's words to one thing of the world model."""
+
+import re
+from collections.abc import Iterable
+
+from ..errors import GoalFailed
+from ..messages.perception import Thing
+
+_FILLERS = frozenset(("the", "a", "an", "one", "thing", "object", "item"))
+_SPELLINGS = {"gray": "grey", "violet": "purple"}
+# A cube is a block, and a worn or badly seen one may be labelled so.
+_NEAR_LABELS = {"cube": "block", "block": "cube box", "box": "cube block"}
+
+
+def name_of(thing: Thing) -> str:
+    return thing.label if thing.colour in thing.label.split() else f"{thing.colour} {thing.label}"
+
+
+def find(things: Iterable[Thing], words: str | int) -> Thing:
+    """The one thing that "red cube", "tray", "the blue one", "#3" or 3 means. It may be hidden or held."""
+    things, text = tuple(things), str(words).strip()
+    matches = _matches(things, text)
+    present = [thing for thing in matches if thing.state != "missing"]
+    if len(present) > 1:
+        raise GoalFailed(f"{text!r} could be any of {_listing(present)}; give its id")
+    if present:
+        return present[0]
+    if matches:
+        raise GoalFailed(f"the {name_of(matches[-1])} is missing: it is no longer where it was seen")
+    there = _listing(thing for thing in things if thing.state != "missing")
+    raise GoalFailed(f"nothing in view matches {text!r}; there is {there or 'nothing on the table'}")
+
+
+def _matches(things: tuple[Thing, ...], text: str) -> list[Thing]:
+    if number := re.fullmatch(r"#?([0-9]{1,18})", text):
+        return [thing for thing in things if thing.id == int(number[1])]
+    if not _words(text):
+        return []
+    wanted = _words(text) - _FILLERS
+    exact = [thing for thing in things if wanted <= _words(name_of(thing))]
+    return exact or [
+        thing for thing in things if wanted <= _words(f"{name_of(thing)} {_NEAR_LABELS.get(thing.label, '')}")
+    ]
+
+
+def _words(text: str) -> set[str]:
+    return {_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+", text.casefold())}
+
+
+def _listing(things: Iterable[Thing]) -> str:
+    return ", ".join(f"{name_of(thing)} (#{thing.id})" for thing in things)
