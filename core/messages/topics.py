@@ -1,6 +1,6 @@
 """The table of built-in topics and goals."""
 
-from .arm import JointCommand, JointState
+from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
@@ -30,6 +30,7 @@ LOG = Topic("log/text", LogLine, depth=64)
 
 JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)
 CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, max_bytes=4096)
+CMD_JOG = Topic("cmd/jog", Jog, priority="control", stale_s=0.25, max_bytes=1024)
 CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=2.0, recorded=False)
 LOOK = Topic("vision/look", Look)
 THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
@@ -46,6 +47,9 @@ ROUTE = Goal("goal/route", Route, RouteResult)
 PAUSE = Goal("goal/pause", Pause, Done, exclusive=False)
 DOCK = Goal("goal/dock", Dock, Docked)
 OBSERVE = Goal("goal/observe", Observe, Observed, exclusive=False, max_bytes=2**17)
+MOVE = Goal("goal/move", Move, Moved, max_bytes=2**17)
+TEACH = Goal("goal/teach", Teach, Taught, exclusive=False)
+REPLAY = Goal("goal/replay", Replay, Moved)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
 EXPLORE = Goal("goal/explore", Explore, Explored)
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
