@@ -48,6 +48,8 @@ class JointState(Message):
     loads: Joints  # each a signed share of the joint's most torque
     grip_load: Real = 0.0  # a share of `gripper.max_force_n`, positive when squeezing
     powered: bool
+    target_rad: Joints | None = None  # the setpoint that the servos hold, if it is known
+    target_width_m: Real | None = None
 
 
 class JointCommand(Message):
