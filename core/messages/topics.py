@@ -1,6 +1,7 @@
 """The table of built-in topics and goals."""
 
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
+from .calibration import TargetWanted
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
@@ -36,6 +37,7 @@ LOOK = Topic("vision/look", Look)
 THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
 HOLDING = Topic("arm/holding", Holding, latched=True)
 CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
+TARGET_WANTED = Topic("arm/target_wanted", TargetWanted, latched=True)
 
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
