@@ -1,6 +1,7 @@
 """Poses and boxes in three dimensions. A pose is a 4×4 matrix, named a_from_b."""
 
 import math
+from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -25,6 +26,18 @@ def pose_from(xyz_m: Point3 | np.ndarray = (0, 0, 0), rpy_rad: Point3 | np.ndarr
         )
     pose[:3, 3] = xyz_m
     return pose
+
+
+def pose_from_quaternion(xyz_m: Sequence[float], wxyz: Sequence[float]) -> np.ndarray:
+    w, x, y, z = wxyz
+    return np.array(
+        (
+            (1 - 2 * (y * y + z * z), 2 * (x * y - w * z), 2 * (x * z + w * y), xyz_m[0]),
+            (2 * (x * y + w * z), 1 - 2 * (x * x + z * z), 2 * (y * z - w * x), xyz_m[1]),
+            (2 * (x * z - w * y), 2 * (y * z + w * x), 1 - 2 * (x * x + y * y), xyz_m[2]),
+            (0, 0, 0, 1),
+        )
+    )
 
 
 def inverse(a_from_b: np.ndarray) -> np.ndarray:

@@ -80,6 +80,7 @@ class Scene(Config):
     start: Pose2
     obstacles: tuple[Obstacle, ...] = ()
     items: tuple[Item, ...] = ()  # on an arm's table
+    table: bool = False  # it is for an arm, and has no floor
 
 
 @dataclass(frozen=True, eq=False)

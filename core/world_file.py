@@ -20,7 +20,7 @@ from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from .nav.masks import SpeedMask, keep_out_zones, speed_zones
 from .nav.ros_map import MAX_CELLS, grid_from_description, load_mask, load_ros_map
 from .nav.shapes import fill, rectangle, stroke
-from .table import Item
+from .table import Items
 from .world import MAX_ZONES, Landmarks, Obstacle, Room, Scene, Site, World
 
 MAX_SHAPES = 10_000
@@ -47,7 +47,7 @@ class WorldFile(Landmarks):
     walls: tuple[Wall, ...] = ()
     boxes: tuple[Box, ...] = ()
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
-    items: Annotated[tuple[Item, ...], Field(max_length=64)] | None = None  # a table, for an arm
+    items: Items | None = None  # a table, for an arm
     start: Pose2 | None = None
     indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge
     fit_scene: bool = False  # the start and the obstacles give way to walls, and are not refused
@@ -73,7 +73,7 @@ def build_world(document: Document) -> World:
         return World(document.path.stem, Site(grid, Landmarks()), Scene(start=_default_start(grid)))
     spec = document.validate(WorldFile)
     if spec.items is not None:
-        return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items))
+        return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items, table=True))
     grid = draw(spec, document)
     if spec.map is None:
         mark_outside(grid, spec)

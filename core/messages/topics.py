@@ -10,7 +10,7 @@ from .motion import EStop, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
-from .simulation import SimCarry, SimMotors, SimState
+from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
 
 LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
@@ -32,7 +32,7 @@ LOG = Topic("log/text", LogLine, depth=64)
 JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)
 CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, max_bytes=4096)
 CMD_JOG = Topic("cmd/jog", Jog, priority="control", stale_s=0.25, max_bytes=1024)
-CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=2.0, recorded=False)
+CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=3.0, recorded=False)
 LOOK = Topic("vision/look", Look)
 THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
 HOLDING = Topic("arm/holding", Holding, latched=True)
@@ -42,6 +42,9 @@ TARGET_WANTED = Topic("arm/target_wanted", TargetWanted, latched=True)
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
 SIM_CARRY = Topic("sim/carry", SimCarry)
+SIM_ARM = Topic("sim/arm", SimArm, depth=32, stale_s=0.2)
+SIM_SERVOS = Topic("sim/servos", SimServos, priority="control", stale_s=0.3, max_bytes=4096)
+SIM_UPSET = Topic("sim/upset", SimUpset)
 
 GO_TO = Goal("goal/go_to", GoTo, Arrival)
 FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival)

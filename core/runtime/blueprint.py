@@ -44,7 +44,8 @@ def load_blueprints(robot: Robot, document: Document, folder: Path) -> dict[str,
     owners: dict[type, str] = {}
     for name, blueprint in blueprints.items():
         for driver in blueprint.drivers.values():
-            if owners.setdefault(driver.part_class, name) != name:
+            several = isinstance(getattr(robot, getattr(driver.part_class, "section")), dict)  # noqa: B009
+            if not several and owners.setdefault(driver.part_class, name) != name:
                 text = f"{name} and {owners[driver.part_class]} use the same device; one node must own it"
                 raise document.error(("nodes", name), text)
     return blueprints

@@ -34,12 +34,15 @@ def assemble(
     mapping: bool = False,
 ) -> Stack:
     """By default the robot is in its file's world, and a simulated one starts where that world says."""
+    if robot_file.data.get("arm") and (mapping or start):
+        raise ConfigError("an arm stays where it is bolted: it has no start pose, and makes no map")
     if mapping:
         nodes = {name: {"enabled": enabled} for name, enabled in MAPPING_NODES.items()}
         robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": nodes}))
     robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
     if world is None:
         world = load_world(world_of(robot_file))
+    check_world_suits(robot, world)
     if robot.simulated and robot.has_base:
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
@@ -48,6 +51,24 @@ def assemble(
     urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""
     setup = Setup(robot, world, start if known_start else None, seed, folder, mapping, urdf)
     return _prepared(setup, blueprints)
+
+
+def check_world_suits(robot: Robot, world: World) -> None:
+    if robot.has_base and world.scene.table:
+        raise ConfigError(f"{world.name} is a table for an arm, and {robot.name} needs a floor to drive on")
+    if robot.arm and robot.simulated and not world.scene.table:
+        raise ConfigError(f"{robot.name} needs a table: a world with `items:`, which {world.name} lacks")
+
+
+def with_items_laid_out(setup: Setup) -> Setup:
+    """Each item that has no pose gets one, drawn from the seed."""
+    if not (setup.robot.arm and setup.robot.simulated):
+        return setup
+    from ..table_layout import lay_out  # a base is spared the arm's kernels
+
+    items = lay_out(setup.world.scene.items, setup.arm, setup.robot.cameras, setup.seed)
+    scene = setup.world.scene.model_copy(update={"items": items})
+    return replace(setup, world=replace(setup.world, scene=scene))
 
 
 def _read_urdf(arm: ArmSpec, robot_file: Document) -> bytes:
@@ -76,7 +97,7 @@ def _prepared(setup: Setup, blueprints: dict[str, Blueprint]) -> Stack:
     site, top_mps = setup.world.site, setup.robot.base.max_speed_mps
     zones = tuple(zone.for_robot(top_mps) for zone in site.landmarks.speed_zones)
     site = replace(site, landmarks=site.landmarks.model_copy(update={"speed_zones": zones}))
-    setup = replace(setup, world=replace(setup.world, site=site))
+    setup = with_items_laid_out(replace(setup, world=replace(setup.world, site=site)))
     for blueprint in blueprints.values():
         blueprint.prepare(setup)
     return Stack(setup, blueprints)

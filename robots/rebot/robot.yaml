@@ -4,6 +4,7 @@ world: tabletop
 
 arm:
   driver: sim
+  params: {ticks_per_turn: 16384}
   urdf: arm.urdf
   tool: {rpy_rad: [1.57079633, 0, 1.57079633]}
   gripper: {max_width_m: 0.09, finger_length_m: 0.07, finger_width_m: 0.02, finger_thickness_m: 0.01}
@@ -16,3 +17,5 @@ cameras:
 
 nodes:
   arm_simulator:
+    params: {lag_s: 0.06, full_torque_rad: 0.24, backlash_rad: 0.003, gravity_share: 0.9, density_kgpm3: 1200}
+  overhead: arm_camera

@@ -1,0 +1,114 @@
+"""Draws the arm, its table and the items as a perfect camera with a real lens would see them."""
+
+from functools import lru_cache
+from itertools import product
+
+import cv2
+import numpy as np
+
+from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
+from ...core.kernels import table_render as layout
+from ...core.kernels.table_render import BOX, CAPSULE, CYLINDER, PLANE, draw_picture, draw_solids
+from ...core.messages.sensors import Intrinsics
+from ...core.messages.simulation import SimArm
+from ...core.space import inverse, pose_from, pose_from_quaternion
+from ...core.table import COLOURS, Item
+
+TABLE_RGB, ARM_RGB, FINGER_RGB, BACKGROUND = (176, 170, 160), (105, 108, 116), (62, 62, 66), 90
+LIGHT = np.array((0.25, 0.35, 0.9)) / np.linalg.norm((0.25, 0.35, 0.9))
+FAR_M = 100.0
+
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
+
+Sheet = tuple[np.ndarray, np.ndarray, tuple[float, float]]  # its pose in the base frame, picture and size
+
+
+class TableRenderer:
+    def __init__(
+        self, arm: ArmModel, items: tuple[Item, ...], intrinsics: Intrinsics, width_px: int, height_px: int
+    ) -> None:
+        self._gripper, self._table_z_m = arm.spec.gripper, arm.spec.table_z_m
+        self._rays, self._spans = _lens(intrinsics, width_px, height_px)
+        tool, gripper = len(arm.linkage.joints) + 1, arm.spec.gripper
+        finger_m = np.array((gripper.finger_thickness_m, gripper.finger_width_m, gripper.finger_length_m)) / 2
+        # Each solid is fixed to one of the arm's frames, or to an item, which come after those.
+        solids = [(tool, pose_from((0, 0, -finger_m[2])), BOX, finger_m, FINGER_RGB)] * 2
+        solids += [(int(capsule[FRAME]), *_capsule(capsule), ARM_RGB) for capsule in arm.capsules]
+        for index, item in enumerate(items, tool + 1):
+            kind = CYLINDER if item.shape == "cylinder" else BOX
+            solids += [
+                (index, pose_from(at_m), kind, half_m, COLOURS[item.colour]) for at_m, half_m in item.parts()
+            ]
+        self._frames, self._poses, self._kinds, self._halves_m, self._colours = (
+            np.array(column) for column in zip(*solids, strict=True)
+        )
+        self._table: tuple[bytes, np.ndarray, np.ndarray] | None = None
+
+    def render(
+        self, base_from_optical: np.ndarray, frames: np.ndarray, truth: SimArm, sheet: Sheet | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Colour, and depth in metres. `frames` are the arm's."""
+        optical_from_base = inverse(base_from_optical)
+        light = optical_from_base[:3, :3] @ LIGHT
+        rgb, depth_m = self._bare_table(optical_from_base, light)
+        self._poses[:2, 0, 3] = self._gripper.faces_m(truth.width_m) + self._halves_m[0, 0] * np.array(
+            (-1, 1)
+        )
+        frames = np.array([*frames, *(pose_from_quaternion(pose[:3], pose[3:]) for pose in truth.item_poses)])
+        poses = optical_from_base @ frames[self._frames] @ self._poses
+        draw_solids(
+            self._rays, self._rows(poses, self._kinds, self._halves_m, self._colours), light, rgb, depth_m
+        )
+        if sheet:
+            half_m = np.array([(*sheet[2], 0)]) / 2
+            row = self._rows((optical_from_base @ sheet[0])[None], np.array([BOX]), half_m, np.zeros((1, 3)))
+            draw_picture(self._rays, row[0], sheet[1], rgb, depth_m)
+        return rgb, depth_m
+
+    def _bare_table(self, optical_from_base: np.ndarray, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        if not self._table or self._table[0] != optical_from_base.tobytes():
+            height, width = self._rays.shape[:2]
+            rgb = np.full((height, width, 3), BACKGROUND, np.uint8)
+            depth_m = np.full((height, width), FAR_M, np.float32)
+            pose = optical_from_base @ pose_from((0, 0, self._table_z_m))
+            row = (PLANE, *pose[:3].T.flat, 0, 0, 0, *TABLE_RGB, 0, height, 0, width)
+            draw_solids(self._rays, np.array([row], float), light, rgb, depth_m)
+            self._table = optical_from_base.tobytes(), rgb, depth_m
+        return self._table[1].copy(), self._table[2].copy()
+
+    def _rows(
+        self, poses: np.ndarray, kinds: np.ndarray, halves_m: np.ndarray, rgb: np.ndarray
+    ) -> np.ndarray:
+        """The kernel's table of solids, each with the pixels that its box covers."""
+        boxes_m = halves_m + np.outer((kinds == CAPSULE) * halves_m[:, 0], (0, 0, 1))
+        corners_m = (_CORNERS * boxes_m[:, None]) @ poses[:, :3, :3].transpose(0, 2, 1) + poses[
+            :, None, :3, 3
+        ]
+        ahead = corners_m[..., 2] > layout.NEAR_M
+        rays = corners_m[..., :2] / np.maximum(corners_m[..., 2:], layout.NEAR_M)
+        pixels = []
+        for axis, (lowest, highest) in zip((1, 0), self._spans, strict=True):
+            first = np.searchsorted(highest, rays[..., axis].min(axis=1))
+            last = np.searchsorted(lowest, rays[..., axis].max(axis=1))
+            pixels += [
+                first * ahead.all(axis=1),
+                np.where(ahead.all(axis=1), last, len(lowest) * ahead.any(axis=1)),
+            ]
+        placements = poses[:, :3].transpose(0, 2, 1).reshape(-1, 12)
+        return np.ascontiguousarray(np.column_stack((kinds, placements, halves_m, rgb, *pixels)), float)
+
+
+def _capsule(capsule: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
+    x_m, y_m, z_m = axis_m = capsule[TO] - capsule[FROM]
+    turn_rad = (0, np.arctan2(np.hypot(x_m, y_m), z_m), np.arctan2(y_m, x_m))
+    half_m = np.array((capsule[RADIUS], capsule[RADIUS], np.linalg.norm(axis_m) / 2))
+    return pose_from(capsule[FROM] + axis_m / 2, turn_rad), CAPSULE, half_m
+
+
+@lru_cache(maxsize=4)
+def _lens(intrinsics: Intrinsics, width: int, height: int) -> tuple[np.ndarray, list[tuple[np.ndarray, ...]]]:
+    """Each pixel's ray, and the least and greatest y of each row and x of each column."""
+    pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(np.float32)
+    rays = cv2.undistortPoints(pixels.reshape(-1, 1, 2), intrinsics.matrix(), np.array(intrinsics.distortion))
+    rays = rays.reshape(height, width, 2)
+    return rays, [(rays[..., axis].min(axis=axis), rays[..., axis].max(axis=axis)) for axis in (1, 0)]

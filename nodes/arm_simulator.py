@@ -1,0 +1,73 @@
+"""The arm's simulator: moves the arm and the items on its table, and publishes the truth."""
+
+import zlib
+
+from ..core.errors import JobError, unknown_name
+from ..core.messages import topics
+from ..core.messages.message import Record
+from ..core.messages.simulation import SimServos, SimUpset
+from ..core.runtime.node import Node
+from ..core.runtime.ports import Output, every, on
+from ..hal.sim.arm_mjcf import Servos
+from ..hal.sim.arm_physics import ArmPhysics, State
+
+SAVE_PERIOD_S = 0.25
+
+
+class Snapshot(Record):
+    state: State
+    items: int  # a checksum of the scene's items, which a reloaded world may change
+
+
+class ArmSimulator(Node):
+    sees_truth = True
+    Params = Servos
+
+    truth = Output(topics.SIM_ARM)
+
+    async def start(self) -> None:
+        self.physics = ArmPhysics(self.arm_model, self.scene.items, self.params)
+        self.items = zlib.crc32(repr(self.scene.items).encode())
+        self.stepped_s: float | None = None
+        if self.restarts:
+            await self._resume()
+        self.stepped_s = self.now_s
+        while True:
+            try:
+                await self.remember("world", Snapshot(state=self.physics.state(), items=self.items))
+            except JobError as error:
+                self.warn(f"a restart would now move the arm back: {error}")
+                await self.sleep(10.0)
+            await self.sleep(SAVE_PERIOD_S)
+
+    @on(topics.SIM_SERVOS)
+    def command(self, servos: SimServos) -> None:
+        fresh = self.now_s - servos.stamp_s <= topics.SIM_SERVOS.stale_s
+        if fresh and len(servos.q_rad) == len(self.physics.target_rad):
+            self.physics.command(servos.q_rad, servos.width_m)
+
+    @on(topics.SIM_UPSET)
+    def upset(self, upset: SimUpset) -> None:
+        names = [item.name for item in self.scene.items]
+        if upset.item in names:
+            self.physics.put_down(names.index(upset.item), upset.pose)
+        elif upset.item is not None:
+            self.warn(unknown_name("item", upset.item, names))
+        if upset.blocked is not None:
+            self.physics.block(upset.blocked)
+
+    @every(0.02)
+    def step(self) -> None:
+        if self.stepped_s is not None:
+            self.physics.advance(self.now_s - self.stepped_s)
+            self.stepped_s = self.now_s
+            self.truth.publish(self.physics.truth())
+
+    async def _resume(self) -> None:
+        try:
+            snapshot = await self.recall("world", Snapshot)
+        except JobError as error:
+            self.warn(f"the arm is back at home, since its last pose is unreadable: {error}")
+            return
+        if snapshot:
+            self.physics.resume(snapshot.state, items=snapshot.items == self.items)
