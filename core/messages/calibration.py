@@ -2,9 +2,13 @@
 
 from typing import Annotated, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
-from .message import Message, Record
+from ..geometry import NonNegative
+from .message import Array, Count, Message, Origin, Record, Text
+from .perception import CameraCalibration, Word
+from .sensors import Intrinsics
 
 Squares = Annotated[int, Field(ge=4, le=20)]
 Kind = Literal["apriltag", "aruco", "charuco", "chessboard"]
@@ -35,3 +39,72 @@ class TargetWanted(Message):
 
     target: Target | None = None
     on: Literal["tool", "table"] = "tool"
+
+
+class View(Record):
+    """A target's corners, and where one image has them."""
+
+    points_m: Annotated[np.ndarray, Array("float64", (None, 3), 1200)]
+    pixels: Annotated[np.ndarray, Array("float64", (None, 2), 800)]
+    symmetric: bool = False  # the target may as well be upside down
+
+
+class Sample(Record):
+    """A view, and the arm as it stood."""
+
+    view: View
+    base_from_tool: Annotated[np.ndarray, Array("float64", (4, 4))]
+    jacobian: Annotated[np.ndarray, Array("float64", (6, None), 96)] | None = None
+
+
+class TakeSample(Record):
+    camera: Word | None = None  # None: the robot's only one
+    target: Target | None = None  # None: the usual one for the camera's mount
+
+
+class Sampled(Record):
+    camera: Word
+    on_wrist: bool
+    sample: Sample | None  # None: the target is not in view
+    base_from_tool: Annotated[np.ndarray, Array("float64", (4, 4))]
+    intrinsics: Intrinsics  # the calibrated ones, or else the driver's
+    lens_known: bool  # they are calibrated, or come from a depth camera's factory
+    size_px: tuple[Count, Count]
+    calibration: CameraCalibration  # the one in use
+
+
+class Quality(Record):
+    """Errors are those of poses or points that were left out of the fit, each in turn."""
+
+    used: Count
+    dropped: Annotated[tuple[Count, ...], Field(max_length=1000)] = ()  # outliers, counted from 1
+    error_px: NonNegative | None = None  # RMS
+    error_m: NonNegative | None = None  # RMS
+    worst_m: NonNegative | None = None
+    notes: Annotated[tuple[Text, ...], Field(max_length=16)] = ()
+
+
+class Finding(Record):
+    calibration: CameraCalibration
+    quality: Quality
+
+
+class Calibrate(Record):
+    """Move through poses that the robot chooses, and keep what they give."""
+
+    camera: Word | None = None  # None: each in turn
+    target: Target | None = None
+    verify: bool = False  # only measure the error of the calibration in use
+    origin: Origin = "program"
+
+
+class Amend(Record):
+    """Keep a finding for a camera, go back to its previous one, or only list them."""
+
+    action: Literal["keep", "restore", "list"] = "list"
+    camera: Word | None = None
+    finding: Finding | None = None
+
+
+class Findings(Record):
+    cameras: dict[Word, Finding] = Field(default_factory=dict, max_length=16)

@@ -1,7 +1,7 @@
 """The table of built-in topics and goals."""
 
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
-from .calibration import TargetWanted
+from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
 from .log import LogLine
@@ -55,6 +55,9 @@ OBSERVE = Goal("goal/observe", Observe, Observed, exclusive=False, max_bytes=2**
 MOVE = Goal("goal/move", Move, Moved, max_bytes=2**17)
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False)
 REPLAY = Goal("goal/replay", Replay, Moved)
+CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17)
+TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17)
+AMEND_CALIBRATION = Goal("goal/amend_calibration", Amend, Findings, exclusive=False, max_bytes=2**17)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
 EXPLORE = Goal("goal/explore", Explore, Explored)
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)

@@ -1,0 +1,157 @@
+"""Refining a hand-eye answer by the corners' reprojection error, for an arm that is itself not exact.
+
+A pose's corners share one error, that of the arm. So each pose gets six unknowns of its own, which are
+eliminated from the normal equations. How much the pixels, the tool and the joints err is not a setting:
+the sizes under which the data is most likely are taken.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from ..messages.calibration import Sample
+from ..messages.sensors import Intrinsics
+from ..space import apply, inverse
+from .finding import project
+
+# The unknowns: a shift and a turn of the camera, the same of the target, the print's scale, and the lens.
+CAMERA, TARGET, SCALE, LENS, UNKNOWNS = slice(0, 6), slice(6, 12), 12, slice(13, 17), 17
+FIXED = 1e-9
+PRIOR_SIGMAS = np.array([*[10.0] * 12, 0.01, *[FIXED] * 4])
+LENS_SIGMAS = (0.2, 15.0, 15.0, 0.15)  # of a guessed focal length as a share, cx, cy and k1
+LEAST_NOISE = np.array((0.04, 2e-5, 1e-4, 1e-4))  # pixels, the tool's metres and radians, a joint's radians
+NOISE_STEPS = 2.0 ** np.arange(0, 10, 0.5)
+ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    mount_from_optical: np.ndarray
+    holder_from_target: np.ndarray
+    guessed_lens: Intrinsics
+    on_wrist: bool
+    extras: np.ndarray  # how far the unknowns from SCALE on are from their guess
+
+    @property
+    def scale(self) -> float:
+        return 1 + float(self.extras[0])
+
+    @property
+    def lens(self) -> Intrinsics:
+        guess, (zoom, right_px, down_px, k1) = self.guessed_lens, self.extras[1:].tolist()
+        return Intrinsics(
+            fx_px=guess.fx_px * max(1 + zoom, 0.1),
+            fy_px=guess.fy_px * max(1 + zoom, 0.1),
+            cx_px=guess.cx_px + right_px,
+            cy_px=guess.cy_px + down_px,
+            distortion=(guess.distortion[0] + k1, *guess.distortion[1:]),
+        )
+
+    def optical_from_target(self, base_from_tool: np.ndarray) -> np.ndarray:
+        arm = inverse(base_from_tool) if self.on_wrist else base_from_tool
+        return inverse(self.mount_from_optical) @ arm @ self.holder_from_target
+
+    def stepped(self, step: np.ndarray) -> Self:
+        return replace(
+            self,
+            mount_from_optical=self.mount_from_optical @ _small_pose(step[CAMERA]),
+            holder_from_target=self.holder_from_target @ _small_pose(step[TARGET]),
+            extras=self.extras + step[SCALE:],
+        )
+
+
+class Fit(NamedTuple):
+    estimate: Estimate
+    without: list[Estimate]  # the same, with each pose left out
+    surprises: np.ndarray  # each pose's squared misfit when it is left out, per coordinate that can err
+    cost: float  # minus twice the log of the data's likelihood
+
+
+def refine(estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray = PRIOR_SIGMAS) -> Fit:
+    """Gauss-Newton. `sigmas` says how far each unknown may be from its guess."""
+    noise = LEAST_NOISE * (8, 32, 32, 1)
+    for round in range(ROUNDS + 2):
+        problem = _Linearised(estimate, samples, sigmas)
+        if 1 < round <= ROUNDS:
+            noise = problem.likeliest(noise)
+        estimate = estimate.stepped(_solve(problem.prior + problem.marginal(noise)[0].sum(axis=0))[0])
+    problem = _Linearised(estimate, samples, sigmas)
+    parts = problem.marginal(noise)[0]
+    whole = problem.prior + parts.sum(axis=0)
+    steps, misfits = _solve(whole - parts)
+    surprises = (_solve(whole)[1] - misfits) / problem.coordinates
+    return Fit(estimate, [estimate.stepped(step) for step in steps], surprises, problem.cost(noise))
+
+
+class _Linearised:
+    """The sums of products of each pose's slopes and residuals, which is all that least squares needs."""
+
+    def __init__(self, estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray) -> None:
+        self.grams = np.array([rows.T @ rows for rows in (_rows(estimate, sample) for sample in samples)])
+        self.coordinates = np.array([sample.view.pixels.size for sample in samples])
+        self.joints = np.array([np.zeros((6, 6)) if s.jacobian is None else s.jacobian @ s.jacobian.T for s in samples])
+        strayed = np.concatenate((np.zeros(SCALE), estimate.extras))
+        rows = np.column_stack((np.eye(UNKNOWNS), -strayed)) / sigmas[:, None]
+        self.prior, self.prior_volume = rows.T @ rows, 2 * np.log(sigmas).sum()
+
+    def marginal(self, noise: np.ndarray) -> tuple[np.ndarray, float]:
+        """Each pose's normal equations without its own unknowns, and the log of the noise's volume."""
+        grams = self.grams / noise[0] ** 2
+        slop = np.diag(np.repeat(noise[1:3] ** 2, 3)) + noise[3] ** 2 * self.joints
+        spread, coupling = np.eye(6) + slop @ grams[:, :6, :6], grams[:, :6, 6:]
+        parts = grams[:, 6:, 6:] - coupling.transpose(0, 2, 1) @ np.linalg.solve(spread, slop @ coupling)
+        return parts, np.linalg.slogdet(spread)[1].sum() + 2 * self.coordinates.sum() * np.log(noise[0])
+
+    def cost(self, noise: np.ndarray) -> float:
+        parts, volume = self.marginal(noise)
+        whole = self.prior + parts.sum(axis=0)
+        return float(_solve(whole)[1] + volume + np.linalg.slogdet(whole[:-1, :-1])[1] + self.prior_volume)
+
+    def likeliest(self, noise: np.ndarray) -> np.ndarray:
+        """One pass over the four sizes of noise."""
+        for index in (3, 2, 1, 0) if self.joints.any() else (2, 1, 0):
+            choices = np.tile(noise, (len(NOISE_STEPS), 1))
+            choices[:, index] = LEAST_NOISE[index] * NOISE_STEPS
+            noise = min(choices, key=self.cost)
+        return noise
+
+
+def _solve(equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The least-squares step and the misfit that it leaves. The last row and column are the residual's."""
+    step = np.linalg.solve(equations[..., :-1, :-1], equations[..., :-1, -1:])[..., 0]
+    return step, equations[..., -1, -1] - (step * equations[..., :-1, -1]).sum(axis=-1)
+
+
+def _rows(estimate: Estimate, sample: Sample) -> np.ndarray:
+    """A row per pixel coordinate: its slopes by the tool's twist and by the unknowns, then its residual."""
+    pose, points_m = estimate.optical_from_target(sample.base_from_tool), sample.view.points_m
+    optical_m = apply(pose, points_m * estimate.scale)
+    pixels, slopes = project(optical_m, estimate.lens)
+    base_from_optical = estimate.mount_from_optical
+    if estimate.on_wrist:
+        base_from_optical = sample.base_from_tool @ base_from_optical
+    by_point, by_target = slopes[..., :3], slopes[..., :3] @ pose[:3, :3]
+    levers_m = apply(base_from_optical, optical_m) - sample.base_from_tool[:3, 3]
+    columns = (
+        _by_twist(by_point @ base_from_optical[:3, :3].T, levers_m),
+        -_by_twist(by_point, optical_m),
+        _by_twist(by_target, points_m * estimate.scale),
+        by_target @ points_m[..., None],
+        slopes[..., 3:5] @ ((estimate.guessed_lens.fx_px,), (estimate.guessed_lens.fy_px,)),
+        slopes[..., 5:],
+        (sample.view.pixels - pixels)[..., None],
+    )
+    return np.concatenate(columns, axis=2).reshape(pixels.size, -1)
+
+
+def _by_twist(by_point: np.ndarray, levers_m: np.ndarray) -> np.ndarray:
+    return np.concatenate((by_point, np.cross(levers_m[:, None], by_point)), axis=2)
+
+
+def _small_pose(twist: np.ndarray) -> np.ndarray:
+    pose = np.eye(4)
+    pose[:3, :3], pose[:3, 3] = cv2.Rodrigues(twist[3:])[0], twist[:3]
+    return pose
