@@ -32,6 +32,7 @@ class Thing(Record):
     state: Literal["seen", "hidden", "held", "missing"]  # missing: its place is in view, and it is not there
     seen_s: Real  # the capture time of its last sighting
     confidence: NonNegative = 1.0
+    height_assumed: bool = False  # it was seen without depth
 
 
 class Things(Message):

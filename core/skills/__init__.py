@@ -3,3 +3,4 @@
 from . import base as base  # registers the built-in skills
 from . import errands as errands
 from . import mapping as mapping
+from . import sight as sight

@@ -1,0 +1,52 @@
+"""Choosing a detector by its name."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from ..config import Config
+from ..errors import ConfigError, unknown_name
+from ..messages.message import Text
+from ..messages.perception import Word
+from ..runtime.blueprint import import_file
+from .detector import Detector
+from .owl import Owl
+from .yolo import Yolo
+
+
+class DetectorSettings(Config):
+    detector: str = "colour"  # or "owl", "owl:MODEL", FILE.onnx or FILE.py:CLASS
+    prompt: Text = ""  # what to look for, parted by commas
+    classes: tuple[Word, ...] = ()  # of an ONNX file that does not name them
+    min_confidence: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
+def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable[[], Detector] | None:
+    """Check the choice now, and leave the slow loading to the returned call. Colour and geometry need none."""
+    name = settings.detector
+    if name == "colour":
+        return None
+    if name.partition(":")[0] == "owl":
+        _require("owl", "torch", "transformers")
+        return partial(Owl, name[4:], settings.min_confidence)
+    if name.lower().endswith(".onnx"):
+        _require("onnx", "onnxruntime")
+        if not (path := folder / Path(name).expanduser()).is_file():
+            raise ConfigError(f"{path}: no such file")
+        return partial(Yolo, path, settings.classes, settings.min_confidence)
+    file, _, class_name = name.rpartition(":")
+    if not file.endswith(".py"):
+        raise ConfigError(unknown_name("detector", name, ("colour", "owl", "FILE.onnx", "FILE.py:CLASS")))
+    found = getattr(import_file(folder / Path(file).expanduser()), class_name, None)
+    if not (isinstance(found, type) and issubclass(found, Detector)):
+        raise ConfigError(f"{file}: has no class {class_name!r} that derives from {Detector.__module__}.Detector")
+    return found
+
+
+def _require(extra: str, *modules: str) -> None:
+    if not all(map(find_spec, modules)):
+        raise ConfigError(f"this detector needs an extra; in zenrig's folder run: .venv/bin/pip install -e '.[{extra}]'")
