@@ -24,7 +24,7 @@ from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Extent
 from ..core.vision.detector import Detection, Detector
-from ..core.vision.detectors import DetectorSettings, plan_detector
+from ..hal.detectors import DetectorSettings, plan_detector
 from ..core.vision.eye import Anchor, Eye, JointHistory
 from ..core.vision.objects import find_objects
 from ..core.vision.view import MAX_PIXELS, View

@@ -36,6 +36,7 @@ COMMANDS = {
     "run": ("run", "Run a scenario in the simulator, over many seeds."),
     "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
+    "detect": ("detect", "List the objects on a table in a saved frame."),
 }
 
 

@@ -8,14 +8,14 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ..config import Config
-from ..errors import ConfigError, unknown_name
-from ..messages.message import Text
-from ..messages.perception import Word
-from ..runtime.blueprint import import_file
-from .detector import Detector
-from .owl import Owl
-from .yolo import Yolo
+from ..core.config import Config
+from ..core.errors import ConfigError, unknown_name
+from ..core.messages.message import Text
+from ..core.messages.perception import Word
+from ..core.runtime.blueprint import import_file
+from ..core.vision.detector import Detector
+from ..core.vision.owl import Owl
+from ..core.vision.yolo import Yolo
 
 
 class DetectorSettings(Config):
