@@ -18,3 +18,4 @@ nodes:
   arm_simulator:
     params: {lag_s: 0.05, full_torque_rad: 0.06, backlash_rad: 0.008}
   overhead: arm_camera
+  perception:
