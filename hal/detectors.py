@@ -43,10 +43,14 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
         raise ConfigError(unknown_name("detector", name, ("colour", "owl", "FILE.onnx", "FILE.py:CLASS")))
     found = getattr(import_file(folder / Path(file).expanduser()), class_name, None)
     if not (isinstance(found, type) and issubclass(found, Detector)):
-        raise ConfigError(f"{file}: has no class {class_name!r} that derives from {Detector.__module__}.Detector")
+        raise ConfigError(
+            f"{file}: has no class {class_name!r} that derives from {Detector.__module__}.Detector"
+        )
     return found
 
 
 def _require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise ConfigError(f"this detector needs an extra; in zenrig's folder run: .venv/bin/pip install -e '.[{extra}]'")
+        raise ConfigError(
+            f"this detector needs an extra; in zenrig's folder run: .venv/bin/pip install -e '.[{extra}]'"
+        )

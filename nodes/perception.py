@@ -58,7 +58,9 @@ class Perception(Node):
     def start(self) -> None:
         table_z_m, workspace = self.arm_model.spec.table_z_m, self.arm_model.spec.safety.workspace
         self.area_m = np.add((workspace.low_m[:2], workspace.high_m[:2]), [[-AREA_MARGIN_M], [AREA_MARGIN_M]])
-        self.eyes = {name: Eye(spec, table_z_m, self.params.anchor) for name, spec in self.robot.cameras.items()}
+        self.eyes = {
+            name: Eye(spec, table_z_m, self.params.anchor) for name, spec in self.robot.cameras.items()
+        }
         self.joints = JointHistory(self.arm_model)
         self.world = WorldModel(table_z_m, 1 + IDS_PER_LIFE * self.restarts)
         self.holding = False
@@ -111,14 +113,18 @@ class Perception(Node):
                 if (answer_s(name) if spec.on == "tool" else self.taken_s[name]) < asked_s
             ]
 
-        while silent() and self.now_s < asked_s + (DETECTOR_TIMEOUT_S if self.queue else self.params.timeout_s):
+        while silent() and self.now_s < asked_s + (
+            DETECTOR_TIMEOUT_S if self.queue else self.params.timeout_s
+        ):
             for name in silent():
                 if name not in self.queue or self.queue[name][0] < asked_s:
                     self.look.publish(Look(camera=name))
             await self.until(lambda: not silent(), ASK_AGAIN_S)
         if blind := silent() or (list(self.eyes) if max(self.taken_s.values()) < asked_s else []):
             name, timeout_s = blind[0], self.params.timeout_s
-            reason = self.refusals[name][1] if answer_s(name) >= asked_s else f"sent no frame in {timeout_s:g} s"
+            reason = (
+                self.refusals[name][1] if answer_s(name) >= asked_s else f"sent no frame in {timeout_s:g} s"
+            )
             raise GoalFailed(f"the camera {name!r} {reason}")
         return Observed(things=self.world.things(), seen_s=max(self.taken_s.values()))
 

@@ -18,7 +18,12 @@ from ..core.vision.view import MAX_PIXELS
 MAX_IMAGE_BYTES = 128 * 2**20
 MAX_INTRINSICS_BYTES = 2**16
 
-_NAMES = (("fx", "fx_px"), ("fy", "fy_px"), ("cx", "cx_px", "ppx", "x_offset"), ("cy", "cy_px", "ppy", "y_offset"))
+_NAMES = (
+    ("fx", "fx_px"),
+    ("fy", "fy_px"),
+    ("cx", "cx_px", "ppx", "x_offset"),
+    ("cy", "cy_px", "ppy", "y_offset"),
+)
 _MATRICES = ("camera_matrix", "K", "k", "cam_K", "intrinsic_matrix")
 _DISTORTIONS = ("distortion", "distortion_coefficients", "coeffs", "D", "d")
 _WIDTHS = ("width", "image_width", "img_width")

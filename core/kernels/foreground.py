@@ -107,7 +107,9 @@ def keep_foreground(
             if count == len(points):
                 return -1
             beside = min(u + 2, width - 1)
-            step = abs(red - rgb[v, beside, 0]) + abs(green - rgb[v, beside, 1]) + abs(blue - rgb[v, beside, 2])
+            step = (
+                abs(red - rgb[v, beside, 0]) + abs(green - rgb[v, beside, 1]) + abs(blue - rgb[v, beside, 2])
+            )
             points[count, 0], points[count, 1], points[count, 2] = x, y, z
             traits[count, PIXEL], traits[count, TONE] = v * width + u, tone
             traits[count, TEXTURED] = step > MIN_STEP

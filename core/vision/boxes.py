@@ -113,7 +113,9 @@ def fit_box(points_m: np.ndarray, view: View) -> Sighting:
         inner_m = np.sort(sides_m[np.maximum(*offsets) < 0.35, 2])
         if _is_hollow(inner_m, face_m, turn, low_m, high_m):
             shape, floor_m = "tray", max(float(inner_m[len(inner_m) // 2]) - table_m, 0.0)
-        elif (np.maximum(*offsets) * min(high_m - low_m) > min(high_m - low_m) / 2 + 2 * band_m).mean() > 0.15:
+        elif (
+            np.maximum(*offsets) * min(high_m - low_m) > min(high_m - low_m) / 2 + 2 * band_m
+        ).mean() > 0.15:
             return replace(_around(points_m, table_m), shape="object")  # wider below than on top
         if shape != "cylinder":
             _place_sides(beside_m, turn @ view.eye_m[:2], low_m, high_m, band_m)

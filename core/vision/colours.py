@@ -7,7 +7,17 @@ import numpy as np
 from ..kernels.foreground import HUES, MIN_CHROMA, MIN_SATURATION, TONES
 
 # Each name's last hue, in degrees.
-_HUES = ((14, "red"), (41, "orange"), (72, "yellow"), (165, "green"), (197, "cyan"), (255, "blue"), (305, "purple"), (345, "pink"), (360, "red"))
+_HUES = (
+    (14, "red"),
+    (41, "orange"),
+    (72, "yellow"),
+    (165, "green"),
+    (197, "cyan"),
+    (255, "blue"),
+    (305, "purple"),
+    (345, "pink"),
+    (360, "red"),
+)
 
 
 def colour_name(pixels: np.ndarray) -> str:

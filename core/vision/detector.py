@@ -30,7 +30,9 @@ class Detector:
         raise NotImplementedError
 
 
-def strongest(boxes_px: np.ndarray, scores: np.ndarray, labels: Sequence[str], least: float) -> list[Detection]:
+def strongest(
+    boxes_px: np.ndarray, scores: np.ndarray, labels: Sequence[str], least: float
+) -> list[Detection]:
     """Non-maximum suppression. `scores` has a row per box and a column per label.
 
     It is done across the labels, since one object must get one name.
@@ -43,7 +45,9 @@ def strongest(boxes_px: np.ndarray, scores: np.ndarray, labels: Sequence[str], l
         box, others = boxes_px[first], boxes_px[order]
         label = labels[scores[first].argmax()][:100]
         found.append(Detection(label=label, box_px=tuple(box.tolist()), confidence=float(best[first])))
-        shared = (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)
+        shared = (
+            (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)
+        )
         areas = (others[:, 2:] - others[:, :2]).prod(axis=1) + found[-1].area_px
         order = order[shared <= MAX_OVERLAP * (areas - shared)]
     return found

@@ -62,7 +62,9 @@ class JointHistory:
         speeds_rps = np.subtract(before.q_rad, first.q_rad) / max(before.stamp_s - first.stamp_s, 0.03)
         q_rad = before.q_rad + speeds_rps * min(stamp_s - before.stamp_s, 0.05)
         frames = self._model.frames(q_rad)
-        blur_m = min(float(np.linalg.norm(self._model.chain.jacobian(q_rad)[:3] @ speeds_rps)) * TIMING_S, 0.05)
+        blur_m = min(
+            float(np.linalg.norm(self._model.chain.jacobian(q_rad)[:3] @ speeds_rps)) * TIMING_S, 0.05
+        )
         rows = np.vstack((self._model.capsules, self._hand(len(frames) - 1, before.width_m, holding, held)))
         poses = frames[rows[:, FRAME].astype(int)]
         ends_m = [(poses[:, :3, :3] @ rows[:, end, None])[..., 0] + poses[:, :3, 3] for end in (FROM, TO)]
@@ -88,7 +90,9 @@ class Eye:
         self._spec, self._table_z_m, self._anchor = spec, table_z_m, anchor
         self._anchored: np.ndarray | None = None  # a fixed camera's pose when it last saw the tag
 
-    def view(self, frame: Frame, calibration: CameraCalibration, posture: Posture) -> tuple[View, float] | str:
+    def view(
+        self, frame: Frame, calibration: CameraCalibration, posture: Posture
+    ) -> tuple[View, float] | str:
         """The view with the sigma of what it sees, or else why the frame is of no use."""
         lens, on_tool = calibration.intrinsics or frame.intrinsics, self._spec.on == "tool"
         mount = calibration.mount_from_optical
@@ -107,7 +111,9 @@ class Eye:
             elif not on_tool and not known:
                 return f"has not seen tag {anchor.id}, which anchors it"
         elif frame.depth_m is None and calibration.table_from_pixels and not on_tool:
-            pose = pose_by_homography(np.array(calibration.table_from_pixels), lens, pose[:3, 3], self._table_z_m)
+            pose = pose_by_homography(
+                np.array(calibration.table_from_pixels), lens, pose[:3, 3], self._table_z_m
+            )
             if pose is None:
                 return "has a homography that shows no table; run `zenrig calibrate`"
             known = True
@@ -122,7 +128,9 @@ class Eye:
             if plane is None:
                 return "does not see the table where it should be; check its mount, or run `zenrig calibrate`"
             pose = lift @ levelled(pose, plane, about_table=known)
-            view = View(frame.rgb, frame.depth_m, lens, pose, self._table_z_m, plane.noise_m, posture.capsules)
+            view = View(
+                frame.rgb, frame.depth_m, lens, pose, self._table_z_m, plane.noise_m, posture.capsules
+            )
         steepness = max(-pose[2, 2], 0.3)
         sigma_m = (view.noise_m if view.has_depth else 0.003) / steepness**2 + 0.0005
         return view, sigma_m + on_tool * (0.001 + posture.blur_m) + (not known) * UNCALIBRATED_SIGMA_M

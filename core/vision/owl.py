@@ -29,7 +29,9 @@ class Owl(Detector):
         if not phrases:
             return []
         queries = [[f"a photo of a {phrase}" for phrase in phrases]]
-        output = self._model(**self._processor(text=queries, images=rgb, truncation=True, return_tensors="pt"))
+        output = self._model(
+            **self._processor(text=queries, images=rgb, truncation=True, return_tensors="pt")
+        )
         scores = (1 + np.tanh(np.asarray(output.logits[0], float) / 2)) / 2
         boxes_px = corners(np.asarray(output.pred_boxes[0], float)).clip(0, 1) * (rgb.shape[1::-1] * 2)
         return strongest(boxes_px, scores, phrases, self._least)

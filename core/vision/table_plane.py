@@ -43,7 +43,9 @@ def fit_table(
         return None
     # Irrational steps spread the triples as chance would, and the same frame gives the same plane.
     steps = np.arange(1, 1 + (BLIND_GUESSES if table_from_optical is None else GUESSES))
-    a, b, c = points_m[(np.outer((0.81917251, 0.67104361, 0.54970048), steps) % 1 * len(points_m)).astype(int)]
+    a, b, c = points_m[
+        (np.outer((0.81917251, 0.67104361, 0.54970048), steps) % 1 * len(points_m)).astype(int)
+    ]
     normals = np.cross(b - a, c - a)
     normals /= np.copysign(np.linalg.norm(normals, axis=1) + 1e-12, -(normals * a).sum(axis=1))[:, None]
     heights_m = normals @ points_m[::3].T - (normals * a).sum(axis=1)[:, None]

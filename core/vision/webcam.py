@@ -16,7 +16,9 @@ MAX_CUBE_M = 0.06  # anything wider is taken for flat
 ASSUMED_CONFIDENCE = 0.5
 
 _YAWS_RAD = np.radians(np.arange(-45.0, 45.0))
-_NORMALS = np.stack([(np.cos(_YAWS_RAD + turn), np.sin(_YAWS_RAD + turn)) for turn in np.arange(4) * math.pi / 2])
+_NORMALS = np.stack(
+    [(np.cos(_YAWS_RAD + turn), np.sin(_YAWS_RAD + turn)) for turn in np.arange(4) * math.pi / 2]
+)
 
 
 def pose_by_homography(
@@ -90,5 +92,7 @@ def fit_silhouette(points_m: np.ndarray, view: View, height_m: float | None) -> 
     flat = guess_m > MAX_CUBE_M
     height_m = FLAT_M if flat else height_m or guess_m
     limits_m, best, _ = footprint(height_m)
-    box = between(-limits_m[2:], limits_m[:2], float(_YAWS_RAD[best]), view.table_z_m + height_m, view.table_z_m)
+    box = between(
+        -limits_m[2:], limits_m[:2], float(_YAWS_RAD[best]), view.table_z_m + height_m, view.table_z_m
+    )
     return replace(box, shape="mat" if flat else "box", confidence=ASSUMED_CONFIDENCE, height_assumed=True)

@@ -190,7 +190,9 @@ def _match(
             if (track.box.colour == seen.colour or (seen.named and track.box.named == seen.named))
             and (track.box.covers(seen, slack_m) or seen.covers(track.box, slack_m))
         ]
-        level = [track for track in kin if abs(track.box.top_m - seen.top_m) < SAME_LEVEL_M or seen.height_assumed]
+        level = [
+            track for track in kin if abs(track.box.top_m - seen.top_m) < SAME_LEVEL_M or seen.height_assumed
+        ]
         merged = [t for t in level if t.box.whole and t.missing_s is None and seen.covers(t.box)]
         if len(merged) > 1 and seen.area_m2 > 1.5 * max(track.box.area_m2 for track in merged):
             matches |= {track.id: None for track in merged}  # touching things of one colour
@@ -199,7 +201,9 @@ def _match(
         pairs += [(not seen.whole, _distance_m(track.box, seen), index, track.id) for track in level]
         scrap = not seen.whole or seen.shape == "mat"
         below = [t for t in kin if scrap and t.missing_s is None and seen.top_m < t.box.top_m + SAME_LEVEL_M]
-        if below and (not seen.whole or seen.area_m2 < 0.5 * below[0].box.area_m2 or below[0].box.shape == "tray"):
+        if below and (
+            not seen.whole or seen.area_m2 < 0.5 * below[0].box.area_m2 or below[0].box.shape == "tray"
+        ):
             pairs.append((2, 0.0, index, min(below, key=lambda track: _distance_m(track.box, seen)).id))
     for rank, _, index, id in sorted(pairs):
         if index in left and rank == 2:  # a piece of a thing whose other parts are hidden
@@ -210,7 +214,9 @@ def _match(
     return matches, list(left.values())
 
 
-def _revise(track: _Track, seen: Sighting, camera: str, stamp_s: float, sigma_m: float, slack_m: float) -> None:
+def _revise(
+    track: _Track, seen: Sighting, camera: str, stamp_s: float, sigma_m: float, slack_m: float
+) -> None:
     known = track.box
     if seen.whole and not (seen.by_arm and seen.area_m2 < 0.8 * known.area_m2):
         track.box, track.released_s = _fused(track, seen, camera, stamp_s, sigma_m), None

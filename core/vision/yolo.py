@@ -43,7 +43,9 @@ class Yolo(Detector):
         boxed[top : top + height, left : left + width] = cv2.resize(rgb, (width, height))
         kind = np.float16 if self._input.type == "tensor(float16)" else np.float32
         try:
-            output = self._session.run(None, {self._input.name: boxed.transpose(2, 0, 1)[None].astype(kind) / 255})[0]
+            output = self._session.run(
+                None, {self._input.name: boxed.transpose(2, 0, 1)[None].astype(kind) / 255}
+            )[0]
         except Exception as error:
             raise ConfigError(f"{self._path}: failed to run: {error}") from None
         boxes, scores = self._split(np.asarray(output, float))

@@ -144,19 +144,26 @@ def _object_table(view: View, found: Sequence[Sighting]) -> str:
         block = box.block()
         centre = " ".join(f"{value:6.3f}" for value in block.centre_m)
         size = " × ".join(f"{value * 1000:.0f}" for value in block.size_m)
-        rows.append([str(number), f"{box.colour} {box.label}", centre, size, f"{np.degrees(box.yaw_rad):.0f}°"])
+        rows.append(
+            [str(number), f"{box.colour} {box.label}", centre, size, f"{np.degrees(box.yaw_rad):.0f}°"]
+        )
     origin = "the table under the camera" if view.has_depth else "the tag; heights are assumed, not measured"
     summary = f"The camera is {view.eye_m[2]:.3f} m above the table. Positions are from {origin}."
     return f"{columns(rows) if found else 'No objects.'}\n{summary}"
 
 
 def _detection_table(detections: Sequence[Detection]) -> str:
-    rows = [[d.label, f"{d.confidence:.2f}", " ".join(f"{value:.0f}" for value in d.box_px)] for d in detections]
+    rows = [
+        [d.label, f"{d.confidence:.2f}", " ".join(f"{value:.0f}" for value in d.box_px)] for d in detections
+    ]
     return columns([["object", "score", "left top right bottom (px)"], *rows]) if rows else "No objects."
 
 
 def _draw(
-    rgb: np.ndarray, found: Sequence[Sighting], outlines: Sequence[np.ndarray], detections: Sequence[Detection]
+    rgb: np.ndarray,
+    found: Sequence[Sighting],
+    outlines: Sequence[np.ndarray],
+    detections: Sequence[Detection],
 ) -> np.ndarray:
     image, captions = rgb.copy(), []
     for number, (box, corners_px) in enumerate(zip(found, outlines, strict=True), 1):
