@@ -129,6 +129,16 @@ class Chain:
             return q
         raise self._unreachable(goal, q, tolerance) if status == MISSED else complaint(status, goal)
 
+    def try_ik(
+        self, pose: ArrayLike, seed: np.ndarray, approach: ArrayLike | None, tolerance: float = TOLERANCE
+    ) -> np.ndarray | None:
+        """`ik` for a planner that tries many goals: None for a miss, which is neither relaxed nor measured."""
+        goal = np.array(pose if approach is None else (pose, approach), float, ndmin=2)
+        if goal.shape not in ((4, 4), (2, 3), (1, 3)) or seed.shape != (self._count,):
+            raise ConfigError(f"expected a pose or a position, and a seed of {self._count} joint values")
+        q = empty(self._count)
+        return q if search(self._table, self._postures, goal, seed, tolerance, q) == SOLVED else None
+
     def ik_batch(
         self,
         poses: ArrayLike,

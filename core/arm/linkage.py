@@ -97,7 +97,7 @@ def _table(linkage: Linkage) -> np.ndarray:
     ]
     aligned_from_previous, travel_m = np.eye(4), 0.0
     for row, joint in zip(table, linkage.joints, strict=False):
-        joint_from_aligned, index = _frame_along(joint.axis), variables.index(joint.variable)
+        joint_from_aligned, index = frame_along(joint.axis), variables.index(joint.variable)
         frame = aligned_from_previous @ joint.previous_from_joint @ joint_from_aligned @ _offset(joint)
         row[: layout.LOWER] = (*frame[:3].T.flat, joint.slides, index, joint.multiplier)
         aligned_from_previous = joint_from_aligned.T
@@ -118,7 +118,7 @@ def _in_units(table: np.ndarray, units: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def _frame_along(axis: np.ndarray) -> np.ndarray:
+def frame_along(axis: np.ndarray) -> np.ndarray:
     """A rotation whose z axis is `axis`."""
     x = np.cross(np.eye(3)[np.abs(axis).argmin()], axis)
     x /= np.linalg.norm(x)

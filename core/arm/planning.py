@@ -1,0 +1,124 @@
+"""From the steps of a motion to checked paths, before anything moves."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..errors import GoalFailed
+from ..messages.arm import Held, Step
+from ..messages.perception import Thing
+from .collision import MAX_RAD, Checker
+from .model import ArmModel
+from .reach import fit, inner_chain, line, solve
+from .rrt import connect
+
+BERTH_M = 0.012  # that a free path keeps from things, where its ends do: servos lag, and cameras err
+_OTHER_SEEDS = 4
+
+
+class NoPlan(GoalFailed):
+    """A step is out of reach, or breaks a rule."""
+
+
+class Leg(NamedTuple):
+    step: Step
+    path: np.ndarray  # rows of q: the corners of a free path, or the close points of a straight one
+    checker: Checker
+    finger_travel_m: float
+
+
+def plan(
+    model: ArmModel,
+    q: ArrayLike,
+    width_m: float,
+    steps: Sequence[Step],
+    things: Sequence[Thing],
+    rng: np.random.Generator,
+) -> list[Leg]:
+    """A leg for each step, which the gate will pass and which touches no thing. Raises NoPlan."""
+    start, legs, widths_m = np.array(q, float), [], (width_m, width_m)
+    present = [thing for thing in things if thing.state in ("seen", "hidden")]
+    for number, step in enumerate(steps, 1):
+        if step.held and widths_m[0] != widths_m[1]:
+            widths_m = (min(_thickness_m(step.held), widths_m[1]),) * 2
+        ends_m = widths_m if step.width_m is None else (step.width_m, step.width_m)
+        narrow_m, wide_m = min(widths_m[0], ends_m[0]), max(widths_m[1], ends_m[1])
+        kept = [thing for thing in present if thing.id not in step.ignore]
+        blocks, names = [thing.block for thing in kept], [f"the {t.colour} {t.label}" for t in kept]
+        checker = Checker(model, blocks, narrow_m, step.held, step.contact, to_width_m=wide_m, names=names)
+        try:
+            if ends_m[1] > (most_m := model.spec.gripper.max_width_m) and step.width_m is not None:
+                raise NoPlan(f"the gripper opens to {most_m:g} m, not {step.width_m:g} m")
+            if wide_m > widths_m[1] + 1e-3:
+                before = Checker(model, blocks, widths_m[1], step.held, step.contact)
+                if breach := checker.breach_along(start, before):
+                    raise NoPlan(f"on opening, {breach.text}")
+            path = _path(model, checker, start, step, rng)
+        except NoPlan as failure:
+            raise NoPlan(f"step {number}: {failure}" if len(steps) > 1 else str(failure)) from None
+        legs.append(Leg(step, path, checker, 0.0 if step.width_m is None else wide_m - narrow_m))
+        start, widths_m = path[-1], (0.0, ends_m[1]) if step.grip else ends_m
+    return legs
+
+
+def _thickness_m(held: Held) -> float:
+    return float(np.abs(held.placement.matrix()[0, :3]) @ held.size_m)
+
+
+def _path(
+    model: ArmModel, checker: Checker, start: np.ndarray, step: Step, rng: np.random.Generator
+) -> np.ndarray:
+    if not (step.q_rad or step.xyz_m or step.approach or step.across):
+        return start[None]
+    problem = ""
+    for goal in _goals(model, start, step, rng):
+        if breach := checker.worsening(start, goal) if step.straight else checker.breach(goal):
+            problem = problem or f"at the goal, {breach.text}"
+        elif not step.straight:
+            checker.keep_away(BERTH_M, (start, goal))
+            if (path := connect(checker, start, goal, rng)) is not None:
+                return path
+            direct = checker.breach_along((start, goal))
+            raise NoPlan(f"no free path was found; on the direct one, {direct and direct.text}")
+        elif (path := line(model, start, goal)) is None:
+            problem = problem or "the tool can't follow that line without a joint jumping"
+        elif breach := checker.breach_along(path):
+            problem = problem or f"on the line, {breach.text}"
+        else:
+            return path
+    place = "({:.3f}, {:.3f}, {:.3f})".format(*step.xyz_m) if step.xyz_m else "this place"
+    turned = " with the tool turned that way" if step.approach or step.across else ""
+    raise NoPlan(problem or f"{place} is out of reach{turned}")
+
+
+def _goals(model: ArmModel, start: np.ndarray, step: Step, rng: np.random.Generator) -> Iterator[np.ndarray]:
+    """Postures that meet a step, the best first."""
+    if step.q_rad:
+        if len(step.q_rad) != len(start) or max(map(abs, step.q_rad)) > MAX_RAD:
+            raise NoPlan(f"expected a value in radians for each of {', '.join(model.chain.joint_names)}")
+        yield np.array(step.q_rad)
+        return
+    pose = model.chain.fk(start)
+    xyz_m, approach = step.xyz_m or pose[:3, 3], step.approach or pose[:3, 2]
+    if (
+        step.straight
+        and not step.across
+        and (q := solve(model, xyz_m, approach, pose[:3, 0], start)) is not None
+    ):
+        yield q
+    if (q := solve(model, xyz_m, approach, step.across, start)) is not None:
+        yield q
+        for seed in () if step.straight else inner_chain(model).sample(rng, _OTHER_SEEDS):
+            if (q := solve(model, xyz_m, approach, step.across, seed)) is not None:
+                yield q
+    if not step.approach and (q := solve(model, xyz_m, seed=start)) is not None:
+        pose[:3, 3] = xyz_m
+        for near in (fit(model, start[None], pose[None]), q[None]):
+            if near is not None and not step.across:
+                yield near[0]
+            elif near is not None:
+                tilted = model.chain.fk(near[0])[:3, 2]
+                if (rolled := solve(model, xyz_m, tilted, step.across, near[0])) is not None:
+                    yield rolled
