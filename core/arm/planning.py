@@ -70,7 +70,7 @@ def _thickness_m(held: Held) -> float:
 def _path(
     model: ArmModel, checker: Checker, start: np.ndarray, step: Step, rng: np.random.Generator
 ) -> np.ndarray:
-    if not (step.q_rad or step.xyz_m or step.approach or step.across):
+    if not (step.q_rad or step.home or step.xyz_m or step.approach or step.across):
         return start[None]
     problem = ""
     for goal in _goals(model, start, step, rng):
@@ -95,10 +95,10 @@ def _path(
 
 def _goals(model: ArmModel, start: np.ndarray, step: Step, rng: np.random.Generator) -> Iterator[np.ndarray]:
     """Postures that meet a step, the best first."""
-    if step.q_rad:
-        if len(step.q_rad) != len(start) or max(map(abs, step.q_rad)) > MAX_RAD:
+    if q_rad := model.spec.home_rad if step.home else step.q_rad:
+        if len(q_rad) != len(start) or max(map(abs, q_rad)) > MAX_RAD:
             raise NoPlan(f"expected a value in radians for each of {', '.join(model.chain.joint_names)}")
-        yield np.array(step.q_rad)
+        yield np.array(q_rad)
         return
     pose = model.chain.fk(start)
     xyz_m, approach = step.xyz_m or pose[:3, 3], step.approach or pose[:3, 2]

@@ -46,6 +46,8 @@ class ArmSafety(Config):
     workspace: Workspace
     joint_margin_rad: NonNegative = 0.03
     table_clearance_m: NonNegative = 0.015
+    max_tracking_rad: Annotated[float, Field(ge=0.02, le=1)] = 0.25  # between a setpoint and its joint
+    max_load: Annotated[float, Field(gt=0, le=1)] = 0.9  # a share of a joint's most torque
     keep_out: Annotated[tuple[Block, ...], Field(max_length=64)] = ()
 
 

@@ -11,6 +11,8 @@ from ..space import Block, Placement, Point3, inverse, pose_from
 from .message import Count, Message, Origin, Record
 
 MAX_STEPS = 64
+TICK_S = 0.02  # between two setpoints
+GRIPPING = 0.3  # the least `grip_load` of fingers that hold something
 
 Joints = Annotated[tuple[Real, ...], Field(min_length=1, max_length=16)]
 Width = Annotated[float, Field(ge=0, le=0.5)]
@@ -68,6 +70,7 @@ class Step(Record):
     """One stretch of a motion: to joint values, to a place for the tool, or of the fingers alone."""
 
     q_rad: Joints | None = None
+    home: bool = False  # to the robot file's `home_rad`
     xyz_m: Point3 | None = None
     approach: Point3 | None = None  # the tool's z axis. None: as near to the present one as can be
     across: Point3 | None = None  # its x axis, along which the fingers close. None: any
@@ -82,8 +85,8 @@ class Step(Record):
 
     @model_validator(mode="after")
     def _has_one_goal(self) -> Self:
-        if self.q_rad and (self.xyz_m or self.approach or self.across):
-            raise ValueError("give q_rad or a place for the tool, not both")
+        if sum(map(bool, (self.q_rad, self.home, self.xyz_m or self.approach or self.across))) > 1:
+            raise ValueError("give only one of q_rad, home and a place for the tool")
         if any(axis and math.hypot(*axis) < 1e-6 for axis in (self.approach, self.across)):
             raise ValueError("a direction can't be zero")
         return self
@@ -116,8 +119,8 @@ class Jog(Message):
 
 
 class Teach(Record):
-    name: PoseName
-    action: Literal["set", "append", "forget", "list"] = "set"
+    name: PoseName | None = None  # None: only list them
+    action: Literal["set", "append", "forget"] = "set"
 
 
 class Taught(Record):

@@ -4,7 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..messages.message import Origin
+from ..messages.arm import JointCommand
+from ..messages.message import Message, Origin
 from ..messages.motion import Intervention, Velocity
 from ..messages.topics import CMD_VELOCITY
 from ..robot import BaseSpec
@@ -21,22 +22,32 @@ class Order(NamedTuple):
     fault: Intervention | None = None
 
 
-@dataclass
-class Arbiter:
-    base: BaseSpec
-    command: Velocity | None = None
-    received_s: float = -math.inf
+@dataclass(kw_only=True)
+class Precedence:
     void_before_s: float = -math.inf
     person_until_s: float = -math.inf
 
-    def offer(self, command: Velocity, now_s: float) -> None:
+    def admits(self, command: Velocity | JointCommand, now_s: float) -> bool:
         if (command.stamp_s or now_s) < self.void_before_s:
-            return
+            return False
         if command.origin == "person":
             self.person_until_s = now_s + PERSON_HOLDS_S
-        elif now_s < self.person_until_s:
-            return
-        self.command, self.received_s = command, now_s
+        return command.origin == "person" or now_s >= self.person_until_s
+
+
+def sender_of(command: Message) -> str:
+    return command.sender[0] if command.sender else "an outside client"
+
+
+@dataclass
+class Arbiter(Precedence):
+    base: BaseSpec
+    command: Velocity | None = None
+    received_s: float = -math.inf
+
+    def offer(self, command: Velocity, now_s: float) -> None:
+        if self.admits(command, now_s):
+            self.command, self.received_s = command, now_s
 
     def void(self, now_s: float) -> None:
         """No command from before this moment will run, even one that is still on its way."""
@@ -47,7 +58,7 @@ class Arbiter:
         if command is None:
             return Order()
         twist = Twist(command.linear_mps, command.angular_rps)
-        sender = command.sender[0] if command.sender else "an outside client"
+        sender = sender_of(command)
         age_s = now_s - min(command.stamp_s or self.received_s, self.received_s)
         if age_s > CMD_VELOCITY.stale_s:
             if twist == STILL:

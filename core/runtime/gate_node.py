@@ -1,0 +1,133 @@
+"""What the owners of actuators share: the stored latch, the e-stop, the reset and `safety/status`."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, Protocol
+
+from ..errors import GoalFailed, JobError
+from ..messages import topics
+from ..messages.message import Origin, Record
+from ..messages.motion import EStop, Intervention, Reset, SafetyStatus
+from ..safety import rules
+from ..safety.history import History
+from .node import Node
+from .ports import Output, serve
+
+STATUS_S = 0.175  # a little under a multiple of the owners' periods
+WARN_S = 5.0  # between two log lines of one kind
+STORE_TIMEOUT_S = 3.0
+STORE_RETRY_S = 1.0
+
+
+class Latching(Protocol):
+    latch: Intervention | None
+    latch_known: bool  # whether the stored one has been read
+    commanded_by: Origin | None
+
+    def set_latch(self, latch: Intervention | None, now_s: float) -> None: ...
+
+
+class StoredLatch(Record):
+    version: Literal[1]
+    latch: Intervention | None
+
+
+class GateNode(Node):
+    """Call `keep` last in `start`."""
+
+    safety = Output(topics.SAFETY)
+
+    def keep(self, guard: Latching) -> None:
+        self._guard, self.history = guard, History()
+        self.changes = self.changes_written = 0  # of the latch
+        self.store_error = ""
+        self.reported: tuple[object, ...] = ()
+        self.reported_s = -math.inf
+        self.warned_s: dict[str, float] = {}
+        self.spawn(self._keep_latch_stored())
+
+    def act(self) -> None:
+        """Decide what the motors get, and `report` it. It runs at once when the latch changes."""
+        raise NotImplementedError
+
+    def report(self, intervention: Intervention | None, linear_mps: float, angular_rps: float) -> None:
+        guard, history = self._guard, self.history
+        if history.note(intervention, self.now_s) and intervention:
+            self.warn_rarely(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
+        summary = (intervention and (intervention.rule, intervention.action), guard.latch, guard.commanded_by)
+        due = summary != self.reported or self.now_s - self.reported_s > STATUS_S
+        if due and (guard.latch_known or guard.latch):
+            self.reported, self.reported_s = summary, self.now_s
+            self.safety.publish(
+                SafetyStatus(
+                    linear_mps=linear_mps,
+                    angular_rps=angular_rps,
+                    commanded_by=guard.commanded_by,
+                    intervention=history.current,
+                    latch=guard.latch,
+                    recent_stops=history.stops,
+                )
+            )
+
+    @serve(topics.ESTOP)
+    async def estop(self, request: EStop, progress: Callable[[str], None]) -> None:
+        reason = f": {request.reason}" if request.reason else ""
+        self.change_latch(rules.ESTOP(detail=f"a {request.origin} asked for an e-stop{reason}"))
+        if error := await self._stored():
+            raise GoalFailed(f"the e-stop is in force, but a restart may lose it: storing it failed: {error}")
+
+    @serve(topics.RESET)
+    async def reset(self, request: Reset, progress: Callable[[str], None]) -> None:
+        if request.origin != "person":
+            raise GoalFailed(f"only a person may reset the latch, not a {request.origin}")
+        changes = self.changes
+        if not await self.until(lambda: self._guard.latch_known, STORE_TIMEOUT_S):
+            raise GoalFailed("the stored latch has not been read yet")
+        if self.changes != changes and self._guard.latch:
+            raise GoalFailed("the robot was latched after this reset was asked for")
+        self.change_latch(None)
+        self.info("a person reset the latch")
+        if error := await self._stored():
+            raise GoalFailed(
+                f"the latch is cleared, but a restart may bring it back: storing failed: {error}"
+            )
+
+    def change_latch(self, latch: Intervention | None) -> None:
+        self._guard.set_latch(latch, self.now_s)
+        self.changes += 1
+        self.act()
+
+    async def _keep_latch_stored(self) -> None:
+        """The store's one reader and writer, so writes stay in order whatever becomes of a goal."""
+        try:
+            stored = await self.recall("latch", StoredLatch, durable=True)
+            latch = stored and stored.latch
+        except JobError as error:
+            latch = rules.LATCH_UNREADABLE(detail=str(error))
+        if latch and not self._guard.latch:
+            self._guard.set_latch(latch, self.now_s)
+        self._guard.latch_known = True
+        self.act()
+        while True:
+            retry_s = STORE_RETRY_S if self.store_error else math.inf
+            await self.until(lambda: self.changes != self.changes_written, retry_s)
+            changes = self.changes
+            try:
+                await self.remember("latch", StoredLatch(version=1, latch=self._guard.latch), durable=True)
+                self.store_error = ""
+            except JobError as error:
+                self.store_error = str(error)
+                self.warn_rarely("store", f"the latch's state could not be stored: {error}")
+            self.changes_written = changes
+
+    async def _stored(self) -> str:
+        """Wait until the latch as it is now has been written. Returns what went wrong, or ''."""
+        changes = self.changes
+        if await self.until(lambda: self.changes_written >= changes, STORE_TIMEOUT_S):
+            return self.store_error
+        return f"the disk did not answer in {STORE_TIMEOUT_S:g} s"
+
+    def warn_rarely(self, kind: str, text: str) -> None:
+        if self.now_s - self.warned_s.get(kind, -math.inf) >= WARN_S:
+            self.warned_s[kind] = self.now_s
+            self.warn(text)

@@ -1,0 +1,62 @@
+"""The gate that every setpoint of an arm passes. It alters nothing: a setpoint passes whole, or not at all."""
+
+from typing import NamedTuple
+
+from ..arm.collision import MAX_RAD, Checker
+from ..arm.model import ArmModel
+from ..messages.arm import JointCommand, JointState
+from ..messages.motion import Intervention
+from ..messages.topics import THINGS
+from . import arm_rules as rules
+
+SPEED_ROOM = 1.2  # over the speed that motions are timed for
+FIRST_RAD = 0.03
+
+
+class Setpoint(NamedTuple):
+    q_rad: tuple[float, ...]
+    width_m: float
+
+
+def gate(
+    model: ArmModel,
+    command: JointCommand,
+    holding: Setpoint | None,
+    reading: JointState,
+    allowed_s: float,
+    seen_age_s: float,
+) -> Intervention | None:
+    """Why the arm may not go from the setpoint that it is holding to this one within `allowed_s`, or None."""
+    spec, q, width_m = model.spec, command.q_rad, command.width_m
+    if len(q) != len(spec.home_rad) or not all(abs(value) <= MAX_RAD for value in q):
+        return rules.MALFORMED(detail=f"a setpoint needs {len(spec.home_rad)} values within ±{MAX_RAD:g} rad")
+    if width_m is not None and not 0 <= width_m <= spec.gripper.max_width_m:
+        return rules.MALFORMED(detail=f"the gripper opens from 0 to {spec.gripper.max_width_m:g} m")
+    if seen_age_s > THINGS.stale_s:
+        return rules.PERCEPTION_STALE(seen_age_s, THINGS.stale_s)
+    error_rad, lagging = furthest(model, q, reading.q_rad)
+    if holding is None:
+        return rules.FIRST_TARGET(error_rad, FIRST_RAD, lagging) if error_rad > FIRST_RAD else None
+    step_rad, fastest = furthest(model, q, holding.q_rad)
+    if step_rad > SPEED_ROOM * spec.max_speed_rps * allowed_s + 1e-12:
+        return rules.TOO_FAST(step_rad / max(allowed_s, 1e-3), SPEED_ROOM * spec.max_speed_rps, fastest)
+    if error_rad > spec.safety.max_tracking_rad and error_rad >= furthest(model, holding.q_rad, reading.q_rad)[0]:
+        return rules.TRACKING(error_rad, spec.safety.max_tracking_rad, lagging)
+    return trespass(model, command, holding, reading.width_m)
+
+
+def trespass(model: ArmModel, command: JointCommand, holding: Setpoint, measured_m: float) -> Intervention | None:
+    """The geometric rule that is broken on the way. One that is broken already may only get better."""
+
+    def checker(width_m: float) -> Checker:
+        return Checker(model, (), width_m, command.held, command.contact, pad_m=0.0)
+
+    old_m = min(max(holding.width_m, measured_m), model.spec.gripper.max_width_m)
+    new_m = max(old_m, command.width_m or 0.0)
+    breach = checker(new_m).breach_along((holding.q_rad, command.q_rad), checker(old_m) if new_m > old_m else None)
+    return breach and rules.GEOMETRY[breach.rule](breach.slack, 0.0, breach.text)
+
+
+def furthest(model: ArmModel, these: tuple[float, ...], those: tuple[float, ...]) -> tuple[float, str]:
+    """The largest difference of a joint, and that joint's name."""
+    return max((abs(a - b), name) for a, b, name in zip(these, those, model.chain.joint_names, strict=True))

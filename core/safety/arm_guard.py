@@ -1,0 +1,167 @@
+"""The arm's gate with all that it needs to remember: readings, the setpoint in force, and the latch."""
+
+import math
+from dataclasses import dataclass, field
+
+from ..arm.collision import MAX_RAD
+from ..arm.model import ArmModel
+from ..messages.arm import GRIPPING, JointCommand, JointState
+from ..messages.message import Origin
+from ..messages.motion import Intervention
+from ..messages.topics import CMD_JOINTS, JOINTS
+from . import arm_rules as rules
+from .arm_gate import SPEED_ROOM, Setpoint, furthest, gate, trespass
+from .commands import Precedence, sender_of
+from .rules import STARTING
+
+SAVED_S = 0.1  # of unused time that a setpoint may spend, since messages bunch up
+PAUSE_S = 0.3  # of silence that ends a stream
+OVERLOAD_S = 0.3
+BEYOND_LIMIT_RAD = 0.35  # further than any real end stop
+WRAPPED_RAD = 5.0  # from the setpoint, in one reading
+
+
+@dataclass
+class ArmGuard:
+    """`holding` is what the driver must have. It is None while the motors are off."""
+
+    model: ArmModel
+    latch: Intervention | None = None
+    latch_known: bool = False
+    holding: Setpoint | None = None
+    reading: JointState | None = None  # the last one that could be true
+    read_s: float = -math.inf
+    wrong: Intervention | None = None  # with the newest reading
+    unloaded_s: float = -math.inf
+    powered_s: float = -math.inf
+    seen_s: float = -math.inf  # the capture time of the newest world model
+    halt: Intervention | None = None  # it refuses the rest of the stream in which it arose
+    late: Intervention | None = None
+    command: JointCommand | None = None  # the last that passed, until a stop
+    commanded_by: Origin | None = None
+    offered_s: float = -math.inf
+    passed_s: float = -math.inf
+    spent_s: float = -math.inf  # the time up to which the allowed speed has been used
+    precedence: Precedence = field(default_factory=Precedence)
+
+    def __post_init__(self) -> None:
+        self._variables = self.model.linkage.variables
+
+    def read(self, reading: JointState, now_s: float) -> None:
+        self.wrong = self._wrong_with(reading)
+        if self.wrong:
+            self._stop(self.wrong)
+            return
+        self.reading, self.read_s = reading, min(reading.stamp_s or now_s, now_s)
+        if reading.powered:
+            self.powered_s, self.holding = now_s, self.holding or self._adopted(reading)
+        elif now_s - self.powered_s > PAUSE_S:
+            self.holding = None
+        safety, rest = self.model.spec.safety, (0.0,) * len(reading.loads)
+        load, loaded = furthest(self.model, reading.loads, rest)
+        if load <= safety.max_load or not self.command:
+            self.unloaded_s = now_s
+        if self.command and self.holding:
+            error_rad, lagging = furthest(self.model, self.holding.q_rad, reading.q_rad)
+            if now_s - self.unloaded_s > OVERLOAD_S:
+                self._stop(rules.OVERLOAD(load, safety.max_load, loaded), now_s)
+            elif error_rad > safety.max_tracking_rad and now_s - self.passed_s > CMD_JOINTS.stale_s:
+                self._stop(rules.TRACKING(error_rad, safety.max_tracking_rad, lagging), now_s)
+
+    def offer(self, command: JointCommand, now_s: float) -> None:
+        if not self.precedence.admits(command, now_s):
+            return
+        if (age_s := now_s - (command.stamp_s or now_s)) > CMD_JOINTS.stale_s:
+            cause = f"setpoints from {sender_of(command)} arrive late"
+            self.late, self.offered_s = rules.COMMAND_STALE(age_s, CMD_JOINTS.stale_s, cause), now_s
+            return
+        if now_s - self.offered_s > PAUSE_S or (command.origin == "person" != self.commanded_by):
+            self.halt = None
+        self.late, self.offered_s, self.commanded_by = None, now_s, command.origin
+        if self.halt:
+            self.halt = None if command.last else self.halt
+        elif self.reading and not self._fault(now_s):
+            self._judge(command, self.reading, now_s)
+
+    def set_latch(self, latch: Intervention | None, now_s: float) -> None:
+        self.latch = latch and latch.model_copy(update={"at_s": now_s})
+        self.precedence.void_before_s = now_s
+        self._stop(None)
+
+    def decide(self, now_s: float) -> Intervention | None:
+        """What keeps the arm from moving now."""
+        if now_s - self.offered_s > PAUSE_S:
+            self.halt = self.late = self.commanded_by = None
+        command, age_s = self.command, now_s - self.passed_s
+        if fault := self._fault(now_s) or self.halt or self.late:
+            return fault
+        if command and not command.last and CMD_JOINTS.stale_s < age_s < 2 * PAUSE_S:
+            cause = f"{sender_of(command)} fell silent while moving the arm"
+            return rules.COMMAND_STALE(age_s, CMD_JOINTS.stale_s, cause)
+        return None
+
+    def _judge(self, command: JointCommand, reading: JointState, now_s: float) -> None:
+        spent_s = max(self.spent_s, now_s - SAVED_S)
+        relied_s = now_s if command.seen_s is None else command.seen_s
+        seen_age_s = now_s - max(self.seen_s, relied_s if relied_s <= now_s else -math.inf)
+        if refusal := gate(self.model, command, self.holding, reading, now_s - spent_s, seen_age_s):
+            self._stop(refusal, now_s)
+            return
+        if self.holding is None:  # powering the motors must not move them
+            self.holding, self.powered_s = Setpoint(reading.q_rad, self._width_m(reading.width_m)), now_s
+        else:
+            step_rad, _ = furthest(self.model, command.q_rad, self.holding.q_rad)
+            self.spent_s = spent_s + step_rad / (SPEED_ROOM * self.model.spec.max_speed_rps)
+            width_m = self.holding.width_m if command.width_m is None else command.width_m
+            self.holding = Setpoint(command.q_rad, width_m)
+        self.command, self.passed_s = command, now_s
+
+    def _stop(self, cause: Intervention | None, now_s: float | None = None) -> None:
+        """Hold. Moving fingers stop too, and an arm that pushes against something eases off, once."""
+        command, holding, reading = self.command, self.holding, self.reading
+        self.halt, self.command = cause, None
+        self.offered_s = self.offered_s if now_s is None else now_s
+        if not (command and holding and reading):
+            return
+        if reading.grip_load < GRIPPING and abs(reading.width_m - holding.width_m) > 0.003:
+            self.holding = holding = holding._replace(width_m=self._width_m(reading.width_m))
+        if cause and cause.rule in (rules.TRACKING.name, rules.OVERLOAD.name):
+            eased = command.model_copy(update={"q_rad": reading.q_rad, "width_m": None})
+            near = furthest(self.model, reading.q_rad, holding.q_rad)[0] < 2 * self.model.spec.safety.max_tracking_rad
+            if near and not trespass(self.model, eased, holding, reading.width_m):
+                self.holding = holding._replace(q_rad=reading.q_rad)
+
+    def _fault(self, now_s: float) -> Intervention | None:
+        if self.latch or not self.latch_known:
+            return self.latch or STARTING()
+        if self.wrong or not self.reading:
+            return self.wrong or rules.JOINTS_MISSING()
+        age_s = now_s - self.read_s
+        return rules.JOINTS_STALE(age_s, JOINTS.stale_s) if age_s > JOINTS.stale_s else None
+
+    def _wrong_with(self, reading: JointState) -> Intervention | None:
+        variables = self._variables
+        if not len(reading.q_rad) == len(reading.loads) == len(variables):
+            return rules.JOINTS_WRONG(detail=f"they are not of {len(variables)} joints")
+        for value, joint in zip(reading.q_rad, variables, strict=True):
+            beyond_rad = max(joint.lower - value, value - joint.upper, abs(value) - MAX_RAD + 1)
+            if beyond_rad > BEYOND_LIMIT_RAD:
+                return rules.JOINTS_WRONG(beyond_rad, BEYOND_LIMIT_RAD, f"{joint.name} is beyond its travel")
+        if self.holding and reading.powered:
+            error_rad, name = furthest(self.model, reading.q_rad, self.holding.q_rad)
+            if error_rad > WRAPPED_RAD:
+                return rules.JOINTS_WRONG(error_rad, WRAPPED_RAD, f"{name} has jumped by a turn")
+        return None
+
+    def _adopted(self, reading: JointState) -> Setpoint:
+        """What the servos hold. Taking the measured pose instead would add their sag, and loosen a grip."""
+        q, width_m = reading.target_rad or (), reading.target_width_m
+        known = len(q) == len(reading.q_rad)
+        if not known or furthest(self.model, q, reading.q_rad)[0] > self.model.spec.safety.max_tracking_rad:
+            q = reading.q_rad
+        if width_m is None:
+            width_m = 0.0 if reading.grip_load >= GRIPPING else reading.width_m
+        return Setpoint(q, self._width_m(width_m))
+
+    def _width_m(self, width_m: float) -> float:
+        return min(max(width_m, 0.0), self.model.spec.gripper.max_width_m)
