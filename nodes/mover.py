@@ -46,7 +46,7 @@ class Mover(Node):
         inner_chain(setup.arm)
 
     def start(self) -> None:
-        self.turn, self.jogging = 0, False
+        self.turn, self.jogging, self.jog_failure = 0, False, ""
         self.origin: Origin | None = None  # of whoever has the turn
         self.stream: Stream | None = None
         self.recent: list[JointState] = []
@@ -84,7 +84,7 @@ class Mover(Node):
     async def jog(self, wish: Jog) -> None:
         if self.jogging or not wish.speed or not self.wish.fresh:
             return
-        self.jogging, turn = True, None
+        self.jogging, self.jog_failure, turn = True, "", None
 
         def released() -> bool:
             now = self.wish.fresh
@@ -96,11 +96,21 @@ class Mover(Node):
             if not released():
                 await self._send(turn, *self._plan_jog(wish), None, released)
         except GoalFailed as failure:
-            self.warn(f"can't jog: {failure}")
+            self.jog_failure = f"can't jog: {failure}"
+            self.warn(self.jog_failure)
         self._end_turn(turn)
         while not await self.until(released, topics.CMD_JOG.stale_s):  # so a stop lasts until it is let go
             pass
         self.jogging = False
+
+    @serve(topics.END_JOG)
+    async def end_jog(self, request: Done, progress: Callable[[str], None]) -> Moved:
+        """Where the last jog left the arm, or why it failed."""
+        await self.until(lambda: not self.jogging and not self.stream, PATIENCE_S)
+        if self.jog_failure:
+            raise GoalFailed(self.jog_failure)
+        await self.until(self._still, SETTLE_S)
+        return await self.measure(request, progress)
 
     def _take_turn(self, origin: Origin) -> int:
         if self.origin == "person" != origin:
@@ -121,7 +131,9 @@ class Mover(Node):
 
         met = await self.until(lambda: turn != self.turn or latch() or condition(), timeout_s)
         if turn != self.turn:
-            raise GoalInterrupted("a person took over" if self.origin == "person" else "replaced by a newer goal")
+            raise GoalInterrupted(
+                "a person took over" if self.origin == "person" else "replaced by a newer goal"
+            )
         if refusal := latch():
             raise GoalFailed(refusal)
         return met
@@ -198,12 +210,13 @@ class Mover(Node):
         if (miss_m := trim.miss_m(model, self.goal, self.recent[-1].q_rad)) > ARRIVED_M:
             raise GoalFailed(f"the arm did not arrive: the tool stays {miss_m * 1000:.0f} mm from its goal")
 
-    async def _settle(self, turn: int) -> None:
-        def still() -> bool:
-            old, new = self.recent[0], self.recent[-1]
-            return old.target_rad == new.target_rad and furthest(self.arm_model, old.q_rad, new.q_rad)[0] < STILL_RAD
+    def _still(self) -> bool:
+        if not self.recent or (old := self.recent[0]).target_rad != (new := self.recent[-1]).target_rad:
+            return False
+        return furthest(self.arm_model, old.q_rad, new.q_rad)[0] < STILL_RAD
 
-        await self._wait(turn, still, SETTLE_S)
+    async def _settle(self, turn: int) -> None:
+        await self._wait(turn, self._still, SETTLE_S)
         await self._readings()
 
     async def _await_fingers(self, turn: int, width_m: float) -> None:
@@ -263,5 +276,13 @@ class Mover(Node):
         state = self.recent[-1]
         across, _, approach, xyz_m = self.arm_model.chain.fk(state.q_rad)[:3].T.tolist()
         gripping = state.grip_load >= GRIPPING and state.width_m > WIDTH_M
-        hand = {"width_m": state.width_m, "grip_load": state.grip_load, "gripping": gripping}
-        return Moved(q_rad=state.q_rad, xyz_m=xyz_m, approach=approach, across=across, **hand)
+        return Moved(
+            q_rad=state.q_rad,
+            xyz_m=xyz_m,
+            approach=approach,
+            across=across,
+            width_m=state.width_m,
+            max_width_m=self.arm_model.spec.gripper.max_width_m,
+            grip_load=state.grip_load,
+            gripping=gripping,
+        )

@@ -59,7 +59,9 @@ def along(spec: ArmSpec, path: np.ndarray, speed: float) -> np.ndarray:
         q = np.vstack([_between(path, distances, np.array(gone)), path[-1]])
         if len(path) == 2 or (excess := _excess(spec, np.vstack([q[0], q, q[-1]]))) <= 1:
             return q
-        ticks = math.ceil(ticks * min(excess * 1.02, 2))  # a bend in the path adds to the profile's own demands
+        ticks = math.ceil(
+            ticks * min(excess * 1.02, 2)
+        )  # a bend in the path adds to the profile's own demands
 
 
 def braking(spec: ArmSpec, q: np.ndarray, row: int) -> np.ndarray:
@@ -103,7 +105,9 @@ def _joined(
         joined[: ticks + 1] += q[-ticks - 1 :] - q[-1]
         corner = joined[: ticks + 1]
         gentle = _excess(spec, np.vstack([q[-ticks - 4 : -ticks - 1], joined[: ticks + 4]])) <= 1
-        if gentle and not any(leg.checker.breach(corner[0]) or leg.checker.breach_along(corner) for leg in legs):
+        if gentle and not any(
+            leg.checker.breach(corner[0]) or leg.checker.breach_along(corner) for leg in legs
+        ):
             return ticks, joined
         ticks = ticks * 3 // 4
     return 0, piece

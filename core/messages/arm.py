@@ -18,6 +18,7 @@ Joints = Annotated[tuple[Real, ...], Field(min_length=1, max_length=16)]
 Width = Annotated[float, Field(ge=0, le=0.5)]
 Side = Annotated[float, Field(gt=0, le=0.5)]
 Share = Annotated[float, Field(ge=0.02, le=1)]
+Axis = Literal["x", "y", "z", "roll", "grip"] | Annotated[int, Field(ge=0, lt=16)]  # a number: that joint
 PoseName = Annotated[str, Field(min_length=1, max_length=100)]
 
 
@@ -106,6 +107,7 @@ class Moved(Record):
     approach: Point3
     across: Point3
     width_m: Real
+    max_width_m: Real
     grip_load: Real
     gripping: bool  # the fingers are stalled on something
 
@@ -113,7 +115,7 @@ class Moved(Record):
 class Jog(Message):
     """Move along one axis for as long as these keep coming, at 10 Hz or more."""
 
-    axis: Literal["x", "y", "z", "roll", "grip"] | Annotated[int, Field(ge=0, lt=16)]  # a number: that joint
+    axis: Axis
     speed: Annotated[float, Field(ge=-1, le=1)]  # a share of the jogging speed; 0 stops
     origin: Origin = "program"
 

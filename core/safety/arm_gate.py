@@ -40,12 +40,17 @@ def gate(
     step_rad, fastest = furthest(model, q, holding.q_rad)
     if step_rad > SPEED_ROOM * spec.max_speed_rps * allowed_s + 1e-12:
         return rules.TOO_FAST(step_rad / max(allowed_s, 1e-3), SPEED_ROOM * spec.max_speed_rps, fastest)
-    if error_rad > spec.safety.max_tracking_rad and error_rad >= furthest(model, holding.q_rad, reading.q_rad)[0]:
+    if (
+        error_rad > spec.safety.max_tracking_rad
+        and error_rad >= furthest(model, holding.q_rad, reading.q_rad)[0]
+    ):
         return rules.TRACKING(error_rad, spec.safety.max_tracking_rad, lagging)
     return trespass(model, command, holding, reading.width_m)
 
 
-def trespass(model: ArmModel, command: JointCommand, holding: Setpoint, measured_m: float) -> Intervention | None:
+def trespass(
+    model: ArmModel, command: JointCommand, holding: Setpoint, measured_m: float
+) -> Intervention | None:
     """The geometric rule that is broken on the way. One that is broken already may only get better."""
 
     def checker(width_m: float) -> Checker:
@@ -53,7 +58,9 @@ def trespass(model: ArmModel, command: JointCommand, holding: Setpoint, measured
 
     old_m = min(max(holding.width_m, measured_m), model.spec.gripper.max_width_m)
     new_m = max(old_m, command.width_m or 0.0)
-    breach = checker(new_m).breach_along((holding.q_rad, command.q_rad), checker(old_m) if new_m > old_m else None)
+    breach = checker(new_m).breach_along(
+        (holding.q_rad, command.q_rad), checker(old_m) if new_m > old_m else None
+    )
     return breach and rules.GEOMETRY[breach.rule](breach.slack, 0.0, breach.text)
 
 

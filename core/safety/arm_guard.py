@@ -127,7 +127,10 @@ class ArmGuard:
             self.holding = holding = holding._replace(width_m=self._width_m(reading.width_m))
         if cause and cause.rule in (rules.TRACKING.name, rules.OVERLOAD.name):
             eased = command.model_copy(update={"q_rad": reading.q_rad, "width_m": None})
-            near = furthest(self.model, reading.q_rad, holding.q_rad)[0] < 2 * self.model.spec.safety.max_tracking_rad
+            near = (
+                furthest(self.model, reading.q_rad, holding.q_rad)[0]
+                < 2 * self.model.spec.safety.max_tracking_rad
+            )
             if near and not trespass(self.model, eased, holding, reading.width_m):
                 self.holding = holding._replace(q_rad=reading.q_rad)
 

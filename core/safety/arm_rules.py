@@ -15,10 +15,18 @@ JOINTS_WRONG = Rule(
     "rad",
     "check the encoder's zero and its wrap point, and that the URDF is this arm's",
 )
-COMMAND_STALE = Rule("command_stale", "stop", "{}", "s", "send setpoints at 50 Hz, and mark the final one `last`")
-MALFORMED = Rule("command_range", "stop", "{}", "", "send a value for each joint, and a width that the gripper has")
+COMMAND_STALE = Rule(
+    "command_stale", "stop", "{}", "s", "send setpoints at 50 Hz, and mark the final one `last`"
+)
+MALFORMED = Rule(
+    "command_range", "stop", "{}", "", "send a value for each joint, and a width that the gripper has"
+)
 FIRST_TARGET = Rule(
-    "first_target", "stop", "the first setpoint of {} is far from where it is", "rad", "start from the measured pose"
+    "first_target",
+    "stop",
+    "the first setpoint of {} is far from where it is",
+    "rad",
+    "start from the measured pose",
 )
 TOO_FAST = Rule("speed", "stop", "{} was asked to move too fast", "rad/s", "keep within `arm.max_speed_rps`")
 TRACKING = Rule("tracking", "stop", "{} does not follow its setpoint", "rad", _CLEAR)

@@ -6,7 +6,12 @@ from ..messages.motion import Intervention
 from . import arm_rules, rules
 
 MAX_STOPS = 8
-WAITING = (rules.STARTING.name, rules.LIDAR_MISSING.name, rules.WHEELS_MISSING.name, arm_rules.JOINTS_MISSING.name)
+WAITING = (
+    rules.STARTING.name,
+    rules.LIDAR_MISSING.name,
+    rules.WHEELS_MISSING.name,
+    arm_rules.JOINTS_MISSING.name,
+)
 
 
 @dataclass

@@ -3,4 +3,5 @@
 from . import base as base  # registers the built-in skills
 from . import errands as errands
 from . import mapping as mapping
+from . import motion as motion
 from . import sight as sight

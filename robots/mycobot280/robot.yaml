@@ -19,3 +19,6 @@ nodes:
     params: {lag_s: 0.05, full_torque_rad: 0.06, backlash_rad: 0.008}
   overhead: arm_camera
   perception:
+  arm:
+  mover:
+  teacher:

@@ -20,3 +20,6 @@ nodes:
     params: {lag_s: 0.06, full_torque_rad: 0.24, backlash_rad: 0.003, gravity_share: 0.9, density_kgpm3: 1200}
   overhead: arm_camera
   perception:
+  arm:
+  mover:
+  teacher:

@@ -19,3 +19,6 @@ nodes:
     params: {lag_s: 0.04, full_torque_rad: 0.08, backlash_rad: 0.017}
   overhead: arm_camera
   perception:
+  arm:
+  mover:
+  teacher:

@@ -1,0 +1,124 @@
+"""The skills that move an arm. Positions are the fingertips', in the arm's base frame."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..messages import topics
+from ..messages.arm import Axis, Jog, Joints, Move, Moved, PoseName, Replay, Share, Step, Taught, Teach, Width
+from ..messages.goal import Done
+from ..space import Point3
+from .registry import Operator, skill
+
+Offset = Annotated[float, Field(ge=-10, le=10)]
+DOWN = (0.0, 0.0, -1.0)
+
+
+async def _step(robot: Operator, **fields: Any) -> Moved:
+    return await robot.call(topics.MOVE, Move(steps=(Step(**fields),), origin=robot.origin), robot.progress)
+
+
+@skill
+async def joints(robot: Operator) -> Moved:
+    """The arm's joint values, where its tool is, and whether it grips something."""
+    return await robot.call(topics.MEASURE_ARM, Done())
+
+
+@skill
+async def move(
+    robot: Operator, xyz_m: Point3, down: bool = True, straight: bool = False, speed: Share = 1.0
+) -> Moved:
+    """Move the fingertips to [x, y, z], round what is in the way. Without `down` the tool may tilt."""
+    approach = DOWN if down else None
+    return await _step(robot, xyz_m=xyz_m, approach=approach, straight=straight, speed=speed, precise=True)
+
+
+@skill
+async def move_by(robot: Operator, offset_m: tuple[Offset, Offset, Offset], speed: Share = 1.0) -> Moved:
+    """Move the fingertips by [x, y, z] on a straight line."""
+    xyz_m = tuple(map(sum, zip((await joints(robot)).xyz_m, offset_m, strict=True)))
+    return await _step(robot, xyz_m=xyz_m, straight=True, speed=speed, precise=True)
+
+
+@skill
+async def move_joints(robot: Operator, q_rad: Joints, speed: Share = 1.0) -> Moved:
+    """Move to joint values, round what is in the way."""
+    return await _step(robot, q_rad=q_rad, speed=speed, precise=True)
+
+
+@skill
+async def turn(
+    robot: Operator, angle_rad: Annotated[float, Field(ge=-math.pi, le=math.pi)], speed: Share = 1.0
+) -> Moved:
+    """Turn the hand about its own axis, anticlockwise as seen from the wrist."""
+    now = await joints(robot)
+    (a, b, c), (x, y, z) = now.approach, now.across
+    left = (y * c - z * b, z * a - x * c, x * b - y * a)
+    across = [
+        math.cos(angle_rad) * u + math.sin(angle_rad) * v for u, v in zip(now.across, left, strict=True)
+    ]
+    return await _step(robot, across=across, speed=speed, precise=True)
+
+
+@skill
+async def open(robot: Operator, width_m: Width | None = None) -> Moved:
+    """Open the gripper, by default fully."""
+    return await _step(robot, width_m=(await joints(robot)).max_width_m if width_m is None else width_m)
+
+
+@skill
+async def close(robot: Operator) -> Moved:
+    """Close the gripper until it stalls, and keep the grip."""
+    return await _step(robot, grip=True)
+
+
+@skill
+async def home(robot: Operator, speed: Share = 1.0) -> Moved:
+    """Move to the robot file's home pose, clear of the cameras' view."""
+    return await _step(robot, home=True, speed=speed)
+
+
+@skill
+async def jog(
+    robot: Operator,
+    axis: Axis,
+    speed: Annotated[float, Field(ge=-1, le=1)] = 0.5,
+    duration_s: Annotated[float, Field(gt=0, le=60)] = 0.5,
+) -> Moved:
+    """Move slowly along x, y, z, roll, grip, or a joint's number from 0. It ends early at a limit."""
+    await joints(robot)  # the mover is then known to listen
+    end_s = robot.now_s + duration_s
+    try:
+        while robot.now_s < end_s - 1e-6:
+            robot.publish(topics.CMD_JOG, Jog(axis=axis, speed=speed, origin=robot.origin))
+            await robot.sleep(min(0.05, end_s - robot.now_s))
+    finally:
+        robot.publish(topics.CMD_JOG, Jog(axis=axis, speed=0, origin=robot.origin))
+    return await robot.call(topics.END_JOG, Done())
+
+
+@skill
+async def teach(robot: Operator, name: PoseName, append: bool = False) -> Taught:
+    """Keep the arm's present pose under a name. Appending makes a sequence, the gripper included."""
+    return await robot.call(topics.TEACH, Teach(name=name, action="append" if append else "set"))
+
+
+@skill
+async def replay(robot: Operator, name: PoseName, speed: Share = 1.0) -> Moved:
+    """Move to a taught pose, or through a taught sequence."""
+    return await robot.call(
+        topics.REPLAY, Replay(name=name, speed=speed, origin=robot.origin), robot.progress
+    )
+
+
+@skill
+async def forget(robot: Operator, name: PoseName) -> Taught:
+    """Delete a taught pose or sequence."""
+    return await robot.call(topics.TEACH, Teach(name=name, action="forget"))
+
+
+@skill
+async def taught(robot: Operator) -> Taught:
+    """The taught names, and how many poses each has."""
+    return await robot.call(topics.TEACH, Teach())
