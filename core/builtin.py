@@ -10,6 +10,8 @@ Kind = Literal["robot", "world", "scenario"]
 # A name becomes part of Zenoh keys, socket paths and file names.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
 
+ARM_TASK = "arm-"  # the scenario `arm-TASK` is also known as ROBOT-TASK, for each built-in arm
+
 _PACKAGE = Path(__file__).resolve().parent.parent
 
 
@@ -17,7 +19,10 @@ def builtin_files(kind: Kind) -> dict[str, Path]:
     if kind == "robot":
         return {file.parent.name: file for file in _PACKAGE.glob("robots/*/robot.yaml")}
     folder = _PACKAGE / ("worlds" if kind == "world" else "worlds/scenarios")
-    return {file.stem: file for file in folder.glob("*.yaml")}
+    files = {file.stem: file for file in folder.glob("*.yaml")}
+    arms = [urdf.parent.name for urdf in _PACKAGE.glob("robots/*/arm.urdf")]
+    tasks = {name.removeprefix(ARM_TASK): file for name, file in files.items() if name.startswith(ARM_TASK)}
+    return files | {f"{arm}-{task}": file for arm in arms for task, file in tasks.items()}
 
 
 def locate(kind: Kind, name_or_path: str | Path, relative_to: Path = Path()) -> Path:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 from .config import Config
 from .errors import unknown_name
 from .geometry import Pose2
+from .space import pose_from
 
 MAX_ITEMS = 64
 WALL_M = 0.003  # of a tray's sides and floor
@@ -65,6 +66,10 @@ class Item(Config):
     @property
     def fixed(self) -> bool:
         return self.shape in ("tray", "mat")
+
+    def resting_pose(self, table_z_m: float) -> np.ndarray:
+        x_m, y_m, yaw_rad = self.pose or (0, 0, 0)
+        return pose_from((x_m, y_m, table_z_m + self.above_m + self.size_m[2] / 2), (0, 0, yaw_rad))
 
     def parts(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """The middle and the half sizes of each solid piece."""

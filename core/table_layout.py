@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
@@ -16,9 +17,11 @@ HEIGHTS_M = (0.01, 0.06)  # of the tool: at a grasp, and above it
 SPARE_RAD = 0.05  # beyond the gate's joint margin
 BASE_ROOM_M = 0.06  # between an item and the arm's first two links
 VIEW = (0.48, 0.36)  # tangents of the half angles that a usual camera takes in, less a border
+USED_SHARE = 0.5  # of the sides of a tray or a mat: the middle part, which the arm must reach
 GAPS_M = (0.025, 0.05)
 BESIDE_SHARE = 0.4  # of the items, which go next to an earlier one
-TRIES, LAYOUTS = 400, 20
+TRIES, LAYOUTS = 600, 60
+CELL_M = 0.01
 
 _CORNERS = np.array(((1, 1), (-1, 1), (-1, -1), (1, -1))) / 2
 
@@ -31,7 +34,8 @@ def lay_out(
     waiting = sorted((item for item in items if item.pose is None), key=lambda item: -_radius_m(item))
     if not waiting:
         return items
-    area, item = _Area(arm, cameras), waiting[0]
+    camera = min(cameras.values(), key=lambda camera: camera.on, default=None)  # a fixed one, if there is one
+    area, item = _area(arm, camera and camera.model_dump_json()), waiting[0]
     for _ in range(LAYOUTS):
         placed = {item.name: item for item in items if item.pose is not None}
         for item in waiting:
@@ -46,95 +50,99 @@ def lay_out(
     )
 
 
-def footprint_m(item: Item, grown_m: float = 0.0) -> np.ndarray:
-    """The corners of an item that has a pose."""
-    x_m, y_m, yaw_rad = item.pose or (0, 0, 0)
-    sine, cosine = math.sin(yaw_rad), math.cos(yaw_rad)
-    return _CORNERS * np.add(item.size_m[:2], 2 * grown_m) @ ((cosine, sine), (-sine, cosine)) + (x_m, y_m)
-
-
 class _Area:
-    def __init__(self, arm: ArmModel, cameras: dict[str, ArmCameraSpec]) -> None:
-        self.arm, frames = arm, arm.frames(arm.spec.home_rad)
-        workspace = arm.spec.safety.workspace
+    """The part of the table that can be used. It learns the arm's reach cell by cell, as it is asked."""
+
+    def __init__(self, arm: ArmModel, camera: ArmCameraSpec | None) -> None:
+        self._arm, frames = arm, arm.frames(arm.spec.home_rad)
+        workspace, gripper = arm.spec.safety.workspace, arm.spec.gripper
         self.low_m, self.high_m = np.add(workspace.low_m[:2], 0.02), np.subtract(workspace.high_m[:2], 0.02)
-        self.views = [
-            (frames[-1] if camera.on == "tool" else frames[0]) @ camera.mount_from_optical()
-            for camera in sorted(cameras.values(), key=lambda camera: camera.on)[:1]
-        ]
-        gripper = arm.spec.gripper
+        self._view = camera and frames[-1 if camera.on == "tool" else 0] @ camera.mount_from_optical()
         fingers = [-1, 0, 0, -gripper.finger_length_m, 0, 0, 0, gripper.max_width_m / 2]
-        self.beads = np.concatenate([_beads(capsule, frames) for capsule in (*arm.capsules, fingers)])
-        self.base = np.concatenate([_beads(each, frames) for each in arm.capsules if each[FRAME] <= 1])
+        self._beads = np.concatenate([_beads(capsule, frames) for capsule in (*arm.capsules, fingers)])
+        self._base = np.concatenate([_beads(each, frames) for each in arm.capsules if each[FRAME] <= 1])
+        self._reached: dict[tuple[int, int], bool] = {}
 
-    def holds(self, item: Item) -> bool:
-        corners_m = footprint_m(item, item.room_m)
-        used_m = footprint_m(item, item.room_m - 0.3 * min(item.size_m[:2])) if item.fixed else corners_m
-        return bool(
-            (self.low_m < corners_m).all()
-            and (corners_m < self.high_m).all()
-            and self._sees(np.column_stack((corners_m, np.full(4, self.arm.spec.table_z_m + item.size_m[2]))))
-            and self._is_clear(np.vstack((corners_m, (corners_m + np.roll(corners_m, 1, axis=0)) / 2)))
-            and all(self._reaches(corner_m) for corner_m in used_m)
-        )
+    def admits(self, corners_m: np.ndarray, height_m: float) -> np.ndarray:
+        """For each footprint: is it in the workspace and in view, and clear of the base and of keep-outs?"""
+        points_m = np.concatenate((corners_m, (corners_m + np.roll(corners_m, 1, axis=1)) / 2), axis=1)
+        good = ((self.low_m < points_m) & (points_m < self.high_m)).all(axis=2)
+        from_base_m = np.linalg.norm(points_m[:, :, None] - self._base[:, :2], axis=3) - self._base[:, 3]
+        good &= from_base_m.min(axis=2) > BASE_ROOM_M
+        if self._view is not None:
+            good &= self._sees(
+                inverse(self._view), np.insert(points_m, 2, self._arm.spec.table_z_m + height_m, 2)
+            )
+        admitted = good.all(axis=1)
+        for box in self._arm.spec.safety.keep_out:
+            fenced_m = _corners_m(np.array((*box.centre_m[:2], box.yaw_rad)), box.size_m)
+            admitted &= _gaps_m(corners_m, fenced_m) > BASE_ROOM_M
+        return admitted
 
-    def _sees(self, points_m: np.ndarray) -> bool:
+    def reaches(self, cell: tuple[int, int]) -> bool:
+        if cell not in self._reached:
+            spec, chain = self._arm.spec, self._arm.chain
+            goals_m = [(cell[0] * CELL_M, cell[1] * CELL_M, spec.table_z_m + up_m) for up_m in HEIGHTS_M]
+            q = chain.ik_batch(goals_m, spec.home_rad, approach=(0, 0, -1), tolerance=1e-3).q
+            margin_rad = spec.safety.joint_margin_rad + SPARE_RAD
+            self._reached[cell] = bool(
+                ((chain.lower + margin_rad < q) & (q < chain.upper - margin_rad)).all()
+            )
+        return self._reached[cell]
+
+    def _sees(self, optical_from_base: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """Within the image, and not behind the arm at home."""
-        for base_from_optical in self.views:
-            optical_from_base = inverse(base_from_optical)
-            seen_m, beads_m = apply(optical_from_base, points_m), apply(optical_from_base, self.beads[:, :3])
-            if (np.abs(seen_m[:, :2]) > seen_m[:, 2:] * VIEW).any():
-                return False
-            rays = seen_m / np.linalg.norm(seen_m, axis=1, keepdims=True)
-            along_m = np.maximum(rays @ beads_m.T, 0)
-            if (np.square(beads_m).sum(axis=1) - along_m**2 < (self.beads[:, 3] + 0.01) ** 2).any():
-                return False
-        return True
+        seen_m, beads_m = apply(optical_from_base, points_m), apply(optical_from_base, self._beads[:, :3])
+        along_m = np.maximum(seen_m / np.linalg.norm(seen_m, axis=2, keepdims=True) @ beads_m.T, 0)
+        hidden = np.square(beads_m).sum(axis=1) - along_m**2 < (self._beads[:, 3] + 0.01) ** 2
+        return (np.abs(seen_m[..., :2]) < seen_m[..., 2:] * VIEW).all(axis=2) & ~hidden.any(axis=2)
 
-    def _is_clear(self, points_m: np.ndarray) -> bool:
-        from_base_m = np.linalg.norm(points_m[:, None] - self.base[:, :2], axis=2) - self.base[:, 3]
-        return from_base_m.min() > BASE_ROOM_M and all(
-            np.linalg.norm(points_m - box.centre_m[:2], axis=1).min() > math.hypot(*box.size_m[:2]) / 2 + 0.05
-            for box in self.arm.spec.safety.keep_out
-        )
 
-    def _reaches(self, point_m: np.ndarray) -> bool:
-        spec, chain = self.arm.spec, self.arm.chain
-        goals_m = [(*point_m, spec.table_z_m + height_m) for height_m in HEIGHTS_M]
-        q = chain.ik_batch(goals_m, spec.home_rad, approach=(0, 0, -1), tolerance=1e-3).q
-        margin_rad = spec.safety.joint_margin_rad + SPARE_RAD
-        return bool(((chain.lower + margin_rad < q) & (q < chain.upper - margin_rad)).all())
+@lru_cache(maxsize=8)
+def _area(arm: ArmModel, camera_json: str | None) -> _Area:
+    return _Area(arm, ArmCameraSpec.model_validate_json(camera_json) if camera_json else None)
 
 
 def _beads(capsule: np.ndarray | list[float], frames: np.ndarray) -> np.ndarray:
     """Spheres along a capsule: x, y, z and radius."""
     ends_m = apply(frames[int(capsule[FRAME])], np.array((capsule[FROM], capsule[TO])))
-    return np.linspace((*ends_m[0], capsule[RADIUS]), (*ends_m[1], capsule[RADIUS]), 10)
+    return np.linspace((*ends_m[0], capsule[RADIUS]), (*ends_m[1], capsule[RADIUS]), 8)
 
 
 def _find_room(item: Item, others: list[Item], area: _Area, rng: np.random.Generator) -> Item | None:
-    gap_m, beside = rng.uniform(*GAPS_M), bool(others) and rng.random() < BESIDE_SHARE
-    for attempt in range(TRIES):
-        at_m, (yaw_rad, way_rad) = rng.uniform(area.low_m, area.high_m), rng.uniform(-math.pi, math.pi, 2)
-        if beside and attempt < TRIES // 4:
-            other = others[rng.integers(len(others))]
-            apart_m = (_radius_m(item) + _radius_m(other)) * rng.uniform(0.7, 1) + gap_m
-            at_m = footprint_m(other).mean(axis=0) + apart_m * np.array((np.cos(way_rad), np.sin(way_rad)))
-        moved = item.model_copy(update={"pose": Pose2(*np.round((*at_m, yaw_rad), 4).tolist())})
-        if area.holds(moved) and all(
-            _gap_m(moved, other) >= max(gap_m, item.room_m, other.room_m) for other in others
-        ):
-            return moved
+    gap_m, size_m = rng.uniform(*GAPS_M), np.add(item.size_m[:2], 2 * item.room_m)
+    poses = rng.uniform((*area.low_m, -math.pi), (*area.high_m, math.pi), (TRIES, 3))
+    if others and rng.random() < BESIDE_SHARE:
+        other, ways_rad = others[rng.integers(len(others))], rng.uniform(0, math.tau, TRIES // 4)
+        apart_m = (_radius_m(item) + _radius_m(other)) * rng.uniform(0.7, 1, len(ways_rad)) + gap_m
+        shifts_m = (apart_m * (np.cos(ways_rad), np.sin(ways_rad))).T
+        poses[: len(ways_rad), :2] = np.array(other.pose)[:2] + shifts_m
+    poses = poses.round(4)
+    for other in others:
+        gaps_m = _gaps_m(_corners_m(poses, item.size_m), _corners_m(np.array(other.pose), other.size_m))
+        poses = poses[gaps_m >= gap_m + max(item.room_m, other.room_m)]
+    used_m = _corners_m(poses, size_m * (USED_SHARE if item.fixed else 1))
+    corners_m, cells = _corners_m(poses, size_m), np.rint(used_m / CELL_M).astype(int).tolist()
+    for first in range(0, len(poses), 50):
+        for index in first + np.flatnonzero(area.admits(corners_m[first : first + 50], item.size_m[2])):
+            if all(area.reaches((x, y)) for x, y in cells[index]):
+                return item.model_copy(update={"pose": Pose2(*poses[index].tolist())})
     return None
+
+
+def _corners_m(poses: np.ndarray, size_m: np.ndarray | tuple[float, ...]) -> np.ndarray:
+    """Of a rectangle at each x, y and yaw."""
+    (x_m, y_m), sine, cosine = (_CORNERS * size_m[:2]).T, np.sin(poses[..., 2:]), np.cos(poses[..., 2:])
+    return np.stack((cosine * x_m - sine * y_m, sine * x_m + cosine * y_m), axis=-1) + poses[..., None, :2]
 
 
 def _radius_m(item: Item) -> float:
     return math.hypot(*item.size_m[:2]) / 2 + item.room_m
 
 
-def _gap_m(first: Item, second: Item) -> float:
-    """The widest gap along a side's normal, which is never more than the true distance."""
-    ours_m, theirs_m = footprint_m(first), footprint_m(second)
-    sides = np.vstack([corners_m - np.roll(corners_m, 1, axis=0) for corners_m in (ours_m, theirs_m)])
-    normals = sides.T / np.linalg.norm(sides, axis=1)
-    return float(((theirs_m @ normals).min(axis=0) - (ours_m @ normals).max(axis=0)).max())
+def _gaps_m(ours_m: np.ndarray, theirs_m: np.ndarray) -> np.ndarray:
+    """From each of our rectangles to theirs: the widest gap along a side, never more than the distance."""
+    both_m = np.stack((ours_m, np.broadcast_to(theirs_m, ours_m.shape)), axis=1)
+    sides_m = (both_m - np.roll(both_m, 1, axis=2)).reshape(-1, 8, 2)
+    ways = (sides_m / np.linalg.norm(sides_m, axis=2, keepdims=True)).transpose(0, 2, 1)
+    return ((theirs_m @ ways).min(axis=1) - (ours_m @ ways).max(axis=1)).max(axis=1)

@@ -12,7 +12,6 @@ from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
 from ...core.arm.spec import GripperSpec
 from ...core.arm.urdf_file import parse_robot
 from ...core.config import Config
-from ...core.space import pose_from
 from ...core.table import Item
 
 STEP_S = 0.005
@@ -48,11 +47,6 @@ def describe(arm: ArmModel, items: tuple[Item, ...], servos: Servos) -> str:
     for index, item in enumerate(items):
         _add_item(root, world, f"item {index}", item, arm.spec.table_z_m)
     return tostring(root, encoding="unicode")
-
-
-def resting_pose(item: Item, table_z_m: float) -> np.ndarray:
-    x_m, y_m, yaw_rad = item.pose or (0, 0, 0)
-    return pose_from((x_m, y_m, table_z_m + item.above_m + item.size_m[2] / 2), (0, 0, yaw_rad))
 
 
 def _add_links(world: Element, actuators: Element, arm: ArmModel, servos: Servos) -> Element:
@@ -124,7 +118,7 @@ def _add_servo(
 
 def _add_item(root: Element, world: Element, name: str, item: Item, table_z_m: float) -> None:
     body = _add(world, "body", name=name, mocap=str(item.fixed).lower())
-    _placed(body, resting_pose(item, table_z_m))
+    _placed(body, item.resting_pose(table_z_m))
     if item.shape == "mat":
         return
     for middle_m, half_m in item.parts():

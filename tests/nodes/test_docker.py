@@ -11,7 +11,7 @@ from zenrig.core.messages.navigation import GoTo
 from zenrig.core.messages.simulation import SimCarry
 from zenrig.core.world import KeepOut, Landmarks, Obstacle, Tag
 from zenrig.tools.scenarios import faults
-from zenrig.tools.scenarios.file import Fault
+from zenrig.tools.scenarios.faults import Fault
 
 TAG = Pose2(3.95, 1.5, math.pi)
 

@@ -19,6 +19,7 @@ from ..views.pictures import check_picture_path, save_picture
 def run(
     scenario: str,
     *,
+    robot: str | None = None,
     seeds: int = 1,
     first_seed: int = 0,
     record: Path | None = None,
@@ -31,6 +32,8 @@ def run(
     ----------
     scenario
         A scenario file, or a built-in name.
+    robot
+        A built-in name or a robot file, in place of the scenario's own robot.
     seeds
         How many runs, each with the next seed.
     first_seed
@@ -54,7 +57,7 @@ def run(
     chosen = range(first_seed, first_seed + seeds)
     pictures = {seed: _picture_path(picture, seed, seeds) for seed in chosen} if picture else {}
     compile_kernels()
-    loaded, outcomes = load_scenario(scenario), list[Outcome]()
+    loaded, outcomes = load_scenario(scenario, robot), list[Outcome]()
     for seed in chosen:
         recording = record and _unused(record / f"{loaded.name}-seed-{seed}")
         outcome = _run_and_draw(loaded, seed, recording, pictures.get(seed))

@@ -1,63 +1,30 @@
 """The scenario file: the one way to describe a test, a benchmark or an evaluation."""
 
-import math
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, WrapValidator, field_validator, model_validator
+from pydantic import Field, WrapValidator, field_validator
 
-from ...core.builtin import locate
+from ...core.builtin import ARM_TASK, builtin_files, locate
 from ...core.config import Config, Document, Location
 from ...core.errors import ConfigError, unknown_name
-from ...core.geometry import NonNegative, Point2, Pose2, Positive
+from ...core.geometry import ORIGIN, Pose2
 from ...core.robot import Robot, overlay, read_robot
-from ...core.runtime.stack import Stack, assemble, place
+from ...core.runtime.stack import Stack, assemble, check_world_suits, place
 from ...core.skills.registry import Operator, find_skill
-from ...core.world import Obstacle, Site
+from ...core.table import Item, Items
+from ...core.world import Obstacle, Scene, Site, World
 from ...core.world_file import load_world
+from .faults import Fault
+from .success import SHARED_KEYS, TABLE_KEYS, Success
 
 RANDOM = "random"
+FLOOR_KEYS = {"obstacles", "people", "start", "known_start", "map", "known_map"}
 
 Start = Annotated[Pose2, WrapValidator(lambda value, validate: value if value == RANDOM else validate(value))]
-
-
-class Fault(Config):
-    at_s: NonNegative
-    silence: str | None = None  # the node's messages are lost
-    freeze: str | None = None  # it repeats its last messages, with new stamps
-    delay: str | None = None  # its messages come `by_s` late
-    kill: str | None = None  # it dies, and restarts after `for_s`
-    carry: Pose2 | None = None  # the robot is put down here
-    for_s: Positive | None = None  # by default to the end; a killed node restarts at once
-    by_s: Positive = 2.0
-
-    @model_validator(mode="after")
-    def _is_of_one_kind(self) -> Self:
-        if (
-            sum(value is not None for value in (self.silence, self.freeze, self.delay, self.kill, self.carry))
-            != 1
-        ):
-            raise ValueError("a fault needs exactly one of silence, freeze, delay, kill and carry")
-        return self
-
-    @property
-    def node(self) -> str | None:
-        return self.silence or self.freeze or self.delay or self.kill
-
-
-class Success(Config):
-    """What must hold by the simulator's truth, besides that every step succeeds."""
-
-    goal_within_m: Positive = 0.15  # after each go_to
-    goal_within_rad: Positive = 0.2  # if it names a heading
-    dock_within_m: Positive = 0.02
-    dock_within_rad: Positive = math.radians(2)
-    max_contacts: Annotated[int, Field(ge=0)] = 0
-    near: Point2 | None = None  # at the end
-    within_m: Positive = 0.15
-    in_room: str | None = None  # at the end
 
 
 class Settings(Config):
@@ -65,6 +32,7 @@ class Settings(Config):
     robot: str = "rover"
     changes: dict[str, Any] = Field(default_factory=dict)  # laid over the robot's file
     world: str | None = None
+    items: Items | None = None  # on an arm's table, in place of the world's
     obstacles: tuple[Obstacle, ...] = ()  # added to the world's
     people: Annotated[int, Field(ge=0, le=200)] = 0  # more walkers, on routes drawn from the seed
     start: Start | None = None
@@ -72,11 +40,12 @@ class Settings(Config):
     map: str | None = None  # what the robot knows of the world; by default all of it
     known_map: bool = True  # false: it maps as it goes, from nothing or from `map`
     timeout_s: Annotated[float, Field(gt=0, le=1e6)] = 300.0
+    prepare: tuple[dict[str, Any], ...] = ()  # steps that run once; every run begins with what they stored
     steps: Annotated[tuple[dict[str, Any], ...], Field(min_length=1)]
     faults: tuple[Fault, ...] = ()
     success: Success = Success()
 
-    @field_validator("steps", mode="before")
+    @field_validator("steps", "prepare", mode="before")
     @classmethod
     def _expand_bare_names(cls, steps: Any) -> Any:
         return (
@@ -110,38 +79,46 @@ class Step:
         return self.value["target"] if isinstance(self.value, dict) else self.value
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scenario:
     name: str
     settings: Settings
     stack: Stack
     steps: tuple[Step, ...]
+    preparation: tuple[Step, ...] = ()
+    items: tuple[Item, ...] = ()  # before they are laid out
 
 
-def load_scenario(name_or_path: str | Path) -> Scenario:
-    """Check everything that can be checked without running."""
+def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> Scenario:
+    """Check everything that can be checked without running. `other_robot` takes the place of its own."""
     document = Document.read(locate("scenario", name_or_path))
-    settings, folder = document.validate(Settings), document.path.parent
-
-    def at_line(location: Location, action: Callable[[], Any]) -> Any:
-        try:
-            return action()
-        except ConfigError as error:
-            raise document.error(location, str(error)) from None
-
-    robot_file: Document = at_line(("robot",), lambda: read_robot(settings.robot, folder))
+    settings, folder, name = document.validate(Settings), document.path.parent, document.path.stem
+    at_line = partial(_at_line, document)
+    is_task = name.startswith(ARM_TASK) and str(name_or_path) in builtin_files("scenario")
+    if is_task and name_or_path != name:
+        other_robot = other_robot or str(name_or_path).rpartition("-")[0]
+    if other_robot:
+        robot_file = read_robot(other_robot)
+    else:
+        robot_file: Document = at_line(("robot",), lambda: read_robot(settings.robot, folder))
     if settings.changes:
         changed = overlay(robot_file.data, settings.changes)
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
     robot = robot_file.validate(Robot)
     if not robot.simulated:
+        device = "arm" if robot.arm else "base"
         raise document.error(
-            ("robot",), f"a scenario runs in the simulator, but {robot.name}'s base driver is not sim"
+            ("robot",),
+            f"a scenario runs in the simulator, but {robot.name}'s {device} driver is not sim",
         )
-    world_name = settings.world or robot.world
-    if world_name is None:
+    _check_keys_suit(robot, settings, document)
+    if settings.items is not None:
+        world = World(name, Site.unmapped(), Scene(start=ORIGIN, items=settings.items, table=True))
+    elif world_name := settings.world or robot.world:
+        world = at_line(("world",), lambda: load_world(world_name, folder))
+    else:
         raise document.error(("robot",), "neither the scenario nor the robot names a world")
-    world = at_line(("world",), lambda: load_world(world_name, folder))
+    at_line(("world",), lambda: check_world_suits(robot, world))
     obstacles = (*world.scene.obstacles, *settings.obstacles)
     world = replace(world, scene=world.scene.model_copy(update={"obstacles": obstacles}))
     if isinstance(start := settings.start, Pose2):
@@ -152,18 +129,49 @@ def load_scenario(name_or_path: str | Path) -> Scenario:
         world = world.known_as(Site.unmapped(world.site.landmarks.model_copy(update={"tags": ()})))
     stack = assemble(robot_file, world, known_start=settings.known_start, mapping=not settings.known_map)
 
-    steps = []
-    for index, entry in enumerate(settings.steps):
-        if len(entry) != 1:
-            raise document.error(("steps", index), "a step is one `SKILL: ARGUMENTS`; start each with a `-`")
-        steps.append(Step(*next(iter(entry.items()))))
-        at_line(("steps", index), steps[-1].bind)
+    steps, preparation = (_read_steps(document, key, getattr(settings, key)) for key in ("steps", "prepare"))
     for index, fault in enumerate(settings.faults):
-        if fault.carry:
-            at_line(("faults", index), lambda pose=fault.carry: place(world, robot, pose))
-        elif fault.node not in stack.blueprints:
-            raise document.error(("faults", index), unknown_name("node", str(fault.node), stack.blueprints))
-    room, rooms = settings.success.in_room, world.true_site.landmarks.rooms
+        at_line(("faults", index), partial(fault.check, stack))
+    _check_names(settings.success, world, document)
+    name = f"{robot.name}-{name.removeprefix(ARM_TASK)}" if is_task else name
+    return Scenario(name, settings, stack, steps, preparation, world.scene.items)
+
+
+def _at_line(document: Document, location: Location, action: Callable[[], Any]) -> Any:
+    try:
+        return action()
+    except ConfigError as error:
+        raise document.error(location, str(error)) from None
+
+
+def _read_steps(document: Document, key: str, entries: tuple[dict[str, Any], ...]) -> tuple[Step, ...]:
+    steps = []
+    for index, entry in enumerate(entries):
+        if len(entry) != 1:
+            raise document.error((key, index), "a step is one `SKILL: ARGUMENTS`; start each with a `-`")
+        steps.append(Step(*next(iter(entry.items()))))
+        _at_line(document, (key, index), steps[-1].bind)
+    return tuple(steps)
+
+
+def _check_keys_suit(robot: Robot, settings: Settings, document: Document) -> None:
+    judged = settings.success.model_fields_set - SHARED_KEYS
+    misfits = [(key,) for key in settings.model_fields_set & (FLOOR_KEYS if robot.arm else {"items"})]
+    misfits += [("success", key) for key in (judged - TABLE_KEYS if robot.arm else judged & TABLE_KEYS)]
+    if misfits:
+        kinds = ("a base", "an arm") if robot.arm else ("an arm", "a base")
+        at = min(misfits)
+        raise document.error(at, f"`{at[-1]}` is for {kinds[0]}, and {robot.name} is {kinds[1]}")
+    if settings.items is not None and settings.world:
+        raise document.error(("items",), "`items` takes the place of a `world`; give only one of them")
+
+
+def _check_names(success: Success, world: World, document: Document) -> None:
+    room, rooms = success.in_room, world.true_site.landmarks.rooms
     if room is not None and room not in rooms:
         raise document.error(("success", "in_room"), unknown_name("room", room, rooms))
-    return Scenario(document.path.stem, settings, stack, tuple(steps))
+    items = [item.name for item in world.scene.items]
+    for name, ending in success.items.items():
+        for each in (name, ending.on, ending.near):
+            if isinstance(each, str) and each not in items:
+                raise document.error(("success", "items", name), unknown_name("item", each, items))

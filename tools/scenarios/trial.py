@@ -1,36 +1,37 @@
 """One run of a scenario in lock-step, judged by the simulator's truth."""
 
-import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from ...core.errors import GoalFailed
-from ...core.geometry import Pose2, wrap_angle
+from ...core.geometry import Pose2
 from ...core.messages import topics
-from ...core.messages.errands import Docked, RouteResult
 from ...core.messages.motion import SafetyStatus
-from ...core.messages.simulation import SimState
 from ...core.nav.router import fenced_costmap
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.journal import Journal
 from ...core.runtime.lockstep import LockStep, NodeCrashed
 from ...core.runtime.recording import begin_recording
 from ...core.runtime.setup import Setup
-from ...core.runtime.stack import place
+from ...core.runtime.stack import place, with_items_laid_out
 from ...core.skills.registry import Operator
 from ...core.world import Obstacle
 from . import faults
 from .file import RANDOM, Scenario, Step
+from .floor_judge import FloorJudge
 from .layout import random_people, random_pose
+from .success import Success
+from .table_judge import TableJudge
 
 OPERATOR = "scenario.steps"  # no node of a robot can have this name
 SETTLE_S = 3.0
+PREPARE_S = 900.0
 
 
 @dataclass
@@ -45,12 +46,28 @@ class Outcome:
     near_at_s: float | None  # when it first came within reach of `success.near`
     start: Pose2
     goals: list[Any]
+    items: list[dict[str, Any]]  # on an arm's table: where each began and ended
     stops: list[dict[str, Any]]  # the safety gate's last stops
     recording: str | None
 
 
 def run_trial(scenario: Scenario, seed: int, recording: Path | None = None) -> Outcome:
-    return _Trial(scenario, seed, recording).run()
+    trial = _Trial(scenario, seed, recording)
+    if scenario.preparation:
+        trial.failure, stored = _prepare(scenario)
+        trial.storage.values.update(stored)
+    return trial.run()
+
+
+@lru_cache(maxsize=1)
+def _prepare(scenario: Scenario) -> tuple[str, dict[tuple[str, bool], str]]:
+    """Why the preparing steps failed, if they did, and what they stored for good. An arm's table is bare."""
+    changes = {"faults": (), "success": Success(), "timeout_s": PREPARE_S}
+    settings = scenario.settings.model_copy(update=changes)
+    trial = _Trial(replace(scenario, settings=settings, steps=scenario.preparation, items=()), 0, None)
+    outcome = trial.run()
+    durable = {(key, kept): text for (key, kept), text in trial.storage.values.items() if kept}
+    return "" if outcome.success else f"while preparing, {outcome.reason}", durable
 
 
 def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
@@ -61,6 +78,9 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
         allowed = fenced_costmap(world.true_site, setup.robot).grid  # with keep-out zones solid
         return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng, obstacles)
 
+    if setup.robot.arm:
+        world = replace(world, scene=world.scene.model_copy(update={"items": scenario.items}))
+        return with_items_laid_out(replace(setup, world=world, seed=seed)), list(scenario.steps)
     if settings.start == RANDOM:
         world = place(world, setup.robot, draw(world.scene.obstacles))
     standing = [obstacle for obstacle in world.scene.obstacles if len(obstacle.route) == 1]
@@ -88,14 +108,13 @@ class _Trial:
         self._runner = LockStep(
             self._setup, {**scenario.stack.blueprints, OPERATOR: operator}, self._open_journal
         )
-        self._truth = SimState(
-            pose=self._setup.world.scene.start, linear_mps=0, angular_rps=0, wheel_angles_rad=(0, 0)
+        self.storage = self._runner.storage
+        self._judge = (TableJudge if self._setup.robot.arm else FloorJudge)(
+            self._runner, self._settings.success
         )
         self._safety: SafetyStatus | None = None
-        self._near_at_s: float | None = None
         self._doing = ""
-        self._failure = ""
-        self._runner.watch(topics.SIM_STATE, self._observe)
+        self.failure = ""
         self._runner.watch(topics.SAFETY, lambda status: setattr(self, "_safety", status))
         for fault in self._settings.faults:
             faults.schedule(self._runner, fault)
@@ -105,33 +124,31 @@ class _Trial:
         try:
             runner.run(0.0)
             began_s = time.perf_counter()
-            self._play()
+            if not self.failure:
+                self._play()
         except NodeCrashed as crash:
-            self._failure = str(crash)
+            self.failure = str(crash)
         finally:
             runner.close()
             for journal in self._journals:
                 journal.close()
-        wall_time_s, reason = time.perf_counter() - began_s, self._judge_end()
+        wall_time_s = time.perf_counter() - began_s
+        reason = "; ".join(filter(None, (self.failure, *self._judge.complaints())))
         return Outcome(
             seed=self._setup.seed,
             success=not reason,
             reason=reason or "done",
-            contacts=self._truth.contacts,
+            contacts=self._judge.contacts,
             sim_time_s=runner.now_s,
             wall_time_s=wall_time_s,
-            final_pose=self._truth.pose,
-            near_at_s=self._near_at_s,
+            final_pose=self._judge.pose,
+            near_at_s=self._judge.near_at_s,
             start=self._setup.world.scene.start,
             goals=[step.target for step in self._steps if step.target is not None],
+            items=self._judge.items(),
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
         )
-
-    def _observe(self, truth: SimState) -> None:
-        self._truth, wanted = truth, self._settings.success
-        if wanted.near and self._near_at_s is None and truth.pose.distance_to(wanted.near) <= wanted.within_m:
-            self._near_at_s = self._runner.now_s
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
         if self._recording is None or node == OPERATOR:
@@ -144,51 +161,17 @@ class _Trial:
         host.act(runner.now_s, lambda: self._follow_steps(host.node))
         if not runner.run(self._settings.timeout_s, until=lambda: not host.tasks.running):
             holding = self._safety and self._safety.intervention
-            self._failure = f"{self._doing}: timed out after {self._settings.timeout_s:g} s"
-            self._failure += f" ({holding.cause})" if holding else ""
+            self.failure = f"{self._doing}: timed out after {self._settings.timeout_s:g} s"
+            self.failure += f" ({holding.cause})" if holding else ""
             host.act(runner.now_s, host.tasks.running[0].cancel)
-        # A robot that is still rolling can still hit something.
-        runner.run(SETTLE_S, until=lambda: abs(self._truth.linear_mps) + abs(self._truth.angular_rps) < 0.01)
+        # A robot that is still rolling can still hit something, and a stack can still topple.
+        runner.run(SETTLE_S, until=self._judge.is_still)
 
     async def _follow_steps(self, operator: Operator) -> None:
         for number, step in enumerate(self._steps, 1):
             self._doing = f"step {number}, {step.skill}" + ("" if step.value is None else f" {step.value}")
             try:
-                result = await step.bind()(operator)
-                if step.target is not None:
-                    self._judge_arrival(result.goal_m if isinstance(step.target, str | int) else step.target)
-                elif isinstance(result, RouteResult) and result.last_goal_m:
-                    self._judge_arrival(result.last_goal_m)
-                elif isinstance(result, Docked):
-                    self._judge_docking(result)
+                self._judge.check_step(step, await step.bind()(operator))
             except Exception as error:
-                self._failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
+                self.failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
                 return
-
-    def _judge_arrival(self, target: Any) -> None:
-        goal, pose, limits = [float(value) for value in target], self._truth.pose, self._settings.success
-        if (miss_m := math.dist(goal[:2], pose[:2])) > limits.goal_within_m:
-            raise GoalFailed(f"it reported arrival, but is {miss_m:.2f} m from the goal")
-        if len(goal) == 3 and (miss_rad := abs(wrap_angle(goal[2] - pose.yaw_rad))) > limits.goal_within_rad:
-            raise GoalFailed(f"it reported arrival, but its heading is {miss_rad:.2f} rad off")
-
-    def _judge_docking(self, docked: Docked) -> None:
-        tag = next(tag for tag in self._setup.world.true_site.landmarks.tags if tag.id == docked.tag)
-        x_m, y_m, yaw_rad = (tag.pose @ docked.tag_from_dock).inverse() @ self._truth.pose
-        miss_m, miss_rad, limits = math.hypot(x_m, y_m), abs(wrap_angle(yaw_rad)), self._settings.success
-        if miss_m > limits.dock_within_m or miss_rad > limits.dock_within_rad:
-            raise GoalFailed(f"it reported docking, but is {miss_m:.3f} m and {miss_rad:.3f} rad off")
-
-    def _judge_end(self) -> str:
-        """Why the run failed; empty if it did not."""
-        wanted, pose = self._settings.success, self._truth.pose
-        reasons = [self._failure] if self._failure else []
-        if self._truth.contacts > wanted.max_contacts:
-            reasons.append(f"{self._truth.contacts} contacts")
-        if wanted.near and pose.distance_to(wanted.near) > wanted.within_m:
-            reasons.append(f"it ended {pose.distance_to(wanted.near):.2f} m from {list(wanted.near)}")
-        if wanted.in_room:
-            outline = np.array(self._setup.world.true_site.landmarks.rooms[wanted.in_room].outline) - pose[:2]
-            if cv2.pointPolygonTest(outline.astype(np.float32), (0.0, 0.0), measureDist=False) < 0:
-                reasons.append(f"it ended outside {wanted.in_room}")
-        return "; ".join(reasons)

@@ -1,0 +1,80 @@
+"""Judges a base by the simulator's truth."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ...core.errors import GoalFailed
+from ...core.geometry import Pose2, wrap_angle
+from ...core.messages import topics
+from ...core.messages.errands import Docked, RouteResult
+from ...core.messages.simulation import SimState
+from ...core.runtime.lockstep import LockStep
+from .file import Step
+from .success import Success
+
+
+class FloorJudge:
+    def __init__(self, runner: LockStep, wanted: Success) -> None:
+        self._runner, self._wanted, self._world = runner, wanted, runner.setup.world
+        self._truth = SimState(
+            pose=self._world.scene.start, linear_mps=0, angular_rps=0, wheel_angles_rad=(0, 0)
+        )
+        self.near_at_s: float | None = None
+        runner.watch(topics.SIM_STATE, self._observe)
+
+    @property
+    def contacts(self) -> int:
+        return self._truth.contacts
+
+    @property
+    def pose(self) -> Pose2:
+        return self._truth.pose
+
+    def items(self) -> list[dict[str, Any]]:
+        return []
+
+    def is_still(self) -> bool:
+        return abs(self._truth.linear_mps) + abs(self._truth.angular_rps) < 0.01
+
+    def check_step(self, step: Step, result: Any) -> None:
+        """Raises GoalFailed if the step claimed more than is true."""
+        if step.target is not None:
+            self._check_arrival(result.goal_m if isinstance(step.target, str | int) else step.target)
+        elif isinstance(result, RouteResult) and result.last_goal_m:
+            self._check_arrival(result.last_goal_m)
+        elif isinstance(result, Docked):
+            self._check_docking(result)
+
+    def complaints(self) -> list[str]:
+        wanted, pose, reasons = self._wanted, self.pose, []
+        if self.contacts > wanted.max_contacts:
+            reasons.append(f"{self.contacts} contacts")
+        if wanted.near and pose.distance_to(wanted.near) > wanted.within_m:
+            reasons.append(f"it ended {pose.distance_to(wanted.near):.2f} m from {list(wanted.near)}")
+        if wanted.in_room:
+            outline = np.array(self._world.true_site.landmarks.rooms[wanted.in_room].outline) - pose[:2]
+            if cv2.pointPolygonTest(outline.astype(np.float32), (0.0, 0.0), measureDist=False) < 0:
+                reasons.append(f"it ended outside {wanted.in_room}")
+        return reasons
+
+    def _observe(self, truth: SimState) -> None:
+        self._truth, wanted = truth, self._wanted
+        if wanted.near and self.near_at_s is None and truth.pose.distance_to(wanted.near) <= wanted.within_m:
+            self.near_at_s = self._runner.now_s
+
+    def _check_arrival(self, target: Any) -> None:
+        goal, pose, limits = [float(value) for value in target], self.pose, self._wanted
+        if (miss_m := math.dist(goal[:2], pose[:2])) > limits.goal_within_m:
+            raise GoalFailed(f"it reported arrival, but is {miss_m:.2f} m from the goal")
+        if len(goal) == 3 and (miss_rad := abs(wrap_angle(goal[2] - pose.yaw_rad))) > limits.goal_within_rad:
+            raise GoalFailed(f"it reported arrival, but its heading is {miss_rad:.2f} rad off")
+
+    def _check_docking(self, docked: Docked) -> None:
+        tag = next(tag for tag in self._world.true_site.landmarks.tags if tag.id == docked.tag)
+        x_m, y_m, yaw_rad = (tag.pose @ docked.tag_from_dock).inverse() @ self.pose
+        miss_m, miss_rad, limits = math.hypot(x_m, y_m), abs(wrap_angle(yaw_rad)), self._wanted
+        if miss_m > limits.dock_within_m or miss_rad > limits.dock_within_rad:
+            raise GoalFailed(f"it reported docking, but is {miss_m:.3f} m and {miss_rad:.3f} rad off")
