@@ -40,8 +40,8 @@ LADDERS: dict[Cause, tuple[Recovery, ...]] = {
     "obstacle": (_waiting(2), _waiting(4), _FORGET, _BACK_UP._replace(wait_s=4), _TURN, _FORGET, _waiting(6)),
     # The controller can't drive a route that looks open.
     "stuck": (_waiting(0.3), _BACK_UP, _SHUN, _TURN),
-    # A growing map has closed the way, and a few more scans may open it again.
-    "sealed": (_waiting(1.5), _waiting(1.5)),
+    # A growing map has closed the way. It shows someone who stands still as a wall, until they move on.
+    "sealed": (_waiting(1.5), _waiting(1.5), _waiting(3), _waiting(4)),
 }
 
 
@@ -74,9 +74,9 @@ class Recoveries:
         if now_s - self.people_s < PEOPLE_RECENT_S and now_s - self.held_since_s < self.patience_s:
             return _FOR_PEOPLE
         ladder, rung = LADDERS[cause], self.tried.count(cause)
-        if cause == "sealed" and (rung == len(ladder) or len(self.tried) >= self.limit):
-            raise GoalFailed(what)
         if len(self.tried) >= self.limit:
+            if cause == "sealed":
+                raise GoalFailed(what)
             robot = name_at("the robot", pose)
             raise GoalFailed(f"{BLOCKED}: {what}; {robot} found no way round in {self.limit} recoveries")
         self.tried.append(cause)

@@ -2,6 +2,7 @@ import math
 
 import pytest
 from mapping_rig import MappingRig, coverage, stray_walls
+from rig import box_world
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2, wrap_angle
 from zenrig.core.messages import topics
@@ -12,7 +13,7 @@ from zenrig.core.messages.simulation import SimCarry
 from zenrig.core.nav.grid import FREE, UNKNOWN, Grid
 from zenrig.core.runtime.replay import verify
 from zenrig.core.slam.slam import Slam
-from zenrig.core.world import KeepOut, Landmarks, Site
+from zenrig.core.world import KeepOut, Landmarks, Obstacle, Site
 from zenrig.core.world_file import load_world
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import run_trial
@@ -179,3 +180,11 @@ def test_a_mapping_run_replays_exactly_and_writes_nothing_unasked(tmp_path, monk
     assert verification.identical and verification.complete
     assert all(node.outputs for node in verification.nodes if node.node in ("mapper", "explorer"))
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "recording", "run.yaml"]
+
+
+def test_someone_who_stood_in_the_door_long_enough_to_be_mapped_is_waited_for():
+    person = Obstacle(route=((3.05, 2.0), (4.0, 2.0), (4.0, 3.5)), start_s=8, loop=False)
+    world = box_world(blocks=[(3, 0, 3.1, 1.55), (3, 2.45, 3.1, 4)], obstacles=(person,))
+    rig = MappingRig(world)
+    rig.call(topics.GO_TO, GoTo(target=(5.0, 2.0)))
+    assert rig.truth.pose.distance_to((5.0, 2.0)) < 0.15
