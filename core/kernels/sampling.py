@@ -32,6 +32,9 @@ SAMPLES_PER_TROUBLE, MIN_SAMPLES = 200.0, 8
 MAX_WORK = 420_000  # points looked at, and the like: about a millisecond
 GAIN = 0.002  # what a change must win, or the command would wander among plans that are as good
 SWERVE_M, DODGE_M = 0.5, 1.6  # the largest offsets, among things that stand and things that move
+# The first plans tried, as a share of the top speed and an offset: plain pursuit, the last plan's place,
+# standing still, and a swerve to each side, which chance alone may miss for something dead ahead.
+OPENINGS = np.array(((1.0, 0.0), (1.0, 0.0), (0.0, 0.0), (1.0, 0.9 * SWERVE_M), (1.0, -0.9 * SWERVE_M)))
 MIN_REACH, MAX_REACH = 0.5, 1.8
 TANGENT_M = 0.08
 ON_A_MOVER_M = 0.12
@@ -162,14 +165,14 @@ def improve_plan(
 
     last = plan.copy()
 
-    # Plain pursuit comes first, then the last plan, then standing still, then the samples.
     best, dodging, samples, work, tried = (math.inf, 0.0, 0.0, 0.0, 0), False, 0, 0, 0
     while tried < 3 + samples and work < MAX_WORK:
         if tried == 1:
             _copy(last, trial)
-        elif tried < 3:
+        elif tried < len(OPENINGS):
             for step in range(len(plan)):
-                trial[step, SPEED], trial[step, OFFSET], trial[step, REACH] = 0 if tried else model[TOP], 0, 1
+                trial[step, SPEED], trial[step, REACH] = OPENINGS[tried, 0] * model[TOP], 1.0
+                trial[step, OFFSET] = OPENINGS[tried, 1]
         else:
             _vary(plan, draws[tried - 3], model, dodging, trial)
         result = roll_out(trial, scene, model, shape, linear, angular, best[COST] if tried > 2 else math.inf)
