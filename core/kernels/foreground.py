@@ -14,12 +14,10 @@ MIN_CHROMA = 28  # of 255; under it, noise sets the hue
 MIN_SATURATION = 0.3
 DARK_LEVEL = 55
 MIN_MARK = 0.2  # how far from the table's a flat thing's shares of red, green and blue are, summed
-MIN_STEP = 45  # between neighbours, summed over the channels, that counts as texture
-PIXEL, TONE, TEXTURED = range(3)
 
 Image = Annotated[np.ndarray, array(np.uint8, 3)]
 Rays = Annotated[np.ndarray, array(np.float32, 3)]
-OutTraits = Annotated[np.ndarray, array(np.int32, 2, writable=True)]
+OutTraits = Annotated[np.ndarray, array(np.int64, 2, writable=True)]
 
 
 @inlined
@@ -72,7 +70,8 @@ def keep_foreground(
     """Keep what is within `bounds` and outside the capsules, and is raised or else vivid and unlike the table.
 
     Flat pixels are many and say little, so they are taken only where row and column have no bit of
-    `flat_stride - 1`. Gives the count, or -1 if there is no room for them all.
+    `flat_stride - 1`. `traits` gets a row of pixels and one of tones. Gives the count,
+    or -1 if there is no room for them all.
     """
     height, width = depth.shape
     count, last_hit = 0, 0
@@ -106,12 +105,7 @@ def keep_foreground(
                 continue
             if count == len(points):
                 return -1
-            beside = min(u + 2, width - 1)
-            step = (
-                abs(red - rgb[v, beside, 0]) + abs(green - rgb[v, beside, 1]) + abs(blue - rgb[v, beside, 2])
-            )
             points[count, 0], points[count, 1], points[count, 2] = x, y, z
-            traits[count, PIXEL], traits[count, TONE] = v * width + u, tone
-            traits[count, TEXTURED] = step > MIN_STEP
+            traits[0, count], traits[1, count] = v * width + u, tone
             count += 1
     return count

@@ -63,6 +63,11 @@ class Sighting:
         points_m[:, :2] = local_m @ axes(self.yaw_rad) + (self.x_m, self.y_m)
         return points_m
 
+    def over(self, points_m: np.ndarray, margin_m: float = 0.0) -> np.ndarray:
+        """Which points are over or under this footprint."""
+        along_m, across_m = np.abs(axes(self.yaw_rad) @ (points_m[:, :2] - (self.x_m, self.y_m)).T)
+        return (along_m < self.length_m / 2 + margin_m) & (across_m < self.width_m / 2 + margin_m)
+
     def covers(self, other: "Sighting", margin_m: float = 0.0) -> bool:
         """Whether the other's centre is over or under this footprint."""
         cos, sin = math.cos(self.yaw_rad), math.sin(self.yaw_rad)
@@ -88,38 +93,39 @@ def between(low_m: np.ndarray, high_m: np.ndarray, yaw_rad: float, top_m: float,
 
 
 def fit_box(points_m: np.ndarray, view: View) -> Sighting:
-    """The top face gives the outline: its pixels are moved along their rays to its height, which rids
-    them of depth noise. A side that the camera faces is placed by its own points."""
+    """The top face gives the outline. Its points are moved along their rays to its height, which rids them
+    of depth noise. A side that the camera faces is placed by its own points."""
     heights_m, table_m, band_m = points_m[:, 2], view.table_z_m, view.tolerance_m
     ordered_m = np.sort(heights_m)
     flat = ordered_m[int(0.9 * len(ordered_m))] < table_m + band_m
     top_m = table_m + FLAT_M if flat else _top_m(ordered_m, band_m)
     on_top = heights_m > (-math.inf if flat else top_m - 0.7 * band_m)
-    face_m = view.at_height(points_m[on_top], top_m)
-    sides_m = points_m[~on_top]
+    face_m, sides_m = view.at_height(points_m.compress(on_top, axis=0), top_m), points_m.compress(~on_top, axis=0)
     hull_m = cv2.convexHull(face_m.astype(np.float32))
     _, (length_m, width_m), yaw_deg = cv2.minAreaRect(hull_m)
-    fill = cv2.contourArea(hull_m) / max(length_m * width_m, 1e-9)
-    roundness = cv2.contourArea(hull_m) / max(math.pi * cv2.minEnclosingCircle(hull_m)[1] ** 2, 1e-9)
-    yaw_rad = math.radians(yaw_deg)
+    area_m2, circle_m2 = cv2.contourArea(hull_m), math.pi * cv2.minEnclosingCircle(hull_m)[1] ** 2
+    shape = "cylinder" if area_m2 > 0.76 * circle_m2 else "box" if area_m2 > 0.8 * length_m * width_m else "object"
+    yaw_rad, floor_m = 0.0 if shape == "cylinder" else math.radians(yaw_deg), TRAY_FLOOR_M
     turn = axes(yaw_rad)
-    along_m = turn @ hull_m[:, 0].T
+    along_m = turn @ face_m.T
     low_m, high_m = along_m.min(axis=1), along_m.max(axis=1)
-    shape = "mat" if flat else "cylinder" if roundness > 0.76 else "box" if fill > 0.8 else "object"
-    floor_m = TRAY_FLOOR_M
     if len(sides_m) >= 20:
-        beside_m = turn @ sides_m[:, :2].T
-        offsets = np.abs(beside_m - (low_m + high_m)[:, None] / 2) / np.maximum(high_m - low_m, 1e-6)[:, None]
-        inner_m = np.sort(sides_m[np.maximum(*offsets) < 0.35, 2])
-        if _is_hollow(inner_m, face_m, turn, low_m, high_m):
+        beside_m, narrow_m = turn @ sides_m[:, :2].T, min(length_m, width_m)
+        inset_m, rim_m = _inset_m(beside_m, low_m, high_m), 0.15 * narrow_m
+        inner_m = np.sort(sides_m[inset_m > rim_m, 2])
+        hollow = narrow_m > 0.035 and len(inner_m) > max(20, (_inset_m(along_m, low_m, high_m) > rim_m).sum())
+        if hollow and shape != "cylinder" and top_m - table_m < 0.6 * narrow_m:
             shape, floor_m = "tray", max(float(inner_m[len(inner_m) // 2]) - table_m, 0.0)
-        elif (
-            np.maximum(*offsets) * min(high_m - low_m) > min(high_m - low_m) / 2 + 2 * band_m
-        ).mean() > 0.15:
-            return replace(_around(points_m, table_m), shape="object")  # wider below than on top
+        elif hollow or (inset_m < -2 * band_m).mean() > 0.15:  # open, or wider below than on top
+            return replace(_around(points_m, table_m), shape="object")
         if shape != "cylinder":
             _place_sides(beside_m, turn @ view.eye_m[:2], low_m, high_m, band_m)
-    return replace(between(low_m, high_m, yaw_rad, top_m, table_m), shape=shape, floor_m=floor_m)
+    box = between(low_m, high_m, yaw_rad, top_m, table_m)
+    return replace(box, shape="mat" if flat else shape, floor_m=floor_m)
+
+
+def _inset_m(along_m: np.ndarray, low_m: np.ndarray, high_m: np.ndarray) -> np.ndarray:
+    return np.minimum(*np.minimum(along_m - low_m[:, None], high_m[:, None] - along_m))
 
 
 def _top_m(ordered_m: np.ndarray, band_m: float) -> float:
@@ -128,16 +134,6 @@ def _top_m(ordered_m: np.ndarray, band_m: float) -> float:
     for _ in range(2):
         top_m = ordered_m[(np.searchsorted(ordered_m, top_m - 0.8 * band_m) + len(ordered_m)) // 2]
     return float(top_m)
-
-
-def _is_hollow(
-    inner_m: np.ndarray, face_m: np.ndarray, turn: np.ndarray, low_m: np.ndarray, high_m: np.ndarray
-) -> bool:
-    """More of the middle is seen below the top than on it."""
-    if len(inner_m) < 20 or min(high_m - low_m) < 0.035:
-        return False
-    offsets = np.abs(turn @ face_m.T - (low_m + high_m)[:, None] / 2) / (high_m - low_m)[:, None]
-    return len(inner_m) > (np.maximum(*offsets) < 0.35).sum()
 
 
 def _place_sides(
@@ -154,8 +150,9 @@ def _place_sides(
 
 def _around(points_m: np.ndarray, table_m: float) -> Sighting:
     yaw_rad = math.radians(cv2.minAreaRect(points_m[:, :2].astype(np.float32))[2])
-    low_m, high_m = np.quantile(axes(yaw_rad) @ points_m[:, :2].T, (0.005, 0.995), axis=1)
-    return between(low_m, high_m, yaw_rad, float(np.quantile(points_m[:, 2], 0.995)), table_m)
+    ordered_m, spare = np.sort((*axes(yaw_rad) @ points_m[:, :2].T, points_m[:, 2])), len(points_m) // 200
+    low_m, high_m = ordered_m[:, spare], ordered_m[:, -1 - spare]
+    return between(low_m[:2], high_m[:2], yaw_rad, float(high_m[2]), table_m)
 
 
 def rested(box: Sighting, others: Sequence[Sighting], table_z_m: float) -> Sighting:

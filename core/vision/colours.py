@@ -4,8 +4,11 @@ import colorsys
 
 import numpy as np
 
-from ..kernels.foreground import HUES, MIN_CHROMA, MIN_SATURATION, TONES
+from ..kernels.foreground import DARK, HUES, MIN_CHROMA, MIN_SATURATION, TONES
 
+MIN_HUE_SHARE = 0.3
+
+_NEAR = (np.abs((np.arange(HUES) - np.arange(HUES)[:, None] + HUES // 2) % HUES - HUES // 2) <= 2).astype(int)
 # Each name's last hue, in degrees.
 _HUES = (
     (14, "red"),
@@ -20,15 +23,32 @@ _HUES = (
 )
 
 
-def colour_name(pixels: np.ndarray) -> str:
-    """Of RGB pixels, shape (n, 3). The best lit half speaks, since shade turns white to grey."""
-    pixels = pixels[:: 1 + len(pixels) // 100]
-    brightest = pixels[np.argsort(pixels.max(axis=1), kind="stable")[len(pixels) // 2 :]]
-    hue, saturation, level = colorsys.rgb_to_hsv(*np.sort(brightest, axis=0)[len(brightest) // 2].tolist())
+def main_colour(pixels: np.ndarray, tones: np.ndarray) -> np.ndarray:
+    """Of RGB pixels, shape (n, 3): that of the commonest hue, if a fair share has one.
+
+    Its better lit part speaks, since shade turns white to grey and orange to brown.
+    """
+    counts = np.bincount(tones, minlength=TONES)
+    near = _NEAR @ counts[:HUES]
+    if near.max() > MIN_HUE_SHARE * len(tones):
+        pixels = pixels[np.append(_NEAR[near.argmax()] > 0, (False, False))[tones]]
+    elif counts[DARK] > len(tones) / 2:
+        pixels = pixels[tones == DARK]
+    return np.sort(pixels, axis=0)[len(pixels) * 2 // 3]
+
+
+def same_hue(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether two colours could be one paint in different light."""
+    (hue, saturation, _), (other, its_saturation, _) = (colorsys.rgb_to_hsv(*c.tolist()) for c in (first, second))
+    return min(saturation, its_saturation) > MIN_SATURATION and abs((hue - other + 0.5) % 1 - 0.5) < 0.025
+
+
+def colour_name(rgb: np.ndarray) -> str:
+    hue, saturation, level = colorsys.rgb_to_hsv(*rgb.tolist())
     if saturation < MIN_SATURATION or saturation * level < MIN_CHROMA:
         return "black" if level < 65 else "grey" if level < 165 else "white"
     name = next(name for last, name in _HUES if hue * 360 <= last)
-    if name == "red" and saturation < 0.5 and level > 170:
+    if name == "red" and saturation < 0.45 and level > 170:
         return "pink"
     return "brown" if name == "orange" and level < 150 else name
 

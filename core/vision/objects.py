@@ -1,51 +1,53 @@
-"""From a view to the objects on its table."""
+"""From a view to the objects on its table.
+
+Clusters are cut into pieces by colour, so that things that touch come apart. Pieces that can't stand for
+themselves, such as a label or a scrap of a side, then join the piece that they lie on.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
-from ..kernels.dbscan import dbscan
-from ..kernels.foreground import PIXEL, TEXTURED, TONE, keep_foreground
-from .boxes import Sighting, fit_box, rested
-from .colours import colour_name, tone_groups
+from .boxes import Sighting, axes, fit_box, rested
+from .cloud import MIN_SIDE_M, Cloud, foreground
+from .colours import colour_name, main_colour, same_hue, tone_groups
 from .detector import Detection
-from .view import ARM_MARGIN_M, View, pixel_rays
+from .view import View
 from .webcam import fit_silhouette
 
-MAX_POINTS = 30_000  # a fuller frame is taken at every second pixel, then every fourth
 MAX_FITTED_POINTS = 2000
+MAX_PIECES = 128
 MAX_OBJECTS = 64
-MIN_SIDE_M = 0.006
 MAX_SIDE_M = 0.8
-MAX_HEIGHT_M = 0.5
-MAX_TEXTURE = 0.25  # the share of pixels at a step in colour, above which colours don't part objects
+MIN_SOLID_M = 0.009
+RIM_M = 0.005
 BY_ARM_M = 0.025
+TABLE_LIKE_LEVELS = 30
 ANYWHERE_M = ((-3.0, -3.0), (3.0, 3.0))
 
 _EDGE = np.linspace(-0.8, 0.8, 6)
 _OUTLINE = np.array([pair for side in (-1, 1) for at in _EDGE for pair in ((side, at), (at, side))])
+_SPREAD = np.arange(MAX_FITTED_POINTS) * 0.6180339887 % 1  # an irrational step can't fall in with the rows
 
 
 @dataclass(frozen=True, eq=False)
-class _Cloud:
-    points_m: np.ndarray
-    traits: np.ndarray
-    spacing_m: float  # between neighbours on the table
+class _Piece:
+    members: np.ndarray
+    box: Sighting
+    sample_m: np.ndarray  # some of its points
+    lowest_m: float
+    rgb: np.ndarray
 
     @property
-    def least(self) -> int:
-        """The points of the smallest object."""
-        return max(12, int((MIN_SIDE_M / self.spacing_m) ** 2))
+    def solid(self) -> bool:
+        return min(self.box.length_m, self.box.width_m) > MIN_SOLID_M
 
-    def clusters(self, members: np.ndarray) -> list[np.ndarray]:
-        """DBSCAN's, largest first."""
-        labels = dbscan(self.points_m.take(members, axis=0), max(0.005, 3.2 * self.spacing_m), 5) + 1
-        sizes = np.bincount(labels, minlength=1)
-        sizes[0] = 0
-        largest = np.argsort(-sizes, kind="stable")[:MAX_OBJECTS]
-        return [members[labels == label] for label in largest if sizes[label] >= self.least]
+    @property
+    def regular(self) -> bool:
+        return self.solid and self.box.shape in ("box", "cylinder")
 
 
 def find_objects(
@@ -58,94 +60,161 @@ def find_objects(
 
     A detection claims and names the object in its box. `height_m` is assumed where there is no depth.
     """
-    cloud = _foreground(view, area_m)
-    free, found = np.ones(len(cloud.points_m), bool), []
+    cloud = foreground(view, area_m)
+    cutter, free = _Cutter(cloud, view, height_m), np.ones(len(cloud.points_m), bool)
+    pieces = []
     for detection in sorted(detections, key=lambda detection: detection.area_px):
-        members = _claim(cloud, view, detection, free)
-        if members is not None and (sighting := _describe(cloud, members, view, height_m)):
-            found.append(replace(sighting, named=detection.label, confidence=detection.confidence))
-    for cluster in cloud.clusters(np.flatnonzero(free)):
-        parts = (_describe(cloud, part, view, height_m) for part in _parts(cloud, cluster))
-        found += filter(None, parts)
-    found = sorted(found[:MAX_OBJECTS], key=lambda sighting: sighting.top_m)
-    for index, sighting in enumerate(found):
-        found[index] = rested(_completed(sighting, found[index + 1 :]), found[:index], view.table_z_m)
+        if clusters := cloud.clusters(np.flatnonzero(free & _within(cloud, view, detection))):
+            free[clusters[0]], piece = False, cutter.piece(clusters[0])
+            named = replace(piece.box, named=detection.label, confidence=detection.confidence)
+            pieces.append(replace(piece, box=named))
+    parts = [
+        (part, len(part) < 0.7 * len(cluster))
+        for cluster in cloud.clusters(np.flatnonzero(free))
+        for part in cutter.by_colour(cluster)
+    ]
+    for part, minor in sorted(parts, key=lambda entry: -len(entry[0]))[:MAX_PIECES]:
+        if not cutter.is_table(piece := cutter.piece(part), minor):
+            pieces += cutter.unpacked(piece)
+    pieces = [piece for piece in cutter.joined(pieces) if cutter.is_object(piece)][:MAX_OBJECTS]
+    pieces.sort(key=lambda piece: piece.box.top_m)
+    found: list[Sighting] = []
+    for piece in pieces:
+        found.append(rested(cutter.sighting(piece, pieces), found, view.table_z_m))
     return found
 
 
-def _foreground(view: View, area_m: Sequence[Sequence[float]]) -> _Cloud:
-    rgb, depth_m = np.ascontiguousarray(view.rgb), np.ascontiguousarray(view.depth_m, np.float32)
-    table_m, lens = view.table_z_m, view.intrinsics
-    bounds_m = np.column_stack((area_m, (table_m - 2 * view.tolerance_m, table_m + MAX_HEIGHT_M)))
-    rays, pose = pixel_rays(lens, *depth_m.shape), np.ascontiguousarray(view.base_from_optical)
-    step = 1 + max(depth_m.shape) // 24
-    reach_m = depth_m[::step, ::step].astype(float)
-    with np.errstate(invalid="ignore"):
-        heights_m = reach_m * (rays[::step, ::step] @ pose[2, :2] + pose[2, 2]) + pose[2, 3] - table_m
-    bare = (reach_m > 0) & (np.abs(heights_m) < view.tolerance_m)
-    colour, range_m = np.ones(3), 0.5
-    if count := int(bare.sum()):
-        colour += np.sort(rgb[::step, ::step][bare], axis=0)[count // 2]
-        range_m = min(float(np.sort(reach_m[bare])[count // 2]), 3.0)
-    pixel_m = min(max(range_m / min(lens.fx_px, lens.fy_px), 1e-5), 0.02)
-    arm = view.arm + np.array((0, 0, 0, 0, 0, 0, ARM_MARGIN_M)) if view.has_depth else view.arm[:0]
-    scene = rgb, depth_m, rays, pose, bounds_m, arm, colour / colour.sum(), table_m + view.tolerance_m
-    points_m, traits = np.empty((MAX_POINTS, 3)), np.empty((MAX_POINTS, 3), np.int32)
-    stride = 2 ** max(0, math.ceil(math.log2(0.0006 / pixel_m)))
-    while (count := keep_foreground(*scene, stride, stride << view.has_depth, points_m, traits)) < 0:
-        stride *= 2
-    return _Cloud(points_m[:count], traits[:count], stride * pixel_m)
-
-
-def _claim(cloud: _Cloud, view: View, detection: Detection, free: np.ndarray) -> np.ndarray | None:
-    """The largest cluster of free points in the detection's box. They are then no longer free."""
-    rows, columns = np.divmod(cloud.traits[:, PIXEL], view.rgb.shape[1])
+def _within(cloud: Cloud, view: View, detection: Detection) -> np.ndarray:
+    rows, columns = np.divmod(cloud.pixels, view.rgb.shape[1])
     left, top, right, bottom = detection.box_px
-    inside = free & (columns >= left - 2) & (columns <= right + 2) & (rows >= top - 2) & (rows <= bottom + 2)
-    if not (clusters := cloud.clusters(np.flatnonzero(inside))):
-        return None
-    free[clusters[0]] = False
-    return clusters[0]
+    return (columns >= left - 2) & (columns <= right + 2) & (rows >= top - 2) & (rows <= bottom + 2)
 
 
-def _parts(cloud: _Cloud, cluster: np.ndarray) -> Iterator[np.ndarray]:
-    """Plain objects that touch are parted by colour. A printed one stays whole."""
-    traits = cloud.traits.take(cluster, axis=0)
-    groups = tone_groups(traits[:, TONE], cloud.least)
-    present = np.flatnonzero(np.bincount(groups + 1, minlength=1)[1:])
-    if not len(present) or traits[:, TEXTURED].mean() > MAX_TEXTURE:
-        yield cluster
-    elif len(present) == 1:
-        yield cluster[groups >= 0]
-    else:
-        for group in present:
-            yield from cloud.clusters(cluster[groups == group])
+@dataclass(frozen=True, eq=False)
+class _Cutter:
+    cloud: Cloud
+    view: View
+    height_m: float | None
+
+    def piece(self, members: np.ndarray) -> _Piece:
+        view = self.view
+        fitted = members[(_SPREAD * len(members)).astype(int)] if len(members) > len(_SPREAD) else members
+        points_m, step = self.cloud.points_m.take(fitted, axis=0), 1 + len(fitted) // 100
+        box = fit_box(points_m, view) if view.has_depth else fit_silhouette(points_m, view, self.height_m)
+        some, sample_m = fitted[::step], points_m[::step]
+        rgb = main_colour(view.rgb.reshape(-1, 3).take(self.cloud.pixels[some], axis=0), self.cloud.tones[some])
+        lowest_m = np.sort(sample_m[:, 2])[len(sample_m) // 30]
+        return _Piece(members, replace(box, colour=colour_name(rgb)), sample_m, lowest_m, rgb)
+
+    def by_colour(self, cluster: np.ndarray) -> Iterator[np.ndarray]:
+        groups = tone_groups(self.cloud.tones[cluster], self.cloud.least)
+        present = np.flatnonzero(np.bincount(groups + 1, minlength=1)[1:])
+        if len(present) <= 1:
+            yield cluster[groups >= 0] if len(present) else cluster
+        else:
+            for group in present:
+                yield from self.cloud.clusters(cluster[groups == group])
+
+    def unpacked(self, piece: _Piece) -> list[_Piece]:
+        """A mat or tray, apart from things of its own colour that stand on it."""
+        band_m, table_m = self.view.tolerance_m, self.view.table_z_m
+        if piece.regular or piece.lowest_m > table_m + 2 * band_m or not self.view.has_depth:
+            return [piece]
+        points_m = self.cloud.points_m.take(piece.members, axis=0)
+        heights_m = points_m[:, 2]
+        floor = heights_m < piece.lowest_m + band_m
+        raised = heights_m > piece.lowest_m + 2 * band_m
+        if min(floor.sum(), raised.sum()) < 2 * self.cloud.least:
+            return [piece]
+        inset_m = _insets_m(points_m)
+        rim_m = np.sort(heights_m[inset_m < RIM_M])
+        inner = raised & ((inset_m > RIM_M + band_m / 4) | (heights_m > rim_m[len(rim_m) * 2 // 3] + band_m))
+        if inner.sum() < 2 * self.cloud.least:
+            return [piece]
+        goods = [good for good in map(self.piece, self.cloud.clusters(piece.members[inner])) if good.regular]
+        outside = np.ones(len(points_m), bool)
+        for good in goods:
+            outside &= ~good.box.over(points_m, band_m)
+        if goods and outside.sum() > self.cloud.least:
+            holder = self.piece(piece.members[outside])
+            if holder.box.shape in ("mat", "tray"):
+                return [holder, *goods]
+        return [piece]
+
+    def joined(self, pieces: list[_Piece]) -> list[_Piece]:
+        """They come largest first. A box that grew may take in more, so it goes round again."""
+        for _ in range(3):
+            groups: list[list[_Piece]] = []
+            for piece in pieces:
+                if group := next((group for group in groups if self._belongs(piece, group[0])), None):
+                    group.append(piece)
+                else:
+                    groups.append([piece])
+            if len(groups) == len(pieces):
+                break
+            pieces = sorted(map(self._union, groups), key=lambda piece: (not piece.box.named, -len(piece.members)))
+        return pieces
+
+    def _union(self, group: list[_Piece]) -> _Piece:
+        members, host = np.concatenate([piece.members for piece in group]), group[0]
+        return host if host.box.named or len(members) < 1.15 * len(host.members) else self.piece(members)
+
+    def _belongs(self, piece: _Piece, host: _Piece) -> bool:
+        box, band_m = piece.box, self.view.tolerance_m
+        if box.named or not host.box.covers(box, 0.05):
+            return False
+        alike = box.colour == host.box.colour
+        if box.height_assumed or box.shape == "mat" or host.box.shape in ("mat", "tray"):
+            if piece.solid and (box.shape != host.box.shape or not alike):
+                return False
+        elif piece.regular and box.top_m > host.box.top_m + 2 * band_m:
+            if piece.lowest_m > host.box.top_m - band_m:
+                return False
+        elif self._carries(piece, host):
+            return False
+        margin_m = 0.003 if piece.regular or box.height_assumed else 0.012
+        return host.box.over(piece.sample_m, margin_m).mean() > 0.5
+
+    def _carries(self, lower: _Piece, upper: _Piece) -> bool:
+        band_m, top_m = self.view.tolerance_m, lower.box.top_m
+        return (
+            upper.box.shape in ("box", "cylinder")
+            and lower.box.colour != upper.box.colour
+            and top_m > self.view.table_z_m + 0.012
+            and upper.box.top_m > top_m + 0.01
+            and upper.lowest_m > top_m - band_m
+            and upper.box.covers(lower.box, 0.004)
+        )
+
+    def is_table(self, piece: _Piece, minor: bool) -> bool:
+        """Depth errs by low bumps, and by a fringe round each object. Both have the table's own colour."""
+        box, table_rgb = piece.box, self.cloud.table_rgb
+        if box.shape == "mat":
+            return same_hue(piece.rgb, table_rgb)
+        shapeless = (minor and not piece.regular) or box.top_m < self.view.table_z_m + 3 * self.view.tolerance_m
+        return shapeless and np.abs(piece.rgb - table_rgb).max() < TABLE_LIKE_LEVELS
+
+    def is_object(self, piece: _Piece) -> bool:
+        box = piece.box
+        stands_out = piece.solid or box.top_m > self.view.table_z_m + 3 * self.view.tolerance_m
+        return MIN_SIDE_M < max(box.length_m, box.width_m) < MAX_SIDE_M and (stands_out or bool(box.named))
+
+    def sighting(self, piece: _Piece, pieces: list[_Piece]) -> Sighting:
+        box, view = piece.box, self.view
+        outline_m = box.top_points_m(_OUTLINE, 0.001 + 2 * self.cloud.spacing_m)
+        whole = not view.look_at(outline_m)[1].any()
+        # Of a stack's lower cube only the sides show. Its footprint is taken to be that of the one on top.
+        for upper in reversed(pieces):
+            fits = max(box.length_m, box.width_m) < 1.2 * math.hypot(upper.box.length_m, upper.box.width_m)
+            if upper.regular and fits and not box.named and self._carries(piece, upper):
+                box, whole = replace(upper.box, top_m=box.top_m, colour=box.colour, named=""), False
+                break
+        return replace(box, whole=whole, by_arm=bool((view.arm_gaps_m(piece.sample_m) < BY_ARM_M).mean() > 0.7))
 
 
-def _describe(cloud: _Cloud, members: np.ndarray, view: View, height_m: float | None) -> Sighting | None:
-    if len(members) > MAX_FITTED_POINTS:  # an irrational step can't fall in with the image's rows
-        members = members[(np.arange(MAX_FITTED_POINTS) * 0.6180339887 % 1 * len(members)).astype(int)]
-    points_m = cloud.points_m.take(members, axis=0)
-    box = fit_box(points_m, view) if view.has_depth else fit_silhouette(points_m, view, height_m)
-    if not MIN_SIDE_M < max(box.length_m, box.width_m) < MAX_SIDE_M:
-        return None
-    outline_m = box.top_points_m(_OUTLINE, 0.001 + 2 * cloud.spacing_m)
-    return replace(
-        box,
-        colour=colour_name(view.rgb.reshape(-1, 3).take(cloud.traits[members, PIXEL], axis=0)),
-        whole=not view.look_at(outline_m)[1].any(),
-        by_arm=bool((view.arm_gaps_m(points_m[:: 1 + len(points_m) // 50]) < BY_ARM_M).mean() > 0.7),
-    )
-
-
-def _completed(lower: Sighting, higher: Sequence[Sighting]) -> Sighting:
-    """Of a stack's lower cube only the sides show. Its footprint is taken to be that of the one on it."""
-    if lower.whole or lower.shape in ("mat", "tray") or lower.named:
-        return lower
-    for upper in higher:
-        sliver = lower.shape != "box" or lower.area_m2 < 0.6 * upper.area_m2
-        fits = max(lower.length_m, lower.width_m) < 1.2 * math.hypot(upper.length_m, upper.width_m)
-        plain = upper.shape in ("box", "cylinder") and upper.top_m > lower.top_m + 0.01
-        if sliver and fits and plain and upper.covers(lower, 0.004):
-            return replace(upper, top_m=lower.top_m, colour=lower.colour, named="", whole=False)
-    return lower
+def _insets_m(points_m: np.ndarray) -> np.ndarray:
+    """How far each point lies inside the rectangle round them all."""
+    centre_m, sides_m, yaw_deg = cv2.minAreaRect(points_m[:: 1 + len(points_m) // 1000, :2].astype(np.float32))
+    offsets_m = np.abs(axes(math.radians(yaw_deg)) @ (points_m[:, :2] - centre_m).T)
+    insets_m = np.minimum(sides_m[0] / 2 - offsets_m[0], sides_m[1] / 2 - offsets_m[1])
+    return insets_m - max(insets_m.min(), 0)

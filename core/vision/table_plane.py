@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..kernels.dbscan import dbscan
 from ..messages.sensors import Intrinsics
-from .view import deproject
+from ..space import apply
+from .view import View, deproject
 
 SAMPLES = 1200
 MIN_POINTS = 40
@@ -34,7 +36,7 @@ def fit_table(
     table_from_optical: np.ndarray | None = None,
     max_offset_m: float = MAX_OFFSET_M,
 ) -> Plane | None:
-    """The plane with the most points on it and the fewest under it, near z = 0 if a pose is given."""
+    """The plane with the most points on it: near z = 0 if a pose is given, else in the middle of the view."""
     points_m, _ = deproject(depth_m, intrinsics, max(1, round(math.sqrt(depth_m.size / SAMPLES))))
     if table_from_optical is not None:
         heights_m = points_m @ table_from_optical[2, :3] + table_from_optical[2, 3]
@@ -49,9 +51,14 @@ def fit_table(
     normals = np.cross(b - a, c - a)
     normals /= np.copysign(np.linalg.norm(normals, axis=1) + 1e-12, -(normals * a).sum(axis=1))[:, None]
     heights_m = normals @ points_m[::3].T - (normals * a).sum(axis=1)[:, None]
-    scores = (np.abs(heights_m) < INLIER_M).sum(axis=1) - 0.5 * (heights_m < -3 * INLIER_M).sum(axis=1)
-    usable = (normals**2).sum(axis=1) > 0.5
-    if table_from_optical is not None:
+    on_plane, usable = np.abs(heights_m) < INLIER_M, (normals**2).sum(axis=1) > 0.5
+    if table_from_optical is None:
+        # The floor may fill more of the image than the table, but not its middle. A wall is not level.
+        slopes = points_m[::3, :2] / points_m[::3, 2:]
+        scores = on_plane @ np.exp(-(slopes**2).sum(axis=1) / (slopes**2).sum(axis=1).mean())
+        usable &= (np.abs(normals[:, 0]) < 0.6) & (normals[:, 1] < 0.5)
+    else:
+        scores = on_plane.sum(axis=1) - 0.5 * (heights_m < -3 * INLIER_M).sum(axis=1)
         usable &= normals @ table_from_optical[2, :3] > math.cos(MAX_TILT_RAD)
     if not usable.any():
         return None
@@ -99,3 +106,14 @@ def table_frame(plane: Plane) -> np.ndarray:
     pose[:3, :3] = np.cross(away, plane.normal), away, plane.normal
     pose[2, 3] = -plane.normal @ plane.centre_m
     return pose
+
+
+def table_outline(view: View) -> np.ndarray:
+    """The corners of the convex hull of the largest patch of table in view, shape (corners, 2)."""
+    stride = max(1, round(math.sqrt(view.depth_m.size / (10 * SAMPLES))))
+    points_m = apply(view.base_from_optical, deproject(view.depth_m, view.intrinsics, stride)[0])
+    bare_m = points_m[np.abs(points_m[:, 2] - view.table_z_m) < view.tolerance_m, :2]
+    labels = dbscan(bare_m, 0.04, 5) + 1
+    if not labels.any():
+        return np.empty((0, 2), np.float32)
+    return cv2.convexHull(bare_m[labels == np.bincount(labels)[1:].argmax() + 1].astype(np.float32))[:, 0]

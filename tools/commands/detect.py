@@ -13,7 +13,7 @@ from ...core.messages.sensors import Intrinsics
 from ...core.vision.boxes import Sighting
 from ...core.vision.detector import Detection
 from ...core.vision.objects import find_objects
-from ...core.vision.table_plane import fit_table, table_frame
+from ...core.vision.table_plane import fit_table, table_frame, table_outline
 from ...core.vision.view import View
 from ...core.vision.webcam import flat_view, pose_by_tag
 from ...hal.detectors import DetectorSettings, plan_detector
@@ -21,6 +21,8 @@ from ..frame_files import read_colour, read_depth, read_intrinsics
 from ..terminal import Json, columns, report, require_positive
 
 MAX_RANGE_M = 3.0
+OVERHANG_M = 0.06  # how far beyond the table's visible edge an object may stand
+UNCHANGED_M = 0.012
 _SQUARE = np.array(((-1, -1), (-1, 1), (1, 1), (1, -1)), float)
 _INK, _PAPER = (255, 255, 0), (0, 0, 0)
 
@@ -31,6 +33,7 @@ def detect(
     *,
     intrinsics: str | None = None,
     depth_unit: float | None = None,
+    empty: Path | None = None,
     tag: int = 0,
     tag_size: float | None = None,
     height: float | None = None,
@@ -48,6 +51,7 @@ def detect(
         depth: The depth image, aligned to it: a 16-bit PNG, a TIFF or a .npy file.
         intrinsics: FX,FY,CX,CY, or a file with the camera matrix as text, JSON or YAML.
         depth_unit: Metres per unit of depth. By default 0.001 for whole numbers, else 1.
+        empty: A depth image of the same scene with no objects, such as an empty bin. What it shows is left out.
         tag: Without depth: the id of a 36h11 AprilTag that lies on the table.
         tag_size: The side of that tag's black square, in metres.
         height: Without depth: the objects' height in metres. By default each is as high as it is wide.
@@ -60,11 +64,13 @@ def detect(
     for option, value in (("--depth-unit", depth_unit), ("--tag-size", tag_size), ("--height", height)):
         require_positive(option, value)
     if picture:
-        _check_picture(picture, (colour, depth))
+        _check_picture(picture, (colour, depth, empty))
     if min_confidence is not None and not 0 < min_confidence < 1:
         raise ConfigError(f"--min-confidence must be between 0 and 1, not {min_confidence}")
     if detector.partition(":")[0] == "owl" and not prompt.strip(", "):
         raise ConfigError('owl needs to be told what to look for, as in --prompt "mug, banana"')
+    if empty and not depth:
+        raise ConfigError("--empty needs a depth image to compare it with")
     if prompt and detector == "colour":
         raise ConfigError("--prompt needs a detector that takes words; add --detector owl")
     names = tuple(name.strip()[:100] for name in classes.split(",") if name.strip())
@@ -75,7 +81,7 @@ def detect(
             raise ConfigError("measuring objects needs --intrinsics: FX,FY,CX,CY or a file")
         lens = read_intrinsics(intrinsics, rgb.shape[1])
         if depth:
-            view = _depth_view(rgb, depth, depth_unit, lens)
+            view = _depth_view(rgb, depth, empty, depth_unit, lens)
         elif tag_size and (pose := pose_by_tag(rgb, lens, tag, tag_size)) is not None:
             view = flat_view(rgb, lens, pose, 0.0, np.empty((0, 7)))
         else:
@@ -85,6 +91,8 @@ def detect(
 
     detections = make().detect(rgb, prompt) if make else []
     found = find_objects(view, detections=detections, height_m=height) if view else []
+    if view and depth and not empty and len(outline_m := table_outline(view)):
+        found = [box for box in found if cv2.pointPolygonTest(outline_m, (box.x_m, box.y_m), True) > -OVERHANG_M]
     outlines = [_corners_px(view, box) for box in found] if view else []
     if picture:
         image = _draw(rgb, found, outlines, () if view else detections)
@@ -105,7 +113,18 @@ def _check_picture(picture: Path, inputs: Sequence[Path | None]) -> None:
         raise ConfigError(f"{picture}: is named twice, and would be overwritten")
 
 
-def _depth_view(rgb: np.ndarray, path: Path, unit_m: float | None, lens: Intrinsics) -> View:
+def _depth_view(rgb: np.ndarray, path: Path, empty: Path | None, unit_m: float | None, lens: Intrinsics) -> View:
+    depth_m = _checked_depth(rgb, path, unit_m)
+    bare_m = _checked_depth(rgb, empty, unit_m) if empty else depth_m
+    plane = fit_table(bare_m, lens)
+    if plane is None:
+        raise ZenrigError(f"{empty or path}: shows no table")
+    if empty:
+        depth_m = np.where(depth_m < bare_m - UNCHANGED_M, depth_m, np.float32(0))
+    return View(rgb, depth_m, lens, table_frame(plane), 0.0, plane.noise_m)
+
+
+def _checked_depth(rgb: np.ndarray, path: Path, unit_m: float | None) -> np.ndarray:
     depth_m = read_depth(path, unit_m)
     if depth_m.shape != rgb.shape[:2]:
         raise ConfigError(f"{path}: must be aligned to the colour image, and of its size")
@@ -115,10 +134,7 @@ def _depth_view(rgb: np.ndarray, path: Path, unit_m: float | None, lens: Intrins
             f"{path}: its median depth is {range_m:.3g} m, which is no table's; give --depth-unit, "
             "such as 0.0001 for tenths of a millimetre"
         )
-    plane = fit_table(depth_m, lens)
-    if plane is None:
-        raise ZenrigError(f"{path}: shows no table")
-    return View(rgb, depth_m, lens, table_frame(plane), 0.0, plane.noise_m)
+    return depth_m
 
 
 def _corners_px(view: View, box: Sighting) -> np.ndarray:
