@@ -100,11 +100,17 @@ def fit_box(points_m: np.ndarray, view: View) -> Sighting:
     flat = ordered_m[int(0.9 * len(ordered_m))] < table_m + band_m
     top_m = table_m + FLAT_M if flat else _top_m(ordered_m, band_m)
     on_top = heights_m > (-math.inf if flat else top_m - 0.7 * band_m)
-    face_m, sides_m = view.at_height(points_m.compress(on_top, axis=0), top_m), points_m.compress(~on_top, axis=0)
+    face_m, sides_m = (
+        view.at_height(points_m.compress(on_top, axis=0), top_m),
+        points_m.compress(~on_top, axis=0),
+    )
     hull_m = cv2.convexHull(face_m.astype(np.float32))
     _, (length_m, width_m), yaw_deg = cv2.minAreaRect(hull_m)
     area_m2, circle_m2 = cv2.contourArea(hull_m), math.pi * cv2.minEnclosingCircle(hull_m)[1] ** 2
-    shape = "cylinder" if area_m2 > 0.76 * circle_m2 else "box" if area_m2 > 0.8 * length_m * width_m else "object"
+    fill = area_m2 / max(
+        length_m * width_m, 1e-9
+    )  # a disc fills 0.79 of its square, and a square 0.64 of its disc
+    shape = "cylinder" if area_m2 > 0.76 * circle_m2 and fill < 0.85 else "box" if fill > 0.8 else "object"
     yaw_rad, floor_m = 0.0 if shape == "cylinder" else math.radians(yaw_deg), TRAY_FLOOR_M
     turn = axes(yaw_rad)
     along_m = turn @ face_m.T

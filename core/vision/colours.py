@@ -39,7 +39,9 @@ def main_colour(pixels: np.ndarray, tones: np.ndarray) -> np.ndarray:
 
 def same_hue(first: np.ndarray, second: np.ndarray) -> bool:
     """Whether two colours could be one paint in different light."""
-    (hue, saturation, _), (other, its_saturation, _) = (colorsys.rgb_to_hsv(*c.tolist()) for c in (first, second))
+    (hue, saturation, _), (other, its_saturation, _) = (
+        colorsys.rgb_to_hsv(*c.tolist()) for c in (first, second)
+    )
     return min(saturation, its_saturation) > MIN_SATURATION and abs((hue - other + 0.5) % 1 - 0.5) < 0.025
 
 

@@ -88,6 +88,7 @@ class Eye:
 
     def __init__(self, spec: ArmCameraSpec, table_z_m: float, anchor: Anchor | None = None) -> None:
         self._spec, self._table_z_m, self._anchor = spec, table_z_m, anchor
+        self._nominal = spec.mount_from_optical()
         self._anchored: np.ndarray | None = None  # a fixed camera's pose when it last saw the tag
 
     def view(
@@ -96,7 +97,7 @@ class Eye:
         """The view with the sigma of what it sees, or else why the frame is of no use."""
         lens, on_tool = calibration.intrinsics or frame.intrinsics, self._spec.on == "tool"
         mount = calibration.mount_from_optical
-        pose, known = np.array(mount) if mount else self._spec.mount_from_optical(), mount is not None
+        pose, known = np.array(mount) if mount else self._nominal, mount is not None
         pose = posture.base_from_tool @ pose if on_tool else pose
         if not abs(np.linalg.det(pose) - 1) < 0.01 or np.abs(pose).max() > MAX_RANGE_M:
             return "has a calibration that is not a pose; run `zenrig calibrate`"

@@ -92,7 +92,9 @@ def detect(
     detections = make().detect(rgb, prompt) if make else []
     found = find_objects(view, detections=detections, height_m=height) if view else []
     if view and depth and not empty and len(outline_m := table_outline(view)):
-        found = [box for box in found if cv2.pointPolygonTest(outline_m, (box.x_m, box.y_m), True) > -OVERHANG_M]
+        found = [
+            box for box in found if cv2.pointPolygonTest(outline_m, (box.x_m, box.y_m), True) > -OVERHANG_M
+        ]
     outlines = [_corners_px(view, box) for box in found] if view else []
     if picture:
         image = _draw(rgb, found, outlines, () if view else detections)
@@ -113,7 +115,9 @@ def _check_picture(picture: Path, inputs: Sequence[Path | None]) -> None:
         raise ConfigError(f"{picture}: is named twice, and would be overwritten")
 
 
-def _depth_view(rgb: np.ndarray, path: Path, empty: Path | None, unit_m: float | None, lens: Intrinsics) -> View:
+def _depth_view(
+    rgb: np.ndarray, path: Path, empty: Path | None, unit_m: float | None, lens: Intrinsics
+) -> View:
     depth_m = _checked_depth(rgb, path, unit_m)
     bare_m = _checked_depth(rgb, empty, unit_m) if empty else depth_m
     plane = fit_table(bare_m, lens)
