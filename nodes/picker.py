@@ -69,7 +69,9 @@ class Picker(Node):
 
     @serve(topics.PICK)
     async def pick(self, request: Pick, progress: Progress) -> Picked:
-        return await self._job(lambda: self.handling.pick(request.thing, self.params.attempts), request, progress)
+        return await self._job(
+            lambda: self.handling.pick(request.thing, self.params.attempts), request, progress
+        )
 
     @serve(topics.PLACE)
     async def place(self, request: Place, progress: Progress) -> Put:
@@ -78,7 +80,9 @@ class Picker(Node):
     @serve(topics.PUSH)
     async def push(self, request: Push, progress: Progress) -> Put:
         strokes = self.params.strokes
-        return await self._job(lambda: self.handling.push(request.thing, request.to, strokes), request, progress)
+        return await self._job(
+            lambda: self.handling.push(request.thing, request.to, strokes), request, progress
+        )
 
     @on(topics.SAFETY)
     def heed_the_gate(self, status: SafetyStatus) -> None:

@@ -1,11 +1,12 @@
-"""The fingers and what stands round them, as boxes. Capsules are too round for the last few millimetres."""
+"""How much room the fingers have among things, before there are joint values to check."""
 
 import math
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from ..kernels.box_gaps import AXES, CENTRE, COLUMNS, HALF, least_gaps
+from ..kernels.arm_gaps import CENTRE, HALVES, RADIUS, SOLID_COLUMNS
+from ..kernels.box_gaps import least_gaps
 from ..messages.perception import Thing
 from ..space import Block, pose_from
 from .spec import GripperSpec
@@ -18,7 +19,9 @@ Box = np.ndarray  # a row, as the kernel takes it
 
 def box(pose: np.ndarray, size_m: Sequence[float], at_m: Sequence[float] = (0, 0, 0)) -> Box:
     """A box along the axes of `pose`, with its centre at `at_m` in that frame."""
-    return np.concatenate((pose[:3, 3] + pose[:3, :3] @ at_m, np.divide(size_m, 2), pose[:3, :3].T.ravel()))
+    halves_m = [side_m / 2 for side_m in size_m]
+    rest = (*halves_m, 0, math.hypot(*halves_m), 0, 0)
+    return np.concatenate((pose[:3, :3].T.ravel(), pose[:3, 3] + pose[:3, :3] @ at_m, rest))
 
 
 def pose_of(block: Block) -> np.ndarray:
@@ -36,7 +39,7 @@ def fingers(gripper: GripperSpec, base_from_tool: np.ndarray, width_m: float, ba
 
 
 def lowest_m(boxes: Iterable[Box]) -> float:
-    return min(float(row[CENTRE + 2] - row[HALF:AXES] @ np.abs(row[AXES + 2 :: 3])) for row in boxes)
+    return min(float(row[CENTRE + 2] - row[HALVES:RADIUS] @ np.abs(row[2:CENTRE:3])) for row in boxes)
 
 
 def solids(things: Iterable[Thing]) -> np.ndarray:
@@ -50,13 +53,16 @@ def solids(things: Iterable[Thing]) -> np.ndarray:
                 rows.append(box(pose, (x_m, TRAY_WALL_M, z_m), (0, side * (y_m - TRAY_WALL_M), 0)))
         elif thing.label != "mat":
             rows.append(box(pose, thing.block.size_m))
-    return np.array(rows).reshape(-1, COLUMNS)
+    return np.array(rows).reshape(-1, SOLID_COLUMNS)
 
 
 def rooms_m(movers: Sequence[Box], fixed: np.ndarray, shifts_m: np.ndarray) -> np.ndarray:
     """How far the movers stay from what is fixed, for each shift of them. Negative: they overlap."""
-    gaps_m, shifts_m = np.empty(len(shifts_m)), np.ascontiguousarray(shifts_m, float).reshape(len(shifts_m), 3)
-    least_gaps(np.reshape(movers, (-1, COLUMNS)), shifts_m, fixed.reshape(-1, COLUMNS), gaps_m)
+    gaps_m, shifts_m = (
+        np.empty(len(shifts_m)),
+        np.ascontiguousarray(shifts_m, float).reshape(len(shifts_m), 3),
+    )
+    least_gaps(np.reshape(movers, (-1, SOLID_COLUMNS)), shifts_m, fixed.reshape(-1, SOLID_COLUMNS), gaps_m)
     return gaps_m
 
 

@@ -22,7 +22,9 @@ class Grasp:
     approach: Point3  # the way that the fingers point
     across: Point3  # the line along which they close
     width_m: float  # of the thing, along that line
-    cost: float = 0.0  # the lowest is tried first. Among equals, the roomiest with the least turn of the wrist.
+    cost: float = (
+        0.0  # the lowest is tried first. Among equals, the roomiest with the least turn of the wrist.
+    )
 
 
 class GraspPlanner(ABC):

@@ -97,7 +97,9 @@ class Handling:
         while (miss_m := math.dist(thing.block.centre_m[:2], goal_m)) > PUSHED_M:
             if done == strokes or idle == MAX_IDLE_STROKES:
                 how = "does not follow the fingers" if idle == MAX_IDLE_STROKES else "is not there yet"
-                raise GoalFailed(f"the {name_of(thing)} {how}: {miss_m * 1000:.0f} mm off after {done} strokes")
+                raise GoalFailed(
+                    f"the {name_of(thing)} {how}: {miss_m * 1000:.0f} mm off after {done} strokes"
+                )
             hands.say(f"pushing the {name_of(thing)}: {miss_m * 1000:.0f} mm to go")
             await hands.move(plan_stroke(hands.situation(), thing, goal_m))
             thing, done = await self._find_again(thing), done + 1
@@ -146,7 +148,9 @@ class Handling:
         if not closed or not closed.gripping:
             raise Missed("the fingers closed on nothing")
         if abs(closed.width_m - plan.width_m) > WIDTH_ERROR_M:
-            raise Missed(f"the fingers stopped at {closed.width_m * 1000:.0f} mm, not {plan.width_m * 1000:.0f}")
+            raise Missed(
+                f"the fingers stopped at {closed.width_m * 1000:.0f} mm, not {plan.width_m * 1000:.0f}"
+            )
         held = held_in(plan.thing.block, model.chain.fk(closed.q_rad), model.spec.gripper, closed.width_m)
         return Grip(thing=plan.thing, held=held, width_m=closed.width_m)
 
@@ -182,7 +186,9 @@ class Handling:
 
         def again(things: Sequence[Thing]) -> Thing:
             alike = [it for it in _newcomers(things, known) if it.colour == thing.colour]
-            nearest = min(alike, key=lambda it: (it.id != thing.id, _shift_m(it.block, thing.block)), default=None)
+            nearest = min(
+                alike, key=lambda it: (it.id != thing.id, _shift_m(it.block, thing.block)), default=None
+            )
             return nearest or find(things, thing.id)
 
         await self._step_aside(thing.block)
@@ -226,7 +232,9 @@ class Handling:
         for q in postures:
             if np.abs(q - now.q).max() < 0.05:
                 return False
-            step = Step(q_rad=q.tolist(), contact=Contact(centre_m=tool_m[:2]), held=grip and grip.held, ignore=own)
+            step = Step(
+                q_rad=q.tolist(), contact=Contact(centre_m=tool_m[:2]), held=grip and grip.held, ignore=own
+            )
             if sieve.passes([step]):
                 await self._hands.move([step])
                 return True

@@ -81,7 +81,9 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
 def _spots(area: Thing, side_m: float) -> np.ndarray:
     inset_m = side_m / 2 + (TRAY_WALL_M if area.label == "tray" else 0.008)
     x_m, y_m = (np.linspace(-1, 1, SPOTS_PER_SIDE) * max(0, m / 2 - inset_m) for m in area.block.size_m[:2])
-    grid_m = np.column_stack((np.repeat(x_m, len(y_m)), np.tile(y_m, len(x_m)), np.zeros(len(x_m) * len(y_m))))
+    grid_m = np.column_stack(
+        (np.repeat(x_m, len(y_m)), np.tile(y_m, len(x_m)), np.zeros(len(x_m) * len(y_m)))
+    )
     return apply(clearance.pose_of(area.block), grid_m)[:, :2]
 
 
@@ -119,7 +121,9 @@ def _ways(
     z_m = floor_m + drop_m - clearance.lowest_m([thing, *fingers])
     shifts_m = np.column_stack((spots_m - thing_pose[:2, 3], np.full(len(spots_m), z_m)))
     yaw_rad, tall_m = math.atan2(thing_pose[1, 0], thing_pose[0, 0]), size_m[2]
-    column = Block(centre_m=(*thing_pose[:2, 3], floor_m + 0.05 - z_m), size_m=(*size_m[:2], 0.1), yaw_rad=yaw_rad)
+    column = Block(
+        centre_m=(*thing_pose[:2, 3], floor_m + 0.05 - z_m), size_m=(*size_m[:2], 0.1), yaw_rad=yaw_rad
+    )
     movers = [clearance.box(clearance.pose_of(column), column.size_m), *fingers]
     rooms_m = clearance.rooms_m(movers, fixed, shifts_m)
     # A mat's middle is the safest. A tray is filled from its corners, which leaves room for more.

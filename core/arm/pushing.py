@@ -45,7 +45,9 @@ def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> tuple[Step, ...
     for normal_rad, depth_m, way, length_m in _strokes(thing, goal_m):
         shifts_m = np.linspace(0, length_m, 17)[1:, None] * way
         body = clearance.box(clearance.pose_of(block), block.size_m)
-        least_m = min(LEAST_ROOM_M, clearance.room_m([body], fixed))  # it may leave a neighbour that it touches
+        least_m = min(
+            LEAST_ROOM_M, clearance.room_m([body], fixed)
+        )  # it may leave a neighbour that it touches
         if clearance.rooms_m([body], fixed, shifts_m).min() < least_m:
             sieve.remove("clearance", "something stands in its way")
             continue

@@ -114,4 +114,6 @@ def _tilted(model: ArmModel, pose: np.ndarray, seed: np.ndarray) -> np.ndarray |
     x, sense = chain.fk(q)[:3, 0], chain.jacobian(q)[3:, -1] @ pose[:3, 2]
     q[-1] = math.remainder(q[-1] - sense * math.atan2(x @ pose[:3, 1], x @ pose[:3, 0]), math.tau)
     fitted = fit(model, q[None], pose[None])
-    return None if fitted is None or not ((chain.lower <= fitted) & (fitted <= chain.upper)).all() else fitted[0]
+    return (
+        None if fitted is None or not ((chain.lower <= fitted) & (fitted <= chain.upper)).all() else fitted[0]
+    )

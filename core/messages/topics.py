@@ -9,6 +9,7 @@ from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedM
 from .motion import EStop, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
+from .picking import Pick, Picked, Place, Push, Put
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
@@ -55,6 +56,9 @@ OBSERVE = Goal("goal/observe", Observe, Observed, exclusive=False, max_bytes=2**
 MOVE = Goal("goal/move", Move, Moved, exclusive=False, max_bytes=2**17)
 MEASURE_ARM = Goal("goal/measure_arm", Done, Moved, exclusive=False)
 END_JOG = Goal("goal/end_jog", Done, Moved, exclusive=False)
+PICK = Goal("goal/pick", Pick, Picked)
+PLACE = Goal("goal/place", Place, Put)
+PUSH = Goal("goal/push", Push, Put)
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False)
 REPLAY = Goal("goal/replay", Replay, Moved)
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17)

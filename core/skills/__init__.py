@@ -4,4 +4,5 @@ from . import base as base  # registers the built-in skills
 from . import errands as errands
 from . import mapping as mapping
 from . import motion as motion
+from . import picking as picking
 from . import sight as sight

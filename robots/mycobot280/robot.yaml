@@ -22,3 +22,4 @@ nodes:
   arm:
   mover:
   teacher:
+  picker:

@@ -23,3 +23,4 @@ nodes:
   arm:
   mover:
   teacher:
+  picker:

@@ -35,7 +35,7 @@ def goto(*target: PoseText, name: StackName = None, json: Json = False) -> None:
     target
         A room or place, or X,Y or X,Y,YAW in metres and radians.
     """
-    pose = perform(name, find_skill("go_to").bind(_target(" ".join(target)))).pose
+    pose = perform(name, find_skill("go_to").bind(parse_target(" ".join(target)))).pose
     summary = f"Arrived at {pose.x_m:.2f}, {pose.y_m:.2f}, heading {pose.yaw_rad:.2f} rad."
     report(json, {"success": True, "reason": "arrived", "pose": pose}, summary)
 
@@ -50,7 +50,7 @@ def route(*waypoints: PoseText, wait: float = 0.0, name: StackName = None, json:
     wait
         Seconds to stand at each.
     """
-    _report_route(json, perform(name, find_skill("route").bind([*map(_target, waypoints)], wait)))
+    _report_route(json, perform(name, find_skill("route").bind([*map(parse_target, waypoints)], wait)))
 
 
 def patrol(
@@ -71,7 +71,7 @@ def patrol(
     wait
         Seconds to stand at each waypoint.
     """
-    _report_route(json, perform(name, find_skill("patrol").bind([*map(_target, waypoints)], laps, wait)))
+    _report_route(json, perform(name, find_skill("patrol").bind([*map(parse_target, waypoints)], laps, wait)))
 
 
 def pause(*, name: StackName = None, json: Json = False) -> None:
@@ -188,7 +188,7 @@ def skill(
     report(json, {"success": True, "result": result}, text.removesuffix("...\n").rstrip())
 
 
-def _target(text: str) -> str | tuple[float, ...]:
+def parse_target(text: str) -> str | tuple[float, ...]:
     if option := next((word for word in text.split() if word.startswith("--")), None):
         raise ConfigError(f"unknown option {option}")
     return parse_numbers(text) if LOOKS_LIKE_COORDINATES.match(text) else text
