@@ -127,7 +127,8 @@ def _fit(estimate: Estimate, samples: Sequence[Sample], lens_known: bool) -> Fit
 def _judge(fit: Fit, samples: Sequence[Sample], dropped: list[int]) -> Quality:
     errors = np.array([error_of(without, sample) for without, sample in zip(fit.without, samples, strict=True)])
     notes = [_scale_note(fit.estimate.scale)] if abs(fit.estimate.scale - 1) > 0.02 else []
-    if (zoom := fit.estimate.lens.fx_px / fit.estimate.guessed_lens.fx_px - 1) and abs(zoom) > 1e-6:
+    if fit.estimate.lens_corrected:
+        zoom = fit.estimate.lens.fx_px / fit.estimate.guessed_lens.fx_px - 1
         notes.append(f"The lens was corrected too, its focal length by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better.")
     return Quality(
         used=len(samples),

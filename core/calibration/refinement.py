@@ -40,6 +40,10 @@ class Estimate:
         return 1 + float(self.extras[0])
 
     @property
+    def lens_corrected(self) -> bool:
+        return bool(np.abs(self.extras[1:]).max() > 1000 * FIXED)
+
+    @property
     def lens(self) -> Intrinsics:
         guess, (zoom, right_px, down_px, k1) = self.guessed_lens, self.extras[1:].tolist()
         return Intrinsics(

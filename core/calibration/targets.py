@@ -13,6 +13,10 @@ ARUCO_CELLS = 7  # across a marker's black square
 MARKER_SHARE = 0.7  # of a ChArUco board's square
 
 
+def usual_target(on_wrist: bool) -> Target:
+    return TABLE_TARGET if on_wrist else HAND_TARGET
+
+
 def draw_target(target: Target, cell_px: int = 8) -> tuple[np.ndarray, tuple[float, float]]:
     """A grey image with its white border, and its width and height in metres."""
     if target.kind == "apriltag":

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from ..geometry import NonNegative
+from ..geometry import NonNegative, Real
 from .message import Array, Count, Message, Origin, Record, Text
 from .perception import CameraCalibration, Word
 from .sensors import Intrinsics
@@ -60,6 +60,7 @@ class Sample(Record):
 class TakeSample(Record):
     camera: Word | None = None  # None: the robot's only one
     target: Target | None = None  # None: the usual one for the camera's mount
+    on_table: bool = False  # even for a fixed camera
 
 
 class Sampled(Record):
@@ -70,7 +71,8 @@ class Sampled(Record):
     intrinsics: Intrinsics  # the calibrated ones, or else the driver's
     lens_known: bool  # they are calibrated, or come from a depth camera's factory
     size_px: tuple[Count, Count]
-    calibration: CameraCalibration  # the one in use
+    calibration: CameraCalibration  # the one in use; its mount is the robot file's if there is no other
+    table_z_m: Real
 
 
 class Quality(Record):
