@@ -62,7 +62,9 @@ def _against_opencv(path: Path) -> Iterator[Measure]:
             targets = np.delete(np.linalg.inv(arms) @ camera @ sights, out, 0)
             target = targets.mean(axis=0)
             target[:3, :3] = Rotation.from_matrix(targets[:, :3, :3]).mean().as_matrix()
-            errors.setdefault(name, []).append(error_of(Estimate(camera, target, lens, False, np.zeros(5)), samples[out]))
+            errors.setdefault(name, []).append(
+                error_of(Estimate(camera, target, lens, False, np.zeros(5)), samples[out])
+            )
     ours = [
         error_of(solve_hand_eye(samples[:out] + samples[out + 1 :], lens, on_wrist=False).estimate, sample)
         for out, sample in enumerate(samples)
@@ -77,7 +79,20 @@ def _against_opencv(path: Path) -> Iterator[Measure]:
 def _ask_opencv(arms: np.ndarray, sights: np.ndarray) -> dict[str, list[list[list[float]]]]:
     folder = home() / "benchmarks" / "opencv4"
     if not (folder / "cv2").exists():
-        install = ["pip", "install", "-q", "--no-deps", "--target", str(folder), "opencv-python-headless>=4.10,<5"]
+        install = [
+            "pip",
+            "install",
+            "-q",
+            "--no-deps",
+            "--target",
+            str(folder),
+            "opencv-python-headless>=4.10,<5",
+        ]
         subprocess.run([sys.executable, "-m", *install], check=True)
-    poses, environment = json.dumps([arms.tolist(), sights.tolist()]), os.environ | {"PYTHONPATH": str(folder)}
-    return json.loads(subprocess.check_output([sys.executable, "-c", PEER], input=poses, env=environment, text=True))
+    poses, environment = (
+        json.dumps([arms.tolist(), sights.tolist()]),
+        os.environ | {"PYTHONPATH": str(folder)},
+    )
+    return json.loads(
+        subprocess.check_output([sys.executable, "-c", PEER], input=poses, env=environment, text=True)
+    )

@@ -13,7 +13,7 @@ from ..core.calibration.targets import usual_target
 from ..core.calibration.tour import POSES, Tour
 from ..core.errors import ConfigError, GoalFailed, JobError, unknown_name
 from ..core.messages import topics
-from ..core.messages.arm import JointState, Move, Step
+from ..core.messages.arm import JointState, Move, Moved, Step
 from ..core.messages.calibration import (
     Amend,
     Calibrate,
@@ -57,18 +57,26 @@ class Calibrator(Node):
             except JobError as error:
                 self.warn(f"the {name} calibration can't be read, and is not used: {error}")
         for name in sorted(self.ledgers["current"].entries.keys() - self._in_use()):
-            self.warn(f"the calibration of {name} is set aside, since that camera changed in the robot file; run `zenrig calibrate`")
+            self.warn(
+                f"the calibration of {name} is set aside, since that camera changed in the robot file; run `zenrig calibrate`"
+            )
         self._announce()
 
     @serve(topics.CALIBRATE)
     async def calibrate(self, request: Calibrate, progress: Progress) -> Findings:
         findings: dict[str, Finding] = {}
-        for name in [self._camera(request.camera)] if request.camera or not self.robot.cameras else self.robot.cameras:
+        for name in (
+            [self._camera(request.camera)] if request.camera or not self.robot.cameras else self.robot.cameras
+        ):
             try:
                 camera, samples = await self._tour(name, request, progress)
                 findings[name] = (verify_by_poses if request.verify else calibrate_camera)(camera, samples)
             except PoorSet as refusal:
-                kept = f" The results for {', '.join(findings)} are kept." if findings and not request.verify else ""
+                kept = (
+                    f" The results for {', '.join(findings)} are kept."
+                    if findings and not request.verify
+                    else ""
+                )
                 raise GoalFailed(f"{name}: {refusal}. Its calibration is unchanged.{kept}") from None
             if not request.verify:
                 await self._keep(name, findings[name])
@@ -91,19 +99,35 @@ class Calibrator(Node):
             name = self._camera(request.camera)
             if name not in self.ledgers["previous"].valid_for(self.robot.cameras):
                 raise GoalFailed(f"{name} has no earlier calibration that fits its entry in the robot file")
-            await self._store(name, current=self._entry("previous", name), previous=self._entry("current", name))
+            await self._store(
+                name, current=self._entry("previous", name), previous=self._entry("current", name)
+            )
         return Findings(cameras=self._in_use())
 
     async def _tour(self, name: str, request: Calibrate, progress: Progress) -> tuple[Sampled, list[Sample]]:
-        model, things, target = self.arm_model, self.listen(topics.THINGS), self._ask_for_target(name, request.target)
+        model, things, target = (
+            self.arm_model,
+            self.listen(topics.THINGS),
+            self._ask_for_target(name, request.target),
+        )
 
         def step_to(q: np.ndarray | tuple[float, ...]) -> Step:
             return Step(q_rad=tuple(q), held=tour.card)
 
+        async def move(step: Step) -> Moved:
+            return await self.call(topics.MOVE, Move(steps=(step,), origin=request.origin))
+
         def allowed(q: np.ndarray) -> bool:
             state = self._joints()
             try:
-                plan(model, np.array(state.q_rad), state.width_m, [step_to(q)], things.latest.things if things.latest else (), self.rng)
+                plan(
+                    model,
+                    np.array(state.q_rad),
+                    state.width_m,
+                    [step_to(q)],
+                    things.latest.things if things.latest else (),
+                    self.rng,
+                )
             except NoPlan:
                 return False
             return True
@@ -112,18 +136,26 @@ class Calibrator(Node):
             camera = await self._sample(name, target)
             mount = np.array(camera.calibration.mount_from_optical)
             tour = Tour(model, self.robot.cameras[name], target, camera.intrinsics, camera.size_px, mount)
+            if tour.card:  # this clamps the card; open fingers would also hide it
+                await move(Step(grip=True))
             while (q := tour.next_pose(np.array(self._joints().q_rad), allowed, self.rng)) is not None:
-                progress(f"{name}: {len(tour.samples)} of {POSES} poses" if tour.samples else f"{name}: looking for the target")
-                await self.call(topics.MOVE, Move(steps=(step_to(q),), origin=request.origin))
+                progress(
+                    f"{name}: {len(tour.samples)} of {POSES} poses"
+                    if tour.samples
+                    else f"{name}: looking for the target"
+                )
+                await move(step_to(q))
                 if sample := (await self._sample(name, target)).sample:
                     tour.add(q, sample)
             if allowed(np.array(model.spec.home_rad)):
-                await self.call(topics.MOVE, Move(steps=(step_to(model.spec.home_rad),), origin=request.origin))
+                await move(step_to(model.spec.home_rad))
         finally:
             self.wanted.publish(TargetWanted())
         if not tour.samples:
             where = "on the table before the arm" if camera.on_wrist else "on the hand"
-            raise PoorSet(f"no {target.kind} target was seen; put it {where}, check the camera's place in the robot file, or try --manual")
+            raise PoorSet(
+                f"no {target.kind} target was seen; put it {where}, check the camera's place in the robot file, or try --manual"
+            )
         return camera, tour.samples
 
     def _ask_for_target(self, name: str, target: Target | None, on_table: bool = False) -> Target:
@@ -156,7 +188,10 @@ class Calibrator(Node):
             intrinsics=known.intrinsics or frame.intrinsics,
             lens_known=bool(known.intrinsics) or frame.depth_m is not None,
             size_px=(frame.rgb.shape[1], frame.rgb.shape[0]),
-            calibration=CameraCalibration(**dict(known) | {"mount_from_optical": known.mount_from_optical or spec.mount_from_optical().tolist()}),
+            calibration=CameraCalibration(
+                **dict(known)
+                | {"mount_from_optical": known.mount_from_optical or spec.mount_from_optical().tolist()}
+            ),
             table_z_m=self.arm_model.spec.table_z_m,
         )
 
@@ -164,7 +199,11 @@ class Calibrator(Node):
         frames, asked_s = self.listen(topics.CAMERAS), self.now_s
 
         def arrived() -> CameraFrame | None:
-            return frame if (frame := frames.fresh) and frame.camera == name and frame.stamp_s > asked_s else None
+            return (
+                frame
+                if (frame := frames.fresh) and frame.camera == name and frame.stamp_s > asked_s
+                else None
+            )
 
         while self.now_s < asked_s + PATIENCE_S:
             self.looks.publish(Look(camera=name))
@@ -181,7 +220,9 @@ class Calibrator(Node):
     def _camera(self, name: str | None) -> str:
         cameras = self.robot.cameras
         if name is None and len(cameras) != 1:
-            raise GoalFailed(f"name a camera: {', '.join(cameras)}" if cameras else "the robot file has no `cameras`")
+            raise GoalFailed(
+                f"name a camera: {', '.join(cameras)}" if cameras else "the robot file has no `cameras`"
+            )
         if name is not None and name not in cameras:
             raise GoalFailed(unknown_name("camera", name, cameras))
         return name or next(iter(cameras))
@@ -190,7 +231,9 @@ class Calibrator(Node):
         check_finding(finding, self.robot.cameras[name])
         await self.until(lambda: not self.busy)
         entry = Entry(camera=self.robot.cameras[name], finding=finding)
-        await self._store(name, previous=self._entry("current", name) or self._entry("previous", name), current=entry)
+        await self._store(
+            name, previous=self._entry("current", name) or self._entry("previous", name), current=entry
+        )
         self.info(f"{name} is calibrated; {describe(finding.quality)}")
 
     async def _store(self, camera: str, **entries: Entry | None) -> None:
@@ -200,7 +243,9 @@ class Calibrator(Node):
         async def write() -> None:
             try:
                 for name, entry in entries.items():
-                    await self.remember(name, ledger := self.ledgers[name].with_entry(camera, entry), durable=True)
+                    await self.remember(
+                        name, ledger := self.ledgers[name].with_entry(camera, entry), durable=True
+                    )
                     self.ledgers[name] = ledger
             except JobError as error:
                 failures.append(error)
@@ -220,4 +265,6 @@ class Calibrator(Node):
 
     def _announce(self) -> None:
         self.busy = False
-        self.calibration.publish(Calibration(cameras={name: f.calibration for name, f in self._in_use().items()}))
+        self.calibration.publish(
+            Calibration(cameras={name: f.calibration for name, f in self._in_use().items()})
+        )

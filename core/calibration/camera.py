@@ -15,7 +15,9 @@ from .quality import PoorSet
 
 def calibrate_camera(camera: Sampled, samples: Sequence[Sample]) -> Finding:
     on_wrist, before = camera.on_wrist, camera.calibration
-    estimate, quality = solve_hand_eye(samples, camera.intrinsics, on_wrist=on_wrist, lens_known=camera.lens_known)
+    estimate, quality = solve_hand_eye(
+        samples, camera.intrinsics, on_wrist=on_wrist, lens_known=camera.lens_known
+    )
     mount, lens = estimate.mount_from_optical, estimate.lens if estimate.lens_corrected else before.intrinsics
     change = inverse(np.array(before.mount_from_optical)) @ mount
     shift_m, turn_rad = math.hypot(*change[:3, 3]), math.acos(np.clip((np.trace(change) - 2) / 2, -1, 1))
@@ -28,7 +30,9 @@ def calibrate_camera(camera: Sampled, samples: Sequence[Sample]) -> Finding:
 
 def verify_by_poses(camera: Sampled, samples: Sequence[Sample]) -> Finding:
     if camera.calibration.table_from_pixels:
-        raise PoorSet("this camera has a table homography, which only known points can verify; give a file of them")
+        raise PoorSet(
+            "this camera has a table homography, which only known points can verify; give a file of them"
+        )
     mount = np.array(camera.calibration.mount_from_optical)
     quality = verify_hand_eye(samples, camera.intrinsics, mount, on_wrist=camera.on_wrist)
     return Finding(calibration=camera.calibration, quality=quality)
@@ -38,5 +42,7 @@ def verify_by_points(camera: Sampled, pixels: np.ndarray, table_m: np.ndarray) -
     """Pixels of the camera as it stands now, and where on the table they are known to be."""
     mount = np.array(camera.calibration.mount_from_optical)
     base_from_optical = camera.base_from_tool @ mount if camera.on_wrist else mount
-    matrix = camera.calibration.table_from_pixels or homography_of(base_from_optical, camera.intrinsics, camera.table_z_m)
+    matrix = camera.calibration.table_from_pixels or homography_of(
+        base_from_optical, camera.intrinsics, camera.table_z_m
+    )
     return verify_homography(np.array(matrix), undistorted(pixels, camera.intrinsics), table_m)

@@ -43,9 +43,17 @@ def locate_target(view: View, lens: Intrinsics) -> np.ndarray | None:
     return pose if np.isfinite(pose).all() and 0 < pose[2, 3] < 100 else None
 
 
+def middle_px(view: View) -> np.ndarray:
+    """Where the image has the target's origin."""
+    pixel = cv2.findHomography(view.points_m[:, :2], view.pixels)[0][:, 2]
+    return pixel[:2] / pixel[2]
+
+
 def project(points_m: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
     """Points of the optical frame as pixels, and the slopes of those by x y z, fx fy cx cy and k1."""
-    pixels, slopes = cv2.projectPoints(points_m, np.zeros(3), np.zeros(3), lens.matrix(), np.array(lens.distortion))
+    pixels, slopes = cv2.projectPoints(
+        points_m, np.zeros(3), np.zeros(3), lens.matrix(), np.array(lens.distortion)
+    )
     return pixels.reshape(-1, 2), slopes[:, 3:11].reshape(-1, 2, 8)
 
 
@@ -98,4 +106,6 @@ def _sharpened(grey: np.ndarray, pixels: np.ndarray, share: float) -> np.ndarray
     reach_px = int(np.clip(share * np.median(np.sort(gaps_px)[:, 1]), 2, 10))
     until = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 30, 0.002)
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.8)  # a sharp edge would pull corners to whole pixels
-    return cv2.cornerSubPix(smooth, pixels.astype(np.float32), (reach_px, reach_px), (-1, -1), until).reshape(-1, 2)
+    return cv2.cornerSubPix(smooth, pixels.astype(np.float32), (reach_px, reach_px), (-1, -1), until).reshape(
+        -1, 2
+    )

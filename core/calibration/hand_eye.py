@@ -71,7 +71,9 @@ def verify_hand_eye(
     sigmas = PRIOR_SIGMAS.copy()
     sigmas[CAMERA] = FIXED
     try:
-        return _judge(refine(Estimate(mount_from_optical, target, lens, on_wrist, np.zeros(5)), used, sigmas), used, [])
+        return _judge(
+            refine(Estimate(mount_from_optical, target, lens, on_wrist, np.zeros(5)), used, sigmas), used, []
+        )
     except (ValueError, cv2.error):
         raise PoorSet("the camera is nowhere near where its calibration has it; calibrate it") from None
 
@@ -104,14 +106,22 @@ def _start(
 def _check_variety(samples: Sequence[Sample]) -> None:
     """Turns about one axis leave the camera's place along that axis open."""
     if len(samples) < MIN_POSES:
-        raise PoorSet(f"only {len(samples)} poses show the target well; take at least {MIN_POSES}, and better 15")
+        raise PoorSet(
+            f"only {len(samples)} poses show the target well; take at least {MIN_POSES}, and better 15"
+        )
     turns = np.array([sample.base_from_tool[:3, :3] for sample in samples])
     # How far the tool's steadiest and least steady directions wander.
-    most_rad, _, least_rad = np.linalg.svd((turns - turns.mean(axis=0)).reshape(-1, 3))[1] / math.sqrt(len(turns))
+    most_rad, _, least_rad = np.linalg.svd((turns - turns.mean(axis=0)).reshape(-1, 3))[1] / math.sqrt(
+        len(turns)
+    )
     if most_rad < MIN_TURN_RAD:
-        raise PoorSet("the hand hardly turns between the poses; tilt it by 20° or more, about two different axes")
+        raise PoorSet(
+            "the hand hardly turns between the poses; tilt it by 20° or more, about two different axes"
+        )
     if least_rad < MIN_TURN_RAD:
-        raise PoorSet("the poses all turn about one axis; add some that tilt the hand by 20° or more about another")
+        raise PoorSet(
+            "the poses all turn about one axis; add some that tilt the hand by 20° or more about another"
+        )
 
 
 def _fit(estimate: Estimate, samples: Sequence[Sample], lens_known: bool) -> Fit:
@@ -125,11 +135,15 @@ def _fit(estimate: Estimate, samples: Sequence[Sample], lens_known: bool) -> Fit
 
 
 def _judge(fit: Fit, samples: Sequence[Sample], dropped: list[int]) -> Quality:
-    errors = np.array([error_of(without, sample) for without, sample in zip(fit.without, samples, strict=True)])
+    errors = np.array(
+        [error_of(without, sample) for without, sample in zip(fit.without, samples, strict=True)]
+    )
     notes = [_scale_note(fit.estimate.scale)] if abs(fit.estimate.scale - 1) > 0.02 else []
     if fit.estimate.lens_corrected:
         zoom = fit.estimate.lens.fx_px / fit.estimate.guessed_lens.fx_px - 1
-        notes.append(f"The lens was corrected too, its focal length by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better.")
+        notes.append(
+            f"The lens was corrected too, its focal length by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better."
+        )
     return Quality(
         used=len(samples),
         dropped=tuple(dropped),

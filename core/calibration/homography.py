@@ -15,11 +15,19 @@ MIN_SPREAD_M = 0.015  # RMS, across the points' narrowest direction
 OUTLIER_M = 0.004
 
 
-def solve_homography(pixels: np.ndarray, table_m: np.ndarray) -> Finding:
-    """From undistorted pixels and their places, both (count, 2). Raises PoorSet."""
+def solve_homography(
+    pixels: np.ndarray,
+    table_m: np.ndarray,
+    lens: Intrinsics | None = None,
+    own_lens: Intrinsics | None = None,
+) -> Finding:
+    """From pixels and their places, both (count, 2). Raises PoorSet.
+
+    `lens` straightens the pixels first. `own_lens` goes into the result, for a driver that does not know it.
+    """
     if len(pixels) > MAX_POINTS:
         raise PoorSet(f"{len(pixels)} points are more than the limit of {MAX_POINTS}; 12 are enough")
-    kept = np.arange(len(pixels))
+    pixels, kept = undistorted(pixels, lens) if lens and len(pixels) else pixels, np.arange(len(pixels))
     while True:
         _check_spread(pixels[kept], table_m[kept])
         perspective = len(kept) >= PERSPECTIVE_POINTS
@@ -31,7 +39,9 @@ def solve_homography(pixels: np.ndarray, table_m: np.ndarray) -> Finding:
         kept = np.delete(kept, suspect)
     slant = f"; a camera that looks at a slant needs {PERSPECTIVE_POINTS} points or more" * (not perspective)
     if not rms(errors_m) <= MAX_ERROR_M:
-        raise PoorSet(f"the points disagree by {1000 * rms(errors_m):.0f} mm; check that each pixel has its own place{slant}")
+        raise PoorSet(
+            f"the points disagree by {1000 * rms(errors_m):.0f} mm; check that each pixel has its own place{slant}"
+        )
     quality = Quality(
         used=len(kept),
         dropped=tuple((np.setdiff1d(np.arange(len(pixels)), kept) + 1).tolist()),
@@ -40,7 +50,9 @@ def solve_homography(pixels: np.ndarray, table_m: np.ndarray) -> Finding:
         notes=() if perspective else (f"The map is affine{slant}.",),
     )
     matrix = _fit(pixels[kept], table_m[kept], perspective)
-    return Finding(calibration=CameraCalibration(table_from_pixels=matrix.tolist()), quality=quality)
+    return Finding(
+        calibration=CameraCalibration(table_from_pixels=matrix.tolist(), intrinsics=own_lens), quality=quality
+    )
 
 
 def verify_homography(table_from_pixels: np.ndarray, pixels: np.ndarray, table_m: np.ndarray) -> Quality:
@@ -70,14 +82,18 @@ def _check_spread(pixels: np.ndarray, table_m: np.ndarray) -> None:
 def _left_out(pixels: np.ndarray, table_m: np.ndarray, perspective: bool) -> tuple[np.ndarray, np.ndarray]:
     """With each point left out in turn: its own error, and the RMS error of the others."""
     others = ~np.eye(len(pixels), dtype=bool)
-    errors_m = np.array([_errors_m(_fit(pixels[rest], table_m[rest], perspective), pixels, table_m) for rest in others])
+    errors_m = np.array(
+        [_errors_m(_fit(pixels[rest], table_m[rest], perspective), pixels, table_m) for rest in others]
+    )
     return errors_m.diagonal(), np.sqrt((errors_m**2).mean(axis=1, where=others))
 
 
 def _fit(pixels: np.ndarray, table_m: np.ndarray, perspective: bool) -> np.ndarray:
     if perspective and (matrix := cv2.findHomography(pixels, table_m)[0]) is not None:
         return matrix
-    return np.vstack((np.linalg.lstsq(np.column_stack((pixels, np.ones(len(pixels)))), table_m)[0].T, (0, 0, 1)))
+    return np.vstack(
+        (np.linalg.lstsq(np.column_stack((pixels, np.ones(len(pixels)))), table_m)[0].T, (0, 0, 1))
+    )
 
 
 def _errors_m(table_from_pixels: np.ndarray, pixels: np.ndarray, table_m: np.ndarray) -> np.ndarray:

@@ -34,12 +34,16 @@ def solve_intrinsics(views: Sequence[View], size_px: tuple[int, int]) -> Finding
         del kept[int(errors_px.argmax())]
     normals = np.array([pose[:3, 2] for view in used if (pose := locate_target(view, lens)) is not None])
     if len(normals) < MIN_VIEWS or np.linalg.norm(normals.std(axis=0)) < MIN_TILT_RAD:
-        raise PoorSet("the board faces one way in all views, which hides the focal length; tilt it by 30°, each way")
+        raise PoorSet(
+            "the board faces one way in all views, which hides the focal length; tilt it by 30°, each way"
+        )
     for fold in range(FOLDS):
         others = _fit([view for index, view in enumerate(used) if index % FOLDS != fold], size_px)
         errors_px[fold::FOLDS] = [_error_px(view, others) for view in used[fold::FOLDS]]
     if not (error_px := rms(errors_px)) <= MAX_ERROR_PX:
-        raise PoorSet(f"the views disagree by {error_px:.1f} px; glue the board to something flat, and hold it still")
+        raise PoorSet(
+            f"the views disagree by {error_px:.1f} px; glue the board to something flat, and hold it still"
+        )
     dropped = tuple(index + 1 for index in range(len(views)) if index not in kept)
     quality = Quality(used=len(used), dropped=dropped, error_px=error_px)
     return Finding(calibration=CameraCalibration(intrinsics=lens), quality=quality)
@@ -52,11 +56,17 @@ def coverage(views: Sequence[View], size_px: tuple[int, int]) -> float:
 
 def _check_spread(views: Sequence[View], size_px: tuple[int, int]) -> None:
     if len(views) < MIN_VIEWS:
-        raise PoorSet(f"only {len(views)} views show the target well; take at least {MIN_VIEWS}, and better 15")
+        raise PoorSet(
+            f"only {len(views)} views show the target well; take at least {MIN_VIEWS}, and better 15"
+        )
     if sum(len(view.pixels) for view in views) < MIN_CORNERS:
-        raise PoorSet(f"a tag has too few corners; use a ChArUco board, or take {MIN_CORNERS // 4} views or more")
+        raise PoorSet(
+            f"a tag has too few corners; use a ChArUco board, or take {MIN_CORNERS // 4} views or more"
+        )
     if (share := coverage(views, size_px)) < MIN_COVERAGE:
-        raise PoorSet(f"the views cover {share:.0%} of the image; show the board near each edge and corner too")
+        raise PoorSet(
+            f"the views cover {share:.0%} of the image; show the board near each edge and corner too"
+        )
 
 
 def _fit(views: Sequence[View], size_px: tuple[int, int]) -> Intrinsics:
@@ -68,9 +78,13 @@ def _fit(views: Sequence[View], size_px: tuple[int, int]) -> Intrinsics:
             points_m, pixels, size_px, np.eye(3), np.zeros(5), flags=cv2.CALIB_FIX_K3
         )
         (fx_px, _, cx_px), (_, fy_px, cy_px), _ = matrix.tolist()
-        return Intrinsics(fx_px=fx_px, fy_px=fy_px, cx_px=cx_px, cy_px=cy_px, distortion=distortion.ravel().tolist())
+        return Intrinsics(
+            fx_px=fx_px, fy_px=fy_px, cx_px=cx_px, cy_px=cy_px, distortion=distortion.ravel().tolist()
+        )
     except (cv2.error, ValueError):
-        raise PoorSet("no lens fits these views; tilt the board by 30°, each way, and hold it still") from None
+        raise PoorSet(
+            "no lens fits these views; tilt the board by 30°, each way, and hold it still"
+        ) from None
 
 
 def _error_px(view: View, lens: Intrinsics) -> float:

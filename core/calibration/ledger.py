@@ -39,5 +39,9 @@ def check_finding(finding: Finding, camera: ArmCameraSpec) -> None:
         raise PoorSet("the homography maps the image to a line")
     if mount:
         turn = np.array(mount)[:3, :3]
-        if mount[3] != (0, 0, 0, 1) or np.abs(turn @ turn.T - np.eye(3)).max() > 1e-6 or np.linalg.det(turn) < 0:
+        if (
+            mount[3] != (0, 0, 0, 1)
+            or np.abs(turn @ turn.T - np.eye(3)).max() > 1e-6
+            or np.linalg.det(turn) < 0
+        ):
             raise PoorSet("the camera's pose is not a rotation and a shift")

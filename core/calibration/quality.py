@@ -19,7 +19,9 @@ def rms(values: np.ndarray | list[float]) -> float:
 
 
 def passes(quality: Quality) -> bool:
-    return (quality.error_px or 0) <= MAX_ERROR_PX if quality.error_m is None else quality.error_m <= MAX_ERROR_M
+    return (
+        (quality.error_px or 0) <= MAX_ERROR_PX if quality.error_m is None else quality.error_m <= MAX_ERROR_M
+    )
 
 
 def describe(quality: Quality) -> str:

@@ -96,7 +96,9 @@ class _Linearised:
     def __init__(self, estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray) -> None:
         self.grams = np.array([rows.T @ rows for rows in (_rows(estimate, sample) for sample in samples)])
         self.coordinates = np.array([sample.view.pixels.size for sample in samples])
-        self.joints = np.array([np.zeros((6, 6)) if s.jacobian is None else s.jacobian @ s.jacobian.T for s in samples])
+        self.joints = np.array(
+            [np.zeros((6, 6)) if s.jacobian is None else s.jacobian @ s.jacobian.T for s in samples]
+        )
         strayed = np.concatenate((np.zeros(SCALE), estimate.extras))
         rows = np.column_stack((np.eye(UNKNOWNS), -strayed)) / sigmas[:, None]
         self.prior, self.prior_volume = rows.T @ rows, 2 * np.log(sigmas).sum()

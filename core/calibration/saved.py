@@ -85,7 +85,9 @@ def read_set(path: Path) -> tuple[SavedSet, Path]:
 def images_in(folder: Path) -> list[Path]:
     if not folder.is_dir():
         raise ConfigError(f"{folder}: not a folder")
-    images = sorted(path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != ".")
+    images = sorted(
+        path for path in folder.iterdir() if path.suffix.lower() in IMAGE_SUFFIXES and path.name[0] != "."
+    )
     if not 0 < len(images) <= MAX_IMAGES:
         raise ConfigError(f"{folder}: holds {len(images)} images; expected 1 to {MAX_IMAGES}")
     return images
@@ -96,7 +98,9 @@ def look_at(images: list[Path], target: Target) -> Seen:
     for path in images:
         content = np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8)
         # The sensor's own rows and columns count, whichever way the camera was held.
-        bgr = cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION) if content.size else None
+        bgr = (
+            cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION) if content.size else None
+        )
         if bgr is None:
             raise ConfigError(f"{path}: not an image")
         if size_px not in ((0, 0), (bgr.shape[1], bgr.shape[0])):
@@ -110,14 +114,23 @@ def look_at(images: list[Path], target: Target) -> Seen:
 def _read_visp(folder: Path) -> SavedSet:
     """Images and poses are paired by the number that ends their names."""
     images = {_number(path): path for path in images_in(folder)}
-    files = [path for path in sorted(folder.glob("[!.]*pose_[fr]Pe_*.yaml"), key=_number) if _number(path) in images]
+    files = [
+        path
+        for path in sorted(folder.glob("[!.]*pose_[fr]Pe_*.yaml"), key=_number)
+        if _number(path) in images
+    ]
     if not files:
         raise ConfigError(f"{folder}: holds neither calibration.yaml nor ViSP's *pose_rPe_N.yaml files")
     poses = []
     for file in files:
         values = [value for (value,) in Document.read(file).validate(_VispPose).data]
-        poses.append({"image": images[_number(file)].name, "xyz_m": values[:3], "rotation_vector_rad": values[3:]})
-    data: dict[str, Any] = {"poses": poses, "intrinsics": next(map(_read_visp_lens, sorted(folder.glob("[!.]*camera.xml"))), None)}
+        poses.append(
+            {"image": images[_number(file)].name, "xyz_m": values[:3], "rotation_vector_rad": values[3:]}
+        )
+    data: dict[str, Any] = {
+        "poses": poses,
+        "intrinsics": next(map(_read_visp_lens, sorted(folder.glob("[!.]*camera.xml"))), None),
+    }
     note = folder / "apriltag-data.txt"
     if note.exists() and (size := re.search(rb"size: *(\d*\.\d+) *m\b", read_bytes(note, 2**16))):
         data["target"] = {"kind": "apriltag", "side_m": float(size[1])}

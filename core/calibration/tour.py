@@ -43,10 +43,14 @@ class Tour:
         self._model, self._target, self._lens, self._size_px = model, target, lens, np.array(size_px)
         self._on_wrist, self._mount, self._chain = camera.on == "tool", mount_from_optical, inner_chain(model)
         self._width_m, self._height_m = draw_target(target, 1)[1]
-        self._outline_m = corners_m(Target(kind="apriltag", side_m=0.5)) * 2 * (self._width_m, self._height_m, 0)
+        self._outline_m = (
+            corners_m(Target(kind="apriltag", side_m=0.5)) * 2 * (self._width_m, self._height_m, 0)
+        )
         self._guesses = self._places()
         self._tried: list[np.ndarray] = []
-        self._seen: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []  # q, mount_from_holder, optical_from_target
+        self._seen: list[
+            tuple[np.ndarray, np.ndarray, np.ndarray]
+        ] = []  # q, mount_from_holder, optical_from_target
         self.samples: list[Sample] = []
 
     @property
@@ -113,26 +117,36 @@ class Tour:
         yield from drawn[np.argsort(-worth_m, kind="stable")[:100]]
 
     def _near(self, postures: np.ndarray, reach_rad: float, rng: np.random.Generator) -> np.ndarray:
-        drawn = rng.normal(postures[rng.integers(len(postures), size=DRAWS)], reach_rad * rng.uniform(0.3, 1, (DRAWS, 1)))
+        drawn = rng.normal(
+            postures[rng.integers(len(postures), size=DRAWS)], reach_rad * rng.uniform(0.3, 1, (DRAWS, 1))
+        )
         return np.clip(drawn, self._chain.lower + 0.02, self._chain.upper - 0.02)
 
     def _arms(self, base_from_tool: np.ndarray) -> np.ndarray:
         return np.linalg.inv(base_from_tool) if self._on_wrist else base_from_tool
 
-    def _faults(self, drawn: np.ndarray, mount: np.ndarray, place: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _faults(
+        self, drawn: np.ndarray, mount: np.ndarray, place: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
         """For each posture: by how much it fails to be of use, or 0; and how far from an ideal view it is."""
         tools, lens = self._chain.fk(drawn), self._lens
         sights = inverse(mount) @ self._arms(tools) @ place
         middles_m = sights[:, :3, 3]
         ranges_m = np.linalg.norm(middles_m, axis=1)
-        slants_rad = np.arccos(np.clip(-(sights[:, :3, 2] * middles_m).sum(axis=1) / (ranges_m + 1e-9), -1, 1))
+        slants_rad = np.arccos(
+            np.clip(-(sights[:, :3, 2] * middles_m).sum(axis=1) / (ranges_m + 1e-9), -1, 1)
+        )
         outline_m = sights[:, :3, :3] @ self._outline_m.T * (0.6 if self._target.kind == "charuco" else 1)
         outline_m += middles_m[..., None]
         rays = outline_m[:, :2] / np.maximum(outline_m[:, 2:], 1e-3)
-        edges = (rays.transpose(0, 2, 1) * (lens.fx_px, lens.fy_px) + (lens.cx_px, lens.cy_px)) / self._size_px
+        edges = (
+            rays.transpose(0, 2, 1) * (lens.fx_px, lens.fy_px) + (lens.cx_px, lens.cy_px)
+        ) / self._size_px
         off_centre = np.minimum(np.abs(2 * edges - 1).max(axis=(1, 2)), 10)
         farthest_m = lens.fx_px * self._target.side_m / MIN_SIDE_PX[self._target.kind]
-        hand_z_m = np.minimum(tools[:, 2, 3], tools[:, 2, 3] + self._height_m * tools[:, 2, 2] * (not self._on_wrist))
+        hand_z_m = np.minimum(
+            tools[:, 2, 3], tools[:, 2, 3] + self._height_m * tools[:, 2, 2] * (not self._on_wrist)
+        )
         heights_m = hand_z_m - self._model.spec.table_z_m
         box = self._model.spec.safety.workspace
         outside_m = np.maximum(box.low_m - tools[:, :3, 3], tools[:, :3, 3] - box.high_m).max(axis=1)

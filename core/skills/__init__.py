@@ -1,6 +1,7 @@
 """What a robot can be asked to do, and the client that asks."""
 
 from . import base as base  # registers the built-in skills
+from . import calibration as calibration
 from . import errands as errands
 from . import mapping as mapping
 from . import motion as motion

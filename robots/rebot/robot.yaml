@@ -24,3 +24,4 @@ nodes:
   mover:
   teacher:
   picker:
+  calibrator:

@@ -23,3 +23,4 @@ nodes:
   mover:
   teacher:
   picker:
+  calibrator:

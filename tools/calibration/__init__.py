@@ -1,0 +1,1 @@
+"""The two halves of `zenrig calibrate`: a running robot, and saved files."""
