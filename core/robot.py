@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -15,6 +15,8 @@ from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 
 NONE = "none"  # the driver of a device that the robot does not have
+
+Kind = Literal["base", "arm"]
 
 
 class BaseSpec(DeviceSpec):
@@ -114,6 +116,10 @@ class Robot(Config):
     @property
     def has_base(self) -> bool:
         return self.base.driver != NONE
+
+    @property
+    def kind(self) -> Kind:
+        return "arm" if self.arm else "base"
 
     @property
     def simulated(self) -> bool:

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple
 
 from ..core.errors import ConfigError, SchemaError
 from ..core.messages import topics
-from ..core.messages.topic import M, Topic
+from ..core.messages.topic import TABLE, M, Topic
 from ..core.runtime.logfile import Stored, read_log_file
 from ..core.runtime.recording import journals, read_setup
 from ..core.runtime.setup import Setup
@@ -55,6 +55,10 @@ class Timeline:
         messages = self._messages.get(topic, [])
         index = bisect_right(messages, time_s, key=_time_of)
         return messages[index - 1] if index else None
+
+    def latest(self, time_s: float, topic: Topic[M], within_s: float = math.inf) -> M | None:
+        stored = self.at(topic.name, time_s)
+        return decode(topic, stored) if stored and time_s - stored.time_s <= within_s else None
 
     def between(self, topic: str, from_s: float, to_s: float) -> list[Stored]:
         """The messages from one time to the other, both included."""
@@ -185,6 +189,7 @@ class _Watcher:
             topics.SAFETY.name: self._safety_changed,
             topics.POSE.name: self._localization_changed,
             topics.SIM_STATE.name: self._touched,
+            topics.SIM_ARM.name: self._touched,
         }
 
     def is_news(self, stored: Stored) -> bool:
@@ -225,10 +230,11 @@ class _Watcher:
 
     def _touched(self, stored: Stored) -> bool:
         found = _CONTACTS.search(stored.packet.payload)
-        if not found or int(found[1]) == self._contacts or not decode(topics.SIM_STATE, stored):
+        if not found or int(found[1]) == self._contacts or not (truth := decode(TABLE[stored.topic], stored)):
             return False
         if int(found[1]) > self._contacts:
-            self._note(stored, "contact", "The robot touched something")
+            what = getattr(truth, "last_contact", "")
+            self._note(stored, "contact", f"Contact: {what}" if what else "The robot touched something")
         self._contacts = int(found[1])
         return True
 

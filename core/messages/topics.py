@@ -1,5 +1,7 @@
 """The table of built-in topics and goals."""
 
+from typing import Any
+
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Pause, Route, RouteResult
@@ -70,3 +72,18 @@ NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
+
+# What can move an arm. A goal comes before those that it is made of.
+ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
+# A skill that uses one of these on the other kind of robot fails at once.
+ARM_ONLY = (
+    *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),
+    *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, TEACH, AMEND_CALIBRATION)),
+)
+BASE_ONLY = (
+    *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),
+    *(
+        goal.status
+        for goal in (GO_TO, FOLLOW_PATH, ROUTE, PAUSE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)
+    ),
+)

@@ -61,7 +61,9 @@ class Connection:
     def __init__(
         self, folder: RunFolder, origin: Origin, progress: Callable[[str], object] | None = None
     ) -> None:
-        blueprint = Blueprint(Operator, Operator.Params(origin=origin))
+        blueprint = Blueprint(
+            Operator, Operator.Params(origin=origin, kind=(folder.read_status() or {}).get("kind"))
+        )
         bus, name = join_bus(folder)
         self._live = Live(bus, ScratchStorage(), say=lambda *_: None)
         self._host = Host(name, blueprint, None, self._live)

@@ -9,9 +9,13 @@ from typing import Any, TypeVar, get_type_hints
 from pydantic import ValidationError, create_model
 
 from ..config import Config, first_problem
-from ..errors import ConfigError, unknown_name
+from ..errors import ConfigError, GoalFailed, unknown_name
+from ..messages import topics
 from ..messages.message import Origin
+from ..messages.topic import M, Topic
+from ..robot import Kind
 from ..runtime.node import Node
+from ..runtime.ports import Input
 
 SkillFunction = TypeVar("SkillFunction", bound=Callable[..., Awaitable[Any]])
 
@@ -23,6 +27,7 @@ class Operator(Node):
 
     class Params(Config):
         origin: Origin = "program"
+        kind: Kind | None = None  # of the robot; None: unknown
 
     @property
     def origin(self) -> Origin:
@@ -30,6 +35,21 @@ class Operator(Node):
 
     def progress(self, text: str) -> None:
         """Tell whoever waits how the skill is going. A client replaces this."""
+
+    def listen(self, topic: Topic[M]) -> Input[M]:
+        self._check_kind(topic)
+        return super().listen(topic)
+
+    def publish(self, topic: Topic[M], message: M) -> None:
+        self._check_kind(topic)
+        super().publish(topic, message)
+
+    def _check_kind(self, topic: Topic[Any]) -> None:
+        """Nothing would ever answer, so there is no point in waiting."""
+        if self.params.kind == "arm" and topic in topics.BASE_ONLY:
+            raise GoalFailed("that needs a wheeled base, and this robot is an arm")
+        if self.params.kind == "base" and topic in topics.ARM_ONLY:
+            raise GoalFailed("that needs an arm, and this robot is a wheeled base")
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.home import RunFolder, edited_worlds, home
 from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
+from ...core.table import Item
 from ...core.world import Landmarks, Scene, Site, World
 from ...core.world_edit import current_path
 from ...core.world_file import load_world
@@ -81,6 +82,10 @@ def up(
     robot_file = read_robot(robot)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
+    if spec.arm and (map or mapping or start or find_itself):
+        raise ConfigError(
+            f"{spec.name} is an arm; --map, --mapping, --start and --find-itself are for a base"
+        )
     files = _choose_files(robot_file, world, map, mapping)
     autosave = (
         home() / "maps" / folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3] if mapping else None
@@ -90,7 +95,7 @@ def up(
     robot_file = _with_store(robot_file, autosave, files.known)
     with nullcontext() if no_console else Door.open(console_host, console_port) as door:
         compile_kernels()
-        terminal = _Terminal(folder.name, files, autosave, tag_size_m, door)
+        terminal = _Terminal(folder.name, spec, files, autosave, tag_size_m, door)
         seed = secrets.randbelow(2**31) if seed is None else seed
         stack = assemble(
             robot_file,
@@ -140,18 +145,26 @@ class _Terminal:
     """The supervisor's attendant."""
 
     def __init__(
-        self, name: str, files: _Files, autosave: Path | None, tag_size_m: float | None, door: Door | None
+        self,
+        name: str,
+        robot: Robot,
+        files: _Files,
+        autosave: Path | None,
+        tag_size_m: float | None,
+        door: Door | None,
     ) -> None:
         self._name, self._files, self._autosave, self._door = name, files, autosave, door
-        self._tag_size_m = tag_size_m
+        self._robot, self._tag_size_m = robot, tag_size_m
         self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
         self._places: list[str] = []
+        self._items: tuple[Item, ...] = ()
 
     def load(self) -> World:
         known, simulated = (file and self._read(file) for file in self._files)
         size_m = self._tag_size_m or (simulated.site.landmarks if simulated else Landmarks()).tag_size_m
         world = known or World("a new map", Site.unmapped(Landmarks(tag_size_m=size_m)), Scene(start=ORIGIN))
         self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
+        self._items = world.scene.items if self._robot.simulated else ()
         return simulated.known_as(world.site) if simulated else world
 
     def _read(self, file: Path) -> World:
@@ -168,6 +181,7 @@ class _Terminal:
 
     def describe(self) -> dict[str, Any]:
         return {
+            "kind": self._robot.kind,
             "world_file": self._files.known and str(self._files.known),
             "autosave": self._autosave and str(self._autosave),
             "console": self._door and self._door.link,
@@ -182,6 +196,8 @@ class _Terminal:
         advice = f"`zenrig goto {example}` or `zenrig topic-view`"
         if self._autosave:
             advice = "`zenrig explore`, `zenrig name-place NAME` and `zenrig save-map DIR`"
+        if self._robot.arm:
+            advice = _advice_for_an_arm(self._items)
         lines = [
             f"{self._name} is ready: {len(status['nodes'])} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
@@ -202,6 +218,15 @@ class _Terminal:
             from ..console.server import serve
 
             serve(self._door, self._name)
+
+
+def _advice_for_an_arm(items: tuple[Item, ...]) -> str:
+    loose = next((item for item in items if item.shape in ("box", "cylinder")), None)
+    if loose is None:
+        return "`zenrig skill observe` or `zenrig calibrate`"
+    place = "tray" if any(item.shape == "tray" for item in items) else "X,Y"
+    noun = "cylinder" if loose.shape == "cylinder" else "cube"
+    return f"`zenrig pick {loose.colour} {noun}` and then `zenrig place {place}`"
 
 
 def _print_or_drop(stream: TextIO, text: str) -> None:

@@ -1,14 +1,18 @@
 """zenrig why"""
 
 import time
+from functools import partial
 from typing import Any
 
 from ...core.messages import topics
+from ...core.messages.arm import JointState
 from ...core.messages.motion import Intervention, SafetyStatus
 from ...core.messages.navigation import PoseEstimate
+from ...core.messages.topic import Topic
 from ...core.runtime.home import find_stack
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
+from ..condition import condition_of
 from ..terminal import Json, StackName, report
 
 PATIENCE_S = 1.0
@@ -17,11 +21,13 @@ PATIENCE_S = 1.0
 def why(*, name: StackName = None, json: Json = False) -> None:
     """Say why the robot is stopped or slow, what stopped it last, and which nodes have failed."""
     folder, state = find_stack(name)
+    arm = state.get("kind") == "arm"
     with Connection(folder, "person") as robot:
-        safety, pose = robot.run(_gather)
+        safety, other = robot.run(partial(_gather, topics.JOINTS if arm else topics.POSE))
+    pose, joints = (None, other) if arm else (other, None)
     nodes = [node for node in state["nodes"] if node["state"] != "ready" or node["last_exit"]]
-    current = safety and (safety.latch or safety.intervention)
-    lines = [_headline(safety), *_details(current)] if current else [_headline(safety)]
+    word, _, current, cause = condition_of(safety, arm, joints)
+    lines = [f"{word}: {cause}", *(_details(current) if current else ())]
     if pose and pose.state != "tracking":
         lines.append(f"The robot is {pose.state} and takes no goal until it knows where it is.")
     earlier = [stop for stop in reversed(safety.recent_stops) if stop != current] if safety else []
@@ -35,24 +41,12 @@ def why(*, name: StackName = None, json: Json = False) -> None:
     )
 
 
-async def _gather(robot: Operator) -> tuple[SafetyStatus | None, PoseEstimate | None]:
-    safety, pose = robot.listen(topics.SAFETY), robot.listen(topics.POSE)
-    await robot.until(lambda: safety.fresh and pose.fresh, PATIENCE_S)
-    return safety.fresh, pose.fresh
-
-
-def _headline(safety: SafetyStatus | None) -> str:
-    if safety is None:
-        return "Stopped: the drive node is silent, so the base gets no commands."
-    if safety.latch:
-        return f"Latched: {safety.latch.cause}"
-    if safety.intervention:
-        return (
-            f"{'Slowed' if safety.intervention.action == 'slow' else 'Stopped'}: {safety.intervention.cause}"
-        )
-    if safety.linear_mps or safety.angular_rps:
-        return f"Moving as asked, at {safety.linear_mps:.2f} m/s and {safety.angular_rps:.2f} rad/s."
-    return "Standing: nothing asks the robot to move."
+async def _gather(
+    topic: Topic[Any], robot: Operator
+) -> tuple[SafetyStatus | None, PoseEstimate | JointState | None]:
+    safety, other = robot.listen(topics.SAFETY), robot.listen(topic)
+    await robot.until(lambda: safety.fresh and other.fresh, PATIENCE_S)
+    return safety.fresh, other.fresh
 
 
 def _details(record: Intervention) -> list[str]:

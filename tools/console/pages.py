@@ -17,6 +17,8 @@ from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
 from ..timeline import Timeline, load_timeline
 from .panel import Console, Panel, View, sentence
+from .panels.arm import ArmGoalPanel, JogPanel
+from .panels.arm_cameras import ArmCameraPanel
 from .panels.camera import CameraPanel
 from .panels.driving import DrivePanel, GoalPanel
 from .panels.editor import EditorMap, SavePanel, SelectionPanel
@@ -25,8 +27,9 @@ from .panels.map import MapPanel, OperatingMap
 from .panels.mapping import MappingPanel
 from .panels.messages import LogPanel, MessagePanel
 from .panels.safety import EStop, SafetyPanel
+from .panels.table import OperatingTable, TablePanel, ThingsPanel
 from .panels.timeline import EventPanel, TimelinePanel
-from .source import Recorded
+from .source import Recorded, Source
 from .widgets import Pulse
 
 STYLE = Path(__file__).with_name("console.css").read_text("utf-8")
@@ -58,6 +61,21 @@ RECORDING = Page(
     (TimelinePanel, MapPanel),
     (SafetyPanel, EventPanel, GoalPanel, MessagePanel, LogPanel),
 )
+ARM_PAGES = {
+    "/": Page(
+        "Operate",
+        "precision_manufacturing",
+        (OperatingTable,),
+        (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel, ThingsPanel),
+    ),
+    "/inspect": Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, ArmCameraPanel)),
+}
+ARM_RECORDING = Page(
+    "Recordings",
+    "history",
+    (TimelinePanel, TablePanel),
+    (SafetyPanel, EventPanel, ArmGoalPanel, ThingsPanel, MessagePanel, LogPanel),
+)
 
 
 def add_pages(console: Console) -> None:
@@ -69,6 +87,10 @@ def add_pages(console: Console) -> None:
         await _recordings_page(console, open)
 
 
+def _live_pages(running: Source | None) -> dict[str, Page]:
+    return {} if running is None else ARM_PAGES if running.setup.robot.arm else LIVE_PAGES
+
+
 def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
     async def build() -> None:
         if console.running is None:
@@ -76,7 +98,9 @@ def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
         view = View(console, console.running)
         _frame(view, path)
         try:
-            _fill(view, LIVE_PAGES[path])
+            if path not in (pages := _live_pages(console.running)):
+                raise ZenrigError("an arm has no map")
+            _fill(view, pages[path])
         except ZenrigError as error:
             ui.label(sentence(str(error))).classes("card notice bad")
 
@@ -97,7 +121,7 @@ async def _recordings_page(console: Console, name: str | None) -> None:
                 console, Recorded(await asyncio.to_thread(_timeline, listed[name], _size(listed[name])))
             )
             _frame(view, "/recordings")
-            return _fill(view, RECORDING)
+            return _fill(view, ARM_RECORDING if view.source.setup.robot.arm else RECORDING)
         except ZenrigError as error:
             problem = sentence(str(error))
     _frame(console.running and View(console, console.running), "/recordings")
@@ -139,7 +163,7 @@ def _frame(view: View | None, path: str) -> None:
             name = running.folder.name if view.source is running and running else view.source.setup.robot.name
             ui.label(f"{name} · {view.source.setup.world.name} · {kind}").classes("muted subject")
         with ui.element("nav"):
-            for target, page in {**(LIVE_PAGES if running else {}), "/recordings": RECORDING}.items():
+            for target, page in {**_live_pages(running), "/recordings": RECORDING}.items():
                 with ui.link(target=target).classes("current" if target == path else ""):
                     ui.icon(page.icon)
                     ui.label(page.title)

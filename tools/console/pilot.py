@@ -7,8 +7,10 @@ from typing import Any
 
 from ...core.errors import ZenrigError
 from ...core.messages import topics
+from ...core.messages.arm import Jog
 from ...core.messages.goal import Goal
 from ...core.messages.motion import Velocity
+from ...core.messages.topic import M, Topic
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator, find_skill
 from .source import Running
@@ -45,23 +47,39 @@ class Pilot:
 
             self._connection.begin(cancel)
 
+    def cancel_arm_goals(self) -> None:
+        for goal in topics.ARM_MOTIONS:
+            self.cancel_goal(goal)
+
     def hold(self, forward: float, left: float, ticket_s: float) -> None:
         """Drive for a moment, at shares of the top speeds. That ends any goal, so letting go means stop."""
         if not (is_fresh(ticket_s, within_s=0.5) and abs(forward) <= 1 and abs(left) <= 1):
             return
         self.cancel_goal()
-        now_s, base = time.monotonic(), self._running.setup.robot.base
+        base = self._running.setup.robot.base
         linear_mps, angular_rps = forward * base.max_speed_mps, left * base.max_turn_rps
-        command = Velocity(stamp_s=now_s, linear_mps=linear_mps, angular_rps=angular_rps, origin="person")
+        command = Velocity(linear_mps=linear_mps, angular_rps=angular_rps, origin="person")
+        self._command_until_silent(topics.CMD_VELOCITY, command, Velocity(origin="person"))
 
-        async def drive_until_silent(robot: Operator) -> None:
+    def jog(self, axis: Any, speed: float, ticket_s: float) -> None:
+        """The same for one axis of an arm."""
+        if not (is_fresh(ticket_s, within_s=0.5) and abs(speed) <= 1):
+            return
+        self.cancel_arm_goals()
+        command, stop = (Jog(axis=axis, speed=share, origin="person") for share in (speed, 0))
+        self._command_until_silent(topics.CMD_JOG, command, stop)
+
+    def _command_until_silent(self, topic: Topic[M], command: M, stop: M) -> None:
+        now_s = time.monotonic()
+
+        async def send(robot: Operator) -> None:
             self._held_s = now_s
-            robot.publish(topics.CMD_VELOCITY, command)
+            robot.publish(topic, command.model_copy(update={"stamp_s": now_s}))
             await robot.sleep(SILENCE_S)
-            if self._held_s == now_s and (forward or left):
-                robot.publish(topics.CMD_VELOCITY, Velocity(origin="person"))
+            if self._held_s == now_s and command != stop:
+                robot.publish(topic, stop)
 
-        self._connection.begin(drive_until_silent)
+        self._connection.begin(send)
 
     def close(self) -> None:
         self._connection.close()

@@ -16,13 +16,15 @@ from ...core.runtime.recording import read_setup
 from ...core.runtime.setup import Setup
 from ...core.skills.client import import_code, join_bus
 from ...core.world import Site
+from ..condition import Condition, condition_of
 from ..tap import Heard, check
 from ..timeline import Timeline, decode
 from ..traffic import Traffic
+from ..views.table_scene import TableScene
 
 KEPT_MESSAGES = 1500  # of each topic: 30 s at 50 Hz
 KEPT_EXITS = 50
-LARGE_BYTES = 2**14  # of messages this large, only two are kept
+LARGE_BYTES = 2**14  # of messages this large, only two are kept, or one more than there are cameras
 STATUS_S = 0.5
 
 
@@ -58,6 +60,13 @@ class Source(ABC):
         with suppress(SchemaError):
             return topic.decode(entry[1]) if entry and self.now_s - entry[0] <= within_s else None
 
+    def condition(self) -> Condition:
+        safety, joints = self.latest(topics.SAFETY, topics.SAFETY.stale_s), self.latest(topics.JOINTS, 1.0)
+        return condition_of(safety, self.setup.robot.arm is not None, joints)
+
+    def table(self) -> TableScene:
+        return TableScene(self.setup, self.latest, self.now_s)
+
     def under_way(self, goal: Goal[Any, Any]) -> GoalStatus[Any] | None:
         status = self.latest(goal.status, within_s=2.0)
         return status if status and status.state == "running" else None
@@ -75,7 +84,7 @@ class Recorded(Source):
         self.timeline, self.setup = timeline, timeline.setup
         self.start_s = timeline.start_s
         # It opens once there is a robot to show, and a map.
-        wanted = (topics.POSE.name, topics.SAFETY.name)
+        wanted = (topics.POSE.name, topics.SAFETY.name, topics.JOINTS.name, topics.THINGS.name)
         firsts = (timeline.between(name, self.start_s, self.start_s + 5)[:1] for name in wanted)
         self.now_s = max((first[0].time_s for first in firsts if first), default=self.start_s)
         for stored in timeline.between(topics.MAP.name, self.start_s, self.start_s + 5):
@@ -108,8 +117,9 @@ class Running(Source):
         self.exits: dict[tuple[float, str], str] = {}  # how a node ended, by time and name
         self._heard: dict[str, deque[Heard]] = {}
         self._bus = join_bus(self.folder)[0]
+        self._kept_large = max(2, 1 + len(self.setup.robot.cameras))
         for topic in tuple(TABLE.values()):
-            self._bus.listen(topic, depth=2 if topic.priority == "bulk" else 256)
+            self._bus.listen(topic, depth=self._kept_large if topic.priority == "bulk" else 256)
 
     @property
     def topics(self) -> list[str]:
@@ -139,7 +149,8 @@ class Running(Source):
             stamp_s = heard.message.stamp_s
             heard = heard._replace(time_s=stamp_s) if 0 < stamp_s < heard.time_s else heard
             kept = self._heard.setdefault(heard.topic, deque(maxlen=KEPT_MESSAGES))
-            while len(kept) > 1 and len(heard.packet.payload) + len(heard.packet.attachment) > LARGE_BYTES:
+            is_large = len(heard.packet.payload) + len(heard.packet.attachment) > LARGE_BYTES
+            while is_large and len(kept) >= self._kept_large:
                 kept.popleft()
             kept.append(heard._replace(message=None))
         traffic = self.traffic.setdefault(heard.topic, Traffic())

@@ -57,7 +57,7 @@ def export_mcap(recording: Path, output: Path) -> Exported:
         draft = Path(folder) / output.name
         with draft.open("wb") as file:
             writer = _Writer(file, max(0, round(calendar_s * 1e9) - round(run_s * 1e9)), result.topics)
-            if setup:
+            if setup and setup.robot.has_base:
                 writer.add_converted(map_grid(setup.world.site.grid), first.time_s, first.time_s)
             for stored in chain((first,), messages):
                 result.invalid += not writer.add(stored)

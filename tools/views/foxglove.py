@@ -14,6 +14,7 @@ from ...core.messages import topics
 from ...core.messages.log import LogLine
 from ...core.messages.mapping import MapUpdate
 from ...core.messages.navigation import Particles, Path, PoseEstimate
+from ...core.messages.perception import CameraFrame
 from ...core.messages.sensors import Frame, LaserScan
 from ...core.messages.simulation import SimState
 from ...core.nav.grid import FREE, OCCUPIED, Grid
@@ -106,11 +107,15 @@ def _log(line: LogLine) -> Iterator[Converted]:
     yield Converted(topics.LOG.name, "foxglove.Log", fields)
 
 
-def _frame(frame: Frame) -> Iterator[Converted]:
+def _arm_frame(frame: CameraFrame) -> Iterator[Converted]:
+    return _frame(frame, f"{topics.CAMERAS.name}/{frame.camera}", frame.camera)
+
+
+def _frame(frame: Frame, topic: str = topics.CAMERA.name, frame_id: str = "camera") -> Iterator[Converted]:
     encoded, jpeg = cv2.imencode(".jpg", cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
     matrix = frame.intrinsics.matrix()
     calibration = {
-        "frame_id": "camera",
+        "frame_id": frame_id,
         "width": frame.rgb.shape[1],
         "height": frame.rgb.shape[0],
         "distortion_model": "plumb_bob",
@@ -119,10 +124,10 @@ def _frame(frame: Frame) -> Iterator[Converted]:
         "R": np.eye(3).ravel().tolist(),
         "P": (matrix @ np.eye(3, 4)).ravel().tolist(),
     }
-    yield Converted("sensor/camera_calibration", "foxglove.CameraCalibration", calibration)
+    yield Converted(f"{topic}_calibration", "foxglove.CameraCalibration", calibration)
     if encoded:
-        image = {"frame_id": "camera", "data": _base64(jpeg), "format": "jpeg"}
-        yield Converted(topics.CAMERA.name, "foxglove.CompressedImage", image)
+        image = {"frame_id": frame_id, "data": _base64(jpeg), "format": "jpeg"}
+        yield Converted(topic, "foxglove.CompressedImage", image)
 
 
 CONVERTERS: dict[str, Callable[[Any], Iterator[Converted]]] = {
@@ -134,6 +139,7 @@ CONVERTERS: dict[str, Callable[[Any], Iterator[Converted]]] = {
     topics.MAP.name: _map,
     topics.LOG.name: _log,
     topics.CAMERA.name: _frame,
+    topics.CAMERAS.name: _arm_frame,
 }
 # These say more than their Foxglove form, so they also pass through, under these names.
 ALSO_PASSED = {

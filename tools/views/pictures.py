@@ -15,6 +15,7 @@ from ...core.files import check_writable, write_atomically
 from ..timeline import Timeline
 from .canvas import COLOURS, PAPER
 from .run_sheet import RunSheet
+from .table_scene import SOLID_COLOURS
 
 SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".mp4")
 STILL_PX, GIF_PX, VIDEO_PX = (1500, 1100), (880, 640), (1200, 800)  # the most that the map takes
@@ -32,7 +33,7 @@ def check_picture_path(path: Path) -> None:
 def save_picture(timeline: Timeline, path: Path) -> None:
     match path.suffix.lower():
         case ".gif":
-            content = _gif(_frames(timeline, GIF_PX, GIF_FPS))
+            content = _gif(_frames(timeline, GIF_PX, GIF_FPS), _palette(timeline))
         case ".mp4":
             content = _video(_frames(timeline, VIDEO_PX, VIDEO_FPS))
         case suffix:
@@ -49,9 +50,16 @@ def _frames(timeline: Timeline, max_map_px: tuple[int, int], fps: float) -> Iter
     yield sheet.draw(timeline.end_s)
 
 
-def _gif(frames: Iterator[np.ndarray]) -> bytes:
-    """All frames share one palette of tints, so nothing flickers and only changes are stored."""
-    tints = np.vstack([np.linspace(PAPER, colour, 250 // len(COLOURS)) for colour in COLOURS])
+def _palette(timeline: Timeline) -> np.ndarray:
+    """Tints of the colours of a map, and for an arm also the shades of its solids."""
+    if not timeline.setup.robot.arm:
+        return np.vstack([np.linspace(PAPER, colour, 250 // len(COLOURS)) for colour in COLOURS])
+    shades = [np.outer(np.linspace(0.4, 1, 11), rgb[::-1]) for rgb in SOLID_COLOURS]
+    return np.vstack([*shades, *(np.linspace(PAPER, colour, 6) for colour in COLOURS)])
+
+
+def _gif(frames: Iterator[np.ndarray], tints: np.ndarray) -> bytes:
+    """All frames share one palette, so nothing flickers and only changes are stored."""
     palette = Image.new("P", (1, 1))
     palette.putpalette(tints[:, ::-1].round().astype(np.uint8).tobytes())
     colour_frames = (Image.fromarray(cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)) for frame in frames)

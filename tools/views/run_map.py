@@ -8,7 +8,7 @@ import numpy as np
 
 from ...core.geometry import Pose2
 from ...core.messages import topics
-from ...core.messages.topic import M, Topic
+from ...core.messages.topic import Topic
 from ...core.nav.grid import UNKNOWN, Grid
 from ..timeline import Event, Timeline, decode
 from .canvas import (
@@ -51,6 +51,7 @@ class RunMap:
         self.truth, self.estimate = _trail(timeline, topics.SIM_STATE), _trail(timeline, topics.POSE)
         self.driven_m = np.vstack((self.truth.points_m, self.estimate.points_m[self.estimate.sure]))
         self.view = MapView(self._site.grid, *self._extent(), max_size_px, MIN_WIDTH_PX)
+        self.width_px = self.view.width_px
         self._begin_anew(timeline.end_s)
         self._marks = self._place_marks()
 
@@ -70,12 +71,15 @@ class RunMap:
                 canvas.disc(points[-1], 3.5, PAPER)
         if len(self.driven_m):
             canvas.disc(view.pixels(self.driven_m[0]), 5, GREEN)
-        truth, estimate = self._fresh(topics.SIM_STATE, time_s), self.latest(topics.POSE, time_s)
+        truth, estimate = (
+            timeline.latest(time_s, topics.SIM_STATE, STALE_S),
+            timeline.latest(time_s, topics.POSE),
+        )
         for x_m, y_m, radius_m in truth.obstacles if truth else ():
             canvas.disc(view.pixels((x_m, y_m)), max(radius_m * view.px_per_m, 2), GREY)
-        scan = self._fresh(topics.LIDAR, time_s)
+        scan = timeline.latest(time_s, topics.LIDAR, STALE_S)
         if scan and estimate and estimate.state == "tracking":
-            then = self.latest(topics.POSE, min(scan.stamp_s + 0.02, time_s)) or estimate
+            then = timeline.latest(min(scan.stamp_s + 0.02, time_s), topics.POSE) or estimate
             canvas.dots(view.pixels(then.pose.apply(scan.points())), RED, 1.5)
         if truth:
             canvas.line(self._body(truth.pose), GREEN, 1.5, closed=True)
@@ -87,9 +91,6 @@ class RunMap:
         view.draw_scale(canvas)
         return canvas.finish()
 
-    def latest(self, topic: Topic[M], time_s: float) -> M | None:
-        return decode(topic, self._timeline.at(topic.name, time_s))
-
     def _begin_anew(self, time_s: float) -> None:
         """With the map of that time, and no trails."""
         self._drawn_map, self._site = (
@@ -98,10 +99,6 @@ class RunMap:
         )
         self._past, self._drawn_s = self.view.backdrop(self._site.grid), -math.inf
         self._draw_zones(self._past)
-
-    def _fresh(self, topic: Topic[M], time_s: float) -> M | None:
-        recent = self._timeline.between(topic.name, time_s - STALE_S, time_s)
-        return decode(topic, recent[-1]) if recent else None
 
     def _extent(self) -> tuple[np.ndarray, float]:
         """The points to show and the margin: a small map whole, and of a large one the run's surroundings."""
@@ -120,7 +117,7 @@ class RunMap:
         )
         marks, taken = [], [np.full(2, np.inf)]
         for number, event in list(enumerate(self._timeline.events, 1))[-MAX_MARKS:]:
-            if robot := self.latest(topics.SIM_STATE, event.time_s) or self.latest(topics.POSE, event.time_s):
+            if robot := self._timeline.latest(event.time_s, topics.SIM_STATE) or self._timeline.latest(event.time_s, topics.POSE):
                 pin = self.view.pixels(robot.pose[:2])
                 room_px = np.linalg.norm((pin + offsets)[:, None] - taken, axis=2).min(axis=1)
                 taken.append(pin + offsets[np.minimum(room_px, 20).argmax()])

@@ -1,10 +1,12 @@
 """One picture of a run: a heading with the time and the safety state, the map, a legend and the events."""
 
 from bisect import bisect_right
+from functools import partial
 
 import numpy as np
 
 from ...core.messages import topics
+from ..condition import condition_of
 from ..timeline import Timeline
 from .canvas import (
     AMBER,
@@ -24,6 +26,7 @@ from .canvas import (
     text_width_px,
 )
 from .run_map import EVENT_COLOURS, MAX_MARKS, RunMap, draw_mark
+from .run_table import RunTable
 
 EDGE_PX = 16
 ROW_PX = 24
@@ -35,8 +38,8 @@ class RunSheet:
 
     def __init__(self, timeline: Timeline, max_map_px: tuple[int, int], speed: int | None = None) -> None:
         self._timeline, self._speed = timeline, speed
-        self._map = RunMap(timeline, max_map_px)
-        self._width_px = self._map.view.width_px
+        self._map = (RunTable if timeline.setup.robot.arm else RunMap)(timeline, max_map_px)
+        self._width_px = self._map.width_px
         self._event_times_s = [event.time_s for event in timeline.events]
         self._legend = self._draw_legend()
 
@@ -69,17 +72,19 @@ class RunSheet:
         return canvas.finish()
 
     def _state(self, time_s: float) -> tuple[str, Colour]:
-        safety, estimate = self._map.latest(topics.SAFETY, time_s), self._map.latest(topics.POSE, time_s)
+        latest = partial(self._timeline.latest, time_s)
+        safety, estimate = latest(topics.SAFETY), latest(topics.POSE)
         where = f"; the robot is {estimate.state}" if estimate and estimate.state != "tracking" else ""
         if safety is None:
             return "No safety status", GREY
-        if safety.latch:
-            return f"Latched: {safety.latch.cause}{where}", RED
-        if held := safety.intervention:
-            return f"{'Slowed' if held.action == 'slow' else 'Stopped'}: {held.cause}{where}", AMBER
-        if safety.linear_mps or safety.angular_rps:
+        word, tone, record, cause = condition_of(
+            safety, bool(self._timeline.setup.robot.arm), latest(topics.JOINTS)
+        )
+        if record:
+            return f"{word}: {cause}{where}", RED if tone == "bad" else AMBER
+        if word == "Moving":
             return f"Moving at {safety.linear_mps:.2f} m/s{where}", GREEN
-        return f"Standing{where}", GREY
+        return word + where, GREY
 
     def _clock(self, time_s: float) -> str:
         minutes, tenths = divmod(round(10 * (time_s - self._timeline.start_s)), 600)
@@ -87,10 +92,14 @@ class RunSheet:
             return f"{minutes}:{tenths / 10:04.1f}"
         return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"
 
-    def _draw_legend(self) -> np.ndarray:
+    def _legend_entries(self) -> tuple[tuple[str, Colour, str, object], ...]:
+        """Each ends with whether the run has it."""
+        if isinstance(self._map, RunTable):
+            keep_out = self._timeline.setup.arm.spec.safety.keep_out
+            return ("the tool's path", BLUE, "line", True), ("keep out", RED, "zone", keep_out)
         world, held = self._timeline.setup.world, self._timeline.topics
         landmarks, sure = self._timeline.site_at(self._timeline.end_s).landmarks, self._map.estimate.sure
-        entries = (
+        return (
             ("estimated", BLUE, "line", sure.any()),
             ("not tracking", ORANGE, "line", (~sure).sum() > 5),
             ("true", MINT, "line", topics.SIM_STATE.name in held),
@@ -102,8 +111,10 @@ class RunSheet:
             ("keep out", RED, "zone", landmarks.keep_out),
             ("speed limit", AMBER, "zone", landmarks.speed_zones),
         )
+
+    def _draw_legend(self) -> np.ndarray:
         canvas, x, y = Canvas.blank(self._width_px, 10 + 2 * ROW_PX), EDGE_PX, 20
-        for label, colour, shape, _ in filter(lambda entry: entry[3], entries):
+        for label, colour, shape, _ in filter(lambda entry: entry[3], self._legend_entries()):
             if x + 24 + text_width_px(label) > self._width_px - EDGE_PX:
                 x, y = EDGE_PX, y + ROW_PX
             _draw_swatch(canvas, x, y, colour, shape)

@@ -45,19 +45,28 @@ class CameraPanel(Panel):
         self._absent.visible = not any(image.visible for image in self._images)
 
 
+def shrunk(rgb: np.ndarray) -> tuple[np.ndarray, float]:
+    """The picture to send, as blue, green and red, and its scale."""
+    scale = min(1.0, WIDTH_PX / max(rgb.shape))
+    size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
+    return cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR), scale
+
+
+def draw_caption(picture: np.ndarray, text: str, corners: np.ndarray, colour: tuple[int, int, int]) -> None:
+    """Above the corners, and within the picture."""
+    left, top = corners.min(axis=0).tolist()
+    (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.7, 1)
+    left, top = max(0, min(left, picture.shape[1] - width - 10)), max(top - 6, height + 12)
+    cv2.rectangle(picture, (left, top - height - 10), (left + width + 10, top), colour, cv2.FILLED)
+    cv2.putText(
+        picture, text, (left + 5, top - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (42, 23, 15), 1, cv2.LINE_AA
+    )
+
+
 def _picture(frame: Frame, tags: TagSightings | None) -> np.ndarray:
-    scale = min(1.0, WIDTH_PX / max(frame.rgb.shape))
-    size = [max(1, round(side * scale)) for side in frame.rgb.shape[1::-1]]
-    picture = cv2.cvtColor(cv2.resize(frame.rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR)
+    picture, scale = shrunk(frame.rgb)
     for tag in tags.tags if tags else ():
         corners = (np.array(tag.corners_px) * scale).round().astype(np.int32)
         cv2.polylines(picture, [corners], True, _TAG, 2, cv2.LINE_AA)
-        text = f"tag {tag.id}  {np.hypot(*tag.base_from_tag[:2]):.1f} m"
-        left, top = corners.min(axis=0).tolist()
-        (width, height), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.7, 1)
-        left, top = max(0, min(left, size[0] - width - 10)), max(top - 6, height + 12)
-        cv2.rectangle(picture, (left, top - height - 10), (left + width + 10, top), _TAG, cv2.FILLED)
-        cv2.putText(
-            picture, text, (left + 5, top - 6), cv2.FONT_HERSHEY_SIMPLEX, 0.7, (42, 23, 15), 1, cv2.LINE_AA
-        )
+        draw_caption(picture, f"tag {tag.id}  {np.hypot(*tag.base_from_tag[:2]):.1f} m", corners, _TAG)
     return picture

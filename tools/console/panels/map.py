@@ -14,7 +14,6 @@ from ....core.world import Site
 from ..panel import Panel, View, icon_button
 from ..scene import backdrop_of, scene_of, thinned
 from ..widgets import MapCanvas
-from .safety import condition
 
 LAYERS = {
     "scan": "Scan",
@@ -81,7 +80,7 @@ class MapPanel(Panel):
                 self.use(next(iter(self.tools)))
             self._site, self._landmarks = site, site.landmarks.model_dump(mode="json")
             self.canvas.run_method("setBackdrop", backdrop_of(self.grid()))
-        word, tone, record = condition(self.source)
+        word, tone, record, _ = self.source.condition()
         self._reason.text = f"{word}: {record.cause}" if record else ""
         self._reason.classes(replace=f"map-reason {tone}")
         body, path = setup.robot.body, self.source.latest(topics.PATH)

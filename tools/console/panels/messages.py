@@ -26,10 +26,9 @@ class MessagePanel(Panel):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
+        first = (topics.JOINTS if self.source.setup.robot.arm else topics.POSE).name
         with ui.element().classes("pickers"):
-            self._topic = ui.select([topics.POSE.name], value=topics.POSE.name, label="Topic").props(
-                "dense outlined options-dense"
-            )
+            self._topic = ui.select([first], value=first, label="Topic").props("dense outlined options-dense")
             self._field = ui.select([], label="Plot", with_input=True).props("dense outlined options-dense")
         self._plot = Plot()
         self._age = ui.label().classes("muted")
@@ -53,7 +52,8 @@ class MessagePanel(Panel):
         if name != self._plotted[0] or not self._field.options:
             fields = [path for path, _ in _numbers("", message) if not path.startswith(("version", "sender"))]
             preferred = next(
-                (path for path in fields if path.endswith("_mps")), fields[-1] if fields else None
+                (path for path in fields if path.endswith(("_mps", "q_rad[0]"))),
+                fields[-1] if fields else None,
             )
             self._field.set_options(fields, value=preferred)
         if (name, self._field.value) != self._plotted:

@@ -3,24 +3,10 @@
 from nicegui import events, ui
 
 from ....core.messages import topics
-from ....core.messages.motion import Intervention
 from ..panel import Panel, View, ago, sentence
-from ..source import Source
 from ..widgets import EStopButton
 
 SHOWN_STOPS = 3
-
-
-def condition(source: Source) -> tuple[str, str, Intervention | None]:
-    """A word for the robot's state, its tone, and the gate's record of it."""
-    safety = source.latest(topics.SAFETY, topics.SAFETY.stale_s)
-    if safety is None:
-        return "No signal", "bad", None
-    if safety.latch:
-        return "E-stopped" if safety.latch.rule == "estop" else "Latched", "bad", safety.latch
-    if record := safety.intervention:
-        return "Slowed" if record.action == "slow" else "Stopped", "warn", record
-    return "Moving" if safety.linear_mps or safety.angular_rps else "Standing", "good", None
 
 
 class EStop(Panel):
@@ -40,7 +26,7 @@ class EStop(Panel):
             await self.view.order("estop", "pressed in the console")
 
     def refresh(self) -> None:
-        word, tone, _ = condition(self.view.running)
+        word, tone, *_ = self.view.running.condition()
         word = word if self.view.running.alive else "Stack stopped"
         self._chip.text = word if self.source is self.view.running else f"Live: {word}"
         self._chip.classes(replace=f"chip {tone}")
@@ -51,6 +37,7 @@ class SafetyPanel(Panel):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
+        self._noun = "arm" if self.source.setup.robot.arm else "robot"
         self._word = ui.label().classes("state")
         self._cause, self._facts, self._way_out = (
             ui.label().classes(style) for style in ("cause", "muted", "muted")
@@ -61,7 +48,7 @@ class SafetyPanel(Panel):
         self._reset.classes("reset").visible = False
         self._stops = [ui.label().classes("earlier") for _ in range(SHOWN_STOPS)]
         with ui.dialog() as self._dialog, ui.card().classes("confirm"):
-            ui.label("Let the robot move again?").classes("state")
+            ui.label(f"Let the {self._noun} move again?").classes("state")
             self._question = ui.label()
             ui.label(
                 "Check that the way is clear. Programs that still send commands will move it at once."
@@ -71,21 +58,19 @@ class SafetyPanel(Panel):
                 ui.button("Reset", on_click=lambda: self._dialog.submit(True)).props("unelevated no-caps")
 
     def refresh(self) -> None:
-        word, tone, record = condition(self.source)
+        word, tone, record, cause = self.source.condition()
         safety, pose = self.source.latest(topics.SAFETY), self.source.latest(topics.POSE, 1.0)
         self._word.text = word
         self._word.classes(replace=f"state {tone}")
-        if record:
-            self._cause.text = f"{sentence(record.cause)}."
-        elif tone == "bad":
-            self._cause.text = "The drive node is silent, so the base gets no commands."
+        if tone != "good" or word == "Motors off":
+            self._cause.text = f"{sentence(cause)}."
         elif pose and pose.state != "tracking":
             self._cause.text = f"The robot is {pose.state}. It takes no goal until it knows where it is."
         else:
-            self._cause.text = "Nothing is holding the robot back."
+            self._cause.text = f"Nothing is holding the {self._noun} back."
         measured = record and record.measured is not None and record.limit is not None
         self._facts.text = (
-            f"Measured {record.measured:.2f} {record.unit}; the limit is {record.limit:.2f} {record.unit}."
+            f"Measured {record.measured:.3g} {record.unit}; the limit is {record.limit:.3g} {record.unit}."
             if record and measured
             else ""
         )
@@ -96,11 +81,11 @@ class SafetyPanel(Panel):
             label.text = f"{sentence(ago(self.source.now_s - stop.at_s))}: {stop.cause}" if stop else ""
 
     async def _confirm_reset(self) -> None:
-        asked_about = condition(self.source)[2]
+        asked_about = self.source.condition().record
         self._question.text = f"{sentence(asked_about.cause)}." if asked_about else ""
         if not await self._dialog:
             return
-        if condition(self.source)[2] == asked_about:
+        if self.source.condition().record == asked_about:
             await self.view.order("reset")
         else:
             ui.notify(

@@ -25,3 +25,11 @@ class Graph(ui.element, component="graph.js"):
 
 class Plot(ui.element, component="plot.js"):
     """One value over time."""
+
+
+class TableCanvas(ui.element, component="table.js"):
+    """Orbits, pans and zooms by itself, and emits `choose` for a click, with a thing's id and a spot."""
+
+
+class JogPad(ui.element, component="jog.js"):
+    """Emits `hold` with an axis and a sign at 20 Hz while a button is held, and with no sign on release."""

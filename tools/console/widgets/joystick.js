@@ -1,3 +1,5 @@
+const { deadMan } = await import(`${location.origin}/widgets/dead_man.js`);
+
 const KEYS = {
   ArrowUp: [1, 0], KeyW: [1, 0], ArrowDown: [-1, 0], KeyS: [-1, 0],
   ArrowLeft: [0, 1], KeyA: [0, 1], ArrowRight: [0, -1], KeyD: [0, -1],
@@ -6,29 +8,20 @@ const DEAD_ZONE = 0.12;
 const clamp = (value) => Math.max(-1, Math.min(1, value));
 
 export default {
+  mixins: [deadMan],
   template: `
     <div class="joystick" :class="{ held }" role="application" aria-label="Joystick: hold to drive"
          @pointerdown="grab" @pointermove="steer" @pointerup="release" @pointercancel="release"
          @lostpointercapture="release" @contextmenu.prevent>
       <div class="knob" :style="{ transform: 'translate(' + -left * 75 + '%,' + -forward * 75 + '%)' }"></div>
     </div>`,
-  data: () => ({ forward: 0, left: 0, held: false }),
+  data: () => ({ forward: 0, left: 0 }),
   mounted() {
     this.keys = new Set();
     this.pointer = null;
-    this.listening = new AbortController();
-    const listen = (target, name, handler) => target.addEventListener(name, handler, { signal: this.listening.signal });
     for (const [name, handler] of [["keydown", this.press], ["keyup", this.lift]]) {
       window.addEventListener(name, handler, { signal: this.listening.signal, capture: true });
     }
-    for (const name of ["blur", "pagehide", "contextmenu"]) listen(window, name, this.interrupt);
-    listen(document, "visibilitychange", this.release);
-    this.timer = setInterval(() => this.held && this.send(), 50);
-  },
-  unmounted() {
-    this.release();
-    this.listening.abort();
-    clearInterval(this.timer);
   },
   methods: {
     grab(event) {
@@ -66,24 +59,15 @@ export default {
       this.set(sum(0), sum(1));
     },
     set(forward, left) {
-      const first = !this.held;
-      Object.assign(this, { forward, left, held: true });
-      if (first) this.send();
+      Object.assign(this, { forward, left });
+      this.hold();
     },
-    interrupt(event) {
-      // A long touch on the stick asks for a context menu, which is suppressed.
-      if (!(event.type === "contextmenu" && event.defaultPrevented)) this.release();
+    wish() {
+      return [this.forward, this.left];
     },
-    release() {
+    letGo() {
       this.keys.clear();
-      this.pointer = null;
-      if (!this.held) return;
-      Object.assign(this, { forward: 0, left: 0, held: false });
-      this.send();
-    },
-    send() {
-      if (window.socket?.connected) this.$emit("hold", this.forward, this.left, window.zenrigTicket ?? 0);
-      else this.release();
+      Object.assign(this, { pointer: null, forward: 0, left: 0 });
     },
   },
 };
