@@ -117,7 +117,9 @@ class RunMap:
         )
         marks, taken = [], [np.full(2, np.inf)]
         for number, event in list(enumerate(self._timeline.events, 1))[-MAX_MARKS:]:
-            if robot := self._timeline.latest(event.time_s, topics.SIM_STATE) or self._timeline.latest(event.time_s, topics.POSE):
+            if robot := self._timeline.latest(event.time_s, topics.SIM_STATE) or self._timeline.latest(
+                event.time_s, topics.POSE
+            ):
                 pin = self.view.pixels(robot.pose[:2])
                 room_px = np.linalg.norm((pin + offsets)[:, None] - taken, axis=2).min(axis=1)
                 taken.append(pin + offsets[np.minimum(room_px, 20).argmax()])
