@@ -78,7 +78,7 @@ ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
 # A skill that uses one of these on the other kind of robot fails at once.
 ARM_ONLY = (
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),
-    *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, TEACH, AMEND_CALIBRATION)),
+    *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, MEASURE_ARM, END_JOG, TEACH, AMEND_CALIBRATION)),
 )
 BASE_ONLY = (
     *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),

@@ -104,7 +104,7 @@ class _Trial:
         self._journals: list[Journal] = []
         if recording:
             begin_recording(recording, self._setup)
-        operator = Blueprint(Operator, Operator.Params(origin="person"))
+        operator = Blueprint(Operator, Operator.Params(origin="person", kind=self._setup.robot.kind))
         self._runner = LockStep(
             self._setup, {**scenario.stack.blueprints, OPERATOR: operator}, self._open_journal
         )

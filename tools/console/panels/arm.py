@@ -11,6 +11,7 @@ from ..panel import Panel, View, ago, sentence
 from ..widgets import JogPad
 
 RECENT_S = 10.0
+REFUSAL_S = 5.0
 ORDERS = {"home": "Home", "open": "Open", "close": "Close", "observe": "Look"}
 
 
@@ -83,10 +84,13 @@ class JogPanel(Panel):
             self._mode = ui.toggle(["Tool", "Joints"], value="Tool").props("unelevated dense no-caps")
             ui.label("Speed").classes("muted")
             self._speed = ui.slider(min=0.1, max=1, step=0.1, value=0.5).props('dense aria-label="Speed"')
+        self._refusal = ui.label().classes("cause warn")
         self._shown: list[dict[str, Any]] = []
 
     def refresh(self) -> None:
-        scene = self.source.table()
+        scene, logged = self.source.table(), self.source.recent(topics.LOG, REFUSAL_S)
+        refusals = [line.text for _, line in logged if line.text.startswith("can't jog")]
+        self._refusal.text = sentence(refusals[-1]) if refusals else ""
         if self._mode.value == "Tool":
             names = {"x": "x, forward", "y": "y, left", "z": "z, up", "roll": "roll", "grip": "fingers"}
         else:
