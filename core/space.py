@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from .config import Config
 from .geometry import Real
@@ -52,7 +52,17 @@ def apply(a_from_b: np.ndarray, points_m: np.ndarray) -> np.ndarray:
     return points_m @ a_from_b[:3, :3].T + a_from_b[:3, 3]
 
 
-class Placement(Config):
+class _Geometry(Config):
+    """It is written in files, and travels in messages too."""
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _list_as_tuple(cls, value: Any) -> Any:
+        """Messages are read strictly, and Config's check of keys has made lists of JSON's arrays by then."""
+        return tuple(value) if isinstance(value, list) else value
+
+
+class Placement(_Geometry):
     xyz_m: Point3 = (0.0, 0.0, 0.0)
     rpy_rad: Point3 = (0.0, 0.0, 0.0)
 
@@ -60,7 +70,7 @@ class Placement(Config):
         return pose_from(self.xyz_m, self.rpy_rad)
 
 
-class Block(Config):
+class Block(_Geometry):
     """An upright box."""
 
     centre_m: Point3

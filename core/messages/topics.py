@@ -74,7 +74,7 @@ ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
 # What can move an arm. A goal comes before those that it is made of.
-ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
+ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (PICK, PLACE, PUSH, CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
 # A skill that uses one of these on the other kind of robot fails at once.
 ARM_ONLY = (
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),

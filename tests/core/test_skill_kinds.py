@@ -2,8 +2,9 @@ import pytest
 from zenrig.core.errors import GoalFailed
 from zenrig.core.messages import topics
 from zenrig.core.messages.goal import Goal
-from zenrig.core.runtime.blueprint import Blueprint
+from zenrig.core.messages.motion import SafetyStatus
 from zenrig.core.robot import read_robot
+from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
 from zenrig.core.skills.registry import Operator, find_skill
@@ -12,7 +13,9 @@ from zenrig.core.skills.registry import Operator, find_skill
 def test_each_built_in_goal_but_the_e_stop_and_reset_belongs_to_one_kind_of_robot():
     goals = {name: goal for name, goal in vars(topics).items() if isinstance(goal, Goal)}
     shared = [
-        name for name, goal in goals.items() if (goal.status in topics.ARM_ONLY) == (goal.status in topics.BASE_ONLY)
+        name
+        for name, goal in goals.items()
+        if (goal.status in topics.ARM_ONLY) == (goal.status in topics.BASE_ONLY)
     ]
     assert shared == ["ESTOP", "RESET"]
 
@@ -22,7 +25,9 @@ def test_each_built_in_goal_but_the_e_stop_and_reset_belongs_to_one_kind_of_robo
     [("arm", "go_to", ["kitchen"]), ("arm", "drive", [0.1]), ("arm", "where", []), ("base", "home", [])],
 )
 def test_a_skill_for_the_other_kind_of_robot_fails_at_once(kind, skill, arguments):
-    runner = LockStep(assemble(read_robot("rover")).setup, {"client": Blueprint(Operator, Operator.Params(kind=kind))})
+    runner = LockStep(
+        assemble(read_robot("rover")).setup, {"client": Blueprint(Operator, Operator.Params(kind=kind))}
+    )
     host, failures = runner.hosts["client"], []
 
     async def ask():
@@ -31,4 +36,5 @@ def test_a_skill_for_the_other_kind_of_robot_fails_at_once(kind, skill, argument
         failures.append(failure)
 
     host.act(runner.now_s, lambda: host.tasks.spawn(ask()))
-    assert failures
+    runner.publish(topics.SAFETY, SafetyStatus(linear_mps=0, angular_rps=0))
+    assert runner.run(0.1, until=lambda: failures)

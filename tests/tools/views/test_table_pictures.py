@@ -64,7 +64,9 @@ def test_an_arms_run_is_drawn_animated_and_exported_whatever_its_messages_hold(t
     odd = (thing("", 1e5, 0, label="tray"), thing("<b>\0", 0, 0.3, "held", label="tray", side_m=1e-6))
     messages = [
         safety(0.0),
-        stored(0.0, topics.THINGS, Things(things=(thing("red", 0.25, -0.12), thing("blue", 0.25, 0.12), *odd))),
+        stored(
+            0.0, topics.THINGS, Things(things=(thing("red", 0.25, -0.12), thing("blue", 0.25, 0.12), *odd))
+        ),
         stored(0.1, topics.JOINTS, joints([0.0])),
         stored(0.3, topics.JOINTS, joints(setup.arm.spec.home_rad)),
     ]
