@@ -6,10 +6,13 @@ from functools import lru_cache
 
 import numpy as np
 
+from .arm.collision import Checker
 from .arm.model import FRAME, FROM, RADIUS, TO, ArmModel
+from .arm.reach import solve
 from .arm.spec import ArmCameraSpec
 from .errors import ConfigError
 from .geometry import Pose2
+from .messages.arm import Contact
 from .space import apply, inverse
 from .table import Item
 
@@ -81,14 +84,25 @@ class _Area:
 
     def reaches(self, cell: tuple[int, int]) -> bool:
         if cell not in self._reached:
-            spec, chain = self._arm.spec, self._arm.chain
-            goals_m = [(cell[0] * CELL_M, cell[1] * CELL_M, spec.table_z_m + up_m) for up_m in HEIGHTS_M]
-            q = chain.ik_batch(goals_m, spec.home_rad, approach=(0, 0, -1), tolerance=1e-3).q
-            margin_rad = spec.safety.joint_margin_rad + SPARE_RAD
-            self._reached[cell] = bool(
-                ((chain.lower + margin_rad < q) & (q < chain.upper - margin_rad)).all()
-            )
+            self._reached[cell] = self._reaches(cell[0] * CELL_M, cell[1] * CELL_M)
         return self._reached[cell]
+
+    def _reaches(self, x_m: float, y_m: float) -> bool:
+        spec, chain = self._arm.spec, self._arm.chain
+        checker = Checker(self._arm, width_m=spec.gripper.max_width_m, contact=Contact(centre_m=(x_m, y_m)))
+        seed = np.array(spec.home_rad)
+        seed[0] = 0.0 if chain.lower[0] < 0 < chain.upper[0] else seed[0]  # home is usually turned aside
+        for up_m in HEIGHTS_M:
+            q = solve(self._arm, (x_m, y_m, spec.table_z_m + up_m), (0, 0, -1), seed=seed)
+            if (
+                q is None
+                or np.minimum(q - chain.lower, chain.upper - q).min()
+                < spec.safety.joint_margin_rad + SPARE_RAD
+            ):
+                return False
+            if checker.breach(q):
+                return False
+        return True
 
     def _sees(self, optical_from_base: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """Within the image, and not behind the arm at home."""
