@@ -29,9 +29,13 @@ def run(data: Path) -> Iterator[Measure]:
             physics.advance(0.02)
             physics.truth()
         cost_ms = 1e3 * (time.process_time() - began_s) / SECONDS
-        yield Measure(f"{robot}, moving beside {len(items)} items: physics per simulated second", cost_ms, "ms", 6)
+        yield Measure(
+            f"{robot}, moving beside {len(items)} items: physics per simulated second", cost_ms, "ms", 6
+        )
 
-        runner = LockStep(stack.setup, {name: stack.blueprints[name] for name in ("arm_simulator", "overhead")})
+        runner = LockStep(
+            stack.setup, {name: stack.blueprints[name] for name in ("arm_simulator", "overhead")}
+        )
         runner.run(1.0)
         began_s = time.process_time()
         for _ in range(FRAMES):

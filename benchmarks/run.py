@@ -19,7 +19,7 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
-    "arms": (),
+    "arms": ("arm_simulator",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -35,6 +36,7 @@ def lay_out(
     """The items in their order, each with a pose."""
     items, rng = tuple(items), np.random.default_rng(seed)
     waiting = sorted((item for item in items if item.pose is None), key=lambda item: -_radius_m(item))
+    _check_apart([item for item in items if item.pose and not item.fixed])
     if not waiting:
         return items
     camera = min(cameras.values(), key=lambda camera: camera.on, default=None)  # a fixed one, if there is one
@@ -51,6 +53,14 @@ def lay_out(
         f"found no room for {item.name!r} that the arm reaches from above and its camera sees; "
         "give it a pose, or use fewer or smaller items"
     )
+
+
+def _check_apart(items: list[Item]) -> None:
+    for first, second in combinations(items, 2):
+        lower, upper = sorted((first, second), key=lambda item: item.above_m)
+        ours_m, theirs_m = (_corners_m(np.array(item.pose), item.size_m) for item in (first, second))
+        if max(_gaps_m(ours_m[None], theirs_m)[0], upper.above_m - lower.above_m - lower.size_m[2]) < -1e-4:
+            raise ConfigError(f"{first.name!r} and {second.name!r} overlap; `above_m` puts one on the other")
 
 
 class _Area:

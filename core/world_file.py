@@ -73,6 +73,10 @@ def build_world(document: Document) -> World:
         return World(document.path.stem, Site(grid, Landmarks()), Scene(start=_default_start(grid)))
     spec = document.validate(WorldFile)
     if spec.items is not None:
+        if others := spec.model_fields_set - {"version", "items"}:
+            raise document.error(
+                (min(others),), f"a world with `items` is a table, and has no `{min(others)}`"
+            )
         return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items, table=True))
     grid = draw(spec, document)
     if spec.map is None:

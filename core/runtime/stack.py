@@ -89,6 +89,7 @@ def world_of(robot_file: Document) -> str:
 
 def with_world(stack: Stack, world: World) -> Stack:
     """The same running robot, after its world's or its map's file was edited."""
+    check_world_suits(stack.setup.robot, world)
     scene = world.scene.model_copy(update={"start": stack.setup.world.scene.start})
     return _prepared(replace(stack.setup, world=replace(world, scene=scene)), stack.blueprints)
 

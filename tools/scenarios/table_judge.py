@@ -90,7 +90,7 @@ class TableJudge:
         if (near := ending.near) is not None:
             miss_m = math.dist(middle_m[:2], self._pose(near)[:2, 3] if isinstance(near, str) else near)
             if miss_m > ending.within_m:
-                yield f"ended {miss_m:.3f} m from {near}"
+                yield f"ended {miss_m:.3f} m from {near if isinstance(near, str) else list(near)}"
         if ending.pushed and self._rise_m[name] > HOP_M:
             yield f"rose by {self._rise_m[name]:.3f} m, so it was not just pushed"
 
