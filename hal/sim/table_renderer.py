@@ -28,7 +28,7 @@ class TableRenderer:
         self, arm: ArmModel, items: tuple[Item, ...], intrinsics: Intrinsics, width_px: int, height_px: int
     ) -> None:
         self._gripper, self._table_z_m = arm.spec.gripper, arm.spec.table_z_m
-        self._rays, self._spans = _lens(intrinsics, width_px, height_px)
+        self._rays, self._spans = _lens(intrinsics.model_dump_json(), width_px, height_px)
         tool, gripper = len(arm.linkage.joints) + 1, arm.spec.gripper
         finger_m = np.array((gripper.finger_thickness_m, gripper.finger_width_m, gripper.finger_length_m)) / 2
         # Each solid is fixed to one of the arm's frames, or to an item, which come after those.
@@ -106,8 +106,9 @@ def _capsule(capsule: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
 
 
 @lru_cache(maxsize=4)
-def _lens(intrinsics: Intrinsics, width: int, height: int) -> tuple[np.ndarray, list[tuple[np.ndarray, ...]]]:
+def _lens(lens_json: str, width: int, height: int) -> tuple[np.ndarray, list[tuple[np.ndarray, ...]]]:
     """Each pixel's ray, and the least and greatest y of each row and x of each column."""
+    intrinsics = Intrinsics.model_validate_json(lens_json)
     pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(np.float32)
     rays = cv2.undistortPoints(pixels.reshape(-1, 1, 2), intrinsics.matrix(), np.array(intrinsics.distortion))
     rays = rays.reshape(height, width, 2)
