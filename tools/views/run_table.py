@@ -44,8 +44,14 @@ class RunTable:
         if len(trail_m):
             canvas.line(self._pixels(trail_m), BLUE, 1.2)
         for label in scene.labels():
-            at = self._pixels(label["at"]) - (0, 0.045 * self._height_px)
-            canvas.text(label["text"], at, GREY if label["dim"] else WALL, align=0.5, room_px=240)
+            reach_px = label["reach_m"] * self._px_per_m(np.array(label["at"])).item()
+            offset_px, align = (
+                ((reach_px + 8, reach_px / 2), 0) if label["beside"] else ((0, -10 - reach_px / 2), 0.5)
+            )
+            colour = GREY if label["dim"] else WALL
+            canvas.text(
+                label["text"], self._pixels(label["at"]) + offset_px, colour, align=align, room_px=240
+            )
         return canvas.finish()
 
     def _scene(self, time_s: float) -> TableScene:

@@ -102,10 +102,15 @@ class TableScene:
         ]
 
     def labels(self) -> list[dict[str, Any]]:
+        """The name of a thing that bears another goes beside it, and not over the other."""
         return [
             {
                 "text": " · ".join(filter(None, (name_of(thing), self.remark(thing)))),
                 "at": _plain(self._pose(thing)[:3, 3] + (0, 0, thing.block.size_m[2] / 2)),
+                "reach_m": round(math.hypot(*thing.block.size_m[:2]) / 2, 3),
+                "beside": any(
+                    _bears(thing.block, other.block) for other in self.things if other is not thing
+                ),
                 "thing": thing.id,
                 "dim": self._look(thing) != "solid",
             }
@@ -225,6 +230,11 @@ def _prism(pose: np.ndarray, size_m: Iterable[float], colour: Rgb, sides: int = 
         "colour": colour,
         "look": "solid",
     }
+
+
+def _bears(under: Block, over: Block) -> bool:
+    apart_m = math.dist(under.centre_m[:2], over.centre_m[:2])
+    return apart_m < min(under.size_m[:2]) / 2 and abs(over.bottom_m - under.top_m) < 0.008
 
 
 def _pose_of(block: Block) -> np.ndarray:

@@ -61,7 +61,7 @@ def _depth_colours(depth_m: np.ndarray) -> np.ndarray:
     known = np.isfinite(depth_m) & (depth_m > 0)
     near_m, far_m = np.percentile(depth_m[known][::16], (0.2, 99)) if known.any() else (0, 1)
     shares = (far_m - np.where(known, depth_m, far_m)) / max(far_m - near_m, 0.05)
-    colours = cv2.applyColorMap((25 + 220 * shares.clip(0, 1)).astype(np.uint8), cv2.COLORMAP_TURBO)
+    colours = cv2.applyColorMap((25 + 220 * shares.clip(0, 1) ** 0.7).astype(np.uint8), cv2.COLORMAP_TURBO)
     return colours[..., ::-1] * known[..., None]
 
 

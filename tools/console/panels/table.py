@@ -158,3 +158,4 @@ class ThingsPanel(Panel):
         for panel in self.view.panels:
             if isinstance(panel, OperatingTable):
                 panel.choose(id)
+                panel.canvas.run_method("reveal")

@@ -1,5 +1,7 @@
 const { deadMan } = await import(`${location.origin}/widgets/dead_man.js`);
 
+const SCROLL_MS = 250; // a finger that lands on a button may be about to scroll the page
+
 export default {
   mixins: [deadMan],
   template: `
@@ -22,7 +24,9 @@ export default {
     grab(event, axis, sign) {
       if (event.button !== 0) return;
       event.target.setPointerCapture(event.pointerId);
-      this.begin(axis, sign);
+      if (event.pointerType === "mouse") return this.begin(axis, sign);
+      clearTimeout(this.waiting);
+      this.waiting = setTimeout(() => this.begin(axis, sign), SCROLL_MS);
     },
     begin(axis, sign) {
       Object.assign(this, { axis, sign });
@@ -32,6 +36,7 @@ export default {
       return [this.axis, this.sign];
     },
     letGo() {
+      clearTimeout(this.waiting);
       this.sign = 0;
     },
   },

@@ -199,9 +199,9 @@ class Pen {
   // A label that would cover another moves up.
   labels(labels, chosen) {
     const taken = [];
-    for (const { text, at, thing, dim } of labels.filter(({ at }) => this.eye.depth(at) > NEAR_M)) {
-      const [[x, top], half] = [this.eye.pixel(at), 3.5 * text.length];
-      let y = top - 14 - 0.008 * this.eye.scale(at);
+    for (const { text, at, reach_m, beside, thing, dim } of labels.filter(({ at }) => this.eye.depth(at) > NEAR_M)) {
+      const [half, reach] = [3.2 * text.length, reach_m * this.eye.scale(at)];
+      let [x, y] = along(this.eye.pixel(at), beside ? [reach + half + 6, reach / 2] : [0, -10 - reach * this.eye.back[2]], 1);
       while (taken.some((other) => Math.abs(other.x - x) < other.half + half && Math.abs(other.y - y) < 14)) y -= 5;
       taken.push({ x, y, half });
       this.text(text, [x, y], thing === chosen ? COLOUR.accent : dim ? "#94a3b8" : COLOUR.text);

@@ -32,7 +32,11 @@ export default {
       this.view = { target: [...target], distance, yaw: fromAbove ? 0 : 0.6, pitch: fromAbove ? Math.PI / 2 : 0.5 };
       this.redraw();
     },
+    reveal() {
+      this.$el.scrollIntoView({ behavior: "smooth", block: "nearest" });
+    },
     zoom(factor) {
+      if (!this.view) return;
       this.view.distance = clamp(this.view.distance / factor, 0.15, 5 * this.state.room.distance);
       this.redraw();
     },
