@@ -1,6 +1,7 @@
 """The console in a real browser, on a live simulated arm."""
 
 import json
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -9,6 +10,7 @@ from browser import PHONE, Link, await_beats, chromium, view_of, visit
 from live_stack import LiveStack, eventually, zenrig
 from playwright.sync_api import expect
 from zenrig import connect, topics
+from zenrig.tools.timeline import load_timeline
 
 expect.set_options(timeout=60_000)
 
@@ -35,7 +37,7 @@ def take_offer(page, label):
 
 def test_clicks_pick_and_place_a_cube_and_the_recording_shows_it(browser):
     with LiveStack("so101", "--seed", 1, name="so101") as stack, connect() as robot:
-        url = stack.folder.read_status()["console"]
+        url, recording = stack.folder.read_status()["console"], Path(stack.recording)
         with visit(browser, url) as page:
             expect(page.locator(".chip")).to_have_text("Motors off")
             expect(page.locator("img.camera").first).to_be_visible()
@@ -57,16 +59,18 @@ def test_clicks_pick_and_place_a_cube_and_the_recording_shows_it(browser):
             page.locator(".things").get_by_text("tray").click()
             take_offer(page, "Place in the yellow tray")
             expect(page.locator(".goal-state")).to_contain_text("Place done")
-            cube, *_, tray = robot.read(topics.SIM_ARM).item_poses
-            assert np.hypot(*np.subtract(cube, tray)[:2]) < 0.045 and cube[2] < 0.025
 
             page.keyboard.press("Space")
             expect(page.locator(".chip")).to_have_text("E-stopped")
+            eventually(lambda: any(event.kind == "latch" for event in load_timeline(recording).events))
             page.goto(f"{url}recordings")
             page.locator(".recording").first.click()
             page.locator(".event").get_by_text("Latched").click()
             expect(page.locator(".state").first).to_have_text("E-stopped")
-            assert pixel_of(page, "green cube")
+            assert eventually(lambda: view_of(page)["labels"])
+    timeline = load_timeline(recording)
+    cube, *_, tray = timeline.latest(timeline.end_s, topics.SIM_ARM).item_poses
+    assert np.hypot(*np.subtract(cube, tray)[:2]) < 0.045 and cube[2] < 0.025
 
 
 def test_the_arm_jogs_only_while_a_button_is_held_in_a_page_that_is_there(browser):

@@ -56,7 +56,7 @@ def await_beats(page):
 
 
 def view_of(page):
-    return json.loads(page.locator("canvas.map").get_attribute("data-view"))
+    return json.loads(page.locator("canvas.map[data-view]").get_attribute("data-view"))
 
 
 def pixel(page, x_m, y_m):
