@@ -6,17 +6,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ..core.arm import trim
-from ..core.arm.collision import Checker
 from ..core.arm.jogging import jog, jog_fingers
-from ..core.arm.planning import Leg, plan
+from ..core.arm.planning import Leg, checker_among, legs_of
 from ..core.arm.reach import inner_chain
+from ..core.arm.readings import Readings
 from ..core.arm.solids import solids_of
 from ..core.arm.stream import Stream
 from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.messages import topics
-from ..core.messages.arm import GRIPPING, TICK_S, Jog, JointCommand, JointState, Move, Moved, Step
+from ..core.messages.arm import TICK_S, Jog, JointCommand, JointState, Move, Moved, Step
 from ..core.messages.goal import Done
 from ..core.messages.message import Origin
+from ..core.messages.perception import Thing
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
@@ -25,9 +26,7 @@ from ..core.safety.arm_rules import PASSING
 
 PATIENCE_S = 2.0  # for readings, and for the gate to take a setpoint
 SETTLE_S = 1.5
-STILL_RAD, STILL_M, STILL_READINGS = 0.0017, 0.0004, 3  # an encoder's count is up to 0.0016 rad
 ARRIVED_M = 0.006  # after trimming
-WIDTH_M = 0.003
 TRIMS = 5
 
 
@@ -49,34 +48,33 @@ class Mover(Node):
         self.turn, self.jogging, self.jog_failure = 0, False, ""
         self.origin: Origin | None = None  # of whoever has the turn
         self.stream: Stream | None = None
-        self.recent: list[JointState] = []
+        self.readings = Readings(self.arm_model)
         self.goal = self.setpoint = np.array(self.arm_model.spec.home_rad)  # they differ by the trim
 
     @on(topics.JOINTS)
     def track(self, state: JointState) -> None:
-        if len(state.q_rad) == len(self.goal) == len(state.target_rad or self.goal):
-            self.recent = [*self.recent[1 - STILL_READINGS :], state]
+        self.readings.add(state)
 
     @serve(topics.MEASURE_ARM)
     async def measure(self, request: Done, progress: Callable[[str], None]) -> Moved:
         await self._readings()
-        return self._measured()
+        return self.readings.measured()
 
     @serve(topics.MOVE)
     async def move(self, request: Move, progress: Callable[[str], None]) -> Moved:
         turn = self._take_turn(request.origin)
         try:
             await self._ready(turn)
-            legs = self._plan(request)
+            legs = await self._plan(turn, request)
             if await self._powered(turn):
-                legs = self._plan(request)
+                legs = await self._plan(turn, request)
             first = 0
             for last, leg in enumerate(legs):
                 if leg.step.precise or leg.step.grip or len(leg.path) == 1 or leg is legs[-1]:
                     progress(f"step {last + 1} of {len(legs)}")
                     await self._run(turn, legs[first : last + 1], request.seen_s)
                     first = last + 1
-            return self._measured()
+            return self.readings.measured()
         finally:
             self._end_turn(turn)
 
@@ -109,8 +107,9 @@ class Mover(Node):
         await self.until(lambda: not self.jogging and not self.stream, PATIENCE_S)
         if self.jog_failure:
             raise GoalFailed(self.jog_failure)
-        await self.until(self._still, SETTLE_S)
-        return await self.measure(request, progress)
+        await self._readings()
+        await self.until(self.readings.still, SETTLE_S)
+        return self.readings.measured()
 
     def _take_turn(self, origin: Origin) -> int:
         if self.origin == "person" != origin:
@@ -139,7 +138,7 @@ class Mover(Node):
         return met
 
     async def _readings(self) -> None:
-        if not await self.until(lambda: self.joints.fresh and self.recent, PATIENCE_S):
+        if not await self.until(lambda: self.joints.fresh and self.readings.kept, PATIENCE_S):
             raise GoalFailed(self._stop() or "no joint readings arrive; see `zenrig status`")
 
     async def _ready(self, turn: int) -> None:
@@ -149,46 +148,51 @@ class Mover(Node):
 
     async def _powered(self, turn: int) -> bool:
         """True: the motors were off until now."""
-        was_off, end_s = self.recent[-1].target_rad is None, self.now_s + PATIENCE_S
-        while self.recent[-1].target_rad is None:
+        was_off, end_s = self.readings.newest.target_rad is None, self.now_s + PATIENCE_S
+        while self.readings.newest.target_rad is None:
             if self.now_s > end_s:
                 raise GoalFailed(self._stop() or "the motors did not come on")
             self._hold(self.origin or "program")
-            await self._wait(turn, lambda: self.recent[-1].target_rad, 3 * TICK_S)
+            await self._wait(turn, lambda: self.readings.newest.target_rad, 3 * TICK_S)
         return was_off
 
     def _start(self) -> tuple[np.ndarray, np.ndarray]:
         """Where the arm is meant to be, and the trim that it holds."""
-        held = np.array(self.recent[-1].target_rad or self.recent[-1].q_rad)
+        held = np.array(self.readings.newest.target_rad or self.readings.newest.q_rad)
         start = self.goal if np.array_equal(held, self.setpoint) else held
         return start, held - start
 
-    def _width_m(self) -> float:
-        return max(self.recent[-1].width_m, self.recent[-1].target_width_m or 0.0)
+    def _things(self) -> Sequence[Thing]:
+        return self.things.latest.things if self.things.latest else ()
 
-    def _plan(self, request: Move) -> list[Leg]:
-        things = self.things.latest.things if self.things.latest else ()
-        return plan(self.arm_model, self._start()[0], self._width_m(), request.steps, things, self.rng)
+    async def _plan(self, turn: int, request: Move) -> list[Leg]:
+        legs, start = [], (self._start()[0], self.readings.width_m)
+        for leg in legs_of(self.arm_model, *start, request.steps, self._things(), self.rng):
+            legs.append(leg)
+            if len(legs) % 4 == 0:  # so that a long list doesn't hold up the node
+                await self._wait(turn, lambda: False, 0.001)
+        return legs
 
     def _plan_jog(self, wish: Jog) -> tuple[np.ndarray, Sequence[Step]]:
         model, start = self.arm_model, np.add(*self._start())
         if wish.axis == "grip":
-            steps = jog_fingers(model, self.recent[-1], wish)
+            steps = jog_fingers(model, self.readings.newest, wish)
             return np.tile(start, (len(steps), 1)), steps
-        q = jog(model, Checker(model, width_m=self._width_m()), start, wish)
+        things = () if wish.origin == "person" else self._things()  # a person may mean to touch them
+        q = jog(model, checker_among(model, things, Step(), *[self.readings.width_m] * 2), start, wish)
         return q, [Step()] * len(q)
 
     async def _run(self, turn: int, legs: Sequence[Leg], seen_s: float | None) -> None:
         """Legs that flow into each other, and the stop at their end."""
         model, leg, offset = self.arm_model, legs[-1], self._start()[1]
         step, goal = leg.step, leg.path[-1]
-        q, steps = trim.trimmed(model, legs, self._width_m(), offset)
+        q, steps = trim.trimmed(model, legs, self.readings.width_m, offset)
         await self._send(turn, q, steps, seen_s)
         self.goal, self.setpoint = goal, q[-1]
         await self._settle(turn)
         if step.precise or (step.grip and len(leg.path) > 1):
             await self._trim(turn, leg, seen_s)
-        error_rad, name = furthest(model, tuple(goal.tolist()), self.recent[-1].q_rad)
+        error_rad, name = furthest(model, tuple(goal.tolist()), self.readings.newest.q_rad)
         if error_rad > trim.MOST_RAD:
             raise GoalFailed(f"the arm did not arrive: {name} is {error_rad:.2f} rad from its goal")
         if step.grip:
@@ -199,36 +203,32 @@ class Mover(Node):
     async def _trim(self, turn: int, leg: Leg, seen_s: float | None) -> None:
         model = self.arm_model
         for _ in range(TRIMS):
-            measured = self.recent[-1].q_rad
+            measured = self.readings.newest.q_rad
             if trim.miss_m(model, self.goal, measured) < trim.GOOD_M:
                 return
-            if (q := trim.nudge(model, leg, self._width_m(), self.setpoint - self.goal, measured)) is None:
+            if (
+                q := trim.nudge(model, leg, self.readings.width_m, self.setpoint - self.goal, measured)
+            ) is None:
                 break
             await self._send(turn, q, [leg.step] * len(q), seen_s)
             self.setpoint = q[-1]
             await self._settle(turn)
-        if (miss_m := trim.miss_m(model, self.goal, self.recent[-1].q_rad)) > ARRIVED_M:
+        if (miss_m := trim.miss_m(model, self.goal, self.readings.newest.q_rad)) > ARRIVED_M:
             raise GoalFailed(f"the arm did not arrive: the tool stays {miss_m * 1000:.0f} mm from its goal")
 
-    def _still(self) -> bool:
-        if not self.recent or (old := self.recent[0]).target_rad != (new := self.recent[-1]).target_rad:
-            return False
-        return furthest(self.arm_model, old.q_rad, new.q_rad)[0] < STILL_RAD
-
     async def _settle(self, turn: int) -> None:
-        await self._wait(turn, self._still, SETTLE_S)
+        await self._wait(turn, self.readings.still, SETTLE_S)
         await self._readings()
+        if self.readings.newest.target_rad != tuple(self.setpoint.tolist()):
+            raise GoalFailed(self._stop() or "another sender moved the arm")
 
     async def _await_fingers(self, turn: int, width_m: float) -> None:
-        def there() -> bool:
-            old, new = self.recent[0], self.recent[-1]
-            stalled = new.width_m > width_m and min(old.grip_load, new.grip_load) >= GRIPPING
-            still = old.target_width_m == new.target_width_m and abs(new.width_m - old.width_m) < STILL_M
-            return still and (stalled or abs(new.width_m - width_m) < WIDTH_M)
-
         gripper = self.arm_model.spec.gripper
-        if not await self._wait(turn, there, gripper.max_width_m / gripper.speed_mps + SETTLE_S):
-            raise GoalFailed(f"the fingers stay {self.recent[-1].width_m:.3f} m apart, not {width_m:.3f} m")
+        timeout_s = gripper.max_width_m / gripper.speed_mps + SETTLE_S
+        if not await self._wait(turn, lambda: self.readings.fingers_at(width_m), timeout_s):
+            raise GoalFailed(
+                f"the fingers stay {self.readings.newest.width_m:.3f} m apart, not {width_m:.3f} m"
+            )
 
     async def _send(
         self,
@@ -247,11 +247,13 @@ class Mover(Node):
     async def _pump(self, stream: Stream) -> None:
         """It outlives a cancelled goal, for as long as the braking takes."""
         began_s = taken_s = due_s = self.now_s
+        if self._stop():  # the gate refuses setpoints until the stream that it stopped has ended
+            self._hold(stream.origin)
         while not stream.over:
             self.setpoints.publish(stream.next_command())
             due_s = max(due_s + TICK_S, self.now_s + TICK_S / 2)
             await self.sleep(due_s - self.now_s)
-            taken_s = self.now_s if stream.confirm(self.recent[-1]) else taken_s
+            taken_s = self.now_s if stream.confirm(self.readings.newest) else taken_s
             stop = self.safety.latest and self.safety.latest.intervention
             if stop and (stop.action == "latch" or (stop.at_s >= began_s and stop.rule not in PASSING)):
                 stream.failure = self._stop()
@@ -265,24 +267,9 @@ class Mover(Node):
 
     def _hold(self, origin: Origin) -> None:
         """A stream of one setpoint that moves nothing."""
-        state = self.recent[-1]
+        state = self.readings.newest
         self.setpoints.publish(JointCommand(q_rad=state.target_rad or state.q_rad, last=True, origin=origin))
 
     def _stop(self) -> str:
         stop = self.safety.latest and self.safety.latest.intervention
         return f"the safety gate stopped the arm: {stop.cause}; {stop.way_out}" if stop else ""
-
-    def _measured(self) -> Moved:
-        state = self.recent[-1]
-        across, _, approach, xyz_m = self.arm_model.chain.fk(state.q_rad)[:3].T.tolist()
-        gripping = state.grip_load >= GRIPPING and state.width_m > WIDTH_M
-        return Moved(
-            q_rad=state.q_rad,
-            xyz_m=xyz_m,
-            approach=approach,
-            across=across,
-            width_m=state.width_m,
-            max_width_m=self.arm_model.spec.gripper.max_width_m,
-            grip_load=state.grip_load,
-            gripping=gripping,
-        )

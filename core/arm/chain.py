@@ -132,7 +132,7 @@ class Chain:
     def try_ik(
         self, pose: ArrayLike, seed: np.ndarray, approach: ArrayLike | None, tolerance: float = TOLERANCE
     ) -> np.ndarray | None:
-        """`ik` for a planner that tries many goals: None for a miss, which is neither relaxed nor measured."""
+        """`ik` for a planner that tries many goals: a miss gives None, and is never relaxed."""
         goal = np.array(pose if approach is None else (pose, approach), float, ndmin=2)
         if goal.shape not in ((4, 4), (2, 3), (1, 3)) or seed.shape != (self._count,):
             raise ConfigError(f"expected a pose or a position, and a seed of {self._count} joint values")

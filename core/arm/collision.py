@@ -12,9 +12,7 @@ from ..kernels import arm_slack
 from ..messages.arm import Contact, Held
 from ..space import Block
 from .model import ArmModel
-from .solids import PAD_M, boxes_of, solids_of
-
-MAX_RAD = 100.0  # of any joint value, so that no sweep is endless
+from .solids import MAX_RAD, PAD_M, boxes_of, solids_of
 
 
 class Breach(NamedTuple):

@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike
 from ..errors import GoalFailed
 from ..messages.arm import Held, Step
 from ..messages.perception import Thing
-from .collision import MAX_RAD, Checker
+from .collision import Checker
 from .model import ArmModel
 from .reach import fit, inner_chain, line, solve
 from .rrt import connect
+from .solids import MAX_RAD
 
 BERTH_M = 0.012  # that a free path keeps from things, where its ends do: servos lag, and cameras err
+LONGEST_S = 600.0
 _OTHER_SEEDS = 4
 
 
@@ -38,29 +40,50 @@ def plan(
     rng: np.random.Generator,
 ) -> list[Leg]:
     """A leg for each step, which the gate will pass and which touches no thing. Raises NoPlan."""
-    start, legs, widths_m = np.array(q, float), [], (width_m, width_m)
-    present = [thing for thing in things if thing.state in ("seen", "hidden")]
+    return list(legs_of(model, q, width_m, steps, things, rng))
+
+
+def legs_of(
+    model: ArmModel,
+    q: ArrayLike,
+    width_m: float,
+    steps: Sequence[Step],
+    things: Sequence[Thing],
+    rng: np.random.Generator,
+) -> Iterator[Leg]:
+    """`plan`, a leg at a time. After a grip, the fingers may be anywhere in a range of widths."""
+    start, widths_m, cruise_s = np.array(q, float), (width_m, width_m), 0.0
     for number, step in enumerate(steps, 1):
         if step.held and widths_m[0] != widths_m[1]:
             widths_m = (min(_thickness_m(step.held), widths_m[1]),) * 2
         ends_m = widths_m if step.width_m is None else (step.width_m, step.width_m)
         narrow_m, wide_m = min(widths_m[0], ends_m[0]), max(widths_m[1], ends_m[1])
-        kept = [thing for thing in present if thing.id not in step.ignore]
-        blocks, names = [thing.block for thing in kept], [f"the {t.colour} {t.label}" for t in kept]
-        checker = Checker(model, blocks, narrow_m, step.held, step.contact, to_width_m=wide_m, names=names)
+        checker = checker_among(model, things, step, narrow_m, wide_m)
         try:
             if ends_m[1] > (most_m := model.spec.gripper.max_width_m) and step.width_m is not None:
                 raise NoPlan(f"the gripper opens to {most_m:g} m, not {step.width_m:g} m")
             if wide_m > widths_m[1] + 1e-3:
-                before = Checker(model, blocks, widths_m[1], step.held, step.contact)
+                before = checker_among(model, things, step, widths_m[1], widths_m[1])
                 if breach := checker.breach_along(start, before):
                     raise NoPlan(f"on opening, {breach.text}")
             path = _path(model, checker, start, step, rng)
+            cruise_s += (
+                np.abs(np.diff(path, axis=0)).max(axis=1).sum() / step.speed / model.spec.max_speed_rps
+            )
+            if cruise_s > LONGEST_S:
+                raise NoPlan(f"the motion would last over {LONGEST_S:g} s; split it, or go faster")
         except NoPlan as failure:
             raise NoPlan(f"step {number}: {failure}" if len(steps) > 1 else str(failure)) from None
-        legs.append(Leg(step, path, checker, 0.0 if step.width_m is None else wide_m - narrow_m))
+        yield Leg(step, path, checker, 0.0 if step.width_m is None else wide_m - narrow_m)
         start, widths_m = path[-1], (0.0, ends_m[1]) if step.grip else ends_m
-    return legs
+
+
+def checker_among(
+    model: ArmModel, things: Sequence[Thing], step: Step, narrow_m: float, wide_m: float
+) -> Checker:
+    kept = [thing for thing in things if thing.state in ("seen", "hidden") and thing.id not in step.ignore]
+    blocks, names = [thing.block for thing in kept], [f"the {thing.colour} {thing.label}" for thing in kept]
+    return Checker(model, blocks, narrow_m, step.held, step.contact, to_width_m=wide_m, names=names)
 
 
 def _thickness_m(held: Held) -> float:

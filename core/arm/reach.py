@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.spatial.transform import Rotation
 
 from .chain import Chain
 from .model import ArmModel
@@ -100,9 +101,9 @@ def line(model: ArmModel, start: np.ndarray, end: np.ndarray) -> np.ndarray | No
     if count < 2:
         return np.array([start, end])
     shares = np.arange(1, count)[:, None] / count
+    turn_rad = Rotation.from_matrix(last[:3, :3] @ first[:3, :3].T).as_rotvec()
     poses = first + shares[..., None] * (last - first)
-    left, _, right = np.linalg.svd(poses[:, :3, :3])  # the nearest rotations lie on the shortest turn
-    poses[:, :3, :3] = left @ right
+    poses[:, :3, :3] = Rotation.from_rotvec(shares * turn_rad).as_matrix() @ first[:3, :3]
     if (between := fit(model, start + shares * (end - start), poses)) is None:
         return None
     path = np.vstack([start, between, end])

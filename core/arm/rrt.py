@@ -56,7 +56,7 @@ def connect(
 
 
 def _shortened(checker: Checker, path: list[np.ndarray]) -> list[np.ndarray]:
-    """Skip every corner that can be skipped, and pull the others towards the line between their neighbours."""
+    """Skip what corners can be skipped, and pull the others towards the line between their neighbours."""
     kept, index = [path[0]], 0
     while index < len(path) - 1:
         further = range(len(path) - 1, index + 1, -1)

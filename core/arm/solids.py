@@ -11,11 +11,13 @@ import numpy as np
 from ..errors import ConfigError
 from ..kernels import arm_gaps as solid
 from ..kernels import arm_slack
+from ..kernels.arm_forward import LOWER, UPPER
 from ..messages.arm import Held
 from ..space import Block
 from .linkage import frame_along, pack
 from .model import FRAME, FROM, RADIUS, TO, ArmModel
 
+MAX_RAD = 100.0  # of any joint value, so that no sweep is endless
 PAD_M = 0.002  # that a plan keeps beyond the gate's rules
 HELD_SINK_M = 0.006  # a held box is an estimate, and starts out standing on the table
 _SAMPLES = 4000
@@ -73,6 +75,7 @@ def solids_of(model: ArmModel) -> Solids:
     capsules = [_capsule(model, capsule) for capsule in model.capsules]
     rows = np.array([*capsules, finger, finger, _row(np.eye(4), (0, 0, 0), _ABSENT_M, tool)])
     table, safety = pack(model.linkage, model.chain.approach_axis)[0], spec.safety
+    table[:-1, [LOWER, UPPER]] = table[:-1, [LOWER, UPPER]].clip(2 - MAX_RAD, MAX_RAD - 2)
     limits = (safety.joint_margin_rad, *safety.workspace.low_m, *safety.workspace.high_m, spec.table_z_m)
     rules = np.array(
         [*limits, safety.table_clearance_m, 0, 0, -1e3, HELD_SINK_M, *_levers(model, table, rows)]

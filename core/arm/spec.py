@@ -14,7 +14,7 @@ Small = Annotated[float, Field(gt=0, le=0.5)]
 
 
 class GripperSpec(Config):
-    """Two flat fingers. They close along the tool's x axis, and end at z = 0, with z pointing out of the hand."""
+    """Two flat fingers. They close along the tool's x axis, and end at z = 0; z points out of the hand."""
 
     max_width_m: Small
     finger_length_m: Small

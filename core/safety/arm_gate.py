@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from ..arm.collision import MAX_RAD, Checker
+from ..arm.collision import Checker
 from ..arm.model import ArmModel
+from ..arm.solids import MAX_RAD
 from ..messages.arm import JointCommand, JointState
 from ..messages.motion import Intervention
 from ..messages.topics import THINGS

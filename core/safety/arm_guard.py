@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, field
 
-from ..arm.collision import MAX_RAD
 from ..arm.model import ArmModel
+from ..arm.solids import MAX_RAD
 from ..messages.arm import GRIPPING, JointCommand, JointState
 from ..messages.message import Origin
 from ..messages.motion import Intervention

@@ -49,16 +49,16 @@ async def move_joints(robot: Operator, q_rad: Joints, speed: Share = 1.0) -> Mov
 
 @skill
 async def turn(
-    robot: Operator, angle_rad: Annotated[float, Field(ge=-math.pi, le=math.pi)], speed: Share = 1.0
+    robot: Operator, angle_rad: Annotated[float, Field(ge=-3.1, le=3.1)], speed: Share = 1.0
 ) -> Moved:
-    """Turn the hand about its own axis, anticlockwise as seen from the wrist."""
+    """Turn the hand about its own axis, clockwise as seen from the wrist."""
     now = await joints(robot)
     (a, b, c), (x, y, z) = now.approach, now.across
     left = (y * c - z * b, z * a - x * c, x * b - y * a)
     across = [
         math.cos(angle_rad) * u + math.sin(angle_rad) * v for u, v in zip(now.across, left, strict=True)
     ]
-    return await _step(robot, across=across, speed=speed, precise=True)
+    return await _step(robot, across=across, straight=True, speed=speed, precise=True)
 
 
 @skill
