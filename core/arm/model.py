@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from ..errors import ConfigError
+from ..space import apply
 from .chain import Chain
 from .linkage import Linkage
 from .spec import ArmSpec
@@ -65,12 +66,23 @@ def _shared(spec_json: str, urdf: bytes) -> ArmModel:
 
 
 def _missing(spec: ArmSpec, linkage: Linkage, solids: list[list[float]]) -> list[list[float]]:
-    """A frame without shapes gets a capsule from its origin to the next joint, or to the fingers' roots."""
-    roots_m = (linkage.last_from_tip @ (0, 0, -spec.gripper.finger_length_m - spec.link_radius_m, 1))[:3]
-    ends_m = [*(joint.previous_from_joint[:3, 3] for joint in linkage.joints), roots_m]
-    shaped = {solid[FRAME] for solid in solids}
-    return [
-        [frame, 0, 0, 0, *end_m, spec.link_radius_m]
-        for frame, end_m in enumerate(ends_m)
+    """A frame without shapes gets a capsule to the next joint, and fingers without a hand get one."""
+    shaped, last, gripper = {solid[FRAME] for solid in solids}, len(linkage.joints), spec.gripper
+    added = [
+        [frame, 0, 0, 0, *joint.previous_from_joint[:3, 3], spec.link_radius_m]
+        for frame, joint in enumerate(linkage.joints)
         if frame not in shaped
     ]
+
+    def behind_fingers(x_m: float, by_m: float) -> np.ndarray:
+        return apply(linkage.last_from_tip, np.array((x_m, 0, -gripper.finger_length_m - by_m)))
+
+    def gap_m(solid: list[float]) -> float:
+        axis_m = np.linspace(solid[FROM], solid[TO], 20)
+        return np.linalg.norm(axis_m - behind_fingers(0, 0), axis=1).min() - solid[RADIUS]
+
+    if all(gap_m(solid) > spec.link_radius_m / 2 for solid in solids if solid[FRAME] == last):
+        palm_m, (left_m, right_m) = gripper.finger_width_m / 2, gripper.faces_m(gripper.max_width_m)
+        added.append([last, 0, 0, 0, *behind_fingers(0, spec.link_radius_m), spec.link_radius_m])
+        added.append([last, *behind_fingers(left_m, palm_m), *behind_fingers(right_m, palm_m), palm_m])
+    return added

@@ -1,4 +1,4 @@
-"""The gate that every setpoint of an arm passes. It alters nothing: a setpoint passes whole, or not at all."""
+"""The gate that every setpoint of an arm passes. A setpoint passes unaltered, or not at all."""
 
 from typing import NamedTuple
 

@@ -54,7 +54,7 @@ async def turn(
     """Turn the hand about its own axis, clockwise as seen from the wrist."""
     now = await joints(robot)
     (a, b, c), (x, y, z) = now.approach, now.across
-    left = (y * c - z * b, z * a - x * c, x * b - y * a)
+    left = (b * z - c * y, c * x - a * z, a * y - b * x)
     across = [
         math.cos(angle_rad) * u + math.sin(angle_rad) * v for u, v in zip(now.across, left, strict=True)
     ]

@@ -147,7 +147,7 @@ def test_a_persons_setpoints_shut_out_a_programs():
     assert len(rig.sent) == 2
 
 
-@pytest.mark.parametrize("q_rad", [(1.915, -0.7, 0.3, 1.5, 0), (0, 0.35, 0.1, 1.12, 0)])
+@pytest.mark.parametrize("q_rad", [(1.915, -0.7, 0.3, 1.5, 0), (0, 0.07, 0.41, 1.09, 0)])
 def test_an_arm_outside_a_rule_may_come_back_but_go_no_further(q_rad):
     rig = Watched()
     rig.kill("arm")

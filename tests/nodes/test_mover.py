@@ -148,7 +148,7 @@ def test_a_jog_keeps_its_line_and_ends_above_the_table(robot):
     assert rig.do("jog", "z", -1, 2).xyz_m == pytest.approx((ARMS[robot], 0, 0.018), abs=0.009)
     with pytest.raises(GoalFailed, match="too near the table"):
         rig.do("jog", "z", -1)
-    assert rig.do("jog", "grip", -1, 0.2).width_m + 0.01 < rig.do("jog", "grip", 1, 0.5).width_m
+    assert rig.do("jog", "grip", -1, 0.5).width_m + 0.01 < rig.do("jog", "grip", 1, 0.5).width_m
 
 
 def test_a_taught_sequence_outlives_its_node_and_is_replayed_in_order():

@@ -1,6 +1,7 @@
 """The checker, IK, paths and their timing, against points strewn over the arm."""
 
 import math
+import re
 
 import numpy as np
 import pytest
@@ -9,11 +10,14 @@ from arm_oracle import broken, slacks
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.arm.collision import Checker
+from zenrig.core.arm.model import ArmModel
 from zenrig.core.arm.planning import NoPlan, plan
 from zenrig.core.arm.reach import solve
 from zenrig.core.arm.timing import timed
 from zenrig.core.errors import ConfigError
-from zenrig.core.messages.arm import TICK_S, Contact, Held, Step
+from zenrig.core.messages import topics
+from zenrig.core.messages.arm import TICK_S, Contact, Held, JointCommand, Step
+from zenrig.core.messages.topic import encode
 from zenrig.core.space import Block, Placement, pose_from
 
 MODELS = {robot: model_of(robot) for robot in ARMS}
@@ -37,6 +41,21 @@ def test_the_checker_agrees_with_brute_force(robot, seed):
         assert min(room.values()) > -1e-6
 
 
+def test_a_urdf_without_shapes_still_gives_links_and_a_hand_to_check():
+    model = MODELS["mycobot280"]
+    bare = ArmModel.of(model.spec, re.sub(rb"<collision>.*</collision>", b"", model.urdf))
+    q = solve(bare, (0.19, 0, 0.05), DOWN, (1, 0, 0))
+    assert Checker(bare).breach(q) is None
+    for centre_m in ((0.19, 0, 0.13), (0.215, 0, 0.107)):
+        assert Checker(bare, [Block(centre_m=centre_m, size_m=(0.002,) * 3)]).breach(q).rule == "obstacle"
+
+
+def test_a_held_box_crosses_the_wire():
+    held = Held(size_m=(0.03, 0.03, 0.03), placement=Placement(xyz_m=(0, 0, 0.01)))
+    command = JointCommand(version=1, q_rad=(0.0,), held=held, contact=Contact(centre_m=(0.2, 0)))
+    assert topics.CMD_JOINTS.decode(encode(command)) == command
+
+
 def test_a_sweep_misses_no_thin_wall():
     model, wall = MODELS["rebot"], Block(centre_m=(0.35, 0, 0.2), size_m=(0.2, 0.0005, 0.4))
     ends = [solve(model, (0.3, y_m, 0.1), DOWN) for y_m in (0.2, -0.2)]
@@ -54,11 +73,12 @@ def test_the_checker_refuses_what_is_no_posture(q):
 @each_arm
 def test_a_contact_cylinder_waives_the_clearance_but_not_the_table(robot):
     model, at = MODELS[robot], (ARMS[robot], 0.0)
-    low, tilted = solve(model, (*at, 0.004), DOWN), solve(model, (*at, 0.0025), (0.7, 0, -0.7), (0.7, 0, 0.7))
+    low = solve(model, (*at, 0.004), DOWN)
     assert Checker(model).breach(low).rule == "table"
     assert Checker(model, contact=Contact(centre_m=at)).breach(low) is None
     assert Checker(model, contact=Contact(centre_m=(at[0], 0.2))).breach(low).rule == "table"
-    assert Checker(model, contact=Contact(centre_m=at)).breach(tilted).rule == "table"
+    raised = ArmModel.of(model.spec.model_copy(update={"table_z_m": 0.005}), model.urdf)
+    assert Checker(raised, contact=Contact(centre_m=at)).breach(low).rule == "table"
 
 
 @each_arm
