@@ -68,12 +68,10 @@ class Mover(Node):
             legs = await self._plan(turn, request)
             if await self._powered(turn):
                 legs = await self._plan(turn, request)
-            first = 0
-            for last, leg in enumerate(legs):
-                if leg.step.precise or leg.step.grip or len(leg.path) == 1 or leg is legs[-1]:
-                    progress(f"step {last + 1} of {len(legs)}")
-                    await self._run(turn, legs[first : last + 1], request.seen_s)
-                    first = last + 1
+            done = 0
+            for run, within_m in trim.runs(legs):
+                progress(f"step {(done := done + len(run))} of {len(legs)}")
+                await self._run(turn, run, within_m, request.seen_s)
             return self.readings.measured()
         finally:
             self._end_turn(turn)
@@ -182,7 +180,7 @@ class Mover(Node):
         q = jog(model, checker_among(model, things, Step(), *[self.readings.width_m] * 2), start, wish)
         return q, [Step()] * len(q)
 
-    async def _run(self, turn: int, legs: Sequence[Leg], seen_s: float | None) -> None:
+    async def _run(self, turn: int, legs: Sequence[Leg], within_m: float, seen_s: float | None) -> None:
         """Legs that flow into each other, and the stop at their end."""
         model, leg, offset = self.arm_model, legs[-1], self._start()[1]
         step, goal = leg.step, leg.path[-1]
@@ -190,8 +188,8 @@ class Mover(Node):
         await self._send(turn, q, steps, seen_s)
         self.goal, self.setpoint = goal, q[-1]
         await self._settle(turn)
-        if step.precise or (step.grip and len(leg.path) > 1):
-            await self._trim(turn, leg, seen_s)
+        if within_m < math.inf:
+            await self._trim(turn, leg, within_m, seen_s)
         error_rad, name = furthest(model, tuple(goal.tolist()), self.readings.newest.q_rad)
         if error_rad > trim.MOST_RAD:
             raise GoalFailed(f"the arm did not arrive: {name} is {error_rad:.2f} rad from its goal")
@@ -200,11 +198,11 @@ class Mover(Node):
         if step.grip or step.width_m is not None:
             await self._await_fingers(turn, 0.0 if step.grip else step.width_m or 0.0)
 
-    async def _trim(self, turn: int, leg: Leg, seen_s: float | None) -> None:
+    async def _trim(self, turn: int, leg: Leg, within_m: float, seen_s: float | None) -> None:
         model = self.arm_model
         for _ in range(TRIMS):
             measured = self.readings.newest.q_rad
-            if trim.miss_m(model, self.goal, measured) < trim.GOOD_M:
+            if trim.miss_m(model, self.goal, measured) < within_m:
                 return
             if (
                 q := trim.nudge(model, leg, self.readings.width_m, self.setpoint - self.goal, measured)

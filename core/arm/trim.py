@@ -1,7 +1,8 @@
 """The offset between where the arm is sent and where it should be, which takes out sag and backlash."""
 
-from collections.abc import Sequence
-from itertools import groupby
+import math
+from collections.abc import Iterator, Sequence
+from itertools import groupby, zip_longest
 
 import numpy as np
 
@@ -13,8 +14,27 @@ from .timing import smooth_step, timed
 
 GOOD_M = 0.0007
 MOST_RAD = 0.06  # any more is no sag: something is in the way
+ROUGH_M = 0.0015  # before a line down to the table
 _SHIFT_TICKS = 4
 _FADE_TICKS = 20
+
+
+def runs(legs: Sequence[Leg]) -> Iterator[tuple[Sequence[Leg], float]]:
+    """Legs that flow into each other, and how near the stop at their end is trimmed.
+
+    The arm also stops before an exact line to the table, which sag would otherwise drag the fingers along.
+    """
+    first = 0
+    for last, (leg, after) in enumerate(zip_longest(legs, legs[1:]), 1):
+        descends = after and after.step.straight and after.step.contact and _is_exact(after)
+        within_m = GOOD_M if _is_exact(leg) else ROUGH_M if descends and not leg.step.straight else math.inf
+        if within_m < math.inf or len(leg.path) == 1 or after is None:
+            yield legs[first:last], within_m
+            first = last
+
+
+def _is_exact(leg: Leg) -> bool:
+    return leg.step.precise or (leg.step.grip and len(leg.path) > 1)
 
 
 def miss_m(model: ArmModel, goal: np.ndarray, measured: Sequence[float]) -> float:
@@ -45,7 +65,7 @@ def trimmed(
     steps = [legs[owner].step for owner in owners]
     if not offset.any():
         return q, steps
-    lines = legs[-1].step.precise and all(leg.step.straight for leg in legs)
+    lines = _is_exact(legs[-1]) and all(leg.step.straight for leg in legs)
     if (lines or not np.ptp(q, axis=0).any()) and _passes(model, q + offset, steps, width_m):
         return q + offset, steps
     fading, ticks = q.copy(), min(len(q), _FADE_TICKS)

@@ -69,6 +69,7 @@ def test_a_grip_is_limited_and_lasts_through_moves_restarts_and_an_estop(robot):
     )
     moved = rig.call(topics.MOVE, Move(steps=steps))
     assert moved.gripping and moved.width_m == pytest.approx(0.03, abs=0.002) and moved.grip_load < 1.05
+    assert not rig.truth.contacts
     count = len(rig.sent)
     for node in ("arm", "mover"):
         rig.kill(node)
