@@ -191,7 +191,7 @@ class Mover(Node):
         if within_m < math.inf:
             await self._trim(turn, leg, within_m, seen_s)
         error_rad, name = furthest(model, tuple(goal.tolist()), self.readings.newest.q_rad)
-        if error_rad > trim.MOST_RAD:
+        if error_rad > trim.MOST_RAD + np.abs(offset).max():
             raise GoalFailed(f"the arm did not arrive: {name} is {error_rad:.2f} rad from its goal")
         if step.grip:
             await self._send(turn, self.setpoint[None], [step.model_copy(update={"width_m": 0.0})], seen_s)

@@ -63,6 +63,8 @@ class ArmSpec(DeviceSpec):
     max_speed_rps: Positive = 1.5
     max_accel_rps2: Positive = 6.0
     max_jerk_rps3: Positive = 60.0
+    backlash_rad: Annotated[float, Field(ge=0, le=0.03)] = 0.0  # from one flank to the other
+    lag_s: Annotated[float, Field(ge=0, le=0.5)] = 0.04  # of a moving joint behind its setpoint
     safety: ArmSafety
 
 

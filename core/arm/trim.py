@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby, zip_longest
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from ..messages.arm import Step
+from ..messages.arm import TICK_S, Step
 from .collision import Checker
 from .model import ArmModel
 from .planning import Leg
+from .spec import ArmSpec
 from .timing import smooth_step, timed
 
 GOOD_M = 0.0007
@@ -17,6 +19,8 @@ MOST_RAD = 0.06  # any more is no sag: something is in the way
 ROUGH_M = 0.0015  # before a line down to the table
 _SHIFT_TICKS = 4
 _FADE_TICKS = 20
+_CROSSING_TICKS = 3
+_STRAIN_RAD = 0.001
 
 
 def runs(legs: Sequence[Leg]) -> Iterator[tuple[Sequence[Leg], float]]:
@@ -60,20 +64,34 @@ def nudge(
 def trimmed(
     model: ArmModel, legs: Sequence[Leg], width_m: float, offset: np.ndarray
 ) -> tuple[np.ndarray, list[Step]]:
-    """The legs' setpoints, from an arm that has `offset`. It is kept along precise lines, and else fades."""
+    """The legs' setpoints, from an arm that has `offset`. It lasts along the first lines, then fades."""
     q, owners = timed(model.spec, legs)
     steps = [legs[owner].step for owner in owners]
     if not offset.any():
         return q, steps
-    lines = _is_exact(legs[-1]) and all(leg.step.straight for leg in legs)
-    if (lines or not np.ptp(q, axis=0).any()) and _passes(model, q + offset, steps, width_m):
-        return q + offset, steps
-    fading, ticks = q.copy(), min(len(q), _FADE_TICKS)
-    fading[:ticks] += np.outer(1 - smooth_step(ticks), offset)
-    if ticks > _SHIFT_TICKS and _passes(model, fading, steps, width_m):
-        return fading, steps
+    lines = next((i for i, leg in enumerate(legs) if not leg.step.straight and len(leg.path) > 1), len(legs))
+    for kept in dict.fromkeys((int((owners < lines).sum()), 0)):
+        fade = np.concatenate([np.ones(kept), 1 - smooth_step(min(len(q) - kept, _FADE_TICKS))])
+        if kept == len(q) or len(q) - kept > _SHIFT_TICKS:
+            shifted = q.copy()
+            shifted[: len(fade)] += fade[:, None] * _offsets(model.spec, q[: len(fade)], offset)
+            if _passes(model, shifted, steps, width_m):
+                return shifted, steps
     back = q[0] + np.outer(1 - smooth_step(_SHIFT_TICKS + 1), offset)
     return np.vstack([back, q]), [steps[0]] * len(back) + steps
+
+
+def _offsets(spec: ArmSpec, q: np.ndarray, offset: np.ndarray) -> np.ndarray:
+    """`offset` for each row: a joint that is driven against its sag crosses to its gears' other flank."""
+    flank = np.clip(offset, -spec.backlash_rad / 2, spec.backlash_rad / 2)
+    flanks, sag = [flank] * _CROSSING_TICKS, offset - flank
+    for strain in sag + spec.lag_s * np.diff(q, axis=0) / TICK_S:
+        flanks.append(
+            np.where(np.abs(strain) > _STRAIN_RAD, np.sign(strain) * spec.backlash_rad / 2, flanks[-1])
+        )
+    offsets = sag + sliding_window_view(np.array(flanks), _CROSSING_TICKS, axis=0).mean(axis=-1)
+    offsets[0] = offset
+    return offsets
 
 
 def _passes(model: ArmModel, q: np.ndarray, steps: Sequence[Step], width_m: float) -> bool:

@@ -8,6 +8,7 @@ arm:
   tool: {xyz_m: [0, 0, 0.095]}
   gripper: {max_width_m: 0.045, finger_length_m: 0.049}
   home_rad: [1.4, 0.3, -1.5, -0.37, 0, 0]
+  backlash_rad: 0.008
   safety:
     workspace: {low_m: [-0.2, -0.35, 0], high_m: [0.35, 0.35, 0.45]}
 

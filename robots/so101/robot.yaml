@@ -8,6 +8,7 @@ arm:
   tool: {rpy_rad: [0, 0, 3.14159265]}
   gripper: {max_width_m: 0.07, finger_length_m: 0.063, fixed_jaw: true}
   home_rad: [-1.5, -0.7, 0.3, 1.5, 0]
+  backlash_rad: 0.017
   safety:
     workspace: {low_m: [-0.1, -0.4, 0], high_m: [0.45, 0.4, 0.45]}
 

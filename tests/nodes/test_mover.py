@@ -69,7 +69,8 @@ def test_a_grip_is_limited_and_lasts_through_moves_restarts_and_an_estop(robot):
     )
     moved = rig.call(topics.MOVE, Move(steps=steps))
     assert moved.gripping and moved.width_m == pytest.approx(0.03, abs=0.002) and moved.grip_load < 1.05
-    assert not rig.truth.contacts
+    track_m = rig.arm.chain.fk([truth.q_rad for truth in rig.truths])[:, :3, 3]
+    assert not rig.truth.contacts and np.abs(track_m[track_m[:, 2] < 0.035, :2] - (x_m, 0)).max() < 0.003
     count = len(rig.sent)
     for node in ("arm", "mover"):
         rig.kill(node)
