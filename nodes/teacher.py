@@ -54,14 +54,13 @@ class Teacher(Node):
         if (poses := known.get(request.name)) is None:
             raise GoalFailed(unknown_name("pose", request.name, known))
         things, steps = self.things.latest.things if self.things.latest else (), []
+        *_, final = poses
         grasps_m = [pose.xyz_m for pose in poses if pose.gripping]
         ignore = tuple(
             t.id for t in things if any(math.dist(t.block.centre_m, at) < GRASPED_M for at in grasps_m)
         )
         for before, pose in zip((None, *poses), poses, strict=False):
-            steps.append(
-                Step(q_rad=pose.q_rad, speed=request.speed, ignore=ignore, precise=pose is poses[-1])
-            )
+            steps.append(Step(q_rad=pose.q_rad, speed=request.speed, ignore=ignore, precise=pose is final))
             if len(poses) > 1 and (fingers := self._fingers(before, pose)):  # a lone pose never drops a grip
                 steps[-1] = steps[-1].model_copy(update={"precise": True})
                 steps.append(fingers.model_copy(update={"ignore": ignore}))

@@ -61,7 +61,7 @@ class Checker:
     def breach_along(self, path: ArrayLike, before: "Checker | None" = None) -> Breach | None:
         """The first on the straight pieces between rows of q. What the first row breaks may only get better.
 
-        `before` has the hand as it was until now, if the fingers open at the start.
+        `before` has the hand as it was until now, if the fingers move at the start.
         """
         rows = self._rows(path)
         floors = np.minimum(before._slacks(rows[0])[0], 0) if before else np.full(len(self._pads), -math.inf)
@@ -71,7 +71,7 @@ class Checker:
 
     def worsening(self, start: ArrayLike, end: ArrayLike) -> Breach | None:
         """A rule that `end` breaks, and by more than `start` does."""
-        before, after = self._slacks([start, end])
+        before, after = self._slacks(np.array([start, end]))
         return self._first_under(after, np.minimum(self._pads, before - 1e-5))
 
     def keep_away(self, berth_m: float, ends: ArrayLike) -> None:

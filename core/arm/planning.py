@@ -19,6 +19,8 @@ BERTH_M = 0.012  # that a free path keeps from things, where its ends do: servos
 LONGEST_S = 600.0
 _OTHER_SEEDS = 4
 
+Widths = tuple[float, float]  # the narrowest and the widest that the fingers may be
+
 
 class NoPlan(GoalFailed):
     """A step is out of reach, or breaks a rule."""
@@ -55,7 +57,7 @@ def legs_of(
     start, widths_m, cruise_s = np.array(q, float), (width_m, width_m), 0.0
     for number, step in enumerate(steps, 1):
         if step.held and widths_m[0] != widths_m[1]:
-            widths_m = (min(_thickness_m(step.held), widths_m[1]),) * 2
+            widths_m = (thick_m := min(_thickness_m(step.held), widths_m[1]), thick_m)
         ends_m = widths_m if step.width_m is None else (step.width_m, step.width_m)
         narrow_m, wide_m = min(widths_m[0], ends_m[0]), max(widths_m[1], ends_m[1])
         checker = checker_among(model, things, step, narrow_m, wide_m)
@@ -63,10 +65,12 @@ def legs_of(
             if ends_m[1] > (most_m := model.spec.gripper.max_width_m) and step.width_m is not None:
                 raise NoPlan(f"the gripper opens to {most_m:g} m, not {step.width_m:g} m")
             if wide_m > widths_m[1] + 1e-3:
-                before = checker_among(model, things, step, widths_m[1], widths_m[1])
-                if breach := checker.breach_along(start, before):
-                    raise NoPlan(f"on opening, {breach.text}")
+                _check_fingers(model, things, step, start, widths_m, (widths_m[0], wide_m))
+            if narrow_m < widths_m[0]:  # they may close on a thing, but not on a keep-out box
+                _check_fingers(model, (), step, start, widths_m, (narrow_m, widths_m[1]))
             path = _path(model, checker, start, step, rng)
+            if step.grip:
+                _check_fingers(model, (), step, path[-1], ends_m, (0.0, ends_m[1]))
             cruise_s += (
                 np.abs(np.diff(path, axis=0)).max(axis=1).sum() / step.speed / model.spec.max_speed_rps
             )
@@ -84,6 +88,14 @@ def checker_among(
     kept = [thing for thing in things if thing.state in ("seen", "hidden") and thing.id not in step.ignore]
     blocks, names = [thing.block for thing in kept], [f"the {thing.colour} {thing.label}" for thing in kept]
     return Checker(model, blocks, narrow_m, step.held, step.contact, to_width_m=wide_m, names=names)
+
+
+def _check_fingers(
+    model: ArmModel, things: Sequence[Thing], step: Step, q: np.ndarray, old_m: Widths, new_m: Widths
+) -> None:
+    before = checker_among(model, things, step, *old_m)
+    if breach := checker_among(model, things, step, *new_m).breach_along(q, before):
+        raise NoPlan(f"as the fingers move, {breach.text}")
 
 
 def _thickness_m(held: Held) -> float:

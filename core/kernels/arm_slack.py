@@ -77,7 +77,7 @@ def _measure(
         item += 1
     for box in range(len(boxes)):
         for row in range(len(solids)):
-            slacks[item] = gap(placed, row, boxes, np.int64(box)) if solids[row, FRAME] else math.inf
+            slacks[item] = gap(placed, row, boxes, box) if solids[row, FRAME] else math.inf
             item += 1
 
 

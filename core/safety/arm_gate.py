@@ -54,14 +54,16 @@ def trespass(
 ) -> Intervention | None:
     """The geometric rule that is broken on the way. One that is broken already may only get better."""
 
-    def checker(width_m: float) -> Checker:
-        return Checker(model, (), width_m, command.held, command.contact, pad_m=0.0)
+    def checker(*widths_m: float) -> Checker:
+        held, contact = command.held, command.contact
+        return Checker(model, (), min(widths_m), held, contact, to_width_m=max(widths_m), pad_m=0.0)
 
-    old_m = min(max(holding.width_m, measured_m), model.spec.gripper.max_width_m)
-    new_m = max(old_m, command.width_m or 0.0)
-    breach = checker(new_m).breach_along(
-        (holding.q_rad, command.q_rad), checker(old_m) if new_m > old_m else None
-    )
+    old_m = (holding.width_m, min(max(measured_m, 0.0), model.spec.gripper.max_width_m))
+    path, before = (holding.q_rad, command.q_rad), checker(*old_m)
+    if command.width_m is None or min(old_m) <= command.width_m <= max(old_m):
+        breach = before.breach_along(path)
+    else:
+        breach = checker(*old_m, command.width_m).breach_along(path, before)
     return breach and rules.GEOMETRY[breach.rule](breach.slack, 0.0, breach.text)
 
 

@@ -102,6 +102,21 @@ def test_a_fault_stops_the_arm_in_mid_motion_and_it_holds(upset, cause):
     assert max(map(abs, rig.truth.loads)) < 0.5
 
 
+def test_the_fingers_do_not_close_on_a_keep_out_box():
+    rig = Watched(
+        {"arm": {"safety": {"keep_out": [{"centre_m": (0.24, 0, 0.02), "size_m": (0.004, 0.1, 0.04)}]}}}
+    )
+    steps = [
+        Step(xyz_m=(0.21, 0, z_m), approach=(0, 0, -1), across=(1, 0, 0), straight=z_m < 0.05)
+        for z_m in (0.06, 0.03)
+    ]
+    rig.call(topics.MOVE, Move(steps=tuple(steps)))
+    with pytest.raises(GoalFailed, match="as the fingers move, a finger would enter keep-out box 1"):
+        rig.call(topics.MOVE, Move(steps=(Step(grip=True),)))
+    rig.order(rig.sent[-1].q_rad, width_m=0.0)
+    assert rig.sent[-1].width_m > 0.06 and rig.rules() == ["keep_out"]
+
+
 def test_a_dead_sender_leaves_the_arm_holding():
     rig = Watched()
     rig.begin(topics.MOVE, SWING)
