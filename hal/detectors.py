@@ -52,5 +52,5 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
 def _require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
         raise ConfigError(
-            f"this detector needs an extra; in zenrig's folder run: .venv/bin/pip install -e '.[{extra}]'"
+            f"this detector needs an extra; run `./install.sh {extra}` or `pip install '.[{extra}]'` in zenrig's folder"
         )
