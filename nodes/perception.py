@@ -110,20 +110,20 @@ class Perception(Node):
             return [
                 name
                 for name, spec in self.robot.cameras.items()
-                if (answer_s(name) if spec.on == "tool" else self.taken_s[name]) < asked_s
+                if (answer_s(name) if spec.on == "tool" else self.taken_s[name]) <= asked_s
             ]
 
         while silent() and self.now_s < asked_s + (
             DETECTOR_TIMEOUT_S if self.queue else self.params.timeout_s
         ):
             for name in silent():
-                if name not in self.queue or self.queue[name][0] < asked_s:
+                if name not in self.queue or self.queue[name][0] <= asked_s:
                     self.look.publish(Look(camera=name))
             await self.until(lambda: not silent(), ASK_AGAIN_S)
-        if blind := silent() or (list(self.eyes) if max(self.taken_s.values()) < asked_s else []):
+        if blind := silent() or (list(self.eyes) if max(self.taken_s.values()) <= asked_s else []):
             name, timeout_s = blind[0], self.params.timeout_s
             reason = (
-                self.refusals[name][1] if answer_s(name) >= asked_s else f"sent no frame in {timeout_s:g} s"
+                self.refusals[name][1] if answer_s(name) > asked_s else f"sent no frame in {timeout_s:g} s"
             )
             raise GoalFailed(f"the camera {name!r} {reason}")
         return Observed(things=self.world.things(), seen_s=max(self.taken_s.values()))

@@ -10,6 +10,7 @@ from ..messages.perception import Word
 
 MAX_DETECTIONS = 64
 MAX_OVERLAP = 0.45  # intersection over union
+MAX_NESTED = 0.8  # the share of a box that may lie in another of its label
 
 
 class Detection(Record):
@@ -37,19 +38,20 @@ def strongest(
 
     It is done across the labels, since one object must get one name.
     """
-    best = scores.max(axis=1)
+    best, kinds = scores.max(axis=1), scores.argmax(axis=1)
     usable = np.flatnonzero((best >= least) & (best < 1e6) & (np.abs(boxes_px) < 1e6).all(axis=1))
     order, found = usable[np.argsort(-best[usable], kind="stable")], []
     while len(order) and len(found) < MAX_DETECTIONS:
         first, order = order[0], order[1:]
         box, others = boxes_px[first], boxes_px[order]
-        label = labels[scores[first].argmax()][:100]
+        label = labels[kinds[first]][:100]
         found.append(Detection(label=label, box_px=tuple(box.tolist()), confidence=float(best[first])))
         shared = (
             (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)
         )
-        areas = (others[:, 2:] - others[:, :2]).prod(axis=1) + found[-1].area_px
-        order = order[shared <= MAX_OVERLAP * (areas - shared)]
+        areas = (others[:, 2:] - others[:, :2]).prod(axis=1)
+        nested = (kinds[order] == kinds[first]) & (shared > MAX_NESTED * np.minimum(areas, found[-1].area_px))
+        order = order[~nested & (shared <= MAX_OVERLAP * (areas + found[-1].area_px - shared))]
     return found
 
 

@@ -8,7 +8,7 @@ from ..errors import ConfigError
 from .detector import Detection, Detector, corners, strongest
 
 MODEL = "google/owlvit-base-patch32"
-MIN_CONFIDENCE = 0.05
+MIN_CONFIDENCE = 0.1
 MAX_PHRASES = 32
 
 

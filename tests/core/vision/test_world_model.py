@@ -73,7 +73,7 @@ def test_a_thing_that_slipped_gets_its_id_back():
     world.hold(1, None, 1.5)
     world.update("top", 2.0, view(), [replace(RED, x_m=0.1)])
     world.hold(None, None, 2.5)
-    assert [(thing.id, thing.block.centre_m[0]) for thing in world.things()] == [(1, 0.1)]
+    assert [(thing.id, thing.block.centre_m[0]) for thing in world.things()] == [(1, pytest.approx(0.1))]
 
 
 def test_the_model_is_bounded():
