@@ -12,7 +12,7 @@ from .boxes import FLAT_M, Sighting, between
 from .tags import find_tags
 from .view import ARM_MARGIN_M, View, pixel_rays
 
-MAX_CUBE_M = 0.06  # anything wider is taken for flat
+MAX_CUBE_M = 0.06  # anything longer is taken for flat
 ASSUMED_CONFIDENCE = 0.5
 
 _YAWS_RAD = np.radians(np.arange(-45.0, 45.0))
@@ -80,16 +80,16 @@ def fit_silhouette(points_m: np.ndarray, view: View, height_m: float | None) -> 
     outline_m = (hull_m @ _NORMALS).max(axis=1)
     eye_m, above_m = view.eye_m[:2] @ _NORMALS, max(view.eye_m[2] - view.table_z_m, 0.01)
 
-    def footprint(height_m: float) -> tuple[np.ndarray, int, float]:
+    def footprint(height_m: float) -> tuple[np.ndarray, int, np.ndarray]:
         limits_m = np.minimum(outline_m, outline_m + (eye_m - outline_m) * min(height_m / above_m, 0.9))
         sides_m = np.maximum(limits_m[:2] + limits_m[2:], FLAT_M)
         best = int((sides_m[0] * sides_m[1]).argmin())
-        return limits_m[:, best], best, float(sides_m[:, best].min())
+        return limits_m[:, best], best, sides_m[:, best]
 
     guess_m = 0.0
     for _ in range(8):
-        guess_m = (guess_m + footprint(guess_m)[2]) / 2
-    flat = guess_m > MAX_CUBE_M
+        guess_m = (guess_m + float(footprint(guess_m)[2].min())) / 2
+    flat = footprint(guess_m)[2].max() > MAX_CUBE_M
     height_m = FLAT_M if flat else height_m or guess_m
     limits_m, best, _ = footprint(height_m)
     box = between(
