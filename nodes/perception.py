@@ -100,6 +100,8 @@ class Perception(Node):
 
     @serve(topics.OBSERVE)
     async def observe(self, request: Observe, _progress: Callable[[str], None]) -> Observed:
+        if self._calibrating():
+            raise GoalFailed("a camera is being calibrated")
         asked_s, self.prompt = self.now_s, request.prompt or self.prompt
 
         def answer_s(name: str) -> float:
@@ -127,6 +129,10 @@ class Perception(Node):
             )
             raise GoalFailed(f"the camera {name!r} {reason}")
         return Observed(things=self.world.things(), seen_s=max(self.taken_s.values()))
+
+    def _calibrating(self) -> bool:
+        """A target is then in view. It is no thing, and it hides those that are."""
+        return bool(self.target.latest and self.target.latest.target)
 
     def _place(self, frame: CameraFrame, stamp_s: float) -> tuple[View, float] | str:
         if frame.rgb.size > 3 * MAX_PIXELS:
@@ -163,8 +169,7 @@ class Perception(Node):
     def _take_in(
         self, name: str, stamp_s: float, view: View, sigma_m: float, detections: Sequence[Detection] = ()
     ) -> None:
-        # A calibration target is no thing, and it hides those that are.
-        if not (self.target.latest and self.target.latest.target):
+        if not self._calibrating():
             sightings = find_objects(view, self.area_m.tolist(), detections, self.params.object_height_m)
             self.world.update(name, stamp_s, view, sightings, sigma_m)
         self.taken_s[name] = stamp_s
