@@ -1,4 +1,4 @@
-"""The time from a frame to its objects, and how well each simulated arm places things once it has calibrated itself."""
+"""The time from a frame to its objects, and their errors once a simulated arm has calibrated itself."""
 
 import math
 import sys
@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-
 from harness import OURS, Measure, race, require
 from zenrig.core.messages import topics
 from zenrig.core.messages.calibration import Calibrate
@@ -31,7 +30,9 @@ ITEMS = (
 
 def run(data: Path) -> Iterator[Measure]:
     yield Measure("640 × 480 frame to objects, simulated: 3 cubes and a tray", _simulated_ms(), "ms", 10)
-    yield Measure("The same on 4 real frames of 4 to 14 objects, median", _real_ms(data / "rgbd/tabletop"), "ms", 10)
+    yield Measure(
+        "The same on 4 real frames of 4 to 14 objects, median", _real_ms(data / "rgbd/tabletop"), "ms", 10
+    )
     errors_mm = [error for robot in ("so101", "mycobot280", "rebot") for error in _errors_mm(robot)]
     what = f"Object position after the simulated arms' own calibration, {len(errors_mm)} objects: median"
     yield Measure(what, float(np.median(errors_mm)), "mm", 2)
@@ -56,10 +57,13 @@ def _simulated_ms() -> float:
 def _real_ms(folder: Path) -> float:
     lens, calls = read_intrinsics(str(folder / "camera_params.json"), 640), {}
     for path in sorted(folder.glob("*-color.png")):
-        rgb, depth_m = read_colour(path), read_depth(path.with_name(path.name.replace("color", "depth")), None)
+        rgb, depth_m = (
+            read_colour(path),
+            read_depth(path.with_name(path.name.replace("color", "depth")), None),
+        )
         mount = table_frame(fit_table(depth_m, lens))
 
-        def see(rgb=rgb, depth_m=depth_m, mount=mount) -> None:
+        def see(rgb: np.ndarray = rgb, depth_m: np.ndarray = depth_m, mount: np.ndarray = mount) -> None:
             find_objects(View(rgb, depth_m, lens, mount, 0.0, fit_table(depth_m, lens, mount).noise_m))
 
         calls[path.name] = see

@@ -26,7 +26,7 @@ class DetectorSettings(Config):
 
 
 def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable[[], Detector] | None:
-    """Check the choice now, and leave the slow loading to the returned call. Colour and geometry need none."""
+    """Check the choice now, and leave the slow loading to the returned call. `colour` needs none."""
     name = settings.detector
     if name == "colour":
         return None
@@ -51,6 +51,4 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
 
 def _require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise ConfigError(
-            f"this detector needs an extra; run `./install.sh {extra}` or `pip install '.[{extra}]'` in zenrig's folder"
-        )
+        raise ConfigError(f"this detector needs an extra; run `./install.sh {extra}` in zenrig's folder")

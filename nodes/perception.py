@@ -24,11 +24,11 @@ from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Extent
 from ..core.vision.detector import Detection, Detector
-from ..hal.detectors import DetectorSettings, plan_detector
 from ..core.vision.eye import Anchor, Eye, JointHistory
 from ..core.vision.objects import find_objects
 from ..core.vision.view import MAX_PIXELS, View
 from ..core.vision.world_model import WorldModel
+from ..hal.detectors import DetectorSettings, plan_detector
 
 IDS_PER_LIFE = 1000  # so that an id from before a restart names nothing after it
 AREA_MARGIN_M = 0.05

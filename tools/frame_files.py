@@ -48,7 +48,7 @@ def read_depth(path: Path, unit_m: float | None) -> np.ndarray:
 
 
 def read_intrinsics(source: str, width_px: int) -> Intrinsics:
-    """From FX,FY,CX,CY, or a file with a 3 × 3 matrix or with the keys that ROS, OpenCV, Open3D or RealSense write."""
+    """From FX,FY,CX,CY, or a file: a 3 × 3 matrix, or as ROS, OpenCV, Open3D or RealSense write it."""
     inline = source.count(",") >= 3 and not Path(source).exists()
     try:
         text = source if inline else read_bytes(Path(source), MAX_INTRINSICS_BYTES).decode("utf-8-sig")

@@ -67,7 +67,7 @@ def keep_foreground(
     points: OutMatrix,
     traits: OutTraits,
 ) -> int:
-    """Keep what is within `bounds` and outside the capsules, and is raised or else vivid and unlike the table.
+    """Keep what is in `bounds`, outside the capsules, and raised or else vivid and unlike the table.
 
     Flat pixels are many and say little, so they are taken only where row and column have no bit of
     `flat_stride - 1`. `traits` gets a row of pixels and one of tones. Gives the count,

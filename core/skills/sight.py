@@ -9,7 +9,7 @@ from .registry import Operator, skill
 
 @skill
 async def observe(robot: Operator, prompt: Text = "") -> Observed:
-    """Take new frames, and list the things on the table. A detector that takes words looks for the prompt's."""
+    """Take new frames, and list the things on the table. Some detectors look for a prompt's words."""
     return await robot.call(topics.OBSERVE, Observe(prompt=prompt), robot.progress)
 
 

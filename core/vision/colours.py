@@ -61,7 +61,7 @@ def tone_groups(tones: np.ndarray, least: int) -> np.ndarray:
     hues = counts[:HUES]
     around = np.concatenate((hues[-2:], hues, hues[:2]))
     # A hue that is rare beside its neighbours is a blend at an edge, or the tail of their noise.
-    common = (hues > least / 4) & (hues > 0.04 * np.convolve(around, np.ones(5), "valid"))
+    common = (hues > min(least / 4, 10)) & (hues > 0.04 * np.convolve(around, np.ones(5), "valid"))
     runs = np.cumsum(common & ~np.roll(common, 1))
     runs[runs == 0] = runs[-1]
     groups = np.concatenate((np.where(common, runs, -1), (HUES, HUES + 1)))

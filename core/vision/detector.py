@@ -44,7 +44,7 @@ def strongest(
     while len(order) and len(found) < MAX_DETECTIONS:
         first, order = order[0], order[1:]
         box, others = boxes_px[first], boxes_px[order]
-        label = labels[kinds[first]][:100]
+        label = labels[int(kinds[first])][:100]
         found.append(Detection(label=label, box_px=tuple(box.tolist()), confidence=float(best[first])))
         shared = (
             (np.minimum(box[2:], others[:, 2:]) - np.maximum(box[:2], others[:, :2])).clip(0).prod(axis=1)

@@ -44,7 +44,7 @@ def _matches(things: tuple[Thing, ...], text: str) -> list[Thing]:
 
 
 def _words(text: str) -> set[str]:
-    return {_SPELLINGS.get(word, word) for word in re.findall(r"[^\W_]+", text.casefold())}
+    return {_SPELLINGS.get(word) or word for word in re.findall(r"[^\W_]+", text.casefold())}
 
 
 def _listing(things: Iterable[Thing]) -> str:

@@ -22,6 +22,7 @@ MAX_PIECES = 128
 MAX_SIDE_M = 0.8
 MIN_SOLID_M = 0.009
 MAX_STACKED_M = 0.06
+LETTER_M = 0.015
 RIM_M = 0.005
 TABLE_LIKE_LEVELS = 30
 
@@ -79,39 +80,48 @@ class Cutter:
         return Piece(members, box, points_m[::step], heights_m[spare], heights_m[-1 - spare], rgb, minor)
 
     def _by_colour(self, cluster: np.ndarray) -> Iterator[np.ndarray]:
-        groups = tone_groups(self.cloud.tones[cluster], self.cloud.least)
+        # In a large cluster, patches the size of a printed letter are many and say nothing.
+        least = max(self.cloud.least, min(len(cluster) // 25, int((LETTER_M / self.cloud.spacing_m) ** 2)))
+        groups = tone_groups(self.cloud.tones[cluster], least)
         present = np.flatnonzero(np.bincount(groups + 1, minlength=1)[1:])
         if len(present) <= 1:
             yield cluster[groups >= 0] if len(present) else cluster
         else:
             for group in present:
-                yield from self.cloud.clusters(cluster[groups == group])
+                yield from (
+                    part for part in self.cloud.clusters(cluster[groups == group]) if len(part) >= least
+                )
 
     def _unpacked(self, piece: Piece) -> list[Piece]:
         """A mat or tray, apart from things of its own colour that stand on it."""
         band_m, table_m = self.view.tolerance_m, self.view.table_z_m
-        if piece.regular or piece.lowest_m > table_m + 2 * band_m or not self.view.has_depth:
+        if piece.lowest_m > table_m + 2 * band_m or not self.view.has_depth:
             return [piece]
         points_m = self.cloud.points_m.take(piece.members, axis=0)
         heights_m = points_m[:, 2]
         floor = heights_m < piece.lowest_m + band_m
         raised = heights_m > piece.lowest_m + 2 * band_m
-        if min(floor.sum(), raised.sum()) < 2 * self.cloud.least:
+        if min(floor.sum(), raised.sum()) < 2 * self.cloud.least or floor.sum() < 0.12 * len(floor):
             return [piece]
+        if piece.box.shape != "tray" and (parts := self._lift_off(piece, raised, "mat")):
+            return parts
         inset_m = _insets_m(points_m)
         rim_m = np.sort(heights_m[inset_m < RIM_M])
-        inner = raised & ((inset_m > RIM_M + band_m / 4) | (heights_m > rim_m[len(rim_m) * 2 // 3] + band_m))
-        if inner.sum() < 2 * self.cloud.least:
-            return [piece]
-        goods = [good for good in map(self.piece, self.cloud.clusters(piece.members[inner])) if good.regular]
-        outside = np.ones(len(points_m), bool)
+        inner = (inset_m > RIM_M + band_m / 4) | (heights_m > rim_m[len(rim_m) * 2 // 3] + band_m)
+        return self._lift_off(piece, raised & inner, "tray") or [piece]
+
+    def _lift_off(self, piece: Piece, chosen: np.ndarray, shape: str) -> list[Piece]:
+        """What is left and the objects among the chosen points, if what is left has that shape."""
+        if np.count_nonzero(chosen) < 2 * self.cloud.least:
+            return []
+        goods = [good for good in map(self.piece, self.cloud.clusters(piece.members[chosen])) if good.solid]
+        left = piece.members
         for good in goods:
-            outside &= ~good.box.over(points_m, band_m)
-        if goods and outside.sum() > self.cloud.least:
-            holder = self.piece(piece.members[outside])
-            if holder.box.shape in ("mat", "tray"):
-                return [holder, *goods]
-        return [piece]
+            left = left[~good.box.over(self.cloud.points_m.take(left, axis=0), self.view.tolerance_m)]
+        if not goods or len(left) < self.cloud.least:
+            return []
+        holder = self.piece(left)
+        return [holder, *goods] if holder.solid and holder.box.shape == shape else []
 
     def _joined(self, pieces: list[Piece]) -> list[Piece]:
         """They come largest first. A box that grew may take in more, so it goes round again."""
@@ -135,32 +145,35 @@ class Cutter:
         return host if keeps_box or len(members) < 1.15 * len(host.members) else self.piece(members)
 
     def _belongs(self, piece: Piece, host: Piece) -> bool:
-        box, band_m = piece.box, self.view.tolerance_m
+        box = piece.box
         if box.named or not host.box.covers(box, 0.05):
             return False
         alike = box.colour == host.box.colour
         if box.height_assumed or box.shape == "mat" or host.box.shape in ("mat", "tray"):
             if piece.solid and (box.shape != host.box.shape or not alike):
                 return False
-        elif piece.regular and host.regular and not (alike and abs(box.top_m - host.box.top_m) < 3 * band_m):
-            lower, upper = sorted((piece, host), key=lambda each: each.box.top_m)
-            if upper.lowest_m > lower.box.top_m - band_m and upper.box.top_m > lower.box.top_m + 2 * band_m:
-                return False
-        elif piece.regular and piece.lowest_m > host.box.top_m - band_m and box.top_m > host.box.top_m + 0.01:
+        elif self._stands_on(piece, host.box.top_m, host) or (
+            piece.regular and self._stands_on(host, box.top_m, piece)
+        ):
             return False
         margin_m = 0.003 if piece.regular or box.height_assumed else 0.012
         return host.box.over(piece.sample_m, margin_m).mean() > 0.5
 
+    def _stands_on(self, upper: Piece, level_m: float, lower: Piece | None = None) -> bool:
+        """A tin's lid does not stand on its label: it is thin, and as wide as the tin."""
+        box, band_m = upper.box, self.view.tolerance_m
+        stout = min(box.length_m, box.width_m) < 2.5 * (box.top_m - level_m)
+        small = lower is not None and box.area_m2 < lower.box.area_m2 / 2 and box.top_m > level_m + 2 * band_m
+        return upper.regular and upper.lowest_m > level_m - band_m and (stout or small)
+
     def _stacked(self, lower: Piece, tops: list[Piece]) -> Piece:
-        """Of a stack's lower cube only the sides show. Its footprint is taken to be that of the one on top."""
-        box, band_m = lower.box, self.view.tolerance_m
+        """Of a stack's lower cube only the sides show. It gets the footprint of the one on top."""
+        box = lower.box
         top_m = box.top_m if lower.regular else lower.highest_m
         for upper in tops if top_m > self.view.table_z_m + 0.012 and box.shape != "tray" else ():
-            # A tin's lid over its label is no stack: it is too thin or too wide.
-            narrow_m = min(upper.box.length_m, upper.box.width_m)
-            stout = narrow_m < min(MAX_STACKED_M, 2.5 * (upper.box.top_m - top_m))
-            above = stout and upper.lowest_m > top_m - band_m
-            if above and box.colour != upper.box.colour and upper.box.over(lower.sample_m, 0.01).mean() > 0.9:
+            small = min(upper.box.length_m, upper.box.width_m) < MAX_STACKED_M
+            above = small and box.colour != upper.box.colour and self._stands_on(upper, top_m)
+            if above and upper.box.over(lower.sample_m, 0.01).mean() > 0.9:
                 box = replace(upper.box, top_m=float(top_m), colour=box.colour, whole=False)
                 return replace(lower, box=box, minor=False)
         return lower

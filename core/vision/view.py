@@ -1,7 +1,9 @@
 """A frame with the pose that it was taken from: pixels to points, and points to pixels."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
+from typing import cast
 
 import cv2
 import numpy as np
@@ -18,9 +20,13 @@ ARM_MARGIN_M = 0.005
 _UNDISTORTION = (cv2.TERM_CRITERIA_COUNT, 10, 0.0)
 
 
-@lru_cache(maxsize=8)
 def pixel_rays(intrinsics: Intrinsics, height: int, width: int) -> np.ndarray:
     """Each pixel's x and y at a depth of 1, shape (height, width, 2), read-only."""
+    return _pixel_rays(cast(Hashable, intrinsics), height, width)
+
+
+@lru_cache(maxsize=8)
+def _pixel_rays(intrinsics: Intrinsics, height: int, width: int) -> np.ndarray:
     if height * width > MAX_PIXELS:
         raise ConfigError(f"a frame of {width} × {height} is over the limit of 3840 × 2160 pixels")
     pixels = np.stack(np.meshgrid(np.arange(width, dtype="f4"), np.arange(height, dtype="f4")), axis=-1)
@@ -94,7 +100,7 @@ class View:
         return gaps_m
 
     def look_at(self, points_m: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Which points are in plain view, and which are out of the image or behind something. A hole is neither."""
+        """Which points are in plain view, and which are out of the image or hidden. A hole is neither."""
         pixels, expected_m = self.project(points_m)
         last = np.array(self.depth_m.shape[::-1]) - 1
         kept = np.minimum(np.maximum(pixels, 0), last)

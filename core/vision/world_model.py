@@ -26,6 +26,7 @@ _FACE = np.array([(x, y) for x in (-0.6, 0, 0.6) for y in (-0.6, 0, 0.6)])
 class _Track:
     id: int
     box: Sighting
+    born_s: float
     seen_s: float
     seen_by: dict[str, float] = field(default_factory=dict)  # the cameras whose last frame showed it
     fixes: dict[str, tuple[Sighting, float, float]] = field(default_factory=dict)  # box, sigma, time
@@ -38,7 +39,6 @@ class WorldModel:
         self._table_z_m, self._next_id = table_z_m, first_id
         self._tracks: list[_Track] = []
         self._held: _Track | None = None
-        self._first_id_in_hold = first_id
 
     @property
     def held(self) -> Sighting | None:
@@ -60,7 +60,7 @@ class WorldModel:
         )
 
     def hold(self, id: int | None, released: Block | None, now_s: float) -> None:
-        """The thing in the gripper is ignored. Once let go, it is expected at `released`, or else where it was."""
+        """The held thing is ignored. Once let go, it is expected at `released`, or else where it was."""
         track, self._held = self._held, next((track for track in self._tracks if track.id == id), None)
         if track is self._held:
             return
@@ -80,7 +80,6 @@ class WorldModel:
                 )
             else:
                 self._take_over_twin(track)
-        self._first_id_in_hold = self._next_id
 
     def update(
         self, camera: str, stamp_s: float, view: View, sightings: Sequence[Sighting], sigma_m: float = 0.001
@@ -110,6 +109,7 @@ class WorldModel:
         for track in vacated:
             if not track.seen_by and track.missing_s is None:
                 track.missing_s = stamp_s
+                self._take_over_twin(track)
         self._forget(stamp_s)
         standing = [track for track in self._tracks if track is not self._held and track.missing_s is None]
         for track in sorted(standing, key=lambda track: track.box.top_m):
@@ -136,18 +136,22 @@ class WorldModel:
         ]
         if left:
             track = min(left, key=lambda track: _distance_m(track.box, sighting))
-            track.box, track.fixes = replace(sighting, named=sighting.named or track.box.named), {}
+            track.box, track.fixes = _moved(track.box, sighting), {}
             return track
-        self._tracks.append(_Track(self._next_id, sighting, stamp_s))
+        self._tracks.append(_Track(self._next_id, sighting, stamp_s, stamp_s))
         self._next_id += 1
         return self._tracks[-1]
 
     def _take_over_twin(self, track: _Track) -> None:
-        """A thing that slipped from the gripper was seen as a new one meanwhile."""
+        """A thing that slipped or was pushed while its old place was hidden was first taken for a new one."""
         for twin in self._tracks:
-            if twin.id >= self._first_id_in_hold and twin is not self._held and _alike(track.box, twin.box):
+            free = twin is not track and twin is not self._held and twin.missing_s is None
+            if free and twin.born_s > track.seen_s and _alike(track.box, twin.box):
                 self._tracks.remove(twin)
-                self._tracks[self._tracks.index(track)] = replace(twin, id=track.id)
+                box = _moved(track.box, twin.box)
+                self._tracks[self._tracks.index(track)] = replace(
+                    twin, id=track.id, born_s=track.born_s, box=box
+                )
                 return
 
     def _forget(self, now_s: float) -> None:
@@ -177,10 +181,28 @@ def _alike(known: Sighting, seen: Sighting) -> bool:
     return known.colour == seen.colour and fits
 
 
+def _moved(known: Sighting, seen: Sighting) -> Sighting:
+    if known.whole and not seen.whole:
+        return replace(
+            known, x_m=seen.x_m, y_m=seen.y_m, top_m=seen.top_m, bottom_m=seen.top_m - known.height_m
+        )
+    return replace(seen, named=seen.named or known.named)
+
+
+def _is_part(seen: Sighting, known: Sighting) -> bool:
+    """The arm and a tray's contents can cut it into scraps that look whole."""
+    if known.shape not in ("tray", "mat") or seen.area_m2 > 0.8 * known.area_m2:
+        return False
+    if known.shape == "mat":
+        return seen.shape == "mat"
+    low = seen.top_m < known.top_m + SAME_LEVEL_M / 2
+    return seen.shape in ("object", "tray", "mat") or (low and seen.label not in ("cube", "cylinder"))
+
+
 def _match(
     tracks: list[_Track], sightings: Sequence[Sighting], slack_m: float
 ) -> tuple[dict[int, Sighting | None], list[Sighting]]:
-    """Each seen track's sighting, or None if it only shows that the thing is there; and the sightings left."""
+    """Each seen track's sighting, None if that only shows it to be there; and the sightings left."""
     matches: dict[int, Sighting | None] = {}
     pairs, left = [], dict(enumerate(sightings))
     for index, seen in enumerate(sightings):
@@ -190,21 +212,18 @@ def _match(
             if (track.box.colour == seen.colour or (seen.named and track.box.named == seen.named))
             and (track.box.covers(seen, slack_m) or seen.covers(track.box, slack_m))
         ]
-        level = [
-            track for track in kin if abs(track.box.top_m - seen.top_m) < SAME_LEVEL_M or seen.height_assumed
-        ]
+        if wholes := [track for track in kin if track.missing_s is None and _is_part(seen, track.box)]:
+            kin = [track for track in kin if track not in wholes and track.box.shape not in ("tray", "mat")]
+        level = [t for t in kin if abs(t.box.top_m - seen.top_m) < SAME_LEVEL_M or seen.height_assumed]
         merged = [t for t in level if t.box.whole and t.missing_s is None and seen.covers(t.box)]
         if len(merged) > 1 and seen.area_m2 > 1.5 * max(track.box.area_m2 for track in merged):
             matches |= {track.id: None for track in merged}  # touching things of one colour
             del left[index]
             continue
         pairs += [(not seen.whole, _distance_m(track.box, seen), index, track.id) for track in level]
-        scrap = not seen.whole or seen.shape == "mat"
-        below = [t for t in kin if scrap and t.missing_s is None and seen.top_m < t.box.top_m + SAME_LEVEL_M]
-        if below and (
-            not seen.whole or seen.area_m2 < 0.5 * below[0].box.area_m2 or below[0].box.shape == "tray"
-        ):
-            pairs.append((2, 0.0, index, min(below, key=lambda track: _distance_m(track.box, seen)).id))
+        if not seen.whole:
+            wholes += [t for t in kin if t.missing_s is None and seen.top_m < t.box.top_m + SAME_LEVEL_M]
+        pairs += [(2, _distance_m(track.box, seen), index, track.id) for track in wholes]
     for rank, _, index, id in sorted(pairs):
         if index in left and rank == 2:  # a piece of a thing whose other parts are hidden
             matches.setdefault(id, None)

@@ -6,13 +6,14 @@ import numpy as np
 import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
-
 from zenrig.core.errors import ConfigError
 from zenrig.hal.detectors import DetectorSettings, plan_detector
 
 IMAGE = np.full((100, 200, 3), (255, 0, 0), np.uint8)
 # x, y, width and height in the model's 64 × 64 input, then two classes' scores
-BOXES = np.array([(32, 32, 16, 8, 0.1, 0.9), (33, 32, 16, 8, 0.8, 0.1), (8, 24, 8, 8, 0.6, 0), (50, 30, 4, 4, 0.1, 0)])
+BOXES = np.array(
+    [(32, 32, 16, 8, 0.1, 0.9), (33, 32, 16, 8, 0.8, 0.1), (8, 24, 8, 8, 0.6, 0), (50, 30, 4, 4, 0.1, 0)]
+)
 
 
 def detector(folder, output, names=None, **settings):
@@ -71,7 +72,9 @@ def test_owl_labels_its_boxes_with_the_prompts_phrases(monkeypatch):
 
         def __call__(self, text, **_):
             assert text == [["a photo of a mug", "a photo of a toy car"]]
-            return SimpleNamespace(logits=[[(-9, 0), (-9, -9)]], pred_boxes=[[(0.5, 0.5, 0.2, 0.4), (0, 0, 1, 1)]])
+            return SimpleNamespace(
+                logits=[[(-9, 0), (-9, -9)]], pred_boxes=[[(0.5, 0.5, 0.2, 0.4), (0, 0, 1, 1)]]
+            )
 
     fake = SimpleNamespace(
         __spec__=ModuleSpec("fake", None),

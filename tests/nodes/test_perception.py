@@ -3,11 +3,10 @@ import math
 import cv2
 import numpy as np
 import pytest
+from arm_rig import ArmRig
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-
-from arm_rig import ArmRig
 from zenrig.core.errors import ConfigError, GoalFailed
 from zenrig.core.messages import topics
 from zenrig.core.messages.arm import Move, Step
@@ -19,7 +18,13 @@ from zenrig.core.table import Item
 from zenrig.core.vision.naming import find
 
 FRONT = {"driver": "sim", "xyz_m": [0.62, 0, 0.35], "looks_at_m": [0.2, 0, 0], "up": [0, 0, 1]}
-WRIST = {"driver": "sim", "on": "tool", "xyz_m": [0, 0.05, -0.08], "looks_at_m": [0, 0, 0.15], "up": [0, 1, 0]}
+WRIST = {
+    "driver": "sim",
+    "on": "tool",
+    "xyz_m": [0, 0.05, -0.08],
+    "looks_at_m": [0, 0, 0.15],
+    "up": [0, 1, 0],
+}
 
 
 def cube(colour, x=0.22, y=0.0, yaw=0.3, **rest):
@@ -33,7 +38,9 @@ def table(items, cameras=None, params=None, calibrated=True, robot="so101", off=
     rig = ArmRig(robot, items, running, {"cameras": cameras, "nodes": nodes})
     rig.run(0.0)
     if calibrated:
-        mounts = {name: CameraCalibration(mount_from_optical=rig.true_mount(name).tolist()) for name in cameras}
+        mounts = {
+            name: CameraCalibration(mount_from_optical=rig.true_mount(name).tolist()) for name in cameras
+        }
         rig.publish(topics.CALIBRATION, Calibration(cameras=mounts))
     rig.run(0.2)
     return rig
@@ -59,9 +66,15 @@ def upset(rig, name, pose):
 SCENES = {
     "touching": [cube("red", yaw=0), cube("orange", 0.2502, yaw=0), cube("yellow", y=0.0302, yaw=0)],
     "in a tray": [cube("yellow", name="yellow tray", shape="tray"), cube("red", 0.235, above_m=0.003)],
-    "in a tray of its colour": [cube("red", name="red tray", shape="tray"), cube("red", yaw=1, above_m=0.003)],
+    "in a tray of its colour": [
+        cube("red", name="red tray", shape="tray"),
+        cube("red", yaw=1, above_m=0.003),
+    ],
     "on a mat": [cube("green", name="green mat", shape="mat"), cube("red", 0.23, yaw=1, above_m=0.0005)],
-    "on a mat of its colour": [cube("blue", name="blue mat", shape="mat"), cube("blue", yaw=1, above_m=0.0005)],
+    "on a mat of its colour": [
+        cube("blue", name="blue mat", shape="mat"),
+        cube("blue", yaw=1, above_m=0.0005),
+    ],
     "shapes": [
         cube("white", y=0.07),
         cube("black", name="black block", size_m=(0.05, 0.025, 0.02)),
@@ -75,7 +88,9 @@ SCENES = {
 def test_each_thing_is_named_and_measured(scene, camera):
     rig = table(SCENES[scene], {"overhead": camera})
     things = observe(rig)
-    assert sorted(f"{thing.colour} {thing.label}" for thing in things) == sorted(i.name for i in SCENES[scene])
+    assert sorted(f"{thing.colour} {thing.label}" for thing in things) == sorted(
+        i.name for i in SCENES[scene]
+    )
     for item in SCENES[scene]:
         thing = find(things, item.name)
         assert error_m(rig, thing, item.name) < 0.004
@@ -93,7 +108,12 @@ def test_each_cube_of_a_stack_has_its_own_height():
 
 
 def test_the_table_levels_a_mount_that_is_off():
-    rig = table([cube("red")], {"overhead": {"params": {"mount_error_rad": 0.04, "mount_error_m": 0.006}}}, None, False)
+    rig = table(
+        [cube("red")],
+        {"overhead": {"params": {"mount_error_rad": 0.04, "mount_error_m": 0.006}}},
+        None,
+        False,
+    )
     (thing,) = (thing for thing in observe(rig) if thing.colour == "red")
     assert thing.block.top_m == pytest.approx(0.03, abs=0.002)
     assert error_m(rig, thing, "red cube") < 0.01
@@ -186,8 +206,13 @@ def test_a_detector_of_ones_own_names_things_by_the_prompt(tmp_path):
         "        assert prompt != 'fail', 'out of order'\n"
         "        return [Detection(label=prompt, box_px=(0, 0, 320, 480))] if prompt else []\n"
     )
-    rig = table([cube("red", y=-0.1), cube("blue", y=0.1)], params={"detector": f"{tmp_path}/left_half.py:LeftHalf"})
-    assert {(thing.colour, thing.label) for thing in observe(rig, "brick")} == {("red", "brick"), ("blue", "cube")}
+    rig = table(
+        [cube("red", y=-0.1), cube("blue", y=0.1)], params={"detector": f"{tmp_path}/left_half.py:LeftHalf"}
+    )
+    assert {(thing.colour, thing.label) for thing in observe(rig, "brick")} == {
+        ("red", "brick"),
+        ("blue", "cube"),
+    }
     with pytest.raises(GoalFailed, match="out of order"):
         observe(rig, "fail")
 
@@ -211,7 +236,9 @@ def test_no_valid_frame_ends_the_node():
         spoilt = data.draw(arrays("float32", depth_m[::3].shape, elements=st.floats(width=32)))
         depth_m[::3] = spoilt
         lens = Intrinsics(fx_px=600 / step, fy_px=600 / step, cx_px=320 / step, cy_px=240 / step)
-        change = st.fixed_dictionaries({}, optional={"fx_px": odd, "cy_px": odd, "distortion": st.tuples(*[bend] * 5)})
+        change = st.fixed_dictionaries(
+            {}, optional={"fx_px": odd, "cy_px": odd, "distortion": st.tuples(*[bend] * 5)}
+        )
         lens = lens.model_copy(update=data.draw(change))
         depth_m = depth_m if data.draw(st.booleans()) else None
         rig.publish(topics.CAMERAS, CameraFrame(camera="overhead", rgb=rgb, depth_m=depth_m, intrinsics=lens))

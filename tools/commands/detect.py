@@ -51,7 +51,7 @@ def detect(
         depth: The depth image, aligned to it: a 16-bit PNG, a TIFF or a .npy file.
         intrinsics: FX,FY,CX,CY, or a file with the camera matrix as text, JSON or YAML.
         depth_unit: Metres per unit of depth. By default 0.001 for whole numbers, else 1.
-        empty: A depth image of the same scene with no objects, such as an empty bin. What it shows is left out.
+        empty: A depth image of the scene with no objects, such as an empty bin. What it shows is left out.
         tag: Without depth: the id of a 36h11 AprilTag that lies on the table.
         tag_size: The side of that tag's black square, in metres.
         height: Without depth: the objects' height in metres. By default each is as high as it is wide.

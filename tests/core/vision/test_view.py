@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-
 from zenrig.core.messages.sensors import Intrinsics
 from zenrig.core.space import apply, pose_from
 from zenrig.core.vision.table_plane import fit_table, levelled, table_frame
@@ -46,7 +45,9 @@ def test_the_table_is_found_among_clutter_and_levels_the_pose(seed):
     depth_m[:, :50] -= rng.uniform(0.01, 0.05, (120, 1))
     depth_m[rng.random((120, 160)) < 0.1] = 0
     told = pose_from((0, 0, 0.01)) @ POSE @ pose_from(rpy_rad=(0.02, -0.02, 0))
-    assert levelled(told, fit_table(depth_m, LENS, told), about_table=False)[2] == pytest.approx(POSE[2], abs=0.003)
+    assert levelled(told, fit_table(depth_m, LENS, told), about_table=False)[2] == pytest.approx(
+        POSE[2], abs=0.003
+    )
     assert table_frame(fit_table(depth_m, LENS))[2] == pytest.approx(POSE[2], abs=0.003)
 
 

@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-
 from zenrig.core.errors import GoalFailed
 from zenrig.core.messages.sensors import Intrinsics
 from zenrig.core.space import pose_from
@@ -87,13 +86,39 @@ def test_the_model_is_bounded():
     ("words", "id"), [("red cube", 1), ("The BLUE one", 2), ("tray", 3), ("#2", 2), (3, 3), ("red block", 1)]
 )
 def test_words_find_their_thing(words, id):
-    assert find(world_of(RED, BLUE, replace(RED, y_m=0.1, shape="tray", colour="grey")).things(), words).id == id
+    assert (
+        find(world_of(RED, BLUE, replace(RED, y_m=0.1, shape="tray", colour="grey")).things(), words).id == id
+    )
 
 
 @pytest.mark.parametrize(
     ("words", "reason"),
-    [("cube", r"any of red cube \(#1\), blue cube \(#2\)"), ("green cube", "there is red cube"), ("", "nothing")],
+    [
+        ("cube", r"any of red cube \(#1\), blue cube \(#2\)"),
+        ("green cube", "there is red cube"),
+        ("", "nothing"),
+    ],
 )
 def test_words_that_fit_none_or_several_fail(words, reason):
     with pytest.raises(GoalFailed, match=reason):
         find(world_of(RED, BLUE).things(), words)
+
+
+def test_a_thing_pushed_while_its_old_place_is_hidden_gets_its_id_back():
+    world = world_of(RED)
+    world.update("top", 2.0, view(0.2), [replace(RED, x_m=0.1)])
+    world.update("top", 3.0, view(), [replace(RED, x_m=0.1)])
+    assert [(thing.id, thing.state) for thing in world.things()] == [(1, "seen")]
+
+
+def test_a_second_thing_of_one_colour_does_not_stand_in_for_a_missing_one():
+    world = world_of(RED, replace(RED, x_m=0.1))
+    world.update("top", 2.0, view(), [replace(RED, x_m=0.1)])
+    assert [thing.state for thing in world.things()] == ["missing", "seen"]
+
+
+def test_a_trays_wall_seen_alone_is_the_tray():
+    tray = replace(RED, shape="tray", length_m=0.11, width_m=0.09, top_m=0.02)
+    world = world_of(tray)
+    world.update("top", 2.0, view(), [replace(tray, shape="box", y_m=0.04, width_m=0.01)])
+    assert [(thing.state, thing.block) for thing in world.things()] == [("seen", tray.block())]

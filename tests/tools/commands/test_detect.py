@@ -4,7 +4,6 @@ import math
 import cv2
 import numpy as np
 import pytest
-
 from zenrig.core.arm.spec import ArmCameraSpec
 from zenrig.core.errors import ConfigError
 from zenrig.core.messages.perception import CameraCalibration
@@ -54,7 +53,9 @@ def test_a_camera_keeps_its_anchor_while_the_tag_is_covered(frame):
     covered, lens = frame.copy(), Intrinsics(fx_px=300, fy_px=300, cx_px=160, cy_px=120)
     covered[:, :120] = 180
     first, *views = (
-        eye.view(Frame(rgb=rgb, intrinsics=lens), CameraCalibration(), Posture(np.eye(4), np.empty((0, 7)), 0))
+        eye.view(
+            Frame(rgb=rgb, intrinsics=lens), CameraCalibration(), Posture(np.eye(4), np.empty((0, 7)), 0)
+        )
         for rgb in (covered, frame, covered)
     )
     assert "has not seen tag 3" in first
@@ -93,10 +94,14 @@ def test_bad_input_is_refused_with_its_cause(frame, capsys, arguments, reason):
 )
 def test_intrinsics_are_read_in_their_common_forms(tmp_path, text):
     (tmp_path / "lens").write_text(text)
-    assert read_intrinsics(str(tmp_path / "lens"), 640) == Intrinsics(fx_px=600, fy_px=610, cx_px=320, cy_px=240)
+    assert read_intrinsics(str(tmp_path / "lens"), 640) == Intrinsics(
+        fx_px=600, fy_px=610, cx_px=320, cy_px=240
+    )
 
 
-@pytest.mark.parametrize("text", ["", "1 2 3", "0,1,1,1", "fx: 1", "a: [", "{width: 320, fx: 1, fy: 1, cx: 1, cy: 1}"])
+@pytest.mark.parametrize(
+    "text", ["", "1 2 3", "0,1,1,1", "fx: 1", "a: [", "{width: 320, fx: 1, fy: 1, cx: 1, cy: 1}"]
+)
 def test_wrong_intrinsics_are_refused(tmp_path, text):
     (tmp_path / "lens").write_text(text)
     with pytest.raises(ConfigError, match="lens: "):
