@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypeVar
 import numpy as np
 from pydantic import Field, ValidationError
 
+from ..core.arm.detours import ring_m
 from ..core.arm.grasps import BoxGrasps, Grasp, GraspPlanner
 from ..core.arm.handling import Handling
 from ..core.arm.holding import adopted, is_lost, is_squeezing
@@ -40,7 +41,7 @@ class Picker(Node):
     class Params(Config):
         planner: str = "box"  # or FILE.py:CLASS, a GraspPlanner
         attempts: Annotated[int, Field(ge=1, le=10)] = 4
-        strokes: Annotated[int, Field(ge=1, le=50)] = 12
+        strokes: Annotated[int, Field(ge=1, le=50)] = 16
 
     joints = Input(topics.JOINTS)
     safety = Input(topics.SAFETY)
@@ -48,6 +49,7 @@ class Picker(Node):
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
+        ring_m(setup.arm)
         for name, spec in setup.robot.nodes.items():
             if spec.enabled and (spec.use or name) == "picker":
                 _planner(spec.params.get("planner", "box"), setup)

@@ -57,8 +57,13 @@ class BoxGrasps(GraspPlanner):
 
 def bearing_from(arm: ArmModel, point_m: Iterable[float]) -> float:
     """The direction of a point from the arm's first joint."""
-    (x_m, y_m, *_), pivot_m = point_m, arm.linkage.joints[0].previous_from_joint[:2, 3]
-    return math.atan2(y_m - pivot_m[1], x_m - pivot_m[0])
+    (x_m, y_m, *_), (pivot_x_m, pivot_y_m) = point_m, pivot_m(arm)
+    return math.atan2(y_m - pivot_y_m, x_m - pivot_x_m)
+
+
+def pivot_m(arm: ArmModel) -> tuple[float, float]:
+    x_m, y_m = arm.linkage.joints[0].previous_from_joint[:2, 3].tolist()
+    return x_m, y_m
 
 
 def leaning(bearing_rad: float, tilt_rad: float, yaw_rad: float) -> tuple[Point3, Point3]:

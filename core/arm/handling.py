@@ -25,7 +25,7 @@ from .viewpoint import hides, viewpoints
 NUDGES_M = (0.0, 0.005, -0.005, 0.009, -0.009)
 LIFT_M = 0.08
 MOVED_M = 0.008  # a smaller shift of a thing is the camera's noise
-OFF_COURSE_M = 0.005
+LANDED_M = 0.007
 WIDTH_ERROR_M = 0.012
 PLACED_M, PUSHED_M = 0.015, 0.007
 POINTING_M = 0.015
@@ -58,6 +58,7 @@ class Handling:
         self._need_free_fingers()
         thing = await self._find_thing(which, "pick")
         for attempt in range(1, attempts + 1):
+            known = hands.situation().others(thing)
             plan = plan_pick(hands.situation(), thing, hands.propose(thing), NUDGES_M[nudges % len(NUDGES_M)])
             hands.say(f"picking the {name_of(thing)}" + (f", again: {cause}" if cause else ""))
             try:
@@ -65,7 +66,7 @@ class Handling:
             except Missed as miss:
                 cause = str(miss)
             if attempt < attempts:
-                before, thing = thing, await self._find_again(thing)
+                before, thing = thing, await self._find_again(thing, known)
                 nudges = nudges + 1 if _shift_m(before.block, thing.block) < MOVED_M / 2 else 0
         raise GoalFailed(f"can't pick the {name_of(thing)} in {attempts} attempts; at the last, {cause}")
 
@@ -101,9 +102,12 @@ class Handling:
                     f"the {name_of(thing)} {how}: {miss_m * 1000:.0f} mm off after {done} strokes"
                 )
             hands.say(f"pushing the {name_of(thing)}: {miss_m * 1000:.0f} mm to go")
-            await hands.move(plan_stroke(hands.situation(), thing, goal_m))
-            thing, done = await self._find_again(thing), done + 1
-            idle = idle + 1 if math.dist(thing.block.centre_m[:2], goal_m) > miss_m - 0.002 else 0
+            before, known = thing, hands.situation().others(thing)
+            stroke = plan_stroke(hands.situation(), thing, goal_m)
+            await hands.move(stroke.steps)
+            await self._step_aside(stroke.swept)
+            thing, done = await self._find_again(thing, known), done + 1
+            idle = idle + 1 if _shift_m(before.block, thing.block) < 0.002 else 0
         return Put(thing=thing, goal_m=goal_m, miss_m=miss_m, strokes=done)
 
     def _need_free_fingers(self) -> None:
@@ -129,7 +133,7 @@ class Handling:
         left = _newcomers(await hands.observe(), known)
         if not hands.grip:
             raise Missed("it slipped out of the fingers")
-        if any(_shift_m(thing.block, other.block) < max(thing.block.size_m) for other in left):
+        if any(_covers(other.block, thing.block) for other in left):
             await hands.hold(None)
             raise GoalFailed(
                 f"the gripper reports a hold, but the camera sees the {name_of(thing)} where it was: "
@@ -139,9 +143,16 @@ class Handling:
 
     async def _close_on(self, plan: PickPlan) -> Grip:
         hands, model = self._hands, self._hands.situation().model
-        down = await hands.move([plan.descend])
-        if not down or (off_m := math.dist(down.xyz_m, plan.pose[:3, 3])) > OFF_COURSE_M:
-            raise Missed(f"the fingers stopped {off_m * 1000:.0f} mm short of it" if down else "stopped")
+        try:
+            await hands.move([plan.descend])
+        except GoalInterrupted:
+            raise
+        except GoalFailed:
+            # Only a stop at the height of its top is the thing's doing. After any other the arm must hold.
+            tool_m = model.chain.fk(hands.situation().q)[:3, 3]
+            if abs(tool_m[2] - plan.thing.block.top_m) > LANDED_M:
+                raise
+            raise Missed("a finger came down on it") from None
         if _has_gone(plan.thing, await hands.observe()):
             raise Missed("it moved before the fingers closed")
         closed = await hands.move([Step(grip=True, contact=plan.hover.contact, ignore=plan.descend.ignore)])
@@ -155,11 +166,14 @@ class Handling:
         return Grip(thing=plan.thing, held=held, width_m=closed.width_m)
 
     async def _check_placed(self, name: str, grip: Grip, wanted: Block, known: list[Thing]) -> Put:
+        def placed(things: Sequence[Thing]) -> Thing:
+            alike = [it for it in _newcomers(things, known) if not grip.thing or it.colour == grip.thing.colour]
+            if not alike:
+                raise GoalFailed(f"the {name} was let go, but the camera does not see it")
+            return min(alike, key=lambda it: _shift_m(it.block, wanted))
+
         await self._step_aside(wanted)
-        seen = _newcomers(await self._hands.observe(), known)
-        alike = [thing for thing in seen if not grip.thing or thing.colour == grip.thing.colour]
-        if not (thing := min(alike, key=lambda it: _shift_m(it.block, wanted), default=None)):
-            raise GoalFailed(f"the {name} was let go, but the camera does not see it")
+        thing = await self._look(placed)
         miss_m, sunk_m = _shift_m(thing.block, wanted), wanted.top_m - thing.block.top_m
         if miss_m > PLACED_M or abs(sunk_m) > max(0.008, wanted.size_m[2] / 2):
             miss = f"{miss_m * 1000:.0f} mm aside and {abs(sunk_m) * 1000:.0f} mm off in height"
@@ -180,9 +194,8 @@ class Handling:
         await self._hands.observe()
         return which
 
-    async def _find_again(self, thing: Thing) -> Thing:
-        """The world model may give a thing that has jumped a new id."""
-        known = self._hands.situation().others(thing)
+    async def _find_again(self, thing: Thing, known: Sequence[Thing]) -> Thing:
+        """The world model may give a thing that has jumped a new id, so it is told from the `known` others."""
 
         def again(things: Sequence[Thing]) -> Thing:
             alike = [it for it in _newcomers(things, known) if it.colour == thing.colour]
@@ -261,6 +274,11 @@ def _newcomers(things: Iterable[Thing], known: Sequence[Thing]) -> list[Thing]:
     """What is in view, and is none of the things that stood there before."""
     ids = [thing.id for thing in known]
     return [it for it in things if it.state == "seen" and it.id not in ids and it.label not in SURFACES]
+
+
+def _covers(seen: Block, was: Block) -> bool:
+    """What a thing stood on is lower than it was."""
+    return outside_m(seen, was.centre_m) < MOVED_M and seen.top_m > was.top_m - min(MOVED_M, was.size_m[2] / 2)
 
 
 def _shift_m(one: Block, other: Block) -> float:

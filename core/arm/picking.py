@@ -42,9 +42,7 @@ class PickPlan:
 def plan_pick(now: Situation, thing: Thing, grasps: Iterable[Grasp], nudge_m: float = 0.0) -> PickPlan:
     """The best grasp that passes every filter, moved by `nudge_m` along the line that the fingers close on."""
     name, block, gripper = name_of(thing), thing.block, now.model.spec.gripper
-    for other in now.others(thing):
-        if other.block.top_m > block.top_m + 0.005 and clearance.outside_m(block, other.block.centre_m) < 0:
-            raise GoalFailed(f"can't pick the {name}: the {name_of(other)} lies on it")
+    refuse_if_laden(now, thing, f"pick the {name}")
     sieve, fixed = Sieve(now, block.centre_m), clearance.solids(now.others(thing))
     for _, equals in groupby(sorted(grasps, key=lambda grasp: grasp.cost), lambda grasp: grasp.cost):
         roomy = []
@@ -61,6 +59,13 @@ def plan_pick(now: Situation, thing: Thing, grasps: Iterable[Grasp], nudge_m: fl
             if found := _steps(now, sieve, thing, opened):
                 return found
     raise sieve.refusal(f"pick the {name}", "grasps")
+
+
+def refuse_if_laden(now: Situation, thing: Thing, what: str) -> None:
+    for other in now.others(thing):
+        over = clearance.outside_m(thing.block, other.block.centre_m) < 0
+        if over and other.block.top_m > thing.block.top_m + ROOM_M:
+            raise GoalFailed(f"can't {what}: the {name_of(other)} lies on it")
 
 
 def held_in(block: Block, base_from_tool: np.ndarray, gripper: GripperSpec, width_m: float) -> Held:
@@ -113,8 +118,8 @@ def _steps(now: Situation, sieve: Sieve, thing: Thing, opened: _Opened) -> PickP
     rises_m = [max(0.0, block.top_m - pose[2, 3]) + over_m for over_m in OVERS_M]
     if (q := sieve.reach(pose)) is None:
         return sieve.remove("IK")
-    hover = sieve.reach_from(pose, q, -pose[:3, 2], rises_m)
-    lifted = hover if pose[2, 2] < -0.999 else sieve.reach_from(pose, q, UP, rises_m)
+    hover = sieve.clear_of(pose, q, -pose[:3, 2], rises_m)
+    lifted = hover if pose[2, 2] < -0.999 else sieve.clear_of(pose, q, UP, rises_m)
     if hover is None or lifted is None:
         return sieve.remove("IK")
     held = held_in(block, pose, now.model.spec.gripper, opened.width_m)
@@ -124,9 +129,9 @@ def _steps(now: Situation, sieve: Sieve, thing: Thing, opened: _Opened) -> PickP
         thing,
         pose,
         opened.width_m,
-        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact),
+        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact, precise=True),
         descend=to(near, q, precise=True),
-        lift=to(near, lifted, held=held),
+        lift=to(near, lifted, held=held, precise=True),
         withdraw=to(near, hover),
     )
     return found if sieve.passes((found.hover, found.descend, found.lift)) else None

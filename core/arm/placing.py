@@ -18,7 +18,7 @@ from .clearance import SURFACES, TRAY_WALL_M
 from .grasps import TILTS_RAD, bearing_from, leaning
 from .reach import tool_pose
 from .picking import LEAST_ROOM_M, OVERS_M, ROOM_M, SLOW, UP, close_by, to
-from .sieve import Sieve, Situation
+from .sieve import Sieve, Situation, shifted
 
 DROP_M = 0.002  # it is let go just above the surface, since the arm must not press it down
 RELEASE_M = 0.003  # between each finger and the thing, afterwards
@@ -57,7 +57,6 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
     spots_m = _spots(area, max(grip.held.size_m[:2])) if area else np.array([middle_m])
     # What lies under the floor is the support, or a lower storey.
     fixed = clearance.solids(it for it in others if it.label == "tray" or it.block.top_m > floor_m + DROP_M)
-    sieve = Sieve(now, middle_m)
     yaw_rad = under.block.yaw_rad if under else bearing_from(now.model, middle_m)
     # In a crowded tray the fingers may have to stay above the rim.
     rim_m = under.block.top_m - floor_m if under and under.label == "tray" else 0.0
@@ -68,7 +67,7 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
             for attitudes in _attitudes(now, grip, middle_m, yaw_rad):
                 ways: list[_Way] = []
                 for pose in attitudes:
-                    found = _ways(now, grip, pose, spots_m, floor_m, drop_m, fixed, area, least_room_m, sieve)
+                    found = _ways(now, grip, pose, spots_m, floor_m, drop_m, fixed, area, least_room_m)
                     ways += found
                     if not found:
                         sieve.remove("clearance", "there is no room for it and the opening fingers")
@@ -111,7 +110,6 @@ def _ways(
     fixed: np.ndarray,
     area: Thing | None,
     least_room_m: float,
-    sieve: Sieve,
 ) -> list[_Way]:
     """The best spots at which the thing, and the fingers as they open and leave, touch nothing else."""
     gripper, size_m = now.model.spec.gripper, grip.held.size_m
@@ -134,7 +132,9 @@ def _ways(
             pose = attitude.copy()
             pose[:3, 3] = shifts_m[spot]
             block = Block(centre_m=(*spots_m[spot], floor_m + tall_m / 2), size_m=size_m, yaw_rad=yaw_rad)
-            rank = (len(ways), lacks_m[spot], round(out_m[spot], 2), -attitude[:3, 0] @ sieve.easy_across)
+            # Unturned, the camera's error at the pick cancels its error at the target.
+            turn_rad = abs(math.remainder(yaw_rad - grip.thing.block.yaw_rad, math.tau)) if grip.thing else 0
+            rank = (len(ways), lacks_m[spot], round(out_m[spot], 2), turn_rad)
             ways.append(_Way(pose, block, rank))
     return ways
 
@@ -145,30 +145,28 @@ def _opening_m(now: Situation, grip: Grip) -> float:
 
 def _aside(now: Situation, pose: np.ndarray) -> np.ndarray:
     """A fixed jaw leaves the thing only if the hand moves."""
-    moved = pose.copy()
-    moved[:3, 3] -= RELEASE_M * now.model.spec.gripper.fixed_jaw * pose[:3, 0]
-    return moved
+    return shifted(pose, -RELEASE_M * now.model.spec.gripper.fixed_jaw * pose[:3, 0])
 
 
 def _steps(now: Situation, sieve: Sieve, grip: Grip, way: _Way, under: Thing | None) -> PlacePlan | None:
     pose, block, aside = way.pose, way.block, _aside(now, way.pose)
-    rises_m = [max(0.0, block.top_m - pose[2, 3]) + over_m for over_m in (*OVERS_M, 0.006)]
+    rises_m = [max(0.0, block.top_m - pose[2, 3]) + over_m for over_m in OVERS_M]
     if (q := sieve.reach(pose)) is None:
         return sieve.remove("IK")
-    hover, freed = sieve.reach_from(pose, q, UP, rises_m), sieve.reach(aside, q)
-    left = sieve.reach_from(aside, q, -pose[:3, 2], rises_m)
+    hover, freed = sieve.clear_of(pose, q, UP, rises_m), sieve.reach(aside, q)
+    left = sieve.clear_of(aside, q, -pose[:3, 2], rises_m)
     if hover is None or freed is None or left is None:
         return sieve.remove("IK")
     own = (grip.thing.id,) if grip.thing else ()
     contact, ignore = Contact(centre_m=block.centre_m[:2]), (*own, *([under.id] if under else ()))
     near = Step(straight=True, speed=SLOW, contact=contact, ignore=tuple({*ignore, *close_by(now, block)}))
     carry = (
-        Step(q_rad=hover.tolist(), contact=contact, held=grip.held, ignore=own),
+        Step(q_rad=hover.tolist(), contact=contact, held=grip.held, ignore=own, precise=True),
         to(near, q, held=grip.held, precise=True),
     )
     release = (
         Step(width_m=_opening_m(now, grip), contact=contact, ignore=near.ignore),
         *([to(near, freed)] if now.model.spec.gripper.fixed_jaw else ()),
-        to(near, left),
+        to(near, left, precise=True),
     )
     return PlacePlan(block, carry, release) if sieve.passes((*carry, *release)) else None

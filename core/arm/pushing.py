@@ -1,27 +1,35 @@
-"""One stroke of a push: the closed fingers, flat against a side of the thing, move along a straight line."""
+"""One stroke of a push. The fingers stand side by side a little apart, so the thing can't turn off them."""
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from ..errors import GoalFailed
 from ..geometry import Point2
 from ..messages.arm import Contact, Step
 from ..messages.perception import Thing
-from ..space import Block, pose_from
+from ..space import Block
 from ..vision.naming import name_of
 from . import clearance
-from .grasps import TILTS_RAD, TIPS_ABOVE_M, bearing_from, leaning
+from .detours import next_stops_m, ring_m
+from .grasps import TILTS_RAD, TIPS_ABOVE_M, bearing_from, leaning, pivot_m
+from .picking import LEAST_ROOM_M, OVERS_M, SLOW, UP, close_by, refuse_if_laden, to
 from .reach import tool_pose
-from .picking import LEAST_ROOM_M, OVERS_M, SLOW, UP, close_by, to
-from .sieve import Sieve, Situation
+from .sieve import Sieve, Situation, shifted
 
-MAX_SLANT_RAD = 0.45  # between the stroke and the side's normal; friction keeps the thing on the fingers
-MAX_STROKE_M = 0.08
-LEAST_GAIN_M = 0.002
-RUN_UP_M, BACK_OFF_M = 0.012, 0.005
-BESIDE_M = 0.008
-SPEED = 0.25
+FORK_SHARE = 0.4  # of the thing's width, between the fingers
+RUN_UP_M, BACK_OFF_M = 0.01, 0.006
+BESIDE_M, WANDER_M = 0.012, 0.005
+MAX_TRIES = 24
+SPEED = 0.35
+
+
+@dataclass(frozen=True)
+class Stroke:
+    steps: tuple[Step, ...]
+    swept: Block  # round the thing's whole way
 
 
 def goal_of(thing: Thing, where: Thing | Point2) -> Point2:
@@ -32,90 +40,79 @@ def goal_of(thing: Thing, where: Thing | Point2) -> Point2:
         return where.block.centre_m[:2]
     start_m, end_m = np.array(thing.block.centre_m[:2]), np.array(where.block.centre_m[:2])
     gap_m = math.hypot(*thing.block.size_m[:2]) / 2 + BESIDE_M
-    line_m = (start_m + share * (end_m - start_m) for share in np.linspace(1, 0, 200))
-    x_m, y_m = next((at_m for at_m in line_m if clearance.outside_m(where.block, at_m) >= gap_m), start_m)
-    return float(x_m), float(y_m)
+    line_m = np.linspace(end_m, start_m, 200).tolist()
+    x_m, y_m = next((at_m for at_m in line_m if clearance.outside_m(where.block, at_m) >= gap_m), line_m[-1])
+    return x_m, y_m
 
 
-def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> tuple[Step, ...]:
-    """The stroke that brings the thing nearest to the goal, and moves nothing else."""
-    block, gripper = thing.block, now.model.spec.gripper
-    sieve, fixed = Sieve(now, block.centre_m), clearance.solids(now.others(thing))
-    z_m = block.bottom_m + min(TIPS_ABOVE_M, block.size_m[2] / 2)
-    for normal_rad, depth_m, way, length_m in _strokes(thing, goal_m):
-        shifts_m = np.linspace(0, length_m, 17)[1:, None] * way
-        body = clearance.box(clearance.pose_of(block), block.size_m)
-        least_m = min(
-            LEAST_ROOM_M, clearance.room_m([body], fixed)
-        )  # it may leave a neighbour that it touches
-        if clearance.rooms_m([body], fixed, shifts_m).min() < least_m:
+def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> Stroke:
+    """The first stroke of the cheapest way to the goal that passes every filter, and moves nothing else."""
+    block, gripper, others = thing.block, now.model.spec.gripper, now.others(thing)
+    what = f"push the {name_of(thing)} to {goal_m[0]:.3f}, {goal_m[1]:.3f}"
+    obstacles = [other.block for other in others if other.label != "mat"]
+    refuse_if_laden(now, thing, what)
+    if block.bottom_m > now.model.spec.table_z_m + 0.01:
+        raise GoalFailed(f"can't {what}: it does not stand on the table")
+    if math.dist(goal_m, pivot_m(now.model)) > ring_m(now.model)[1] + min(block.size_m[:2]) / 2:
+        raise GoalFailed(f"can't {what}: that is out of reach")
+    if any(clearance.outside_m(other, goal_m) < min(block.size_m[:2]) / 2 for other in obstacles):
+        raise GoalFailed(f"can't {what}: something stands there")
+    sieve, fixed = Sieve(now, block.centre_m), clearance.solids(others)
+    body = [clearance.box(clearance.pose_of(block), block.size_m)]
+    least_m = min(WANDER_M, clearance.room_m(body, fixed) - 1e-6)  # it may leave a neighbour that it touches
+    fork_m = min(FORK_SHARE * min(block.size_m[:2]), gripper.max_width_m)
+    for stop_m in next_stops_m(now.model, block, goal_m, obstacles)[:MAX_TRIES]:
+        line_m = np.append(stop_m - block.centre_m[:2], 0)
+        length_m, heading_rad = math.hypot(*line_m), math.atan2(line_m[1], line_m[0])
+        if clearance.rooms_m(body, fixed, np.linspace(0, line_m, 17)[1:]).min() < least_m:
             sieve.remove("clearance", "something stands in its way")
             continue
-        # The line of the push goes through the thing's middle, so that it does not turn.
-        square = way @ (math.cos(normal_rad), math.sin(normal_rad), 0)
-        touch_m = np.array((*block.centre_m[:2], z_m)) - way * depth_m / 2 / square
-        for pose in _hands(now, sieve, touch_m, normal_rad):
-            pose[:3, 3] -= RUN_UP_M * way
-            fingers = clearance.fingers(gripper, pose, 0.0, OVERS_M[0])
-            run_m = np.linspace(0, length_m + RUN_UP_M, 17)[:, None] * way
-            if clearance.rooms_m(fingers, fixed, run_m).min() < LEAST_ROOM_M:
+        # The fingers come down clear of its corner, and end against the side that it turns to them.
+        shares = np.abs((math.cos(heading_rad - block.yaw_rad), math.sin(heading_rad - block.yaw_rad)))
+        before_m = shares @ block.size_m[:2] / 2 + RUN_UP_M
+        travel_m, way = before_m + length_m - block.size_m[int(shares.argmax())] / 2, line_m / length_m
+        face_m = (*block.centre_m[:2], block.bottom_m + min(TIPS_ABOVE_M, block.size_m[2] / 2)) - before_m * way
+        for pose in _hands(now, sieve, face_m - gripper.finger_width_m / 2 * way, heading_rad, fork_m):
+            fingers = clearance.fingers(gripper, pose, fork_m, OVERS_M[0])
+            if clearance.rooms_m(fingers, fixed, np.linspace(0, travel_m * way, 17)).min() < LEAST_ROOM_M:
                 sieve.remove("clearance", "there is no room for the fingers behind it")
-            elif steps := _steps(now, sieve, block, pose, way, length_m + RUN_UP_M):
-                return steps
-    raise sieve.refusal(f"push the {name_of(thing)} towards {goal_m[0]:.3f}, {goal_m[1]:.3f}", "strokes")
+            elif steps := _steps(now, sieve, block, pose, fork_m, way, travel_m):
+                size_m = (length_m + block.size_m[0], *block.size_m[1:])
+                centre_m = (block.centre_m + line_m / 2).tolist()
+                return Stroke(steps, Block(centre_m=centre_m, size_m=size_m, yaw_rad=heading_rad))
+    raise sieve.refusal(what, "strokes")
 
 
-def _strokes(thing: Thing, goal_m: Point2) -> list[tuple[float, float, np.ndarray, float]]:
-    """The heading of the side's normal, the thing's depth along it, the way and the length. The best is first."""
-    block = thing.block
-    x_m, y_m = goal_m[0] - block.centre_m[0], goal_m[1] - block.centre_m[1]
-    heading_rad, distance_m = math.atan2(y_m, x_m), math.hypot(x_m, y_m)
-    yaw_rad, strokes = heading_rad if thing.label == "cylinder" else block.yaw_rad, []
-    for side in range(4):
-        normal_rad = yaw_rad + side * math.pi / 2
-        off_rad = math.remainder(heading_rad - normal_rad, math.tau)
-        for slant_rad in dict.fromkeys((max(-MAX_SLANT_RAD, min(MAX_SLANT_RAD, off_rad)), 0.0)):
-            way = np.array((math.cos(normal_rad + slant_rad), math.sin(normal_rad + slant_rad), 0))
-            whole_m = min(MAX_STROKE_M, way @ (x_m, y_m, 0))
-            for length_m in (whole_m, whole_m / 2):
-                gain_m = distance_m - math.dist((x_m, y_m), length_m * way[:2])
-                if length_m > 0 and gain_m > LEAST_GAIN_M:
-                    strokes.append((-gain_m, (normal_rad, block.size_m[side % 2], way, length_m)))
-    return [stroke for _, stroke in sorted(strokes, key=lambda ranked: ranked[0])]
-
-
-def _hands(now: Situation, sieve: Sieve, touch_m: np.ndarray, normal_rad: float) -> Iterator[np.ndarray]:
-    """Poses at which a flat side of the closed fingers touches that point."""
-    gripper, bearing_rad = now.model.spec.gripper, bearing_from(now.model, touch_m)
-    normal = pose_from(rpy_rad=(0, 0, normal_rad))[:3, 0]
+def _hands(
+    now: Situation, sieve: Sieve, middle_m: np.ndarray, heading_rad: float, fork_m: float
+) -> Iterator[np.ndarray]:
+    """Poses with that point between the fingers' ends, and the fingers across the heading."""
+    bearing_rad, aside_m = bearing_from(now.model, middle_m), sum(now.model.spec.gripper.faces_m(fork_m)) / 2
     for tilt_rad in TILTS_RAD[:3]:
-        poses = []
-        for quarter in range(4):
-            # Pushing with the fingers' edges does not bear on the gripper's own play.
-            half_m = gripper.finger_width_m / 2 if quarter % 2 else gripper.finger_thickness_m
-            axes = leaning(bearing_rad, tilt_rad, normal_rad + quarter * math.pi / 2)
-            pose = tool_pose(touch_m - half_m * normal, *axes)
-            poses.append(((quarter % 2 == 0, -pose[:3, 0] @ sieve.easy_across), pose))
-        yield from (pose for _, pose in sorted(poses, key=lambda ranked: ranked[0]))
+        turns_rad = (heading_rad + math.pi / 2, heading_rad - math.pi / 2)
+        poses = [tool_pose(middle_m, *leaning(bearing_rad, tilt_rad, yaw_rad)) for yaw_rad in turns_rad]
+        for pose in sorted(poses, key=lambda pose: -pose[:3, 0] @ sieve.easy_across):
+            pose[:3, 3] -= aside_m * pose[:3, 0]
+            yield pose
 
 
 def _steps(
-    now: Situation, sieve: Sieve, block: Block, pose: np.ndarray, way: np.ndarray, length_m: float
+    now: Situation, sieve: Sieve, block: Block, pose: np.ndarray, fork_m: float, way: np.ndarray, travel_m: float
 ) -> tuple[Step, ...] | None:
     rises_m = [block.top_m - pose[2, 3] + over_m for over_m in OVERS_M]
-    if (start := sieve.reach(pose)) is None:
+    backed = shifted(pose, (travel_m - BACK_OFF_M) * way)
+    start = sieve.reach(pose)
+    if start is None or (end := sieve.reach(shifted(pose, travel_m * way), start)) is None:
         return sieve.remove("IK")
-    backed = pose.copy()
-    backed[:3, 3] += (length_m - BACK_OFF_M) * way
-    hover, end = sieve.reach_from(pose, start, UP, rises_m), sieve.reach_from(pose, start, way, [length_m])
-    back, left = sieve.reach(backed, start), sieve.reach_from(backed, start, UP, rises_m)
-    if hover is None or end is None or back is None or left is None:
+    hover, back = sieve.clear_of(pose, start, UP, rises_m), sieve.reach(backed, end)
+    left = sieve.clear_of(backed, end, UP, rises_m)
+    if hover is None or back is None or left is None:
         return sieve.remove("IK")
-    contact = Contact(centre_m=(pose[:2, 3] + length_m / 2 * way[:2]).tolist(), radius_m=0.15)
+    contact = Contact(centre_m=(pose[:2, 3] + travel_m / 2 * way[:2]).tolist(), radius_m=0.18)
     mats = (thing.id for thing in now.things if thing.label == "mat")
-    near = Step(straight=True, speed=SLOW, contact=contact, ignore=tuple({*close_by(now, block), *mats}))
+    near = Step(straight=True, speed=SLOW, contact=contact, ignore=(*close_by(now, block), *mats)[:256])
     steps = (
-        Step(q_rad=hover.tolist(), width_m=0.0, contact=contact),
+        Step(q_rad=hover.tolist(), width_m=fork_m, contact=contact, precise=True),
         to(near, start, precise=True),
         to(near, end, speed=SPEED, precise=True),
         to(near, back),

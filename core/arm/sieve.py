@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from ..errors import GoalFailed
 from ..messages.arm import Step
 from ..messages.perception import Thing
+from ..space import pose_from
 from .collision import Checker
 from .grasps import bearing_from
 from .model import ArmModel
@@ -18,6 +19,7 @@ from .reach import fit, inner_chain, solve
 
 FILTERS = ("jaw width", "IK", "clearance", "gate", "path")
 MAX_TWIST_RAD = 0.06  # between the hand as wanted and as a five-joint arm can hold it
+EXTRA_TILTS_RAD = (0.0, 0.12, 0.25, 0.45)
 MAX_SWING_RAD = 1.2  # of a joint on a short straight line; more is another posture
 
 
@@ -63,24 +65,24 @@ class Sieve:
     def reach(self, pose: np.ndarray, beside: np.ndarray | None = None) -> np.ndarray | None:
         """Joint values for the whole pose; with `beside`, only such as a straight line leads to from there."""
         model = self._situation.model
-        seed = self._seed if beside is None else beside
-        if len(seed) == 5 and pose[2, 2] > -0.9999:
-            q = _tilted(model, pose, seed)
-        else:
-            q = solve(model, pose[:3, 3], pose[:3, 2], pose[:3, 0], seed)
+        q = _solve(model, pose, self._seed if beside is None else beside)
         if q is None or model.chain.fk(q)[:3, 0] @ pose[:3, 0] < math.cos(MAX_TWIST_RAD):
             return None
         return None if beside is not None and np.abs(q - beside).max() > MAX_SWING_RAD else q
 
-    def reach_from(
-        self, pose: np.ndarray, q: np.ndarray, way: np.ndarray, distances_m: Iterable[float]
+    def clear_of(
+        self, pose: np.ndarray, q: np.ndarray, way: np.ndarray, distances_m: Sequence[float]
     ) -> np.ndarray | None:
-        """The pose moved along `way`, by the first of the distances that is within reach."""
-        for distance_m in distances_m:
-            moved = pose.copy()
-            moved[:3, 3] += distance_m * way
-            if (found := self.reach(moved, q)) is not None:
-                return found
+        """The pose moved along `way` by the first distance within reach. If need be it tilts on the way."""
+        bearing_rad = bearing_from(self._situation.model, pose[:3, 3])
+        for tilt_rad in EXTRA_TILTS_RAD:
+            tilted = pose.copy()
+            if tilt_rad:
+                turn = pose_from(rpy_rad=(0, -tilt_rad, bearing_rad)) @ pose_from(rpy_rad=(0, 0, -bearing_rad))
+                tilted[:3, :3] = turn[:3, :3] @ pose[:3, :3]
+            for distance_m in distances_m:
+                if (found := self.reach(shifted(tilted, distance_m * way), q)) is not None:
+                    return found
         return None
 
     def passes(self, steps: Sequence[Step]) -> bool:
@@ -106,14 +108,23 @@ class Sieve:
         return None
 
 
-def _tilted(model: ArmModel, pose: np.ndarray, seed: np.ndarray) -> np.ndarray | None:
-    """Five joints tilt the hand only in the arm's plane, which misses a tool that lies off the roll's axis."""
-    chain = inner_chain(model)
-    if (q := solve(model, pose[:3, 3], pose[:3, 2], seed=seed)) is None:
+def shifted(pose: np.ndarray, by_m: np.ndarray) -> np.ndarray:
+    moved = pose.copy()
+    moved[:3, 3] += by_m
+    return moved
+
+
+def _solve(model: ArmModel, pose: np.ndarray, seed: np.ndarray) -> np.ndarray | None:
+    """The roll comes last, since IK that has to turn the hand far is apt to land in another posture."""
+    chain, (across, _, approach, xyz_m) = inner_chain(model), pose[:3].T
+    if (q := solve(model, xyz_m, approach, seed=seed)) is None:
         return None
-    x, sense = chain.fk(q)[:3, 0], chain.jacobian(q)[3:, -1] @ pose[:3, 2]
-    q[-1] = math.remainder(q[-1] - sense * math.atan2(x @ pose[:3, 1], x @ pose[:3, 0]), math.tau)
+    x, sense = chain.fk(q)[:3, 0], chain.jacobian(q)[3:, -1] @ approach
+    q[-1] = math.remainder(q[-1] - sense * math.atan2(x @ pose[:3, 1], x @ across), math.tau)
+    if not chain.lower[-1] <= q[-1] <= chain.upper[-1]:
+        return None
+    if len(q) > 5 or approach[2] < -0.9999:
+        return solve(model, xyz_m, approach, across, q)
+    # Five joints tilt the hand only in the arm's plane, which misses a tool that lies off the roll's axis.
     fitted = fit(model, q[None], pose[None])
-    return (
-        None if fitted is None or not ((chain.lower <= fitted) & (fitted <= chain.upper)).all() else fitted[0]
-    )
+    return fitted[0] if fitted is not None and ((chain.lower <= fitted) & (fitted <= chain.upper)).all() else None
