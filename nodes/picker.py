@@ -131,8 +131,8 @@ class Picker(Node):
         except Exception as error:
             raise GoalFailed(f"the grasp planner {self.params.planner} raised {error!r:.300}") from None
 
-    async def observe(self) -> tuple[Thing, ...]:
-        observed = await self.call(topics.OBSERVE, Observe())
+    async def observe(self, prompt: str = "") -> tuple[Thing, ...]:
+        observed = await self.call(topics.OBSERVE, Observe(prompt=prompt))
         self.seen, self.seen_s = observed.things, observed.seen_s
         return self.seen
 

@@ -72,7 +72,10 @@ def _rooms_m(
     radius_m, lines_m = math.hypot(*block.size_m[:2]) / 2, tos_m - froms_m
     ways = lines_m / np.hypot(*lines_m.T)[:, None]
     behind_m = froms_m - (radius_m + BEHIND_M) * ways
-    things_m, fingers_m = froms_m + _SHARES[1:] * lines_m, behind_m + _SHARES * (tos_m - radius_m * ways - behind_m)
+    things_m, fingers_m = (
+        froms_m + _SHARES[1:] * lines_m,
+        behind_m + _SHARES * (tos_m - radius_m * ways - behind_m),
+    )
     (inner_m, outer_m), workspace = ring_m(model), model.spec.safety.workspace
     out_m = np.hypot(*(fingers_m - pivot_m(model)).T).T
     inside_m = np.minimum(fingers_m - workspace.low_m[:2], workspace.high_m[:2] - fingers_m).min(axis=-1)

@@ -44,7 +44,7 @@ class Hands(Protocol):
     def situation(self) -> Situation: ...
     def say(self, text: str) -> None: ...
     def propose(self, thing: Thing) -> list[Grasp]: ...
-    async def observe(self) -> tuple[Thing, ...]: ...
+    async def observe(self, prompt: str = "") -> tuple[Thing, ...]: ...
     async def move(self, steps: Sequence[Step], unless: Callable[[], object] = ...) -> Moved | None: ...
     async def hold(self, grip: Grip | None, released: Block | None = None) -> None: ...
 
@@ -167,7 +167,9 @@ class Handling:
 
     async def _check_placed(self, name: str, grip: Grip, wanted: Block, known: list[Thing]) -> Put:
         def placed(things: Sequence[Thing]) -> Thing:
-            alike = [it for it in _newcomers(things, known) if not grip.thing or it.colour == grip.thing.colour]
+            alike = [
+                it for it in _newcomers(things, known) if not grip.thing or it.colour == grip.thing.colour
+            ]
             if not alike:
                 raise GoalFailed(f"the {name} was let go, but the camera does not see it")
             return min(alike, key=lambda it: _shift_m(it.block, wanted))
@@ -181,14 +183,14 @@ class Handling:
         return Put(thing=thing, goal_m=wanted.centre_m[:2], miss_m=miss_m)
 
     async def _find_thing(self, which: Which, verb: str) -> Thing:
-        thing = await self._look(lambda things: _meant(things, which))
+        thing = await self._look(lambda things: _meant(things, which), which)
         if thing.label in SURFACES:
             raise GoalFailed(f"can't {verb} a {thing.label}")
         return thing
 
     async def _find_place(self, which: Which) -> Thing | Point2:
         if not isinstance(which, tuple):
-            return await self._look(lambda things: find(things, which))
+            return await self._look(lambda things: find(things, which), which)
         table_z_m = self._hands.situation().model.spec.table_z_m
         await self._step_aside(Block(centre_m=(*which, table_z_m), size_m=(0.05, 0.05, 0.05)))
         await self._hands.observe()
@@ -207,10 +209,11 @@ class Handling:
         await self._step_aside(thing.block)
         return await self._look(again)
 
-    async def _look(self, choose: Callable[[Sequence[Thing]], Thing]) -> Thing:
+    async def _look(self, choose: Callable[[Sequence[Thing]], Thing], words: Which = "") -> Thing:
         """A thing in full view: from here, from a little aside, or at last from home."""
+        prompt = words if isinstance(words, str) and not words.lstrip("#").isdigit() else ""
         for last in (False, False, True):
-            things = await self._hands.observe()
+            things = await self._hands.observe(prompt)
             try:
                 thing = choose(things)
             except GoalFailed:
@@ -278,7 +281,9 @@ def _newcomers(things: Iterable[Thing], known: Sequence[Thing]) -> list[Thing]:
 
 def _covers(seen: Block, was: Block) -> bool:
     """What a thing stood on is lower than it was."""
-    return outside_m(seen, was.centre_m) < MOVED_M and seen.top_m > was.top_m - min(MOVED_M, was.size_m[2] / 2)
+    return outside_m(seen, was.centre_m) < MOVED_M and seen.top_m > was.top_m - min(
+        MOVED_M, was.size_m[2] / 2
+    )
 
 
 def _shift_m(one: Block, other: Block) -> float:

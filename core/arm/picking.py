@@ -9,10 +9,9 @@ import numpy as np
 from ..errors import GoalFailed
 from ..messages.arm import Contact, Held, Step
 from ..messages.perception import Thing
-from ..space import Block, apply, inverse
+from ..space import Block, inverse
 from ..vision.naming import name_of
 from . import clearance
-from .clearance import SURFACES
 from .grasps import Grasp
 from .reach import tool_pose
 from .sieve import Sieve, Situation
@@ -129,7 +128,7 @@ def _steps(now: Situation, sieve: Sieve, thing: Thing, opened: _Opened) -> PickP
         thing,
         pose,
         opened.width_m,
-        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact, precise=True),
+        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact),
         descend=to(near, q, precise=True),
         lift=to(near, lifted, held=held, precise=True),
         withdraw=to(near, hover),

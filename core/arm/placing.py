@@ -16,8 +16,8 @@ from ..vision.naming import name_of
 from . import clearance
 from .clearance import SURFACES, TRAY_WALL_M
 from .grasps import TILTS_RAD, bearing_from, leaning
-from .reach import tool_pose
 from .picking import LEAST_ROOM_M, OVERS_M, ROOM_M, SLOW, UP, close_by, to
+from .reach import tool_pose
 from .sieve import Sieve, Situation, shifted
 
 DROP_M = 0.002  # it is let go just above the surface, since the arm must not press it down
@@ -161,7 +161,7 @@ def _steps(now: Situation, sieve: Sieve, grip: Grip, way: _Way, under: Thing | N
     contact, ignore = Contact(centre_m=block.centre_m[:2]), (*own, *([under.id] if under else ()))
     near = Step(straight=True, speed=SLOW, contact=contact, ignore=tuple({*ignore, *close_by(now, block)}))
     carry = (
-        Step(q_rad=hover.tolist(), contact=contact, held=grip.held, ignore=own, precise=True),
+        Step(q_rad=hover.tolist(), contact=contact, held=grip.held, ignore=own),
         to(near, q, held=grip.held, precise=True),
     )
     release = (

@@ -71,7 +71,10 @@ def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> Stroke:
         shares = np.abs((math.cos(heading_rad - block.yaw_rad), math.sin(heading_rad - block.yaw_rad)))
         before_m = shares @ block.size_m[:2] / 2 + RUN_UP_M
         travel_m, way = before_m + length_m - block.size_m[int(shares.argmax())] / 2, line_m / length_m
-        face_m = (*block.centre_m[:2], block.bottom_m + min(TIPS_ABOVE_M, block.size_m[2] / 2)) - before_m * way
+        face_m = (
+            *block.centre_m[:2],
+            block.bottom_m + min(TIPS_ABOVE_M, block.size_m[2] / 2),
+        ) - before_m * way
         for pose in _hands(now, sieve, face_m - gripper.finger_width_m / 2 * way, heading_rad, fork_m):
             fingers = clearance.fingers(gripper, pose, fork_m, OVERS_M[0])
             if clearance.rooms_m(fingers, fixed, np.linspace(0, travel_m * way, 17)).min() < LEAST_ROOM_M:
@@ -97,7 +100,13 @@ def _hands(
 
 
 def _steps(
-    now: Situation, sieve: Sieve, block: Block, pose: np.ndarray, fork_m: float, way: np.ndarray, travel_m: float
+    now: Situation,
+    sieve: Sieve,
+    block: Block,
+    pose: np.ndarray,
+    fork_m: float,
+    way: np.ndarray,
+    travel_m: float,
 ) -> tuple[Step, ...] | None:
     rises_m = [block.top_m - pose[2, 3] + over_m for over_m in OVERS_M]
     backed = shifted(pose, (travel_m - BACK_OFF_M) * way)
@@ -112,7 +121,7 @@ def _steps(
     mats = (thing.id for thing in now.things if thing.label == "mat")
     near = Step(straight=True, speed=SLOW, contact=contact, ignore=(*close_by(now, block), *mats)[:256])
     steps = (
-        Step(q_rad=hover.tolist(), width_m=fork_m, contact=contact, precise=True),
+        Step(q_rad=hover.tolist(), width_m=fork_m, contact=contact),
         to(near, start, precise=True),
         to(near, end, speed=SPEED, precise=True),
         to(near, back),

@@ -78,7 +78,9 @@ class Sieve:
         for tilt_rad in EXTRA_TILTS_RAD:
             tilted = pose.copy()
             if tilt_rad:
-                turn = pose_from(rpy_rad=(0, -tilt_rad, bearing_rad)) @ pose_from(rpy_rad=(0, 0, -bearing_rad))
+                turn = pose_from(rpy_rad=(0, -tilt_rad, bearing_rad)) @ pose_from(
+                    rpy_rad=(0, 0, -bearing_rad)
+                )
                 tilted[:3, :3] = turn[:3, :3] @ pose[:3, :3]
             for distance_m in distances_m:
                 if (found := self.reach(shifted(tilted, distance_m * way), q)) is not None:
@@ -127,4 +129,8 @@ def _solve(model: ArmModel, pose: np.ndarray, seed: np.ndarray) -> np.ndarray | 
         return solve(model, xyz_m, approach, across, q)
     # Five joints tilt the hand only in the arm's plane, which misses a tool that lies off the roll's axis.
     fitted = fit(model, q[None], pose[None])
-    return fitted[0] if fitted is not None and ((chain.lower <= fitted) & (fitted <= chain.upper)).all() else None
+    return (
+        fitted[0]
+        if fitted is not None and ((chain.lower <= fitted) & (fitted <= chain.upper)).all()
+        else None
+    )
