@@ -24,7 +24,8 @@ VIEW = (0.48, 0.36)  # tangents of the half angles that a usual camera takes in,
 USED_SHARE = 0.5  # of the sides of a tray or a mat: the middle part, which the arm must reach
 GAPS_M = (0.025, 0.05)
 BESIDE_SHARE = 0.4  # of the items, which go next to an earlier one
-TRIES, LAYOUTS = 600, 60
+TRIES = 600  # poses for each item
+LAYOUTS, HOPELESS = 400, 40  # fresh starts; the fewer, unless one of them has placed all items but the last
 CELL_M = 0.01
 
 _CORNERS = np.array(((1, 1), (-1, 1), (-1, -1), (1, -1))) / 2
@@ -41,10 +42,14 @@ def lay_out(
         return items
     camera = min(cameras.values(), key=lambda camera: camera.on, default=None)  # a fixed one, if there is one
     area, item = _area(arm, camera and camera.model_dump_json()), waiting[0]
-    for _ in range(LAYOUTS):
+    close = False
+    for attempt in range(LAYOUTS):
+        if attempt == HOPELESS and not close:
+            break
         placed = {item.name: item for item in items if item.pose is not None}
         for item in waiting:
             if not (found := _find_room(item, list(placed.values()), area, rng)):
+                close |= item is waiting[-1] and len(waiting) > 1
                 break
             placed[item.name] = found
         else:
