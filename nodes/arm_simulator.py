@@ -2,7 +2,7 @@
 
 import zlib
 
-from ..core.errors import JobError, unknown_name
+from ..core.errors import unknown_name
 from ..core.messages import topics
 from ..core.messages.message import Record
 from ..core.messages.simulation import SimServos, SimUpset
@@ -10,8 +10,7 @@ from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, every, on
 from ..hal.sim.arm_mjcf import Servos
 from ..hal.sim.arm_physics import ArmPhysics, State
-
-SAVE_PERIOD_S = 0.25
+from ..hal.sim.lasting import keep_saving, last_saved
 
 
 class Snapshot(Record):
@@ -29,16 +28,10 @@ class ArmSimulator(Node):
         self.physics = ArmPhysics(self.arm_model, self.scene.items, self.params)
         self.items = zlib.crc32(repr(self.scene.items).encode())
         self.stepped_s: float | None = None
-        if self.restarts:
-            await self._resume()
+        if snapshot := await last_saved(self, Snapshot):
+            self.physics.resume(snapshot.state, items=snapshot.items == self.items)
         self.stepped_s = self.now_s
-        while True:
-            try:
-                await self.remember("world", Snapshot(state=self.physics.state(), items=self.items))
-            except JobError as error:
-                self.warn(f"a restart would now move the arm back: {error}")
-                await self.sleep(10.0)
-            await self.sleep(SAVE_PERIOD_S)
+        await keep_saving(self, lambda: Snapshot(state=self.physics.state(), items=self.items))
 
     @on(topics.SIM_SERVOS)
     def command(self, servos: SimServos) -> None:
@@ -62,12 +55,3 @@ class ArmSimulator(Node):
             self.physics.advance(self.now_s - self.stepped_s)
             self.stepped_s = self.now_s
             self.truth.publish(self.physics.truth())
-
-    async def _resume(self) -> None:
-        try:
-            snapshot = await self.recall("world", Snapshot)
-        except JobError as error:
-            self.warn(f"the arm is back at home, since its last pose is unreadable: {error}")
-            return
-        if snapshot:
-            self.physics.resume(snapshot.state, items=snapshot.items == self.items)

@@ -2,15 +2,13 @@
 
 import zlib
 
-from ..core.errors import JobError
 from ..core.messages import topics
 from ..core.messages.message import Record
 from ..core.messages.simulation import SimCarry, SimMotors, SimState
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, every, on
+from ..hal.sim.lasting import keep_saving, last_saved
 from ..hal.sim.physics import Imperfections, Physics, State
-
-SAVE_PERIOD_S = 0.25
 
 
 class Snapshot(Record):
@@ -28,16 +26,13 @@ class Simulator(Node):
         self.physics = Physics(self.robot, self.true_site.grid, self.scene, self.params, self.rng)
         self.routes = zlib.crc32(repr(self.scene.obstacles).encode())
         self.stepped_s: float | None = None
-        if self.restarts:
-            await self._resume()
+        if snapshot := await last_saved(self, Snapshot):
+            if snapshot.routes != self.routes:
+                snapshot.state.walkers = self.physics.state.walkers
+            self.physics.state = snapshot.state
+            self.physics.put_down(snapshot.state.pose)
         self.stepped_s = self.now_s
-        while True:
-            try:
-                await self.remember("world", Snapshot(state=self.physics.state, routes=self.routes))
-            except JobError as error:
-                self.warn(f"a restart would now move the robot back: {error}")
-                await self.sleep(10.0)
-            await self.sleep(SAVE_PERIOD_S)
+        await keep_saving(self, lambda: Snapshot(state=self.physics.state, routes=self.routes))
 
     @on(topics.SIM_MOTORS)
     def drive(self, motors: SimMotors) -> None:
@@ -64,15 +59,3 @@ class Simulator(Node):
                 obstacles=tuple(walker.cylinder for walker in state.walkers),
             )
         )
-
-    async def _resume(self) -> None:
-        try:
-            snapshot = await self.recall("world", Snapshot)
-        except JobError as error:
-            self.warn(f"the robot is back at the start, since its last pose is unreadable: {error}")
-            return
-        if snapshot:
-            if snapshot.routes != self.routes:
-                snapshot.state.walkers = self.physics.state.walkers
-            self.physics.state = snapshot.state
-            self.physics.put_down(snapshot.state.pose)

@@ -46,7 +46,10 @@ def scenario(tmp_path):
 
 
 def test_true_endings_pass(scenario):
-    endings = "{high: {on: low}, inside: {on: tray}, loose: {on: mat, near: mat}, low: {near: [0.3, 0], pushed: true}}"
+    endings = (
+        "{high: {on: low}, inside: {on: tray}, loose: {on: mat, near: mat}, "
+        "low: {near: [0.3, 0], pushed: true}}"
+    )
     outcome = run_trial(scenario(f"{WAIT}success: {{items: {endings}}}"), 0)
     assert (outcome.success, outcome.reason, outcome.contacts) == (True, "done", 0)
     assert outcome.items[1]["final_m"] == pytest.approx([0.305, 0, 0.045], abs=0.001)
