@@ -167,7 +167,7 @@ class Mover(Node):
         legs, start = [], (self._start()[0], self.readings.width_m)
         for leg in legs_of(self.arm_model, *start, request.steps, self._things(), self.rng):
             legs.append(leg)
-            if len(legs) % 4 == 0:  # so that a long list doesn't hold up the node
+            if len(legs) % 4 == 0 or (len(leg.path) > 3 and not leg.step.straight):  # a search takes time
                 await self._wait(turn, lambda: False, 0.001)
         return legs
 
