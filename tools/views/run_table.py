@@ -85,7 +85,7 @@ class RunTable:
         for face in faces_of(prism):
             normal = np.cross(face[1] - face[0], face[2] - face[1])
             if normal @ (self._eye_m - face[0]) > 0:
-                light = 0.68 + 0.32 * normal @ _LAMP / np.linalg.norm(normal)
+                light = 0.68 + 0.32 * float(normal @ _LAMP / np.linalg.norm(normal))
                 canvas.fill(self._pixels(face), _shaded(prism, light), opacity)
                 if opacity < 1:
                     canvas.line(self._pixels(face), SOLID, closed=True)

@@ -12,6 +12,7 @@ from ..widgets import JogPad
 
 RECENT_S = 10.0
 REFUSAL_S = 5.0
+TOGETHER_S = 0.5  # a goal ends this near to the last of its moves
 ORDERS = {"home": "Home", "open": "Open", "close": "Close", "observe": "Look"}
 
 
@@ -46,7 +47,8 @@ class ArmGoalPanel(Panel):
         if running:
             self._progress.text = f"{running[0][0]}: {running[0][1].text or 'under way'}"
         elif heard:
-            name, status = max(heard, key=lambda pair: round(pair[1].stamp_s, 1))
+            last_s = max(status.stamp_s for _, status in heard)
+            name, status = next(pair for pair in heard if pair[1].stamp_s > last_s - TOGETHER_S)
             age_s = self.source.now_s - status.stamp_s
             when = f" {ago(age_s)}" if age_s > RECENT_S else ""
             endings = {"succeeded": f"done{when}", "failed": f"ended{when}: {status.text}"}

@@ -3,7 +3,7 @@ const [NODE_WIDTH, TOPIC_X, TOPIC_WIDTH, READER_X, READER_WIDTH] = [240, 350, 35
 
 export default {
   template: `
-    <div class="graph"><svg :viewBox="'0 0 952 ' + height" @pointerleave="focus = null">
+    <div class="graph"><svg :viewBox="'0 0 952 ' + height" :style="{ minHeight: 0.8 * height + 'px' }" @pointerleave="focus = null">
       <text class="heading" x="0" y="12">NODES</text>
       <text class="heading" x="${TOPIC_X}" y="12">PUBLISH</text>
       <text class="heading" x="${READER_X}" y="12">READ BY</text>
