@@ -25,6 +25,7 @@ LENS_SIGMAS = (0.2, 15.0, 15.0, 0.15)  # of a guessed focal length as a share, c
 LEAST_NOISE = np.array((0.04, 2e-5, 1e-4, 1e-4))  # pixels, the tool's metres and radians, a joint's radians
 NOISE_STEPS = 2.0 ** np.arange(0, 10, 0.5)
 ROUNDS = 4
+TAIL = 4  # degrees of freedom
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,12 +97,20 @@ class _Linearised:
     def __init__(self, estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray) -> None:
         self.grams = np.array([rows.T @ rows for rows in (_rows(estimate, sample) for sample in samples)])
         self.coordinates = np.array([sample.view.pixels.size for sample in samples])
+        self.grams *= self._trust()[:, None, None]
         self.joints = np.array(
             [np.zeros((6, 6)) if s.jacobian is None else s.jacobian @ s.jacobian.T for s in samples]
         )
         strayed = np.concatenate((np.zeros(SCALE), estimate.extras))
         rows = np.column_stack((np.eye(UNKNOWNS), -strayed)) / sigmas[:, None]
         self.prior, self.prior_volume = rows.T @ rows, 2 * np.log(sigmas).sum()
+
+    def _trust(self) -> np.ndarray:
+        """Student's t: a view counts for less if no pose of the target at all would fit its corners well."""
+        own = np.array([*range(6), -1])
+        misfits, freedoms = _solve(self.grams[:, own[:, None], own])[1], self.coordinates - 6
+        usual = max(np.median(misfits / freedoms), LEAST_NOISE[0] ** 2)
+        return (TAIL + freedoms) / (TAIL + misfits / usual)
 
     def marginal(self, noise: np.ndarray) -> tuple[np.ndarray, float]:
         """Each pose's normal equations without its own unknowns, and the log of the noise's volume."""
@@ -117,11 +126,15 @@ class _Linearised:
         return float(_solve(whole)[1] + volume + np.linalg.slogdet(whole[:-1, :-1])[1] + self.prior_volume)
 
     def likeliest(self, noise: np.ndarray) -> np.ndarray:
-        """One pass over the four sizes of noise."""
+        """One pass over the four sizes of noise.
+
+        A few poses can't tell a small slop from none, and none is the rash guess. So each size has a prior
+        that is flat in the size itself, not in its logarithm.
+        """
         for index in (3, 2, 1, 0) if self.joints.any() else (2, 1, 0):
             choices = np.tile(noise, (len(NOISE_STEPS), 1))
             choices[:, index] = LEAST_NOISE[index] * NOISE_STEPS
-            noise = min(choices, key=self.cost)
+            noise = min(choices, key=lambda sizes: self.cost(sizes) - 2 * np.log(sizes).sum())
         return noise
 
 
