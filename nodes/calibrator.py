@@ -1,6 +1,7 @@
 """Calibrates an arm's cameras, keeps the results, and publishes those in use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from ..core.calibration.targets import usual_target
 from ..core.calibration.tour import POSES, Tour
 from ..core.errors import ConfigError, GoalFailed, JobError, unknown_name
 from ..core.messages import topics
-from ..core.messages.arm import JointState, Move, Moved, Step
+from ..core.messages.arm import Held, JointState, Move, Step
 from ..core.messages.calibration import (
     Amend,
     Calibrate,
@@ -25,6 +26,7 @@ from ..core.messages.calibration import (
     Target,
     TargetWanted,
 )
+from ..core.messages.message import Origin
 from ..core.messages.perception import Calibration, CameraCalibration, CameraFrame, Look
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, serve
@@ -64,20 +66,16 @@ class Calibrator(Node):
 
     @serve(topics.CALIBRATE)
     async def calibrate(self, request: Calibrate, progress: Progress) -> Findings:
+        every = list(self.robot.cameras) if request.camera is None else []
         findings: dict[str, Finding] = {}
-        for name in (
-            [self._camera(request.camera)] if request.camera or not self.robot.cameras else self.robot.cameras
-        ):
+        for name in every or [self._camera(request.camera)]:
             try:
                 camera, samples = await self._tour(name, request, progress)
-                findings[name] = (verify_by_poses if request.verify else calibrate_camera)(camera, samples)
-            except PoorSet as refusal:
-                kept = (
-                    f" The results for {', '.join(findings)} are kept."
-                    if findings and not request.verify
-                    else ""
-                )
-                raise GoalFailed(f"{name}: {refusal}. Its calibration is unchanged.{kept}") from None
+                solve = partial(verify_by_poses if request.verify else calibrate_camera, camera, samples)
+                findings[name] = await self.off_loop(solve, Finding)
+            except (PoorSet, JobError) as refusal:
+                done = f" Done before it: {', '.join(findings)}." if findings else ""
+                raise GoalFailed(f"{name}: {refusal}. Its calibration is unchanged.{done}") from None
             if not request.verify:
                 await self._keep(name, findings[name])
         return Findings(cameras=findings)
@@ -97,66 +95,51 @@ class Calibrator(Node):
             await self._keep(self._camera(request.camera), request.finding)
         elif request.action == "restore":
             name = self._camera(request.camera)
-            if name not in self.ledgers["previous"].valid_for(self.robot.cameras):
+            current, previous = self._entry("current", name), self._entry("previous", name)
+            if previous.camera != self.robot.cameras[name] if previous else not current:
                 raise GoalFailed(f"{name} has no earlier calibration that fits its entry in the robot file")
-            await self._store(
-                name, current=self._entry("previous", name), previous=self._entry("current", name)
-            )
+            await self._store(name, current=previous, previous=current)
         return Findings(cameras=self._in_use())
 
     async def _tour(self, name: str, request: Calibrate, progress: Progress) -> tuple[Sampled, list[Sample]]:
-        model, things, target = (
-            self.arm_model,
-            self.listen(topics.THINGS),
-            self._ask_for_target(name, request.target),
-        )
-
-        def step_to(q: np.ndarray | tuple[float, ...]) -> Step:
-            return Step(q_rad=tuple(q), held=tour.card)
-
-        async def move(step: Step) -> Moved:
-            return await self.call(topics.MOVE, Move(steps=(step,), origin=request.origin))
-
-        def allowed(q: np.ndarray) -> bool:
-            state = self._joints()
-            try:
-                plan(
-                    model,
-                    np.array(state.q_rad),
-                    state.width_m,
-                    [step_to(q)],
-                    things.latest.things if things.latest else (),
-                    self.rng,
-                )
-            except NoPlan:
-                return False
-            return True
-
+        model, target = self.arm_model, self._ask_for_target(name, request.target)
         try:
             camera = await self._sample(name, target)
-            mount = np.array(camera.calibration.mount_from_optical)
-            tour = Tour(model, self.robot.cameras[name], target, camera.intrinsics, camera.size_px, mount)
+            tour = Tour(model, camera, target)
             if tour.card:  # this clamps the card; open fingers would also hide it
-                await move(Step(grip=True))
-            while (q := tour.next_pose(np.array(self._joints().q_rad), allowed, self.rng)) is not None:
-                progress(
-                    f"{name}: {len(tour.samples)} of {POSES} poses"
-                    if tour.samples
-                    else f"{name}: looking for the target"
-                )
-                await move(step_to(q))
-                if sample := (await self._sample(name, target)).sample:
-                    tour.add(q, sample)
-            if allowed(np.array(model.spec.home_rad)):
-                await move(step_to(model.spec.home_rad))
+                await self.call(topics.MOVE, Move(steps=(Step(grip=True),), origin=request.origin))
+            while True:
+                progress(f"{name}: the target was seen in {len(tour.samples)} of {POSES} poses")
+                choices = tour.choices(np.array(self._joints().q_rad), self.rng)
+                if (q := await self._go_to_first(choices, tour.card, request.origin)) is None:
+                    break
+                tour.add(q, (await self._sample(name, target)).sample)
+            await self._go_to_first([np.array(model.spec.home_rad)], tour.card, request.origin)
         finally:
             self.wanted.publish(TargetWanted())
         if not tour.samples:
             where = "on the table before the arm" if camera.on_wrist else "on the hand"
-            raise PoorSet(
-                f"no {target.kind} target was seen; put it {where}, check the camera's place in the robot file, or try --manual"
-            )
+            advice = f"put it {where}, check the camera's place in the robot file, or try --manual"
+            raise PoorSet(f"no {target.kind} target was seen; {advice}")
         return camera, tour.samples
+
+    async def _go_to_first(
+        self, postures: Iterable[np.ndarray], held: Held | None, origin: Origin
+    ) -> np.ndarray | None:
+        """The first that has a free path. A motion that fails all the same was stopped, and ends the goal."""
+        for q in postures:
+            state, world = self._joints(), self.listen(topics.THINGS).latest
+            steps = (Step(q_rad=q.tolist(), held=held),)
+            try:
+                plan(
+                    self.arm_model, state.q_rad, state.width_m, steps, world.things if world else (), self.rng
+                )
+            except NoPlan:
+                await self.sleep(0.001)  # so that no step is long
+                continue
+            await self.call(topics.MOVE, Move(steps=steps, origin=origin))
+            return q
+        return None
 
     def _ask_for_target(self, name: str, target: Target | None, on_table: bool = False) -> Target:
         on_wrist = self.robot.cameras[name].on == "tool"
@@ -167,6 +150,7 @@ class Calibrator(Node):
     async def _sample(self, name: str, target: Target) -> Sampled:
         """The joints must read the same before and after the frame, so that its exact time does not matter."""
         joints, chain = self.listen(topics.JOINTS), self.arm_model.chain
+        self.listen(topics.THINGS)  # it has then arrived by the time of the first motion
         await self.until(lambda: joints.fresh and not self.busy, PATIENCE_S)
         deadline_s = self.now_s + PATIENCE_S
         while self.now_s < deadline_s:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -13,13 +14,23 @@ from ..space import inverse
 from .closed_form import solve_despite_outliers, upside_down
 from .finding import locate_target, miss_px
 from .quality import MAX_ERROR_M, PoorSet, rms
-from .refinement import CAMERA, FIXED, LENS, LENS_SIGMAS, PRIOR_SIGMAS, Estimate, Fit, refine
+from .refinement import (
+    LENS,
+    LENS_SIGMAS,
+    PRIOR_SIGMAS,
+    SCALE,
+    SCALE_SIGMA,
+    Estimate,
+    Fit,
+    refine,
+)
 
 MIN_POSES, MAX_POSES = 6, 200
 MIN_TURN_RAD = math.radians(4)  # RMS, about each of two axes
 MAX_OUTLIER_SHARE = 0.3
 GROSS_MISS_M = 0.02
-MAX_SURPRISE = 8.0  # times the median
+OUTLIER_TIMES = 4.0  # the median error
+HARMLESS = (0.0015, 1.5)  # metres and pixels
 LENS_EVIDENCE = 12.0  # odds of 400 to 1 that the guessed lens is wrong
 
 
@@ -45,11 +56,14 @@ def solve_hand_eye(
             used = [samples[index] for index in kept]
             _check_variety(used)
             fit = _fit(estimate, used, lens_known)
-            spare = len(kept) > max(MIN_POSES, (1 - MAX_OUTLIER_SHARE) * len(samples))
-            if not spare or fit.surprises.max() < MAX_SURPRISE * max(np.median(fit.surprises), 0.5):
+            errors = _left_out(fit, used)
+            excesses = (errors / np.maximum(OUTLIER_TIMES * np.median(errors, axis=0), HARMLESS)).max(axis=1)
+            if not excesses.max() > 1 or len(kept) <= max(MIN_POSES, (1 - MAX_OUTLIER_SHARE) * len(samples)):
                 break
-            del kept[int(fit.surprises.argmax())]
-        quality = _judge(fit, used, [index + 1 for index in range(len(samples)) if index not in kept])
+            del kept[int(excesses.argmax())]
+        quality = _judge(
+            fit.estimate, errors, [index + 1 for index in range(len(samples)) if index not in kept]
+        )
     except (ValueError, cv2.error):  # data that fits nothing sends the refinement off to infinity
         raise PoorSet(_disagreement(samples, sights, on_wrist, "do not agree")) from None
     if (error_m := quality.error_m or 0) > MAX_ERROR_M or len(kept) < (1 - MAX_OUTLIER_SHARE) * len(samples):
@@ -63,19 +77,14 @@ def solve_hand_eye(
 def verify_hand_eye(
     samples: Sequence[Sample], lens: Intrinsics, mount_from_optical: np.ndarray, *, on_wrist: bool
 ) -> Quality:
-    """How far the camera puts the target from where the arm has it. Only the target's place is fitted."""
-    samples, sights = _sighted(samples, lens, on_wrist)
-    used = [samples[index] for index in sights]
-    _check_variety(used)
-    target = inverse(_arms(used, on_wrist)[0]) @ mount_from_optical @ next(iter(sights.values()))
-    sigmas = PRIOR_SIGMAS.copy()
-    sigmas[CAMERA] = FIXED
-    try:
-        return _judge(
-            refine(Estimate(mount_from_optical, target, lens, on_wrist, np.zeros(5)), used, sigmas), used, []
-        )
-    except (ValueError, cv2.error):
-        raise PoorSet("the camera is nowhere near where its calibration has it; calibrate it") from None
+    """How far the camera puts the target from where it is known to be, by the arm and a new fit."""
+    estimate, quality = solve_hand_eye(samples, lens, on_wrist=on_wrist)
+    in_use, samples = (
+        replace(estimate, mount_from_optical=mount_from_optical),
+        _sighted(samples, lens, on_wrist)[0],
+    )
+    errors = [error_of(in_use, s) for number, s in enumerate(samples, 1) if number not in quality.dropped]
+    return _judge(estimate, np.array(errors), quality.dropped)
 
 
 def _sighted(
@@ -125,27 +134,30 @@ def _check_variety(samples: Sequence[Sample]) -> None:
 
 
 def _fit(estimate: Estimate, samples: Sequence[Sample], lens_known: bool) -> Fit:
-    fit = refine(estimate, samples)
-    if lens_known:
-        return fit
-    sigmas = PRIOR_SIGMAS.copy()
-    sigmas[LENS] = LENS_SIGMAS
-    freed = refine(fit.estimate, samples, sigmas)
-    return freed if freed.cost < fit.cost - LENS_EVIDENCE else fit
+    """The print's scale, and a guessed lens, are set free only if the views call for it."""
+    fit, sigmas = refine(estimate, samples), PRIOR_SIGMAS.copy()
+    for unknown, sigma, evidence in ((SCALE, SCALE_SIGMA, 0), (LENS, LENS_SIGMAS, LENS_EVIDENCE))[
+        : 1 if lens_known else 2
+    ]:
+        sigmas[unknown] = sigma
+        if (freed := refine(fit.estimate, samples, sigmas)).cost < fit.cost - evidence:
+            fit = freed
+    return fit
 
 
-def _judge(fit: Fit, samples: Sequence[Sample], dropped: list[int]) -> Quality:
-    errors = np.array(
-        [error_of(without, sample) for without, sample in zip(fit.without, samples, strict=True)]
-    )
-    notes = [_scale_note(fit.estimate.scale)] if abs(fit.estimate.scale - 1) > 0.02 else []
-    if fit.estimate.lens_corrected:
-        zoom = fit.estimate.lens.fx_px / fit.estimate.guessed_lens.fx_px - 1
+def _left_out(fit: Fit, samples: Sequence[Sample]) -> np.ndarray:
+    return np.array([error_of(without, sample) for without, sample in zip(fit.without, samples, strict=True)])
+
+
+def _judge(estimate: Estimate, errors: np.ndarray, dropped: Sequence[int]) -> Quality:
+    notes = [_scale_note(estimate.scale)] if abs(estimate.scale - 1) > 0.02 else []
+    if estimate.lens_corrected:
+        zoom = estimate.lens.fx_px / estimate.guessed_lens.fx_px - 1
         notes.append(
             f"The lens was corrected too, its focal length by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better."
         )
     return Quality(
-        used=len(samples),
+        used=len(errors),
         dropped=tuple(dropped),
         error_m=rms(errors[:, 0]),
         worst_m=errors[:, 0].max(),

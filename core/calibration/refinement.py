@@ -2,7 +2,7 @@
 
 A pose's corners share one error, that of the arm. So each pose gets six unknowns of its own, which are
 eliminated from the normal equations. How much the pixels, the tool and the joints err is not a setting:
-the sizes under which the data is most likely are taken.
+the sizes are found from the data.
 """
 
 from collections.abc import Sequence
@@ -20,11 +20,15 @@ from .finding import project
 # The unknowns: a shift and a turn of the camera, the same of the target, the print's scale, and the lens.
 CAMERA, TARGET, SCALE, LENS, UNKNOWNS = slice(0, 6), slice(6, 12), 12, slice(13, 17), 17
 FIXED = 1e-9
-PRIOR_SIGMAS = np.array([*[10.0] * 12, 0.01, *[FIXED] * 4])
+PRIOR_SIGMAS = np.array([10.0] * SCALE + [FIXED] * 5)
+SCALE_SIGMA = 0.03
 LENS_SIGMAS = (0.2, 15.0, 15.0, 0.15)  # of a guessed focal length as a share, cx, cy and k1
-LEAST_NOISE = np.array((0.04, 2e-5, 1e-4, 1e-4))  # pixels, the tool's metres and radians, a joint's radians
+LEAST_NOISE_PX = 0.04
+LEAST_NOISE = np.array((2e-5, 1e-4, 1e-4))  # the tool's metres and radians, a joint's radians
 NOISE_STEPS = 2.0 ** np.arange(0, 10, 0.5)
-ROUNDS = 4
+NEARBY = 2.0 ** np.arange(-2, 3.1, 0.5)
+ROUNDS = 6
+PLAUSIBLE = 9.2  # chi-squared at 99%, for two sizes
 TAIL = 4  # degrees of freedom
 
 
@@ -71,24 +75,21 @@ class Estimate:
 class Fit(NamedTuple):
     estimate: Estimate
     without: list[Estimate]  # the same, with each pose left out
-    surprises: np.ndarray  # each pose's squared misfit when it is left out, per coordinate that can err
     cost: float  # minus twice the log of the data's likelihood
 
 
 def refine(estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray = PRIOR_SIGMAS) -> Fit:
     """Gauss-Newton. `sigmas` says how far each unknown may be from its guess."""
-    noise = LEAST_NOISE * (8, 32, 32, 1)
-    for round in range(ROUNDS + 2):
+    noise, cost = LEAST_NOISE * (32, 32, 1), np.inf
+    for round in range(ROUNDS):
         problem = _Linearised(estimate, samples, sigmas)
-        if 1 < round <= ROUNDS:
+        if round in (2, 3):
             noise = problem.likeliest(noise)
+        elif round == 4:
+            cost, noise = problem.cost(noise), problem.best_predicting(noise)
         estimate = estimate.stepped(_solve(problem.prior + problem.marginal(noise)[0].sum(axis=0))[0])
-    problem = _Linearised(estimate, samples, sigmas)
-    parts = problem.marginal(noise)[0]
-    whole = problem.prior + parts.sum(axis=0)
-    steps, misfits = _solve(whole - parts)
-    surprises = (_solve(whole)[1] - misfits) / problem.coordinates
-    return Fit(estimate, [estimate.stepped(step) for step in steps], surprises, problem.cost(noise))
+    steps = _Linearised(estimate, samples, sigmas).steps_without_each(noise)
+    return Fit(estimate, [estimate.stepped(step) for step in steps], cost)
 
 
 class _Linearised:
@@ -97,7 +98,11 @@ class _Linearised:
     def __init__(self, estimate: Estimate, samples: Sequence[Sample], sigmas: np.ndarray) -> None:
         self.grams = np.array([rows.T @ rows for rows in (_rows(estimate, sample) for sample in samples)])
         self.coordinates = np.array([sample.view.pixels.size for sample in samples])
-        self.grams *= self._trust()[:, None, None]
+        self.variances = variances = self._pixel_variances()
+        self.grams, self.pixel_volume = (
+            self.grams / variances[:, None, None],
+            self.coordinates @ np.log(variances),
+        )
         self.joints = np.array(
             [np.zeros((6, 6)) if s.jacobian is None else s.jacobian @ s.jacobian.T for s in samples]
         )
@@ -105,20 +110,20 @@ class _Linearised:
         rows = np.column_stack((np.eye(UNKNOWNS), -strayed)) / sigmas[:, None]
         self.prior, self.prior_volume = rows.T @ rows, 2 * np.log(sigmas).sum()
 
-    def _trust(self) -> np.ndarray:
-        """Student's t: a view counts for less if no pose of the target at all would fit its corners well."""
+    def _pixel_variances(self) -> np.ndarray:
+        """Each view's, from how well its corners fit any pose at all, drawn towards the usual as by Student's t."""
         own = np.array([*range(6), -1])
         misfits, freedoms = _solve(self.grams[:, own[:, None], own])[1], self.coordinates - 6
-        usual = max(np.median(misfits / freedoms), LEAST_NOISE[0] ** 2)
-        return (TAIL + freedoms) / (TAIL + misfits / usual)
+        usual = max(np.median(misfits / freedoms), LEAST_NOISE_PX**2)
+        return (TAIL * usual + np.abs(misfits)) / (TAIL + freedoms)
 
     def marginal(self, noise: np.ndarray) -> tuple[np.ndarray, float]:
         """Each pose's normal equations without its own unknowns, and the log of the noise's volume."""
-        grams = self.grams / noise[0] ** 2
-        slop = np.diag(np.repeat(noise[1:3] ** 2, 3)) + noise[3] ** 2 * self.joints
+        grams = self.grams
+        slop = np.diag(np.repeat(noise[:2] ** 2, 3)) + noise[2] ** 2 * self.joints
         spread, coupling = np.eye(6) + slop @ grams[:, :6, :6], grams[:, :6, 6:]
         parts = grams[:, 6:, 6:] - coupling.transpose(0, 2, 1) @ np.linalg.solve(spread, slop @ coupling)
-        return parts, np.linalg.slogdet(spread)[1].sum() + 2 * self.coordinates.sum() * np.log(noise[0])
+        return parts, np.linalg.slogdet(spread)[1].sum() + self.pixel_volume
 
     def cost(self, noise: np.ndarray) -> float:
         parts, volume = self.marginal(noise)
@@ -126,16 +131,37 @@ class _Linearised:
         return float(_solve(whole)[1] + volume + np.linalg.slogdet(whole[:-1, :-1])[1] + self.prior_volume)
 
     def likeliest(self, noise: np.ndarray) -> np.ndarray:
-        """One pass over the four sizes of noise.
-
-        A few poses can't tell a small slop from none, and none is the rash guess. So each size has a prior
-        that is flat in the size itself, not in its logarithm.
-        """
-        for index in (3, 2, 1, 0) if self.joints.any() else (2, 1, 0):
-            choices = np.tile(noise, (len(NOISE_STEPS), 1))
-            choices[:, index] = LEAST_NOISE[index] * NOISE_STEPS
-            noise = min(choices, key=lambda sizes: self.cost(sizes) - 2 * np.log(sizes).sum())
+        """One pass over the three sizes of noise."""
+        for index in (2, 1, 0) if self.joints.any() else (1, 0):
+            noise = min(_varied(noise, index), key=self.cost)
         return noise
+
+    def best_predicting(self, noise: np.ndarray) -> np.ndarray:
+        """Of the sizes that the data allows, those under which left-out views are predicted best.
+
+        A few poses say little about the sizes, and a real rig also has errors that the model lacks.
+        """
+        limit = self.cost(noise) + PLAUSIBLE
+        nearby = (noise * (shift, turn, 1) for shift in NEARBY[2:-2] for turn in NEARBY)
+        return min(
+            (sizes for sizes in nearby if self.cost(sizes) <= limit), key=self._left_out_px2, default=noise
+        )
+
+    def steps_without_each(self, noise: np.ndarray) -> np.ndarray:
+        parts = self.marginal(noise)[0]
+        return _solve(self.prior + parts.sum(axis=0) - parts)[0]
+
+    def _left_out_px2(self, noise: np.ndarray) -> float:
+        steps = np.column_stack((self.steps_without_each(noise), np.full(len(self.grams), -1)))
+        return np.einsum("ni,nij,nj->n", steps, self.grams[:, 6:, 6:], steps) @ (
+            self.variances / self.coordinates
+        )
+
+
+def _varied(noise: np.ndarray, index: int) -> np.ndarray:
+    choices = np.tile(noise, (len(NOISE_STEPS), 1))
+    choices[:, index] = LEAST_NOISE[index] * NOISE_STEPS
+    return choices
 
 
 def _solve(equations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

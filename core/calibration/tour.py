@@ -5,16 +5,14 @@ orientations it can take, and the target need not sit where it was asked for.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from ..arm.model import ArmModel
 from ..arm.reach import inner_chain
-from ..arm.spec import ArmCameraSpec
 from ..messages.arm import Held
-from ..messages.calibration import Sample, Target
-from ..messages.sensors import Intrinsics
+from ..messages.calibration import Sample, Sampled, Target
 from ..space import Placement, inverse, pose_from
 from .closed_form import misses_m
 from .finding import locate_target
@@ -31,17 +29,14 @@ TRAVEL_M_PER_RAD = 0.03
 
 
 class Tour:
-    def __init__(
-        self,
-        model: ArmModel,
-        camera: ArmCameraSpec,
-        target: Target,
-        lens: Intrinsics,
-        size_px: tuple[int, int],
-        mount_from_optical: np.ndarray,
-    ) -> None:
-        self._model, self._target, self._lens, self._size_px = model, target, lens, np.array(size_px)
-        self._on_wrist, self._mount, self._chain = camera.on == "tool", mount_from_optical, inner_chain(model)
+    def __init__(self, model: ArmModel, camera: Sampled, target: Target) -> None:
+        self._model, self._chain, self._target = model, inner_chain(model), target
+        self._lens, self._size_px, self._on_wrist = (
+            camera.intrinsics,
+            np.array(camera.size_px),
+            camera.on_wrist,
+        )
+        self._mount = np.array(camera.calibration.mount_from_optical)
         self._width_m, self._height_m = draw_target(target, 1)[1]
         self._outline_m = (
             corners_m(Target(kind="apriltag", side_m=0.5)) * 2 * (self._width_m, self._height_m, 0)
@@ -61,19 +56,15 @@ class Tour:
         size_m = (0.004, min(self._width_m, 0.5), min(self._height_m, 0.5))
         return Held(size_m=size_m, placement=Placement(xyz_m=tool_from_card(self._target)[:3, 3].tolist()))
 
-    def next_pose(
-        self, q: np.ndarray, allowed: Callable[[np.ndarray], bool], rng: np.random.Generator
-    ) -> np.ndarray | None:
-        """None: there are enough samples, or no more poses to try."""
-        if len(self.samples) >= POSES or len(self._tried) >= MAX_TRIES:
-            return None
-        choices = self._varied(q, rng) if self._seen else self._searching(q, rng)
-        if (chosen := next(filter(allowed, choices), None)) is not None:
-            self._tried.append(self._chain.fk(chosen))
-        return chosen
+    def choices(self, q: np.ndarray, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        """Postures to go to from `q`, the best first. There are none once the tour is over."""
+        if len(self.samples) < POSES and len(self._tried) < MAX_TRIES:
+            yield from self._varied(q, rng) if self._seen else self._searching(q, rng)
 
-    def add(self, q: np.ndarray, sample: Sample) -> None:
-        if (sight := locate_target(sample.view, self._lens)) is not None:
+    def add(self, q: np.ndarray, sample: Sample | None) -> None:
+        """What was seen at a posture."""
+        self._tried.append(self._chain.fk(q))
+        if sample and (sight := locate_target(sample.view, self._lens)) is not None:
             self._seen.append((q, self._arms(sample.base_from_tool), sight))
             self.samples.append(sample)
 
