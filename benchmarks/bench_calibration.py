@@ -3,6 +3,7 @@
 OpenCV 5.0 has no hand-eye solver, so version 4 is installed in a folder of its own and run apart.
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -18,8 +19,14 @@ from zenrig.core.calibration.hand_eye import error_of, solve_hand_eye
 from zenrig.core.calibration.quality import rms
 from zenrig.core.calibration.refinement import Estimate
 from zenrig.core.calibration.saved import look_at, read_set
-from zenrig.core.messages.calibration import Sample
+from zenrig.core.messages import topics
+from zenrig.core.messages.calibration import Calibrate, Sample
 from zenrig.core.runtime.home import home
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from calibration_truth import KINDS, rig_with, table_errors_m
+
+SEEDS = 5
 
 # For each pose left out, base_from_optical by each method.
 PEER = """
@@ -46,12 +53,28 @@ print(json.dumps(answers))
 
 def run(data: Path) -> Iterator[Measure]:
     yield from _against_opencv(data / "hand_eye" / "eye-to-hand")
+    for kind in KINDS:
+        yield from _in_simulation(kind)
+
+
+def _in_simulation(kind: str) -> Iterator[Measure]:
+    errors_m, durations_s = [], []
+    for robot, seed in itertools.product(("so101", "mycobot280", "rebot"), range(SEEDS)):
+        rig = rig_with(robot, kind, seed)
+        finding = rig.call(topics.CALIBRATE, Calibrate()).cameras["overhead"]
+        errors_m.extend(table_errors_m(rig, finding.calibration.mount_from_optical))
+        durations_s.append(rig.now_s - rig.truths[0].stamp_s)
+    label = f"Simulated {kind} camera, {len(durations_s)} calibrations on three arms"
+    yield Measure(f"{label}: median error on the table", 1000 * float(np.median(errors_m)), "mm", 2)
+    yield Measure(f"{label}: worst error on the table", 1000 * float(max(errors_m)), "mm", 5)
+    yield Measure(f"{label}: longest tour", max(durations_s), "s", 30)
 
 
 def _against_opencv(path: Path) -> Iterator[Measure]:
     """Each solver gets seven poses and the same corners, and predicts the eighth."""
     saved, folder = read_set(path)
-    assert saved.target and (lens := saved.intrinsics)
+    lens = saved.intrinsics
+    assert saved.target and lens
     views = look_at([folder / pose.image for pose in saved.poses], saved.target).views
     samples = [Sample(view=views[folder / p.image], base_from_tool=p.base_from_tool()) for p in saved.poses]
     arms = np.array([sample.base_from_tool for sample in samples])
@@ -72,8 +95,10 @@ def _against_opencv(path: Path) -> Iterator[Measure]:
     for column, (what, unit, factor) in enumerate((("position", "mm", 1000), ("corners", "px", 1))):
         peers = {name: factor * rms([pair[column] for pair in pairs]) for name, pairs in errors.items()}
         best = min(peers, key=peers.__getitem__)
-        label = f"Hand-eye on 8 real images, RMS error of the left-out tag's {what}; the target is OpenCV's best, {best}"
-        yield Measure(label, factor * rms([pair[column] for pair in ours]), unit, round(peers[best], 2))
+        label = (
+            f"Hand-eye on 8 real images, left-out error of the tag's {what}, against OpenCV's best ({best})"
+        )
+        yield Measure(label, factor * rms([pair[column] for pair in ours]), unit, round(peers[best], 3))
 
 
 def _ask_opencv(arms: np.ndarray, sights: np.ndarray) -> dict[str, list[list[list[float]]]]:

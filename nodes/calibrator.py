@@ -60,7 +60,7 @@ class Calibrator(Node):
                 self.warn(f"the {name} calibration can't be read, and is not used: {error}")
         for name in sorted(self.ledgers["current"].entries.keys() - self._in_use()):
             self.warn(
-                f"the calibration of {name} is set aside, since that camera changed in the robot file; run `zenrig calibrate`"
+                f"{name} changed in the robot file, so its calibration is set aside; calibrate it again"
             )
         self._announce()
 
@@ -126,7 +126,7 @@ class Calibrator(Node):
     async def _go_to_first(
         self, postures: Iterable[np.ndarray], held: Held | None, origin: Origin
     ) -> np.ndarray | None:
-        """The first that has a free path. A motion that fails all the same was stopped, and ends the goal."""
+        """The first that has a free path. A motion that still fails was stopped, and ends the goal."""
         for q in postures:
             state, world = self._joints(), self.listen(topics.THINGS).latest
             steps = (Step(q_rad=q.tolist(), held=held),)
@@ -164,6 +164,7 @@ class Calibrator(Node):
             raise GoalFailed(f"the arm did not stand still for {PATIENCE_S:g} s")
         spec, view = self.robot.cameras[name], find_target(frame.rgb, target)
         known = finding.calibration if (finding := self._in_use().get(name)) else CameraCalibration()
+        nominal = tuple(map(tuple, spec.mount_from_optical().tolist()))
         return Sampled(
             camera=name,
             on_wrist=spec.on == "tool",
@@ -172,10 +173,7 @@ class Calibrator(Node):
             intrinsics=known.intrinsics or frame.intrinsics,
             lens_known=bool(known.intrinsics) or frame.depth_m is not None,
             size_px=(frame.rgb.shape[1], frame.rgb.shape[0]),
-            calibration=CameraCalibration(
-                **dict(known)
-                | {"mount_from_optical": known.mount_from_optical or spec.mount_from_optical().tolist()}
-            ),
+            calibration=known.model_copy(update={"mount_from_optical": known.mount_from_optical or nominal}),
             table_z_m=self.arm_model.spec.table_z_m,
         )
 

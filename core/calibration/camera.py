@@ -21,7 +21,8 @@ def calibrate_camera(camera: Sampled, samples: Sequence[Sample]) -> Finding:
     mount, lens = estimate.mount_from_optical, estimate.lens if estimate.lens_corrected else before.intrinsics
     change = inverse(np.array(before.mount_from_optical)) @ mount
     shift_m, turn_rad = math.hypot(*change[:3, 3]), math.acos(np.clip((np.trace(change) - 2) / 2, -1, 1))
-    note = f"The camera is {1000 * shift_m:.1f} mm and {math.degrees(turn_rad):.2f}° from where it was thought to be."
+    distance = f"{1000 * shift_m:.1f} mm and {math.degrees(turn_rad):.2f}°"
+    note = f"The camera is {distance} from where it was thought to be."
     return Finding(
         calibration=CameraCalibration(mount_from_optical=mount.tolist(), intrinsics=lens),
         quality=quality.model_copy(update={"notes": (note, *quality.notes)}),

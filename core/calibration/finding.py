@@ -43,10 +43,11 @@ def locate_target(view: View, lens: Intrinsics) -> np.ndarray | None:
     return pose if np.isfinite(pose).all() and 0 < pose[2, 3] < 100 else None
 
 
-def middle_px(view: View) -> np.ndarray:
-    """Where the image has the target's origin."""
-    pixel = cv2.findHomography(view.points_m[:, :2], view.pixels)[0][:, 2]
-    return pixel[:2] / pixel[2]
+def pixels_at(view: View, places_m: np.ndarray) -> np.ndarray:
+    """Where the image has places (count, 2) of the target's face, be they corners or not."""
+    return cv2.perspectiveTransform(places_m[None], cv2.findHomography(view.points_m[:, :2], view.pixels)[0])[
+        0
+    ]
 
 
 def project(points_m: np.ndarray, lens: Intrinsics) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +79,7 @@ def _find_charuco(grey: np.ndarray, target: Target) -> View | None:
     pixels, ids, _, _ = cv2.aruco.CharucoDetector(charuco_board(target)).detectBoard(grey)
     if ids is None or len(ids) < MIN_BOARD_CORNERS:
         return None
-    points_m, pixels = corners_m(target)[ids.ravel()], pixels.reshape(-1, 2)
+    points_m, pixels = corners_m(target)[ids.ravel().astype(int)], pixels.reshape(-1, 2)
     if np.linalg.svd(points_m - points_m.mean(axis=0))[1][1] < target.side_m:  # all but in one line
         return None
     return View(points_m=points_m, pixels=_sharpened(grey, pixels, (1 - MARKER_SHARE) / 2))

@@ -116,7 +116,7 @@ def _check_variety(samples: Sequence[Sample]) -> None:
     """Turns about one axis leave the camera's place along that axis open."""
     if len(samples) < MIN_POSES:
         raise PoorSet(
-            f"only {len(samples)} poses show the target well; take at least {MIN_POSES}, and better 15"
+            f"only {len(samples)} of the poses can be used; take at least {MIN_POSES}, and better 15"
         )
     turns = np.array([sample.base_from_tool[:3, :3] for sample in samples])
     # How far the tool's steadiest and least steady directions wander.
@@ -154,7 +154,7 @@ def _judge(estimate: Estimate, errors: np.ndarray, dropped: Sequence[int]) -> Qu
     if estimate.lens_corrected:
         zoom = estimate.lens.fx_px / estimate.guessed_lens.fx_px - 1
         notes.append(
-            f"The lens was corrected too, its focal length by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better."
+            f"The focal length was corrected by {zoom:+.1%}; `zenrig calibrate intrinsics` does that better."
         )
     return Quality(
         used=len(errors),

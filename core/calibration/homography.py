@@ -40,7 +40,7 @@ def solve_homography(
     slant = f"; a camera that looks at a slant needs {PERSPECTIVE_POINTS} points or more" * (not perspective)
     if not rms(errors_m) <= MAX_ERROR_M:
         raise PoorSet(
-            f"the points disagree by {1000 * rms(errors_m):.0f} mm; check that each pixel has its own place{slant}"
+            f"the points disagree by {1000 * rms(errors_m):.0f} mm; check each one's pixel and place{slant}"
         )
     quality = Quality(
         used=len(kept),

@@ -78,8 +78,9 @@ def _fit(views: Sequence[View], size_px: tuple[int, int]) -> Intrinsics:
             points_m, pixels, size_px, np.eye(3), np.zeros(5), flags=cv2.CALIB_FIX_K3
         )
         (fx_px, _, cx_px), (_, fy_px, cy_px), _ = matrix.tolist()
+        k1, k2, p1, p2 = distortion.ravel()[:4].tolist()
         return Intrinsics(
-            fx_px=fx_px, fy_px=fy_px, cx_px=cx_px, cy_px=cy_px, distortion=distortion.ravel().tolist()
+            fx_px=fx_px, fy_px=fy_px, cx_px=cx_px, cy_px=cy_px, distortion=(k1, k2, p1, p2, 0.0)
         )
     except (cv2.error, ValueError):
         raise PoorSet(

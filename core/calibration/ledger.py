@@ -1,4 +1,4 @@
-"""The calibrations that a robot keeps, each with the camera's entry in the robot file that it was made for."""
+"""The calibrations that a robot keeps, each with its camera as the robot file then had it."""
 
 from typing import Literal, Self
 

@@ -111,7 +111,7 @@ class _Linearised:
         self.prior, self.prior_volume = rows.T @ rows, 2 * np.log(sigmas).sum()
 
     def _pixel_variances(self) -> np.ndarray:
-        """Each view's, from how well its corners fit any pose at all, drawn towards the usual as by Student's t."""
+        """From how well each view fits any pose at all, drawn towards the usual as by Student's t."""
         own = np.array([*range(6), -1])
         misfits, freedoms = _solve(self.grams[:, own[:, None], own])[1], self.coordinates - 6
         usual = max(np.median(misfits / freedoms), LEAST_NOISE_PX**2)

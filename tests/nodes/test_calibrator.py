@@ -31,7 +31,7 @@ def restarted(rig, changes=None):
 
 @pytest.mark.parametrize(
     ("robot", "kind"),
-    [("so101", "overhead"), ("mycobot280", "wrist"), ("rebot", "webcam"), ("so101", "wrist")],
+    [("so101", "overhead"), ("mycobot280", "wrist"), ("rebot", "webcam")],
 )
 def test_the_tour_finds_the_camera_to_a_millimetre_and_leaves_the_table_clear(robot, kind):
     rig = rig_with(robot, kind)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...core.calibration.camera import calibrate_camera, verify_by_points, verify_by_poses
-from ...core.calibration.finding import middle_px
+from ...core.calibration.finding import pixels_at
 from ...core.calibration.homography import solve_homography
 from ...core.calibration.intrinsics import coverage, solve_intrinsics
 from ...core.calibration.quality import PoorSet
@@ -24,11 +24,10 @@ from ..terminal import note
 T = TypeVar("T")
 Findings = dict[str, Finding]
 
-PLACE_TARGET = (
-    "`zenrig calibrate print` makes the tag for a fixed camera: hold its tab between the fingers, or tape it to\n"
-    "the hand. For a camera on the wrist, print with `--target charuco`, and tape that to the table."
-)
-SAME_PLACE_PX = 3.0
+PLACE_TARGET = """\
+For a fixed camera, `zenrig calibrate print` makes a tag: put its tab between the fingers, or tape it on.
+For a camera on the wrist, print with `--target charuco`, and tape that to the table."""
+SAME_PLACE_PX = 5.0
 
 
 def live(name: str | None, job: str, camera: str | None, target: Target | None, manual: bool) -> Findings:
@@ -40,9 +39,7 @@ def live(name: str | None, job: str, camera: str | None, target: Target | None, 
         return _hand_eye(name, camera, target, verify=job == "verify")
     if not find_stack(name)[1]["simulated"] and sys.stdin.isatty():
         note(PLACE_TARGET)
-        if not _ask(
-            "The fingers will close, and the arm will swing about for 30 s. Clear its space, then press Enter."
-        ):
+        if not _ask("The fingers will close, and the arm will swing about. Stand clear, then press Enter."):
             raise ZenrigError("nothing was done")
     return perform(name, find_skill("calibrate").bind(camera, target, job == "verify")).cameras
 
@@ -71,9 +68,7 @@ def verify_points(name: str | None, camera: str | None, pixels: np.ndarray, tabl
 
 def _hand_eye(name: str | None, camera: str | None, target: Target | None, verify: bool) -> Findings:
     first, samples = look(name, camera, target), []
-    note(
-        f"{PLACE_TARGET}\nMove the arm to about 15 poses that show the target, tilted by 20° or more each way."
-    )
+    note(f"{PLACE_TARGET}\nMove the arm to 15 poses that show the target, tilted by 20° or more each way.")
     solve = verify_by_poses if verify else calibrate_camera
     finding = _collect(
         "pose", lambda: _add(samples, look(name, camera, target)), lambda: solve(first, samples)
@@ -83,9 +78,7 @@ def _hand_eye(name: str | None, camera: str | None, target: Target | None, verif
 
 def _intrinsics(name: str | None, camera: str | None, target: Target) -> Findings:
     first, samples = look(name, camera, target), []
-    note(
-        f"Show the {target.kind} target in about 15 places, out to the image's corners, tilted by 30° each way."
-    )
+    note(f"Show the {target.kind} target in 15 places, out to the image's corners, tilted by 30° each way.")
 
     def take() -> str:
         answer, views = _add(samples, look(name, camera, target)), [sample.view for sample in samples]
@@ -109,7 +102,10 @@ def _table(name: str | None, camera: str | None, target: Target) -> Findings:
         if not _ask("Leave it there, jog the closed fingers' tips onto its middle, and press Enter."):
             return "Skipped."
         pairs.append(
-            (middle_px(sample.view), look(name, camera, target, on_table=True).base_from_tool[:2, 3])
+            (
+                pixels_at(sample.view, np.zeros((1, 2)))[0],
+                look(name, camera, target, on_table=True).base_from_tool[:2, 3],
+            )
         )
         return f"{len(pairs)} taken."
 
@@ -124,7 +120,8 @@ def _add(samples: list[Sample], seen: Sampled) -> str:
     """A view that is taken twice would vouch for itself when it is left out."""
     if not seen.sample:
         return "The target is not in view."
-    if any(np.linalg.norm(middle_px(s.view) - middle_px(seen.sample.view)) < SAME_PLACE_PX for s in samples):
+    corners_m, pixels = seen.sample.view.points_m[:, :2], seen.sample.view.pixels
+    if any(np.abs(pixels_at(earlier.view, corners_m) - pixels).mean() < SAME_PLACE_PX for earlier in samples):
         return "The target has not moved since an earlier one."
     samples.append(seen.sample)
     return f"{len(samples)} taken."

@@ -128,7 +128,6 @@ def _values(finding: Finding) -> str:
         lines.append(f"It is at ({place}) m, and looks along ({view}).")
     if lens:
         bends = ", ".join(f"{value:.4f}" for value in lens.distortion)
-        lines.append(
-            f"fx {lens.fx_px:.1f}, fy {lens.fy_px:.1f}, cx {lens.cx_px:.1f}, cy {lens.cy_px:.1f}, distortion ({bends})."
-        )
+        focal = f"fx {lens.fx_px:.1f}, fy {lens.fy_px:.1f}"
+        lines.append(f"{focal}, cx {lens.cx_px:.1f}, cy {lens.cy_px:.1f}, distortion ({bends}).")
     return "\n  ".join(lines)

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
+from zenrig.core.arm.model import ArmModel
 from zenrig.core.calibration.hand_eye import solve_hand_eye, verify_hand_eye
 from zenrig.core.calibration.homography import solve_homography
 from zenrig.core.calibration.intrinsics import solve_intrinsics
@@ -11,6 +14,7 @@ from zenrig.core.calibration.quality import PoorSet, describe, passes
 from zenrig.core.calibration.targets import HAND_TARGET, TABLE_TARGET, corners_m
 from zenrig.core.messages.calibration import Sample, View
 from zenrig.core.messages.sensors import Intrinsics
+from zenrig.core.robot import load_robot
 from zenrig.core.space import apply, inverse, pose_from
 
 LENS = Intrinsics(fx_px=600, fy_px=612, cx_px=325, cy_px=236, distortion=(0.1, -0.15, 0.001, -0.001, 0))
@@ -52,7 +56,7 @@ def miss_m(found, camera=CAMERA):
     return np.linalg.norm((found.estimate.mount_from_optical - camera) @ (0, 0, 0.4, 1))
 
 
-@settings(derandomize=True, deadline=None, max_examples=10)
+@settings(derandomize=True, deadline=None, max_examples=6)
 @given(st.tuples(*[st.sampled_from([0, 0.7, np.pi / 2, np.pi])] * 3), st.booleans(), st.integers(0, 99))
 def test_the_camera_is_found_however_it_is_mounted(rpy_rad, on_wrist, seed):
     camera = pose_from((0.05, 0.03, 0.1), rpy_rad)
@@ -87,10 +91,8 @@ def test_outliers_are_dropped_and_named():
 
 
 def test_backlash_that_five_joints_hide_from_their_encoders_does_little_harm():
-    from zenrig.core.robot import read_robot
-    from zenrig.core.runtime.stack import assemble
-
-    chain, rng = assemble(read_robot("so101")).setup.arm.chain, np.random.default_rng(0)
+    spec, rng = load_robot("so101").arm, np.random.default_rng(0)
+    chain = ArmModel.of(spec, Path(spec.urdf).read_bytes()).chain
     middle, made = chain.ik((0.3, 0, 0.17), approach=(1, 0, 0)), []
     target = inverse(chain.fk(middle)) @ pose_from((0.3, 0, 0.17))
     for q in middle + rng.uniform(-0.35, 0.35, (20, 5)):

@@ -36,7 +36,8 @@ class Person(io.StringIO):
     def readline(self):
         if not self.postures:
             return ""
-        self.rig.call(topics.MOVE, Move(steps=(Step(q_rad=self.postures.pop(0), width_m=0),)))
+        if q_rad := self.postures.pop(0):
+            self.rig.call(topics.MOVE, Move(steps=(Step(q_rad=q_rad),)))
         return "\n"
 
 
@@ -81,9 +82,9 @@ def test_saved_images_give_the_camera_s_place_and_its_lens(saved, capsys):
 
 def test_enter_takes_each_pose_and_too_few_are_refused(saved, capsys, monkeypatch):
     rig = attach(monkeypatch, rig_with("so101", "wrist"))
-    monkeypatch.setattr("sys.stdin", Person(rig, [saved[2][1]] * 7))
+    monkeypatch.setattr("sys.stdin", Person(rig, [saved[2][1], None, None]))
     status, answer = run(capsys, "--manual")
-    assert status == 1 and "only 1 poses" in answer["reason"]
+    assert status == 1 and "only 1 of" in answer["reason"]
     assert not run(capsys, "show")[1]["cameras"]
     monkeypatch.setattr("sys.stdin", Person(rig, saved[2][1:11]))
     assert run(capsys, "--manual")[1]["kept"]
