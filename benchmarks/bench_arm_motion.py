@@ -16,7 +16,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from arm_motions import ARMS, DOWN, FAULTS, MOTION_NODES, assault, model_of, pick_among_posts
 from arm_rig import ArmRig
 
-SCENES, PLACES, EPISODES = 200, 30, 35
+SCENES, PLACES, EPISODES = 200, 30, 40
 
 
 def run(data: Path) -> Iterator[Measure]:
