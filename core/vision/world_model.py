@@ -39,6 +39,7 @@ class WorldModel:
         self._table_z_m, self._next_id = table_z_m, first_id
         self._tracks: list[_Track] = []
         self._held: _Track | None = None
+        self._last_held: int | None = None
 
     @property
     def held(self) -> Sighting | None:
@@ -62,8 +63,11 @@ class WorldModel:
     def hold(self, id: int | None, released: Block | None, now_s: float) -> None:
         """The held thing is ignored. Once let go, it is expected at `released`, or else where it was."""
         track, self._held = self._held, next((track for track in self._tracks if track.id == id), None)
+        if track is None and released:  # the hand may be reported empty before the place is told
+            track = next((track for track in self._tracks if track.id == self._last_held), None)
         if track is self._held:
             return
+        self._last_held = None if released or track is None else track.id
         if track:
             track.seen_by, track.fixes, track.missing_s, track.released_s = {}, {}, None, now_s
             if released:

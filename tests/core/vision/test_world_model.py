@@ -122,3 +122,10 @@ def test_a_trays_wall_seen_alone_is_the_tray():
     world = world_of(tray)
     world.update("top", 2.0, view(), [replace(tray, shape="box", y_m=0.04, width_m=0.01)])
     assert [(thing.state, thing.block) for thing in world.things()] == [("seen", tray.block())]
+
+
+def test_the_place_of_a_release_may_be_told_after_the_hand_is_empty():
+    world, there = world_of(RED), replace(RED, x_m=0.1).block()
+    for stamp_s, id, released in ((1.5, 1, None), (2.0, None, None), (2.1, None, there)):
+        world.hold(id, released, stamp_s)
+    assert [(thing.state, thing.block) for thing in world.things()] == [("hidden", there)]
