@@ -54,7 +54,7 @@ def read_intrinsics(source: str, width_px: int) -> Intrinsics:
         text = source if inline else read_bytes(Path(source), MAX_INTRINSICS_BYTES).decode("utf-8-sig")
         fields = _fields(text)
         widths = [fields[key] for key in _WIDTHS if key in fields]
-        if widths and widths[0] != width_px:
+        if widths and float(widths[0]) != width_px:
             raise ConfigError(f"{source}: is for images {widths[0]} pixels wide, not {width_px}")
         return _intrinsics(fields)
     except ConfigError:
