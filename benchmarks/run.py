@@ -19,7 +19,7 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
-    "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
+    "arms": ("arm_motion", "arm_simulator", "calibration", "perception", "picking"),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -25,6 +25,7 @@ from ..core.runtime.blueprint import import_file
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import Cancelled
 from ..core.space import Block
 
 T = TypeVar("T")
@@ -40,7 +41,7 @@ class Kept(Record):
 class Picker(Node):
     class Params(Config):
         planner: str = "box"  # or FILE.py:CLASS, a GraspPlanner
-        attempts: Annotated[int, Field(ge=1, le=10)] = 4
+        attempts: Annotated[int, Field(ge=1, le=10)] = 5
         strokes: Annotated[int, Field(ge=1, le=50)] = 16
 
     joints = Input(topics.JOINTS)
@@ -58,6 +59,7 @@ class Picker(Node):
         self.grip: Grip | None = None
         self.ready, self.squeezed_ticks = False, 0
         self.seen: tuple[Thing, ...] = ()
+        self.origin: Origin = "program"
         self.seen_s: float | None = None
         self.endings: list[GoalFailed] | None = None  # why the running job must end; None: there is no job
         self.planner = _planner(self.params.planner, self._host.setup)
@@ -181,8 +183,10 @@ class Picker(Node):
         task = self.spawn(run())
         try:
             await self.until(lambda: task.done or condition())
-        finally:
+        except Cancelled:
             task.cancel()
+            raise
+        task.cancel()
         if errors:
             raise errors[0]
         return results[0] if results else None

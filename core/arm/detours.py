@@ -44,7 +44,7 @@ def next_stops_m(model: ArmModel, block: Block, goal_m: Point2, obstacles: Seque
 
 @lru_cache(maxsize=8)
 def ring_m(model: ArmModel) -> tuple[float, float]:
-    """The least and the most distance from the first joint at which the fingers can point down at the table."""
+    """The least and most distance from the first joint at which the fingers can point at the table."""
     (x_m, y_m), checker, radii_m = pivot_m(model), Checker(model), []
     for radius_m in np.arange(0.04, 1.5, 0.005):
         q = solve(model, (x_m + radius_m, y_m, model.spec.table_z_m + 0.04), (0, 0, -1))

@@ -12,7 +12,7 @@ from ..messages.arm import Contact, Moved, Step
 from ..messages.perception import Thing
 from ..messages.picking import Grip, Picked, Put, Which
 from ..space import Block
-from ..vision.naming import find, name_of
+from ..vision.naming import find, name_of, prompt_for
 from .clearance import SURFACES, outside_m
 from .grasps import Grasp
 from .picking import PickPlan, held_in, plan_pick
@@ -22,7 +22,6 @@ from .sieve import Sieve, Situation
 from .spec import ArmCameraSpec
 from .viewpoint import hides, viewpoints
 
-NUDGES_M = (0.0, 0.005, -0.005, 0.009, -0.009)
 LIFT_M = 0.08
 MOVED_M = 0.008  # a smaller shift of a thing is the camera's noise
 LANDED_M = 0.007
@@ -36,13 +35,17 @@ class Missed(GoalFailed):
     """An attempt failed in a way that another look may mend."""
 
 
+class Dodged(Missed):
+    """The thing moved, so the aim was not at fault."""
+
+
 class Hands(Protocol):
     """The arm and its cameras, as the node lends them."""
 
     grip: Grip | None
+    say: Callable[[str], None]
 
     def situation(self) -> Situation: ...
-    def say(self, text: str) -> None: ...
     def propose(self, thing: Thing) -> list[Grasp]: ...
     async def observe(self, prompt: str = "") -> tuple[Thing, ...]: ...
     async def move(self, steps: Sequence[Step], unless: Callable[[], object] = ...) -> Moved | None: ...
@@ -54,20 +57,19 @@ class Handling:
         self._hands, self._cameras = hands, tuple(cameras)
 
     async def pick(self, which: Which, attempts: int) -> Picked:
-        hands, nudges, cause = self._hands, 0, ""
+        hands, misses, cause = self._hands, 0, ""
         self._need_free_fingers()
         thing = await self._find_thing(which, "pick")
         for attempt in range(1, attempts + 1):
             known = hands.situation().others(thing)
-            plan = plan_pick(hands.situation(), thing, hands.propose(thing), NUDGES_M[nudges % len(NUDGES_M)])
+            plan = plan_pick(hands.situation(), thing, hands.propose(thing), misses)
             hands.say(f"picking the {name_of(thing)}" + (f", again: {cause}" if cause else ""))
             try:
                 return Picked(thing=thing, width_m=await self._attempt(plan), attempts=attempt)
             except Missed as miss:
-                cause = str(miss)
+                cause, misses = str(miss), misses + (not isinstance(miss, Dodged))
             if attempt < attempts:
-                before, thing = thing, await self._find_again(thing, known)
-                nudges = nudges + 1 if _shift_m(before.block, thing.block) < MOVED_M / 2 else 0
+                thing = await self._find_again(thing, known)
         raise GoalFailed(f"can't pick the {name_of(thing)} in {attempts} attempts; at the last, {cause}")
 
     async def place(self, which: Which) -> Put:
@@ -120,11 +122,12 @@ class Handling:
         hands, thing = self._hands, plan.thing
         await hands.move([plan.hover], lambda: _has_gone(thing, hands.situation().things))
         if _has_gone(thing, await hands.observe()):
-            raise Missed("it moved while the hand was on its way")
+            raise Dodged("it moved while the hand was on its way")
         try:
             grip = await self._close_on(plan)
         except Missed:
-            await hands.move([Step(width_m=plan.hover.width_m, contact=plan.hover.contact), plan.withdraw])
+            shut = hands.situation().width_m < (plan.reopen.width_m or 0) - 0.002
+            await hands.move([plan.reopen, plan.withdraw] if shut else [plan.withdraw])
             raise
         known = hands.situation().others(thing)
         await hands.hold(grip)
@@ -154,8 +157,8 @@ class Handling:
                 raise
             raise Missed("a finger came down on it") from None
         if _has_gone(plan.thing, await hands.observe()):
-            raise Missed("it moved before the fingers closed")
-        closed = await hands.move([Step(grip=True, contact=plan.hover.contact, ignore=plan.descend.ignore)])
+            raise Dodged("it moved before the fingers closed")
+        closed = await hands.move([plan.close])
         if not closed or not closed.gripping:
             raise Missed("the fingers closed on nothing")
         if abs(closed.width_m - plan.width_m) > WIDTH_ERROR_M:
@@ -197,7 +200,7 @@ class Handling:
         return which
 
     async def _find_again(self, thing: Thing, known: Sequence[Thing]) -> Thing:
-        """The world model may give a thing that has jumped a new id, so it is told from the `known` others."""
+        """A thing that has jumped may get a new id, so it is told from the `known` others."""
 
         def again(things: Sequence[Thing]) -> Thing:
             alike = [it for it in _newcomers(things, known) if it.colour == thing.colour]
@@ -211,9 +214,8 @@ class Handling:
 
     async def _look(self, choose: Callable[[Sequence[Thing]], Thing], words: Which = "") -> Thing:
         """A thing in full view: from here, from a little aside, or at last from home."""
-        prompt = words if isinstance(words, str) and not words.lstrip("#").isdigit() else ""
         for last in (False, False, True):
-            things = await self._hands.observe(prompt)
+            things = await self._hands.observe(prompt_for(words))
             try:
                 thing = choose(things)
             except GoalFailed:

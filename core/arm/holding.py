@@ -27,7 +27,7 @@ def is_lost(grip: Grip, joints: JointState) -> bool:
 
 
 def adopted(now: Situation) -> Grip:
-    """After a `close` by hand: the thing that stands between the fingers, or else a cube as wide as they are."""
+    """After a `close` by hand: the thing between the fingers, or else a cube as wide as their gap."""
     gripper, pose, width_m = now.model.spec.gripper, now.model.chain.fk(now.q), now.width_m
     middle_m = sum(gripper.faces_m(width_m)) / 2
     ends_m = apply(pose, np.array((middle_m, 0, 0))).tolist()
@@ -35,5 +35,8 @@ def adopted(now: Situation) -> Grip:
         level = thing.block.bottom_m - SLIP_M < ends_m[2] < thing.block.top_m
         if level and thing.label not in SURFACES and outside_m(thing.block, ends_m) < SLIP_M:
             return Grip(thing=thing, held=held_in(thing.block, pose, gripper, width_m), width_m=width_m)
-    held = Held(size_m=(width_m,) * 3, placement=Placement(xyz_m=(middle_m, 0, 0), rpy_rad=(math.pi, 0, 0)))
+    held = Held(
+        size_m=(width_m, width_m, width_m),
+        placement=Placement(xyz_m=(middle_m, 0, 0), rpy_rad=(math.pi, 0, 0)),
+    )
     return Grip(thing=None, held=held, width_m=width_m)

@@ -20,6 +20,8 @@ from .spec import GripperSpec
 UP = np.array((0.0, 0.0, 1.0))
 GAPS_M = (0.012, 0.008, 0.005, 0.003)  # between each open finger and the thing; the widest that has room
 FIXED_GAP_M = 0.008  # at most, since closing drags the thing this far, to the fixed jaw
+WIDE_GAP_M = 0.02
+NUDGES_M = (0.0, 0.005, -0.005, 0.01, -0.01)
 LEAST_GAP_M = 0.002
 ROOM_M, LEAST_ROOM_M = 0.005, 0.0025  # between the fingers and a neighbour
 TIPS_CLEAR_M = 0.003
@@ -34,12 +36,14 @@ class PickPlan:
     width_m: float
     hover: Step
     descend: Step
+    close: Step
     lift: Step
+    reopen: Step
     withdraw: Step  # without the thing
 
 
-def plan_pick(now: Situation, thing: Thing, grasps: Iterable[Grasp], nudge_m: float = 0.0) -> PickPlan:
-    """The best grasp that passes every filter, moved by `nudge_m` along the line that the fingers close on."""
+def plan_pick(now: Situation, thing: Thing, grasps: Iterable[Grasp], misses: int = 0) -> PickPlan:
+    """The best grasp that passes every filter. After a miss it is wider, and nudged sideways."""
     name, block, gripper = name_of(thing), thing.block, now.model.spec.gripper
     refuse_if_laden(now, thing, f"pick the {name}")
     sieve, fixed = Sieve(now, block.centre_m), clearance.solids(now.others(thing))
@@ -47,9 +51,9 @@ def plan_pick(now: Situation, thing: Thing, grasps: Iterable[Grasp], nudge_m: fl
         roomy = []
         for grasp in equals:
             if grasp.width_m + 2 * LEAST_GAP_M > gripper.max_width_m:
-                sizes = f"it is {grasp.width_m * 1000:.0f} mm wide, and they open {gripper.max_width_m * 1000:.0f}"
-                sieve.remove("jaw width", sizes)
-            elif opened := _open_round(grasp, block, gripper, fixed, nudge_m):
+                wide_mm, most_mm = grasp.width_m * 1000, gripper.max_width_m * 1000
+                sieve.remove("jaw width", f"it is {wide_mm:.0f} mm wide, and the jaws open to {most_mm:.0f}")
+            elif opened := _open_round(grasp, block, gripper, fixed, misses):
                 roomy.append(opened)
             else:
                 sieve.remove("clearance", "a neighbour leaves no room for the fingers")
@@ -92,12 +96,13 @@ class _Opened:
 
 
 def _open_round(
-    grasp: Grasp, block: Block, gripper: GripperSpec, fixed: np.ndarray, nudge_m: float
+    grasp: Grasp, block: Block, gripper: GripperSpec, fixed: np.ndarray, misses: int
 ) -> _Opened | None:
     centred, best = tool_pose(grasp.centre_m, grasp.approach, grasp.across), None
-    for wanted_m in GAPS_M:
+    nudge_m = NUDGES_M[misses % len(NUDGES_M)]
+    for wanted_m in (WIDE_GAP_M, *GAPS_M) if misses else GAPS_M:
         gap_m = min(wanted_m, (gripper.max_width_m - grasp.width_m) / 2)
-        near_m = min(gap_m, FIXED_GAP_M) if gripper.fixed_jaw else gap_m
+        near_m = min(gap_m, FIXED_GAP_M) if gripper.fixed_jaw and not misses else gap_m
         opening_m, pose = min(grasp.width_m + gap_m + near_m, gripper.max_width_m), centred.copy()
         pose[:3, 3] += (nudge_m - grasp.width_m / 2 - near_m - gripper.faces_m(opening_m)[0]) * pose[:3, 0]
         if pose[2, 2] > -0.999:  # a corner of a tilted finger is lower than its middle
@@ -130,10 +135,12 @@ def _steps(now: Situation, sieve: Sieve, thing: Thing, opened: _Opened) -> PickP
         opened.width_m,
         hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact),
         descend=to(near, q, precise=True),
+        close=near.model_copy(update={"grip": True}),
         lift=to(near, lifted, held=held, precise=True),
+        reopen=near.model_copy(update={"width_m": opened.opening_m}),
         withdraw=to(near, hover),
     )
-    return found if sieve.passes((found.hover, found.descend, found.lift)) else None
+    return found if sieve.passes((found.hover, found.descend, found.close, found.lift)) else None
 
 
 def close_by(now: Situation, block: Block) -> tuple[int, ...]:

@@ -125,7 +125,10 @@ def _ways(
     movers = [clearance.box(clearance.pose_of(column), column.size_m), *fingers]
     rooms_m = clearance.rooms_m(movers, fixed, shifts_m)
     # A mat's middle is the safest. A tray is filled from its corners, which leaves room for more.
-    out_m = np.hypot(*(spots_m - spots_m.mean(axis=0)).T) * (-1 if area and area.label == "tray" else 1)
+    out_m = np.hypot(*(spots_m - spots_m.mean(axis=0)).T)
+    if area and area.label == "tray":
+        local_m = (spots_m - area.block.centre_m[:2]) @ clearance.pose_of(area.block)[:2, :2]
+        out_m = -np.abs(local_m).min(axis=1) - out_m / 10
     lacks_m, ways = np.maximum(0, ROOM_M + 0.001 - rooms_m).round(3), []
     for spot in np.lexsort((out_m, lacks_m))[:MAX_TRIES]:
         if rooms_m[spot] >= least_room_m:
@@ -134,7 +137,7 @@ def _ways(
             block = Block(centre_m=(*spots_m[spot], floor_m + tall_m / 2), size_m=size_m, yaw_rad=yaw_rad)
             # Unturned, the camera's error at the pick cancels its error at the target.
             turn_rad = abs(math.remainder(yaw_rad - grip.thing.block.yaw_rad, math.tau)) if grip.thing else 0
-            rank = (len(ways), lacks_m[spot], round(out_m[spot], 2), turn_rad)
+            rank = (len(ways), float(lacks_m[spot]), round(out_m[spot], 2), turn_rad)
             ways.append(_Way(pose, block, rank))
     return ways
 

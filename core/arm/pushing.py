@@ -69,7 +69,7 @@ def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> Stroke:
             continue
         # The fingers come down clear of its corner, and end against the side that it turns to them.
         shares = np.abs((math.cos(heading_rad - block.yaw_rad), math.sin(heading_rad - block.yaw_rad)))
-        before_m = shares @ block.size_m[:2] / 2 + RUN_UP_M
+        before_m = float(shares @ block.size_m[:2]) / 2 + RUN_UP_M
         travel_m, way = before_m + length_m - block.size_m[int(shares.argmax())] / 2, line_m / length_m
         face_m = (
             *block.centre_m[:2],

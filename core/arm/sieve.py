@@ -63,7 +63,7 @@ class Sieve:
         return GoalFailed(f"can't {what}: of {self._removed.total()} {ways}, {', '.join(counts) or 'none'}")
 
     def reach(self, pose: np.ndarray, beside: np.ndarray | None = None) -> np.ndarray | None:
-        """Joint values for the whole pose; with `beside`, only such as a straight line leads to from there."""
+        """Joint values for the whole pose; with `beside`, only such as are in that posture."""
         model = self._situation.model
         q = _solve(model, pose, self._seed if beside is None else beside)
         if q is None or model.chain.fk(q)[:3, 0] @ pose[:3, 0] < math.cos(MAX_TWIST_RAD):

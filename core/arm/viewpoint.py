@@ -37,7 +37,7 @@ def hides(model: ArmModel, cameras: Iterable[ArmCameraSpec], q: np.ndarray, bloc
 def viewpoints(
     model: ArmModel, cameras: Iterable[ArmCameraSpec], q: np.ndarray, block: Block, above_m: float
 ) -> Iterator[np.ndarray]:
-    """Postures on the way home from which the block is in view and the tool is that high; the nearest first."""
+    """Postures on the way home with the block in view and the tool that high. The nearest is first."""
     home = np.array(model.spec.home_rad, float)
     for share in (0.3, 0.45, 0.6, 0.8):
         posture = q + share * (home - q)

@@ -3,7 +3,7 @@
 from ..messages import topics
 from ..messages.message import Count, Text
 from ..messages.perception import Observe, Observed, Thing
-from ..vision.naming import find
+from ..vision.naming import find, prompt_for
 from .registry import Operator, skill
 
 
@@ -16,5 +16,4 @@ async def observe(robot: Operator, prompt: Text = "") -> Observed:
 @skill
 async def locate(robot: Operator, thing: Text | Count) -> Thing:
     """Take new frames, and give the one thing that words such as "red cube", or an id, mean."""
-    prompt = thing if isinstance(thing, str) and not thing.lstrip("#").isdigit() else ""
-    return find((await observe(robot, prompt)).things, thing)
+    return find((await observe(robot, prompt_for(thing))).things, thing)

@@ -16,6 +16,11 @@ def name_of(thing: Thing) -> str:
     return thing.label if thing.colour in thing.label.split() else f"{thing.colour} {thing.label}"
 
 
+def prompt_for(words: object) -> str:
+    """What to tell a detector that takes words. An id or a point tells it nothing."""
+    return words if isinstance(words, str) and not words.lstrip("#").isdigit() else ""
+
+
 def find(things: Iterable[Thing], words: str | int) -> Thing:
     """The one thing that "red cube", "tray", "the blue one", "#3" or 3 means. It may be hidden or held."""
     things, text = tuple(things), str(words).strip()
