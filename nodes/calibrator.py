@@ -148,7 +148,7 @@ class Calibrator(Node):
         return target
 
     async def _sample(self, name: str, target: Target) -> Sampled:
-        """The joints must read the same before and after the frame, so that its exact time does not matter."""
+        """The joints must read the same before and after the frame, so its exact time is of no matter."""
         joints, chain = self.listen(topics.JOINTS), self.arm_model.chain
         self.listen(topics.THINGS)  # it has then arrived by the time of the first motion
         await self.until(lambda: joints.fresh and not self.busy, PATIENCE_S)
@@ -171,7 +171,7 @@ class Calibrator(Node):
             sample=view and Sample(view=view, base_from_tool=chain.fk(q), jacobian=chain.jacobian(q)),
             base_from_tool=chain.fk(q),
             intrinsics=known.intrinsics or frame.intrinsics,
-            lens_known=bool(known.intrinsics) or frame.depth_m is not None,
+            has_depth=frame.depth_m is not None,
             size_px=(frame.rgb.shape[1], frame.rgb.shape[0]),
             calibration=known.model_copy(update={"mount_from_optical": known.mount_from_optical or nominal}),
             table_z_m=self.arm_model.spec.table_z_m,

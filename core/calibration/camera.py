@@ -15,9 +15,8 @@ from .quality import PoorSet
 
 def calibrate_camera(camera: Sampled, samples: Sequence[Sample]) -> Finding:
     on_wrist, before = camera.on_wrist, camera.calibration
-    estimate, quality = solve_hand_eye(
-        samples, camera.intrinsics, on_wrist=on_wrist, lens_known=camera.lens_known
-    )
+    lens_known = camera.has_depth or bool(before.intrinsics)  # a depth camera's are from its factory
+    estimate, quality = solve_hand_eye(samples, camera.intrinsics, on_wrist=on_wrist, lens_known=lens_known)
     mount, lens = estimate.mount_from_optical, estimate.lens if estimate.lens_corrected else before.intrinsics
     change = inverse(np.array(before.mount_from_optical)) @ mount
     shift_m, turn_rad = math.hypot(*change[:3, 3]), math.acos(np.clip((np.trace(change) - 2) / 2, -1, 1))
@@ -27,6 +26,11 @@ def calibrate_camera(camera: Sampled, samples: Sequence[Sample]) -> Finding:
         calibration=CameraCalibration(mount_from_optical=mount.tolist(), intrinsics=lens),
         quality=quality.model_copy(update={"notes": (note, *quality.notes)}),
     )
+
+
+def check_takes_homography(camera: Sampled) -> None:
+    if camera.on_wrist or camera.has_depth:
+        raise PoorSet("a table homography is for a fixed camera without depth; calibrate hand-eye instead")
 
 
 def verify_by_poses(camera: Sampled, samples: Sequence[Sample]) -> Finding:

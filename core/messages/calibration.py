@@ -69,7 +69,7 @@ class Sampled(Record):
     sample: Sample | None  # None: the target is not in view
     base_from_tool: Annotated[np.ndarray, Array("float64", (4, 4))]
     intrinsics: Intrinsics  # the calibrated ones, or else the driver's
-    lens_known: bool  # they are calibrated, or come from a depth camera's factory
+    has_depth: bool
     size_px: tuple[Count, Count]
     calibration: CameraCalibration  # the one in use; its mount is the robot file's if there is no other
     table_z_m: Real

@@ -6,7 +6,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ...core.calibration.camera import calibrate_camera, verify_by_points, verify_by_poses
+from ...core.calibration.camera import (
+    calibrate_camera,
+    check_takes_homography,
+    verify_by_points,
+    verify_by_poses,
+)
 from ...core.calibration.finding import pixels_at
 from ...core.calibration.homography import solve_homography
 from ...core.calibration.intrinsics import coverage, solve_intrinsics
@@ -92,8 +97,7 @@ def _intrinsics(name: str | None, camera: str | None, target: Target) -> Finding
 
 def _table(name: str | None, camera: str | None, target: Target) -> Findings:
     first, pairs = look(name, camera, target, on_table=True), []
-    if first.on_wrist:
-        raise PoorSet("a table homography is for a fixed camera; calibrate hand-eye instead")
+    check_takes_homography(first)
     note(f"Lay the {target.kind} target on the table, with the arm out of the way; 8 to 12 places are best.")
 
     def take() -> str:
@@ -130,7 +134,7 @@ def _add(samples: list[Sample], seen: Sampled) -> str:
 def _collect(what: str, take: Callable[[], str], solve: Callable[[], T]) -> T:
     """After a refusal the person may add to the set. Only the end of the input makes it final."""
     while True:
-        while answer := _ask(f"Enter takes a {what}; d and Enter when done."):
+        while answer := _ask(f"Press Enter to take a {what}, or type `done`."):
             note(take())
         try:
             return solve()

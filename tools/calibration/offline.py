@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.calibration.camera import check_takes_homography
 from ...core.calibration.hand_eye import solve_hand_eye
 from ...core.calibration.homography import solve_homography
 from ...core.calibration.intrinsics import solve_intrinsics
@@ -24,6 +25,8 @@ def solve(job: str, source: Path, target: Target | None, on_wrist: bool, camera:
     lens = saved.intrinsics or (camera and camera.intrinsics)
     own_lens = saved.intrinsics or (camera and camera.calibration.intrinsics)
     if job == "table":
+        if camera:
+            check_takes_homography(camera)
         return solve_homography(*_points(source, saved), lens, own_lens)
     if not saved.poses or not lens:
         raise ConfigError(f"{source}: needs `poses`, and `intrinsics` unless --camera names a running one")

@@ -86,6 +86,9 @@ def calibrate(
         raise PoorSet(f"{text}\nCalibrate again.")
     kept = job in ("hand-eye", "intrinsics", "table") and bool(camera or not source)
     text += "\nKept and in use; `zenrig calibrate restore` goes back." * kept
+    text += "\nThe camera's place must now be found anew: run `zenrig calibrate`." * (
+        kept and job == "intrinsics"
+    )
     text += "\nNot kept: with the robot running, add --camera NAME." * bool(
         source and job != "verify" and not kept
     )

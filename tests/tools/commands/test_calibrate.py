@@ -11,7 +11,7 @@ from zenrig.core.errors import GoalFailed
 from zenrig.core.messages import topics
 from zenrig.core.messages.arm import Move, Step
 from zenrig.core.messages.calibration import Amend, Calibrate
-from zenrig.core.space import apply, inverse
+from zenrig.core.space import apply, inverse, pose_from
 from zenrig.tools import cli
 from zenrig.tools.calibration import guide
 
@@ -114,6 +114,31 @@ def test_known_points_give_a_webcam_its_homography_and_verify_it(tmp_path, capsy
     assert rig.call(topics.AMEND_CALIBRATION, Amend()).cameras["overhead"].calibration.table_from_pixels
     with pytest.raises(GoalFailed, match="only known points"):
         rig.call(topics.CALIBRATE, Calibrate(verify=True))
+
+
+def test_the_guide_pairs_each_place_of_the_tag_with_the_fingertips(capsys, monkeypatch):
+    rig = attach(monkeypatch, rig_with("so101", "webcam", distortion=[0] * 5))
+    seen = guide.look(None, None, on_table=True)
+    view, script = seen.sample.view, [seen]
+    for shift in np.array([(0, 0), (90, 0), (0, 80), (-70, -60), (60, -90)]):
+        sample = seen.sample.model_copy(
+            update={"view": view.model_copy(update={"pixels": view.pixels + shift})}
+        )
+        touching = pose_from((*(0.2 + shift / 1000), 0))
+        script += [
+            seen.model_copy(update={"sample": sample}),
+            seen.model_copy(update={"base_from_tool": touching}),
+        ]
+    monkeypatch.setattr(guide, "look", lambda *_, **__: script.pop(0))
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n" * 10 + "done\n"))
+    assert run(capsys, "table")[0] == 0
+    matrix = rig.call(topics.AMEND_CALIBRATION, Amend()).cameras["overhead"].calibration.table_from_pixels
+    assert np.array(matrix) @ (*view.pixels.mean(axis=0), 1) == pytest.approx((0.2, 0.2, 1), abs=0.001)
+
+
+def test_a_depth_camera_is_given_no_homography(capsys, monkeypatch):
+    attach(monkeypatch, rig_with("so101", "overhead"))
+    assert "without depth" in run(capsys, "table")[1]["reason"]
 
 
 def test_print_writes_a_pdf(tmp_path, capsys):
