@@ -14,7 +14,7 @@ from ..core.arm.solids import solids_of
 from ..core.arm.stream import Stream
 from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.messages import topics
-from ..core.messages.arm import TICK_S, Jog, JointCommand, JointState, Move, Moved, Step
+from ..core.messages.arm import GRIPPING, TICK_S, Jog, JointCommand, JointState, Move, Moved, Step
 from ..core.messages.goal import Done
 from ..core.messages.message import Origin
 from ..core.messages.perception import Thing
@@ -36,6 +36,7 @@ class Mover(Node):
     joints = Input(topics.JOINTS)
     safety = Input(topics.SAFETY)
     things = Input(topics.THINGS)
+    holding = Input(topics.HOLDING)
     wish = Input(topics.CMD_JOG)
     setpoints = Output(topics.CMD_JOINTS)
 
@@ -163,9 +164,18 @@ class Mover(Node):
     def _things(self) -> Sequence[Thing]:
         return self.things.latest.things if self.things.latest else ()
 
+    def _laden(self, steps: Sequence[Step]) -> list[Step]:
+        """With what the picker says is held, until the fingers move. A step with `contact` knows better."""
+        gripping, laden = self.readings.newest.grip_load >= GRIPPING, []
+        held = self.holding.latest.held if self.holding.latest and gripping else None
+        for step in steps:
+            held = held if step.width_m is None else None
+            laden.append(step if step.held or step.contact else step.model_copy(update={"held": held}))
+        return laden
+
     async def _plan(self, turn: int, request: Move) -> list[Leg]:
         legs, start = [], (self._start()[0], self.readings.width_m)
-        for leg in legs_of(self.arm_model, *start, request.steps, self._things(), self.rng):
+        for leg in legs_of(self.arm_model, *start, self._laden(request.steps), self._things(), self.rng):
             legs.append(leg)
             if len(legs) % 4 == 0 or (len(leg.path) > 3 and not leg.step.straight):  # a search takes time
                 await self._wait(turn, lambda: False, 0.001)
@@ -177,8 +187,9 @@ class Mover(Node):
             steps = jog_fingers(model, self.readings.newest, wish)
             return np.tile(start, (len(steps), 1)), steps
         things = () if wish.origin == "person" else self._things()  # a person may mean to touch them
-        q = jog(model, checker_among(model, things, Step(), *[self.readings.width_m] * 2), start, wish)
-        return q, [Step()] * len(q)
+        [step] = self._laden([Step()])
+        q = jog(model, checker_among(model, things, step, *[self.readings.width_m] * 2), start, wish)
+        return q, [step] * len(q)
 
     async def _run(self, turn: int, legs: Sequence[Leg], within_m: float, seen_s: float | None) -> None:
         """Legs that flow into each other, and the stop at their end."""

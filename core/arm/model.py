@@ -34,11 +34,20 @@ class ArmModel:
 
     @classmethod
     def of(cls, spec: ArmSpec, urdf: bytes) -> Self:
-        linkage, solids = read_solids(Path(spec.urdf), urdf, spec.base_link, spec.tip_link)
+        linkage, solids, top_rps = read_solids(Path(spec.urdf), urdf, spec.base_link, spec.tip_link)
         linkage = replace(linkage, last_from_tip=linkage.last_from_tip @ spec.tool.matrix())
         if len(spec.home_rad) != len(linkage.variables):
             names = ", ".join(variable.name for variable in linkage.variables)
             raise ConfigError(f"home_rad needs one value for each of {names}")
+        for value, joint in zip(spec.home_rad, linkage.variables, strict=True):
+            margin_rad = spec.safety.joint_margin_rad
+            low, high = max(joint.lower + margin_rad, -math.tau), min(joint.upper - margin_rad, math.tau)
+            if not low <= value <= high:
+                raise ConfigError(
+                    f"home_rad has {value:g} for {joint.name}, which its limits and "
+                    f"safety.joint_margin_rad keep from {low:.3f} to {high:.3f}"
+                )
+        spec = spec.model_copy(update={"max_speed_rps": min(spec.max_speed_rps, top_rps)})
         return cls(spec, urdf, linkage, np.array([*solids, *_missing(spec, linkage, solids)]))
 
     @cached_property

@@ -22,6 +22,7 @@ PAD_M = 0.002  # that a plan keeps beyond the gate's rules
 HELD_SINK_M = 0.006  # a held box is an estimate, and starts out standing on the table
 _SAMPLES = 4000
 _NEVER_M = 0.025  # a pair that no sampled posture brings this near can't touch
+_OVERLAP_SHARE = 0.2  # of postures; a pair that touches so often, and at home, is only drawn too thick
 _ABSENT_M = -1e3  # as a radius, it keeps a solid far from everything
 
 
@@ -88,7 +89,7 @@ def solids_of(model: ArmModel) -> Solids:
 
 
 def _pruned(solids: Solids) -> Solids:
-    """Without the pairs that never meet or that touch at home, and the solids that stand on the table."""
+    """Without the pairs that never meet or that overlap by design, and the solids that stand on the table."""
     model, rows, pairs = solids.model, solids.rows.copy(), solids.pairs
     q = np.vstack([model.spec.home_rad, model.chain.sample(np.random.default_rng(0), _SAMPLES)])
     first = q.shape[1] + 3
@@ -97,7 +98,8 @@ def _pruned(solids: Solids) -> Solids:
     arm_slack.measure(solids.table, hand, pairs, solids.keep_out[:0], solids.rules, q, slacks)
     heights_m, gaps_m = slacks[:, first : first + len(rows)], slacks[:, first + len(rows) :]
     rows[:-3, solid.CLEARS_TABLE] = np.ptp(heights_m[:, :-3], axis=0) > PAD_M
-    matters = (gaps_m.min(axis=0) < _NEVER_M) & (gaps_m[0] > PAD_M) | (pairs[:, 1] == len(rows) - 1)
+    overlaps = (gaps_m[0] <= PAD_M) & ((gaps_m <= PAD_M).mean(axis=0) > _OVERLAP_SHARE)
+    matters = (gaps_m.min(axis=0) < _NEVER_M) & ~overlaps | (pairs[:, 1] == len(rows) - 1)
     return replace(solids, rows=rows, pairs=pairs[matters])
 
 

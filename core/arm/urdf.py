@@ -23,10 +23,11 @@ def read_linkage(path: Path, base: str | None, tip: str | None) -> Linkage:
 
 def read_solids(
     path: Path, content: bytes, base: str | None, tip: str | None
-) -> tuple[Linkage, list[list[float]]]:
+) -> tuple[Linkage, list[list[float]], float]:
     """The chain, and a capsule round each primitive collision shape of its links and of those fixed to them.
 
     A capsule is the number of moving joints before it, its two ends in the last one's frame, and its radius.
+    Last comes the lowest `velocity` of a joint, or inf. Exporters write 0 where they know none.
     """
     tree = _Tree(parse_robot(path, content))
     linkage, base, steps = _chain(path, tree, base, tip)
@@ -47,7 +48,9 @@ def read_solids(
                 links.append((child, frame, frame_from_link @ _origin(joint.child("origin"))))
             elif id(joint) in on_chain:
                 links.append((child, frame + 1, np.eye(4)))
-    return linkage, capsules
+    moving = (joint for joint, _ in steps if joint.text("type") != "fixed")
+    speeds = (joint.child("limit").numbers("velocity", "0", math.inf)[0] for joint in moving)
+    return linkage, capsules, min((speed for speed in speeds if speed > 0), default=math.inf)
 
 
 def _capsule(geometry: Element) -> tuple[list[float], float] | None:
@@ -221,9 +224,8 @@ def _only(path: Path, role: str, links: list[str]) -> str:
     if not links:
         raise ConfigError(f"{path}: found no moving joint to make a chain of")
     if len(links) > 1:
-        raise ConfigError(
-            f"{path}: there are several branches, so pass {role}=, such as one of {_listed(links)}"
-        )
+        advice = f"pass {role}= (`{role}_link` in a robot file), such as one of {_listed(links)}"
+        raise ConfigError(f"{path}: there are several branches, so {advice}")
     return links[0]
 
 

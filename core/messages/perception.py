@@ -6,6 +6,7 @@ from pydantic import Field
 
 from ..geometry import NonNegative, Real
 from ..space import Block
+from .arm import Held
 from .message import Count, Message, Record, Text
 from .sensors import Frame, Intrinsics
 
@@ -53,9 +54,10 @@ class Observed(Record):
 
 
 class Holding(Message):
-    """Which thing is in the gripper, so that the world model ignores it, and expects it where it is let go."""
+    """Which thing is in the gripper. The world model ignores it, and expects it where it is let go."""
 
     id: Count | None = None
+    held: Held | None = None  # the mover checks it as a part of the hand
     released: Block | None = None
 
 

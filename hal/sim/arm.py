@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...core.arm.encoder import Encoder
 from ...core.config import Config
 from ...core.messages import topics
 from ...core.messages.arm import JointState
@@ -25,6 +26,7 @@ class SimulatedArm(Arm):
     def start(self) -> None:
         self.connected, self.echoing = True, False
         self.sent: SimServos | None = None
+        self.encoders: list[Encoder] = []
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
         self.sent = SimServos(q_rad=q_rad, width_m=width_m)
@@ -38,12 +40,14 @@ class SimulatedArm(Arm):
 
     @on(topics.SIM_ARM)
     def read_encoders(self, truth: SimArm) -> None:
-        tick_rad = math.tau / self.params.ticks_per_turn
+        turn = self.params.ticks_per_turn
         shown = self.sent if self.echoing and self.sent else truth
+        counts = [round(angle_rad / (math.tau / turn)) % turn for angle_rad in shown.q_rad]  # they wrap at 0
+        self.encoders = self.encoders or [Encoder(turn, *at) for at in zip(counts, shown.q_rad, strict=True)]
         self.deliver(
             JointState(
                 stamp_s=truth.stamp_s,
-                q_rad=tuple([round(angle_rad / tick_rad) * tick_rad for angle_rad in shown.q_rad]),
+                q_rad=tuple(map(Encoder.angle_rad, self.encoders, counts)),
                 width_m=round(shown.width_m / WIDTH_STEP_M) * WIDTH_STEP_M,
                 loads=truth.loads,
                 grip_load=truth.grip_load,
