@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
+from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from ..core.arm.detours import ring_m
 from ..core.arm.grasps import BoxGrasps, Grasp, GraspPlanner
@@ -31,6 +32,8 @@ from ..core.space import Block
 T = TypeVar("T")
 Progress = Callable[[str], None]
 START_S = 3.0
+MAX_GRASPS = 200
+GRASPS = TypeAdapter(list[Grasp])
 STEADY_TICKS = 3
 
 
@@ -129,7 +132,9 @@ class Picker(Node):
 
     def propose(self, thing: Thing) -> list[Grasp]:
         try:
-            return list(self.planner.propose(thing, self.arm_model))
+            return GRASPS.validate_python(
+                list(islice(self.planner.propose(thing, self.arm_model), MAX_GRASPS))
+            )
         except Exception as error:
             raise GoalFailed(f"the grasp planner {self.params.planner} raised {error!r:.300}") from None
 
@@ -192,7 +197,10 @@ class Picker(Node):
         return results[0] if results else None
 
     def _yield_to(self, origin: Origin) -> None:
-        self._end(GoalInterrupted("a person took over" if origin == "person" else "replaced by a newer goal"))
+        if origin == "person":
+            self._end(GoalInterrupted("a person took over"))
+        elif self.origin != "person":
+            self._end(GoalInterrupted("replaced by a newer goal"))
 
     def _end(self, ending: GoalFailed) -> None:
         if self.endings is not None:

@@ -22,9 +22,15 @@ class Grasp:
     approach: Point3  # the way that the fingers point
     across: Point3  # the line along which they close
     width_m: float  # of the thing, along that line
-    cost: float = (
-        0.0  # the lowest is tried first. Among equals, the roomiest with the least turn of the wrist.
-    )
+    cost: float = 0.0  # the lowest is tried first; among equals, the roomiest with the least turn
+
+    def __post_init__(self) -> None:
+        x, y, z = self.approach
+        numbers = (*self.centre_m, x, y, z, *self.across, self.width_m, self.cost)
+        if len(numbers) != 11 or not all(abs(number) < 1e6 for number in numbers):
+            raise ValueError("a grasp's points and directions are three finite numbers each")
+        if self.width_m <= 0 or min(math.hypot(x, y, z), math.hypot(*self.across)) < 1e-6:
+            raise ValueError("a grasp needs a width, and directions that are not zero")
 
 
 class GraspPlanner(ABC):
@@ -50,6 +56,8 @@ class BoxGrasps(GraspPlanner):
         for tilt_rad in TILTS_RAD:
             for yaw_rad, width_m in sides:
                 approach, across = leaning(bearing_rad, tilt_rad, yaw_rad)
+                if abs(across[2]) * width_m > 0.4 * block.size_m[2]:
+                    continue  # the upper finger would slide over its top
                 # Fingers that lean into a side twist the thing, and its long way is the weaker hold.
                 cost = tilt_rad + round(abs(across[2]), 2) + 0.1 * (width_m > 1.25 * narrowest_m)
                 yield Grasp((x_m, y_m, z_m), approach, across, width_m, cost)

@@ -180,7 +180,7 @@ class Handling:
         await self._step_aside(wanted)
         thing = await self._look(placed)
         miss_m, sunk_m = _shift_m(thing.block, wanted), wanted.top_m - thing.block.top_m
-        if miss_m > PLACED_M or abs(sunk_m) > max(0.008, wanted.size_m[2] / 2):
+        if miss_m > PLACED_M or (not thing.height_assumed and abs(sunk_m) > max(0.008, wanted.size_m[2] / 2)):
             miss = f"{miss_m * 1000:.0f} mm aside and {abs(sunk_m) * 1000:.0f} mm off in height"
             raise GoalFailed(f"the {name} did not stay where it was put: it is {miss}")
         return Put(thing=thing, goal_m=wanted.centre_m[:2], miss_m=miss_m)

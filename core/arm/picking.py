@@ -12,7 +12,7 @@ from ..messages.perception import Thing
 from ..space import Block, inverse
 from ..vision.naming import name_of
 from . import clearance
-from .grasps import Grasp
+from .grasps import TIPS_ABOVE_M, Grasp
 from .reach import tool_pose
 from .sieve import Sieve, Situation
 from .spec import GripperSpec
@@ -24,7 +24,6 @@ WIDE_GAP_M = 0.02
 NUDGES_M = (0.0, 0.005, -0.005, 0.01, -0.01)
 LEAST_GAP_M = 0.002
 ROOM_M, LEAST_ROOM_M = 0.005, 0.0025  # between the fingers and a neighbour
-TIPS_CLEAR_M = 0.003
 OVERS_M = (0.03, 0.02, 0.012)  # of the fingers' ends above the thing, before they come down
 SLOW = 0.5
 
@@ -107,7 +106,7 @@ def _open_round(
         pose[:3, 3] += (nudge_m - grasp.width_m / 2 - near_m - gripper.faces_m(opening_m)[0]) * pose[:3, 0]
         if pose[2, 2] > -0.999:  # a corner of a tilted finger is lower than its middle
             lowest_m = clearance.lowest_m(clearance.fingers(gripper, pose, opening_m, 0))
-            pose[2, 3] += max(0.0, block.bottom_m + TIPS_CLEAR_M - lowest_m)
+            pose[2, 3] += max(0.0, block.bottom_m + min(TIPS_ABOVE_M, block.size_m[2] / 3) - lowest_m)
         room_m = clearance.room_m(clearance.fingers(gripper, pose, opening_m, OVERS_M[0]), fixed)
         ease_m = round(min(room_m, near_m), 3)
         if room_m >= LEAST_ROOM_M and (best is None or ease_m > best.ease_m):
@@ -133,7 +132,7 @@ def _steps(now: Situation, sieve: Sieve, thing: Thing, opened: _Opened) -> PickP
         thing,
         pose,
         opened.width_m,
-        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact),
+        hover=Step(q_rad=hover.tolist(), width_m=opened.opening_m, contact=contact, precise=True),
         descend=to(near, q, precise=True),
         close=near.model_copy(update={"grip": True}),
         lift=to(near, lifted, held=held, precise=True),
@@ -148,7 +147,7 @@ def close_by(now: Situation, block: Block) -> tuple[int, ...]:
     finger_m, ids = now.model.spec.gripper.finger_length_m, []
     for thing in now.things:
         over_m = thing.block.top_m - block.bottom_m
-        low = over_m < (finger_m if thing.label == "tray" else TIPS_CLEAR_M + ROOM_M)
+        low = over_m < (finger_m if thing.label == "tray" else TIPS_ABOVE_M)
         if thing.block == block or (low and clearance.outside_m(thing.block, block.centre_m) < 0.1):
             ids.append(thing.id)
     return tuple(ids)

@@ -55,8 +55,12 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
     floor_m = clearance.floor_m(under) if under else now.model.spec.table_z_m
     area = where if isinstance(where, Thing) and where.label in SURFACES else None
     spots_m = _spots(area, max(grip.held.size_m[:2])) if area else np.array([middle_m])
+    reach_m = (
+        (math.hypot(*area.block.size_m[:2]) / 2 if area else 0) + now.model.spec.gripper.max_width_m + 0.05
+    )
+    near = (it for it in others if clearance.outside_m(it.block, middle_m) < reach_m)
     # What lies under the floor is the support, or a lower storey.
-    fixed = clearance.solids(it for it in others if it.label == "tray" or it.block.top_m > floor_m + DROP_M)
+    fixed = clearance.solids(it for it in near if it.label == "tray" or it.block.top_m > floor_m + DROP_M)
     yaw_rad = under.block.yaw_rad if under else bearing_from(now.model, middle_m)
     # In a crowded tray the fingers may have to stay above the rim.
     rim_m = under.block.top_m - floor_m if under and under.label == "tray" else 0.0

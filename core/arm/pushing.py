@@ -53,7 +53,8 @@ def plan_stroke(now: Situation, thing: Thing, goal_m: Point2) -> Stroke:
     refuse_if_laden(now, thing, what)
     if block.bottom_m > now.model.spec.table_z_m + 0.01:
         raise GoalFailed(f"can't {what}: it does not stand on the table")
-    if math.dist(goal_m, pivot_m(now.model)) > ring_m(now.model)[1] + min(block.size_m[:2]) / 2:
+    inner_m, outer_m = ring_m(now.model)
+    if not inner_m < math.dist(goal_m, pivot_m(now.model)) < outer_m + min(block.size_m[:2]) / 2:
         raise GoalFailed(f"can't {what}: that is out of reach")
     if any(clearance.outside_m(other, goal_m) < min(block.size_m[:2]) / 2 for other in obstacles):
         raise GoalFailed(f"can't {what}: something stands there")

@@ -12,7 +12,7 @@ from ..messages.arm import Step
 from ..messages.perception import Thing
 from ..space import pose_from
 from .collision import Checker
-from .grasps import bearing_from
+from .grasps import bearing_from, leaning
 from .model import ArmModel
 from .planning import NoPlan, plan
 from .reach import fit, inner_chain, solve
@@ -60,13 +60,16 @@ class Sieve:
             for name in FILTERS
             if self._removed[name]
         ]
-        return GoalFailed(f"can't {what}: of {self._removed.total()} {ways}, {', '.join(counts) or 'none'}")
+        cause = (
+            f"of {self._removed.total()} {ways}, {', '.join(counts)}" if counts else f"there are no {ways}"
+        )
+        return GoalFailed(f"can't {what}: {cause}")
 
     def reach(self, pose: np.ndarray, beside: np.ndarray | None = None) -> np.ndarray | None:
         """Joint values for the whole pose; with `beside`, only such as are in that posture."""
         model = self._situation.model
         q = _solve(model, pose, self._seed if beside is None else beside)
-        if q is None or model.chain.fk(q)[:3, 0] @ pose[:3, 0] < math.cos(MAX_TWIST_RAD):
+        if q is None or (model.chain.fk(q) * pose)[:3, :3].sum(axis=0).min() < math.cos(MAX_TWIST_RAD):
             return None
         return None if beside is not None and np.abs(q - beside).max() > MAX_SWING_RAD else q
 
@@ -119,15 +122,17 @@ def shifted(pose: np.ndarray, by_m: np.ndarray) -> np.ndarray:
 def _solve(model: ArmModel, pose: np.ndarray, seed: np.ndarray) -> np.ndarray | None:
     """The roll comes last, since IK that has to turn the hand far is apt to land in another posture."""
     chain, (across, _, approach, xyz_m) = inner_chain(model), pose[:3].T
+    # Five joints tilt the hand only in the arm's plane, so they get as near to a tilted pose as they can.
+    if loose := len(seed) == 5 and approach[2] > -0.9999:
+        approach = np.array(leaning(bearing_from(model, xyz_m), math.acos(max(-1.0, -approach[2])), 0)[0])
     if (q := solve(model, xyz_m, approach, seed=seed)) is None:
         return None
     x, sense = chain.fk(q)[:3, 0], chain.jacobian(q)[3:, -1] @ approach
     q[-1] = math.remainder(q[-1] - sense * math.atan2(x @ pose[:3, 1], x @ across), math.tau)
     if not chain.lower[-1] <= q[-1] <= chain.upper[-1]:
         return None
-    if len(q) > 5 or approach[2] < -0.9999:
+    if not loose:
         return solve(model, xyz_m, approach, across, q)
-    # Five joints tilt the hand only in the arm's plane, which misses a tool that lies off the roll's axis.
     fitted = fit(model, q[None], pose[None])
     return (
         fitted[0]

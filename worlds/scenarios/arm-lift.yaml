@@ -4,7 +4,6 @@ items:
   - {name: red cube, colour: red}
   - {name: distractor, shape: cylinder, colour: purple, size_m: [0.028, 0.028, 0.035]}
 timeout_s: 60
-prepare: [calibrate]
 steps:
   - pick: red cube
 success:

@@ -5,7 +5,6 @@ items:
   - {name: green mat, shape: mat, colour: green}
   - {name: distractor, shape: cylinder, colour: purple, size_m: [0.028, 0.028, 0.035]}
 timeout_s: 120
-prepare: [calibrate]
 steps:
   - push: {thing: red cube, to: green mat}
 success:

@@ -9,7 +9,6 @@ items:
   - {name: blue mat, shape: mat, colour: blue, size_m: [0.06, 0.06, 0.0005]}
   - {name: distractor, shape: cylinder, colour: purple, size_m: [0.028, 0.028, 0.035]}
 timeout_s: 210
-prepare: [calibrate]
 steps:
   - pick: red cube
   - place: {on: red mat}

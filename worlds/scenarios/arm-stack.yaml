@@ -6,7 +6,6 @@ items:
   - {name: blue cube, colour: blue}
   - {name: distractor, shape: cylinder, colour: purple, size_m: [0.028, 0.028, 0.035]}
 timeout_s: 150
-prepare: [calibrate]
 steps:
   - pick: green cube
   - place: {on: blue cube}

@@ -6,7 +6,6 @@ items:
   - {name: yellow tray, shape: tray, colour: yellow}
   - {name: distractor, shape: cylinder, colour: purple, size_m: [0.028, 0.028, 0.035]}
 timeout_s: 150
-prepare: [calibrate]
 steps:
   - pick: red cube
   - place: {on: yellow tray}

@@ -66,8 +66,9 @@ def test_the_open_fingers_stand_on_either_side_of_the_thing(name, radius_m, bear
 
 
 @pytest.mark.parametrize(("name", "x_m"), [("so101", 0.33), ("mycobot280", 0.3), ("rebot", 0.5)])
-def test_the_hand_tilts_where_it_cannot_point_down(name, x_m):
-    plan = pick(arm(name), thing(1, x_m, 0.01, 0.1))
+@pytest.mark.parametrize("yaw_rad", [0.1, 0.6])
+def test_the_hand_tilts_where_it_cannot_point_down(name, x_m, yaw_rad):
+    plan = pick(arm(name), thing(1, x_m, 0.01, yaw_rad))
     assert 0.1 < arm(name).chain.fk(plan.descend.q_rad)[0, 2] < 0.7
 
 
@@ -80,8 +81,12 @@ def test_the_fingers_keep_to_the_free_sides(name):
 @pytest.mark.parametrize(
     ("keep_out", "things", "words"),
     [
-        (None, [thing(1, 0.2, 0, size_m=(0.08, 0.08, 0.03))], "jaw width removed 20"),
-        (None, [thing(1, 0.6, 0)], "IK removed 20"),
+        (
+            None,
+            [thing(1, 0.2, 0, size_m=(0.08, 0.08, 0.03))],
+            "grasps, jaw width removed [0-9]+ .it is 80 mm",
+        ),
+        (None, [thing(1, 0.6, 0)], "grasps, IK removed [0-9]+$"),
         (None, [thing(1, 0.2, 0), thing(2, 0.2, 0.033), thing(3, 0.233, 0)], "clearance removed .* no room"),
         ((0.2, 0, 0.08), [thing(1, 0.2, 0)], r"gate removed \d+ \(.*keep-out"),
         (None, [thing(1, 0.2, 0), thing(2, 0.2, 0, bottom_m=0.03)], "lies on it"),
