@@ -4,7 +4,10 @@ import os
 import statistics
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from harness import Measure
@@ -19,21 +22,46 @@ from zenrig.tools.scenarios.trial import draw_layout, run_trial
 
 ARMS = ("so101", "mycobot280", "rebot")
 TASKS = ("lift", "place", "push", "stack", "tray", "sort")
-SEEDS = range(int(os.environ.get("ZENRIG_SEEDS", 100)))
+FIRST_SEED = 1000
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ZENRIG_SEEDS", 100)))
+MOST_S = 60 * float(os.environ.get("ZENRIG_MINUTES", "inf"))  # no seed is begun after this
+
+_scenario = cache(load_scenario)
 
 
 def run(data: Path) -> Iterator[Measure]:
+    end_s = time.monotonic() + MOST_S
+    plans_ms = {arm: 1000 * statistics.median(_plan_times_s(_scenario(f"{arm}-sort"))) for arm in ARMS}
+    with ProcessPoolExecutor(2) as pool:
+        rounds = [trials for trials in pool.map(partial(_round, end_s), SEEDS) if trials]
     for arm in ARMS:
-        plan_ms = 1000 * statistics.median(_plan_times_s(load_scenario(f"{arm}-sort")))
-        yield Measure(f"{arm}: grasp and path plan among 7 things, median", plan_ms, "ms", 5)
-        outcomes = []
-        for task in TASKS:
-            scenario = load_scenario(f"{arm}-{task}")
-            outcomes += (runs := [run_trial(scenario, seed) for seed in SEEDS])
-            succeeded = 100 * sum(run.success for run in runs) / len(runs)
-            yield Measure(f"`{arm}-{task}`, {len(runs)} layouts: succeeded", succeeded, "%", 99, True)
-        speed = sum(run.sim_time_s for run in outcomes) / sum(run.wall_time_s for run in outcomes)
-        yield Measure(f"{arm}: those episodes against real time", speed, "×", 10, True)
+        for name in (f"{arm}-{task}" for task in TASKS):
+            succeeded = 100 * sum(trials[name].success for trials in rounds) / len(rounds)
+            yield Measure(
+                f"`{name}`, uncalibrated, {len(rounds)} layouts: succeeded", succeeded, "%", 99, True
+            )
+        own = [trials[f"{arm}-{task}"] for trials in rounds for task in TASKS]
+        speed = sum(trial.sim_s for trial in own) / sum(trial.cpu_s for trial in own)
+        yield Measure(f"{arm}: those episodes on one core", speed, "× real time", 10, True)
+        yield Measure(f"{arm}: grasp and path plan among 7 things, median", plans_ms[arm], "ms", 5)
+
+
+class _Trial(NamedTuple):
+    success: bool
+    sim_s: float
+    cpu_s: float
+
+
+def _round(end_s: float, seed: int) -> dict[str, _Trial]:
+    """One seed of every scenario."""
+    trials = {}
+    for name in (f"{arm}-{task}" for arm in ARMS for task in TASKS) if time.monotonic() < end_s else ():
+        scenario, began_s = _scenario(name), time.process_time()
+        outcome = run_trial(scenario, seed)
+        trials[name] = _Trial(outcome.success, outcome.sim_time_s, time.process_time() - began_s)
+        if not outcome.success:
+            print(f"{name}, seed {seed}: {outcome.reason}", flush=True)
+    return trials
 
 
 def _plan_times_s(scenario: Scenario) -> Iterator[float]:
@@ -44,9 +72,9 @@ def _plan_times_s(scenario: Scenario) -> Iterator[float]:
         now = Situation(arm, np.array(arm.spec.home_rad, float), 0.0, things, np.random.default_rng(seed))
         for thing in things:
             if thing.label == "box":
-                began_s = time.perf_counter()
+                began_s = time.process_time()
                 plan_pick(now, thing, BoxGrasps().propose(thing, arm))
-                yield time.perf_counter() - began_s
+                yield time.process_time() - began_s
 
 
 def _thing(id: int, item: Item) -> Thing:

@@ -19,7 +19,8 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
-    "arms": ("arm_motion", "arm_simulator", "calibration", "perception", "picking"),
+    "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
+    "picking": ("picking",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -149,7 +149,8 @@ class Picker(Node):
 
     async def hold(self, grip: Grip | None, released: Block | None = None) -> None:
         self.grip = grip
-        self.holding.publish(Holding(id=grip.thing.id if grip and grip.thing else None, released=released))
+        id = grip.thing.id if grip and grip.thing else None
+        self.holding.publish(Holding(id=id, held=grip and grip.held, released=released))
         try:
             await self.remember("kept", Kept(grip=grip))
         except JobError as error:
