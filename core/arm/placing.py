@@ -22,6 +22,7 @@ from .sieve import Sieve, Situation, shifted
 
 DROP_M = 0.002  # it is let go just above the surface, since the arm must not press it down
 RELEASE_M = 0.003  # between each finger and the thing, afterwards
+COMFORT_M = 0.007  # of room, for the camera's error; twice that from a thing that it could land on
 MAX_LEAN_RAD = 0.25  # of the thing as it is let go: it falls back flat from that
 SPOTS_PER_SIDE = 21
 MAX_TRIES = 3  # of spots, for each attitude of the hand
@@ -58,9 +59,12 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
     reach_m = (
         (math.hypot(*area.block.size_m[:2]) / 2 if area else 0) + now.model.spec.gripper.max_width_m + 0.05
     )
-    near = (it for it in others if clearance.outside_m(it.block, middle_m) < reach_m)
+    near = [it for it in others if clearance.outside_m(it.block, middle_m) < reach_m]
     # What lies under the floor is the support, or a lower storey.
-    fixed = clearance.solids(it for it in near if it.label == "tray" or it.block.top_m > floor_m + DROP_M)
+    fixed = (
+        clearance.solids(it for it in near if it.label == "tray"),
+        clearance.solids(it for it in near if it.label != "tray" and it.block.top_m > floor_m + DROP_M),
+    )
     yaw_rad = under.block.yaw_rad if under else bearing_from(now.model, middle_m)
     # In a crowded tray the fingers may have to stay above the rim.
     rim_m = under.block.top_m - floor_m if under and under.label == "tray" else 0.0
@@ -111,7 +115,7 @@ def _ways(
     spots_m: np.ndarray,
     floor_m: float,
     drop_m: float,
-    fixed: np.ndarray,
+    fixed: tuple[np.ndarray, np.ndarray],  # walls, and loose things
     area: Thing | None,
     least_room_m: float,
 ) -> list[_Way]:
@@ -127,13 +131,15 @@ def _ways(
         centre_m=(*thing_pose[:2, 3], floor_m + 0.05 - z_m), size_m=(*size_m[:2], 0.1), yaw_rad=yaw_rad
     )
     movers = [clearance.box(clearance.pose_of(column), column.size_m), *fingers]
-    rooms_m = clearance.rooms_m(movers, fixed, shifts_m)
+    to_walls_m, to_things_m = (clearance.rooms_m(movers, solids, shifts_m) for solids in fixed)
+    rooms_m = np.minimum(to_walls_m, to_things_m)
     # A mat's middle is the safest. A tray is filled from its corners, which leaves room for more.
     out_m = np.hypot(*(spots_m - spots_m.mean(axis=0)).T)
     if area and area.label == "tray":
         local_m = (spots_m - area.block.centre_m[:2]) @ clearance.pose_of(area.block)[:2, :2]
         out_m = -np.abs(local_m).min(axis=1) - out_m / 10
-    lacks_m, ways = np.maximum(0, ROOM_M + 0.001 - rooms_m).round(3), []
+    lacks_m = np.maximum(0, COMFORT_M - rooms_m) + np.maximum(0, 2 * COMFORT_M - to_things_m) / 2
+    lacks_m, ways = np.where(rooms_m < least_room_m, 1, lacks_m.round(3)), []
     for spot in np.lexsort((out_m, lacks_m))[:MAX_TRIES]:
         if rooms_m[spot] >= least_room_m:
             pose = attitude.copy()
