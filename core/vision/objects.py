@@ -9,7 +9,7 @@ from .boxes import Sighting, rested
 from .cloud import Cloud, foreground
 from .detector import Detection
 from .pieces import Cutter
-from .view import View
+from .view import ARM_MARGIN_M, View
 
 MAX_OBJECTS = 64
 BY_ARM_M = 0.025
@@ -45,6 +45,8 @@ def find_objects(
     found: list[Sighting] = []
     for piece, hidden in zip(pieces, view.look_at(outlines_m)[1].reshape(len(pieces), -1), strict=True):
         by_arm = np.count_nonzero(view.arm_gaps_m(piece.sample_m) < BY_ARM_M) > 0.7 * len(piece.sample_m)
+        # Stray pixels on the arm's outline make a tall box, whose top is then inside the arm.
+        by_arm |= view.arm_gaps_m(piece.box.top_points_m(np.zeros((1, 2))))[0] < ARM_MARGIN_M
         box = replace(piece.box, whole=piece.box.whole and not hidden.any(), by_arm=bool(by_arm))
         found.append(rested(box, found, view.table_z_m))
     return found
