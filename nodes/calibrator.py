@@ -28,7 +28,7 @@ from ..core.messages.calibration import (
 )
 from ..core.messages.message import Origin
 from ..core.messages.perception import Calibration, CameraCalibration, CameraFrame, Look
-from ..core.runtime.node import Node
+from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.ports import Output, serve
 from ..core.runtime.setup import Setup
 
@@ -38,7 +38,7 @@ STILL_RAD, STILL_S = 0.002, 0.1  # a little over one tick of a 12-bit encoder
 PATIENCE_S = 3.0
 
 
-class Calibrator(Node):
+class Calibrator(ArmJobNode):
     """It listens to the arm and the cameras only from its first goal on, and so costs nothing until then."""
 
     calibration = Output(topics.CALIBRATION)
@@ -66,6 +66,9 @@ class Calibrator(Node):
 
     @serve(topics.CALIBRATE)
     async def calibrate(self, request: Calibrate, progress: Progress) -> Findings:
+        return await self.job(partial(self._calibrate, request, progress), request.origin)
+
+    async def _calibrate(self, request: Calibrate, progress: Progress) -> Findings:
         every = list(self.robot.cameras) if request.camera is None else []
         findings: dict[str, Finding] = {}
         for name in every or [self._camera(request.camera)]:

@@ -174,8 +174,10 @@ class Mover(Node):
         return laden
 
     async def _plan(self, turn: int, request: Move) -> list[Leg]:
-        legs, start = [], (self._start()[0], self.readings.width_m)
-        for leg in legs_of(self.arm_model, *start, self._laden(request.steps), self._things(), self.rng):
+        legs, steps, width_m = [], self._laden(request.steps), self.readings.width_m
+        if not trim.is_removable(self.arm_model, steps[0], width_m, self.setpoint, self.goal):
+            self.goal = self.setpoint
+        for leg in legs_of(self.arm_model, self._start()[0], width_m, steps, self._things(), self.rng):
             legs.append(leg)
             if len(legs) % 4 == 0 or (len(leg.path) > 3 and not leg.step.straight):  # a search takes time
                 await self._wait(turn, lambda: False, 0.001)

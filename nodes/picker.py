@@ -6,27 +6,24 @@ from itertools import islice
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter
 
 from ..core.arm.detours import ring_m
 from ..core.arm.grasps import BoxGrasps, Grasp, GraspPlanner
 from ..core.arm.handling import Handling
-from ..core.arm.holding import adopted, is_lost, is_squeezing
+from ..core.arm.holding import adopted, is_lost, is_squeezing, set_down
 from ..core.arm.sieve import Situation
 from ..core.config import Config
-from ..core.errors import ConfigError, GoalFailed, GoalInterrupted, JobError
+from ..core.errors import ConfigError, GoalFailed, JobError
 from ..core.messages import topics
-from ..core.messages.arm import Jog, Move, Moved, Step
-from ..core.messages.goal import GoalRequest
-from ..core.messages.message import Origin, Record
-from ..core.messages.motion import SafetyStatus
+from ..core.messages.arm import Move, Moved, Step
+from ..core.messages.message import Record
 from ..core.messages.perception import Holding, Observe, Thing, Things
 from ..core.messages.picking import Grip, Pick, Picked, Place, Push, Put
+from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.blueprint import import_file
-from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.setup import Setup
-from ..core.runtime.tasks import Cancelled
 from ..core.space import Block
 
 T = TypeVar("T")
@@ -41,14 +38,13 @@ class Kept(Record):
     grip: Grip | None = None
 
 
-class Picker(Node):
+class Picker(ArmJobNode):
     class Params(Config):
         planner: str = "box"  # or FILE.py:CLASS, a GraspPlanner
         attempts: Annotated[int, Field(ge=1, le=10)] = 5
         strokes: Annotated[int, Field(ge=1, le=50)] = 16
 
     joints = Input(topics.JOINTS)
-    safety = Input(topics.SAFETY)
     holding = Output(topics.HOLDING)
 
     @classmethod
@@ -60,11 +56,11 @@ class Picker(Node):
 
     async def start(self) -> None:
         self.grip: Grip | None = None
+        self.let_go: Block | None = None  # where the opened fingers left it, until perception is told
         self.ready, self.squeezed_ticks = False, 0
         self.seen: tuple[Thing, ...] = ()
-        self.origin: Origin = "program"
         self.seen_s: float | None = None
-        self.endings: list[GoalFailed] | None = None  # why the running job must end; None: there is no job
+        self.say: Progress = self.info
         self.planner = _planner(self.params.planner, self._host.setup)
         self.handling = Handling(self, self.robot.cameras.values())
         try:
@@ -91,23 +87,6 @@ class Picker(Node):
             lambda: self.handling.push(request.thing, request.to, strokes), request, progress
         )
 
-    @on(topics.SAFETY)
-    def heed_the_gate(self, status: SafetyStatus) -> None:
-        """A reset must not set the job going again, however soon it comes."""
-        if status.latch:
-            self._end(GoalFailed(status.latch.refusal))
-
-    @on(topics.MOVE.requests)
-    @on(topics.REPLAY.requests)
-    def yield_to_a_motion(self, asked: GoalRequest[Any]) -> None:
-        if asked.request and not (asked.sender and asked.sender[0] == self.name):
-            self._yield_to(asked.request.origin)
-
-    @on(topics.CMD_JOG)
-    def yield_to_a_jog(self, jog: Jog) -> None:
-        if jog.speed:
-            self._yield_to(jog.origin)
-
     @on(topics.THINGS)
     def note_things(self, world: Things) -> None:
         if self.seen_s is None or world.stamp_s >= self.seen_s:
@@ -116,13 +95,18 @@ class Picker(Node):
     @every(0.1)
     async def feel(self) -> None:
         """Things slip, and people open and close the gripper."""
-        if not (self.ready and (joints := self.joints.fresh)):
+        joints = self.joints.fresh
+        if not (self.ready and joints and len(joints.q_rad) == len(self.arm_model.spec.home_rad)):
             return
         self.squeezed_ticks = self.squeezed_ticks + 1 if is_squeezing(joints) and self.endings is None else 0
         if self.grip and is_lost(self.grip, joints):
+            if self.grip.thing and joints.width_m > self.grip.width_m:
+                self.let_go = set_down(self.situation(), self.grip)
             await self.hold(None)
         elif not self.grip and self.squeezed_ticks >= STEADY_TICKS:
             await self.hold(adopted(self.situation()))
+        if self.let_go and self.endings is None:  # or the next motion would sweep it along
+            await self.hold(None, self.let_go)
 
     def situation(self) -> Situation:
         joints = self.joints.latest
@@ -145,10 +129,10 @@ class Picker(Node):
 
     async def move(self, steps: Sequence[Step], unless: Callable[[], object] = bool) -> Moved | None:
         request = Move(steps=tuple(steps), seen_s=self.seen_s, origin=self.origin)
-        return await self._unless(self.call(topics.MOVE, request), unless)
+        return await self.unless(self.call(topics.MOVE, request), unless)
 
     async def hold(self, grip: Grip | None, released: Block | None = None) -> None:
-        self.grip = grip
+        self.grip, self.let_go = grip, None if grip or released else self.let_go
         id = grip.thing.id if grip and grip.thing else None
         self.holding.publish(Holding(id=id, held=grip and grip.held, released=released))
         try:
@@ -159,53 +143,16 @@ class Picker(Node):
     async def _job(
         self, work: Callable[[], Coroutine[Any, Any, T]], request: Pick | Place | Push, progress: Progress
     ) -> T:
-        self._end(GoalInterrupted("replaced by a newer goal"))
-        endings = self.endings = []
-        try:
+        async def begin() -> T:
             if not await self.until(lambda: self.ready and self.joints.fresh and self.safety.fresh, START_S):
                 raise GoalFailed("nothing comes from the arm; see `zenrig status`")
             await self.sleep(0)  # the job before this one winds up
-            if self.safety.latest and (latch := self.safety.latest.latch):
-                raise GoalFailed(latch.refusal)
-            self.origin, self.say = request.origin, progress
-            if endings or (result := await self._unless(work(), lambda: endings)) is None:
-                raise endings[0]
-            return result
-        finally:
-            if self.endings is endings:
-                self.endings = None
+            if not self.grip and (joints := self.joints.fresh) and is_squeezing(joints):
+                await self.hold(adopted(self.situation()))  # `feel` has had no time to
+            self.say = progress
+            return await work()
 
-    async def _unless(self, sequence: Coroutine[Any, Any, T], condition: Callable[[], object]) -> T | None:
-        """Its result; or None, having cancelled it, as soon as the condition holds."""
-        results: list[T] = []
-        errors: list[Exception] = []
-
-        async def run() -> None:
-            try:
-                results.append(await sequence)
-            except (GoalFailed, ValidationError) as error:
-                errors.append(error)
-
-        task = self.spawn(run())
-        try:
-            await self.until(lambda: task.done or condition())
-        except Cancelled:
-            task.cancel()
-            raise
-        task.cancel()
-        if errors:
-            raise errors[0]
-        return results[0] if results else None
-
-    def _yield_to(self, origin: Origin) -> None:
-        if origin == "person":
-            self._end(GoalInterrupted("a person took over"))
-        elif self.origin != "person":
-            self._end(GoalInterrupted("replaced by a newer goal"))
-
-    def _end(self, ending: GoalFailed) -> None:
-        if self.endings is not None:
-            self.endings.append(ending)
+        return await self.job(begin, request.origin)
 
 
 def _planner(reference: str, setup: Setup) -> GraspPlanner:

@@ -1,5 +1,6 @@
 """`Checker`: the geometric rules of an arm, for the gate and the planner alike."""
 
+import copy
 import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -78,6 +79,16 @@ class Checker:
         """Ask for this much room round each obstacle from now on, or as much as those postures have."""
         room_m = self._slacks(ends)[:, self._gated :].min(axis=0) - 1e-6
         self._pads[self._gated :] = np.clip(room_m, self._pads[self._gated :], berth_m)
+
+    def room_m(self, q: ArrayLike) -> float:
+        """Between the arm and the nearest obstacle."""
+        return float(self._slacks(q)[0, self._gated :].min(initial=math.inf))
+
+    def loosened(self, q: ArrayLike, by_m: float) -> "Checker":
+        """One without a berth, that lets the arm come at least that much nearer to obstacles than at `q`."""
+        loose, room_m = copy.copy(self), self._slacks(q)[0, self._gated :] - by_m
+        loose._pads = np.append(self._pads[: self._gated], np.minimum(PAD_M, room_m))
+        return loose
 
     def _rows(self, q: ArrayLike) -> np.ndarray:
         rows = np.array(q, float, ndmin=2, order="C")

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..messages.arm import Held, JointState
 from ..messages.picking import Grip
-from ..space import Placement, apply
-from .clearance import SURFACES, outside_m
+from ..space import Block, Placement, apply
+from .clearance import SURFACES, floor_m, outside_m
 from .picking import held_in
 from .sieve import Situation
 
@@ -24,6 +24,16 @@ def is_squeezing(joints: JointState) -> bool:
 def is_lost(grip: Grip, joints: JointState) -> bool:
     """The fingers have opened, or have closed on where it was."""
     return not max(grip.width_m - SLIP_M, grip.width_m / 2) < joints.width_m < grip.width_m + OPENED_M
+
+
+def set_down(now: Situation, grip: Grip) -> Block:
+    """Where a thing stands once the fingers have opened round it."""
+    pose, size_m = now.model.chain.fk(now.q) @ grip.held.placement.matrix(), grip.held.size_m
+    x_m, y_m, z_m = pose[:3, 3].tolist()
+    floors_m = [floor_m(it) for it in now.others(grip.thing) if outside_m(it.block, (x_m, y_m)) < 0]
+    bottom_m = max((m for m in floors_m if m < z_m), default=now.model.spec.table_z_m)
+    yaw_rad = math.atan2(pose[1, 0], pose[0, 0])
+    return Block(centre_m=(x_m, y_m, bottom_m + size_m[2] / 2), size_m=size_m, yaw_rad=yaw_rad)
 
 
 def adopted(now: Situation) -> Grip:

@@ -18,6 +18,7 @@ from .solids import MAX_RAD
 BERTH_M = 0.012  # that a free path keeps from things, where its ends do: servos lag, and cameras err
 LONGEST_S = 600.0
 _OTHER_SEEDS = 4
+_BACK_OUT_M, _BRUSH_M = (0.05, 0.03), 0.002
 
 Widths = tuple[float, float]  # the narrowest and the widest that the fingers may be
 
@@ -115,6 +116,8 @@ def _path(
             checker.keep_away(BERTH_M, (start, goal))
             if (path := connect(checker, start, goal, rng)) is not None:
                 return path
+            if (path := _backing_out(model, checker, start, goal, rng)) is not None:
+                return path
             direct = checker.breach_along((start, goal))
             raise NoPlan(f"no free path was found; on the direct one, {direct and direct.text}")
         elif (path := line(model, start, goal)) is None:
@@ -126,6 +129,21 @@ def _path(
     place = "({:.3f}, {:.3f}, {:.3f})".format(*step.xyz_m) if step.xyz_m else "this place"
     turned = " with the tool turned that way" if step.approach or step.across else ""
     raise NoPlan(problem or f"{place} is out of reach{turned}")
+
+
+def _backing_out(
+    model: ArmModel, checker: Checker, start: np.ndarray, goal: np.ndarray, rng: np.random.Generator
+) -> np.ndarray | None:
+    """Fingers that were stopped at the side of a thing leave as they came, which a search hardly finds."""
+    if checker.room_m(start) > BERTH_M:
+        return None
+    pose = model.chain.fk(start)
+    for back_m in _BACK_OUT_M:
+        out = solve(model, pose[:3, 3] - back_m * pose[:3, 2], pose[:3, 2], pose[:3, 0], start)
+        if out is not None and not checker.loosened(start, _BRUSH_M).breach_along((start, out)):
+            path = connect(checker, out, goal, rng)
+            return None if path is None else np.vstack([start, path])
+    return None
 
 
 def _goals(model: ArmModel, start: np.ndarray, step: Step, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -157,3 +175,8 @@ def _goals(model: ArmModel, start: np.ndarray, step: Step, rng: np.random.Genera
                 tilted = model.chain.fk(near[0])[:3, 2]
                 if (rolled := solve(model, xyz_m, tilted, step.across, near[0])) is not None:
                     yield rolled
+    if step.across and not (step.xyz_m or step.approach):
+        # Five joints can't keep a tilted tool in place if it lies off the roll's axis, so only that turns.
+        sense, (x, y, _) = model.chain.jacobian(start)[3:, -1] @ pose[:3, 2], step.across @ pose[:3, :3]
+        if abs(sense) > 0.9:
+            yield np.append(start[:-1], start[-1] + np.arctan2(y, x) * np.sign(sense))

@@ -61,6 +61,11 @@ def nudge(
     return None
 
 
+def is_removable(model: ArmModel, step: Step, width_m: float, setpoint: np.ndarray, goal: np.ndarray) -> bool:
+    """Near the table and without `contact`, the gate lets the fingers sink no further."""
+    return bool(step.contact) or _passes(model, np.array([setpoint, goal]), [step] * 2, width_m)
+
+
 def trimmed(
     model: ArmModel, legs: Sequence[Leg], width_m: float, offset: np.ndarray
 ) -> tuple[np.ndarray, list[Step]]:

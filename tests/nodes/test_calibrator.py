@@ -4,8 +4,9 @@ from arm_rig import ArmRig
 from calibration_truth import NODES, ON_WRIST, rig_with, table_errors_m
 from zenrig.core.errors import GoalFailed
 from zenrig.core.messages import topics
+from zenrig.core.messages.arm import Jog, Move, Step
 from zenrig.core.messages.calibration import Amend, Calibrate, Finding, Quality, TakeSample, Target
-from zenrig.core.messages.motion import EStop
+from zenrig.core.messages.motion import EStop, Reset
 from zenrig.core.messages.perception import CameraCalibration, Observe
 from zenrig.core.space import pose_from
 from zenrig.core.table import Item
@@ -91,6 +92,24 @@ def test_an_estop_ends_the_tour_and_takes_the_target_away():
     rig.call(topics.ESTOP, EStop())
     assert rig.run(2.0, until=lambda: outcome) and isinstance(outcome[0], GoalFailed)
     assert wanted[-2].target and wanted[-1].target is None
+
+
+@pytest.mark.parametrize("ending", ["reset", "move", "jog"])
+def test_a_tour_that_is_ended_between_two_motions_does_not_go_on(ending):
+    rig = rig_with("so101", "overhead")
+    looks, outcome = rig.collect(topics.LOOK), rig.begin(topics.CALIBRATE, Calibrate(origin="person"))
+    assert rig.run(20, until=lambda: len(looks) >= 3)
+    if ending == "reset":
+        rig.call(topics.ESTOP, EStop())
+        rig.call(topics.RESET, Reset(origin="person"))
+    elif ending == "move":
+        rig.call(topics.MOVE, Move(steps=(Step(width_m=0.02),), origin="person"))
+    else:
+        rig.publish(topics.CMD_JOG, Jog(axis="grip", speed=0.2, origin="person"))
+    rig.run(0.7)
+    sent = rig.collect(topics.SIM_SERVOS)
+    rig.run(1.5)
+    assert isinstance(outcome[0], GoalFailed) and not sent
 
 
 def test_a_sample_moves_nothing_and_a_silent_camera_is_named():

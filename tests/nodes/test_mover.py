@@ -6,11 +6,13 @@ from arm_motions import ARMS, DOWN, MOTION_NODES, thing
 from arm_rig import ArmRig
 from zenrig.core.errors import GoalFailed, GoalInterrupted
 from zenrig.core.messages import topics
-from zenrig.core.messages.arm import TICK_S, Contact, Jog, Move, Step
-from zenrig.core.messages.motion import EStop
-from zenrig.core.messages.perception import Things
+from zenrig.core.messages.arm import TICK_S, Contact, Held, Jog, Move, Step
+from zenrig.core.messages.motion import EStop, Reset
+from zenrig.core.messages.perception import Holding, Things
+from zenrig.core.messages.picking import Pick
 from zenrig.core.messages.simulation import SimUpset
 from zenrig.core.skills.registry import Operator, find_skill
+from zenrig.core.space import Placement
 from zenrig.core.table import Item
 
 each_arm = pytest.mark.parametrize("robot", ARMS)
@@ -83,6 +85,55 @@ def test_a_grip_is_limited_and_lasts_through_moves_restarts_and_an_estop(robot):
     rig.hosts["arm"].close()
     rig.run(2.5)
     assert rig.item_pose("cube")[:3, 3] == pytest.approx(rig.tool_m(), abs=0.03)
+
+
+@each_arm
+def test_the_hand_turns_also_while_it_is_tilted(robot):
+    rig = Moving(robot)
+    rig.do("jog", 3, -1, 0.5)
+    before = rig.tool_pose()
+    rig.do("turn", -0.5)
+    turned = before[:3, :3].T @ rig.tool_pose()[:3, 0]
+    assert turned == pytest.approx((np.cos(0.5), -np.sin(0.5), 0), abs=0.04)
+
+
+@pytest.mark.parametrize("closing_s", [0.04, 0.1, 0.16])
+def test_an_arm_that_was_stopped_with_its_fingers_round_a_thing_comes_home(closing_s):
+    rig = ArmRig("so101", [Item(name="cube", colour="red", pose=(0.2, 0.05, 0))])
+    sent, _ = rig.collect(topics.SIM_SERVOS), rig.begin(topics.PICK, Pick(thing="red"))
+    assert rig.run(20, until=lambda: sent and sent[-1].width_m == 0)
+    rig.run(closing_s)
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.5)
+    rig.call(topics.RESET, Reset(origin="person"))
+    rig.call(topics.MOVE, Move(steps=(Step(home=True),)))
+    assert rig.truth.q_rad == pytest.approx(rig.arm.spec.home_rad, abs=0.06)
+
+
+def test_a_pick_that_was_stopped_just_before_closing_can_be_asked_for_again():
+    rig = ArmRig("so101", [Item(name="cube", colour="red", pose=(0.2, 0.05, 0))])
+    rig.begin(topics.PICK, Pick(thing="red"))
+    assert rig.run(20, until=lambda: rig.truths and rig.tool_pose()[2, 3] < 0.009)
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.5)
+    rig.call(topics.RESET, Reset(origin="person"))
+    rig.call(topics.PICK, Pick(thing="red"))
+    assert rig.item_pose("cube")[2, 3] > 0.06
+
+
+def test_what_is_held_keeps_clear_of_the_table():
+    rig = Moving()
+    rig.do("move", [0.2, 0, 0.075])
+    rod = Held(size_m=(0.02, 0.02, 0.07), placement=Placement(xyz_m=(0.01, 0, 0)))
+    rig.publish(topics.HOLDING, Holding(id=1, held=rod))
+    rig.do("move", [0.2, 0, 0.04])  # the fingers are empty, whatever was said
+    rig.do("move", [0.2, 0, 0.075])
+    reading = rig.hosts["arm"].node.arm.deliver
+    rig.hosts["arm"].node.arm.deliver = lambda state: reading(state.model_copy(update={"grip_load": 1.0}))
+    rig.run(0.1)
+    with pytest.raises(GoalFailed, match="the held object would come too near the table"):
+        rig.do("move", [0.2, 0, 0.04])
+    assert 0.04 < rig.do("jog", "z", -1, 2).xyz_m[2] < 0.062
 
 
 def test_closing_on_nothing_is_no_grip():

@@ -139,6 +139,21 @@ def test_a_thing_that_does_not_stay_is_not_reported_as_placed():
     assert "did not stay" in str(finish(rig, outcome))
 
 
+@pytest.mark.parametrize("opening_s", [0.03, 0.1])
+def test_a_thing_that_a_stopped_place_let_go_is_not_swept_along(opening_s):
+    rig = table(robot="mycobot280")
+    rig.call(topics.PICK, PICK)
+    sent, _ = rig.collect(topics.SIM_SERVOS), rig.begin(topics.PLACE, Place(to=(0.17, -0.1)))
+    run_until(rig, lambda: sent and sent[-1].width_m > 0)
+    rig.run(opening_s)
+    rig.call(topics.ESTOP, EStop())
+    rig.run(0.5)
+    rig.call(topics.RESET, Reset(origin="person"))
+    before_m = at(rig, "red")
+    rig.call(topics.MOVE, Move(steps=(Step(home=True),)))
+    assert math.dist(at(rig, "red"), before_m) < 0.015
+
+
 def test_what_is_held_survives_a_restart():
     rig = table()
     rig.call(topics.PICK, PICK)
@@ -157,7 +172,8 @@ def test_what_a_person_closes_on_can_be_placed_and_what_they_let_go_cannot():
         Step(xyz_m=(x_m, y_m, 0.008), straight=True, grip=True, ignore=(1, 2), **hand),
     )
     rig.call(topics.MOVE, Move(steps=steps, origin="person"))
-    rig.run(0.6)
+    with pytest.raises(GoalFailed, match="place it, or open the gripper"):
+        rig.call(topics.PICK, Pick(thing="blue"))
     rig.call(topics.PLACE, Place(to=(0.3, -0.1)))
     assert math.dist(at(rig, "red"), (0.3, -0.1, 0.015)) < 0.01
     rig.call(topics.PICK, PICK)

@@ -1,0 +1,88 @@
+"""A goal that is several motions of an arm with pauses between them, in which the mover can't end it."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any, TypeVar
+
+from pydantic import ValidationError
+
+from ..errors import GoalFailed, GoalInterrupted
+from ..messages import topics
+from ..messages.arm import Jog
+from ..messages.goal import GoalRequest
+from ..messages.message import Origin
+from ..messages.motion import SafetyStatus
+from .node import Node
+from .ports import Input, on
+from .tasks import Cancelled
+
+T = TypeVar("T")
+
+
+class ArmJobNode(Node):
+    """One job at a time. A latch ends it, however soon the reset comes; so does a motion that takes over."""
+
+    safety = Input(topics.SAFETY)
+    endings: list[GoalFailed] | None = None  # why the running job must end; None: there is no job
+    origin: Origin = "program"
+
+    async def job(self, work: Callable[[], Coroutine[Any, Any, T]], origin: Origin) -> T:
+        self._end(GoalInterrupted("replaced by a newer goal"))
+        if self.safety.fresh and (latch := self.safety.fresh.latch):
+            raise GoalFailed(latch.refusal)
+        endings = self.endings = []
+        self.origin = origin
+        try:
+            if (result := await self.unless(work(), lambda: endings)) is None:
+                raise endings[0]
+            return result
+        finally:
+            if self.endings is endings:
+                self.endings = None
+
+    async def unless(self, sequence: Coroutine[Any, Any, T], condition: Callable[[], object]) -> T | None:
+        """Its result; or None, having cancelled it, as soon as the condition holds."""
+        results: list[T] = []
+        errors: list[Exception] = []
+
+        async def run() -> None:
+            try:
+                results.append(await sequence)
+            except (GoalFailed, ValidationError) as error:
+                errors.append(error)
+
+        task = self.spawn(run())
+        try:
+            await self.until(lambda: task.done or condition())
+        except Cancelled:
+            task.cancel()
+            raise
+        task.cancel()
+        if errors:
+            raise errors[0]
+        return results[0] if results else None
+
+    @on(topics.SAFETY)
+    def heed_the_gate(self, status: SafetyStatus) -> None:
+        if status.latch:
+            self._end(GoalFailed(status.latch.refusal))
+
+    @on(topics.MOVE.requests)
+    @on(topics.REPLAY.requests)
+    def yield_to_a_motion(self, asked: GoalRequest[Any]) -> None:
+        if asked.request and not (asked.sender and asked.sender[0] == self.name):
+            self._yield_to(asked.request.origin)
+
+    @on(topics.CMD_JOG)
+    def yield_to_a_jog(self, jog: Jog) -> None:
+        if jog.speed:
+            self._yield_to(jog.origin)
+
+    def _yield_to(self, origin: Origin) -> None:
+        if origin == "person":
+            self._end(GoalInterrupted("a person took over"))
+        elif self.origin != "person":
+            self._end(GoalInterrupted("replaced by a newer goal"))
+
+    def _end(self, ending: GoalFailed) -> None:
+        if self.endings is not None:
+            self.endings.append(ending)
