@@ -15,6 +15,7 @@ from ..space import Block
 from ..vision.naming import find, name_of, prompt_for
 from .clearance import SURFACES, outside_m
 from .grasps import Grasp
+from .holding import is_lost
 from .picking import PickPlan, held_in, plan_pick
 from .placing import plan_place
 from .pushing import goal_of, plan_stroke
@@ -134,7 +135,8 @@ class Handling:
         await hands.move([plan.lift.model_copy(update={"held": grip.held})])
         await self._step_aside(thing.block, plan.pose[2, 3] + LIFT_M)
         left = _newcomers(await hands.observe(), known)
-        if not hands.grip:
+        if not hands.grip or is_lost(grip, hands.situation()):
+            await hands.hold(None)
             raise Missed("it slipped out of the fingers")
         if any(_covers(other.block, thing.block) for other in left):
             await hands.hold(None)
@@ -207,7 +209,9 @@ class Handling:
             nearest = min(
                 alike, key=lambda it: (it.id != thing.id, _shift_m(it.block, thing.block)), default=None
             )
-            return nearest or find(things, thing.id)
+            if not nearest:
+                raise GoalFailed(f"the {name_of(thing)} is missing: the camera no longer sees it")
+            return nearest
 
         await self._step_aside(thing.block)
         return await self._look(again)

@@ -21,7 +21,7 @@ def is_squeezing(joints: JointState) -> bool:
     return joints.grip_load > LEAST_LOAD and LEAST_WIDTH_M < joints.width_m <= 0.5
 
 
-def is_lost(grip: Grip, joints: JointState) -> bool:
+def is_lost(grip: Grip, joints: JointState | Situation) -> bool:
     """The fingers have opened, or have closed on where it was."""
     return not max(grip.width_m - SLIP_M, grip.width_m / 2) < joints.width_m < grip.width_m + OPENED_M
 
