@@ -7,8 +7,9 @@ kernels:
 	@sh install.sh test
 	@$(BIN)/python -P -c 'from zenrig.tools.compile import compile_kernels; compile_kernels()'
 
+# The live tests mostly wait, so a third worker fits on two cores.
 test: kernels
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 3
 
 # numba checks no index unless it is told to.
 test-bounds:

@@ -14,7 +14,7 @@ def table_depth_m(pose=POSE):
 
 
 def test_deprojection_is_librealsenses():
-    rs = pytest.importorskip("pyrealsense2")
+    rs = pytest.importorskip("pyrealsense2", exc_type=ImportError)  # it needs libusb
     theirs = rs.intrinsics()
     theirs.width, theirs.height, theirs.model = 160, 120, rs.distortion.brown_conrady
     theirs.fx, theirs.fy, theirs.ppx, theirs.ppy, theirs.coeffs = 150, 160, 82.5, 57, list(LENS.distortion)
