@@ -110,10 +110,11 @@ class WorldModel:
                 track.seen_by[camera], track.seen_s, track.missing_s = stamp_s, stamp_s, None
                 if sighting := matches[track.id]:
                     _revise(track, sighting, camera, stamp_s, sigma_m, slack_m)
-        for track in vacated:
-            if not track.seen_by and track.missing_s is None:
-                track.missing_s = stamp_s
-                self._take_over_twin(track)
+        gone = [track for track in vacated if not track.seen_by and track.missing_s is None]
+        for track in gone:
+            track.missing_s = stamp_s
+        for track in gone:  # only now, or one of them could pass for another's twin
+            self._take_over_twin(track)
         self._forget(stamp_s)
         standing = [track for track in self._tracks if track is not self._held and track.missing_s is None]
         for track in sorted(standing, key=lambda track: track.box.top_m):

@@ -111,6 +111,15 @@ def test_a_thing_pushed_while_its_old_place_is_hidden_gets_its_id_back():
     assert [(thing.id, thing.state) for thing in world.things()] == [(1, "seen")]
 
 
+def test_a_thing_seen_at_several_places_of_its_way_ends_as_one():
+    world = world_of(RED)
+    for stamp_s, x_m in ((2.0, 0.06), (3.0, 0.12)):
+        world.update("top", stamp_s, view(0.2), [replace(RED, x_m=x_m)])
+    world.update("top", 4.0, view(), [replace(RED, x_m=0.12)])
+    there = [thing for thing in world.things() if thing.state != "missing"]
+    assert [(thing.id, thing.block.centre_m[0]) for thing in there] == [(1, pytest.approx(0.12))]
+
+
 def test_a_second_thing_of_one_colour_does_not_stand_in_for_a_missing_one():
     world = world_of(RED, replace(RED, x_m=0.1))
     world.update("top", 2.0, view(), [replace(RED, x_m=0.1)])
