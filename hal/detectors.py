@@ -12,7 +12,7 @@ from ..core.config import Config
 from ..core.errors import ConfigError, unknown_name
 from ..core.messages.message import Text
 from ..core.messages.perception import Word
-from ..core.runtime.blueprint import import_file
+from ..core.runtime.blueprint import load_class
 from ..core.vision.detector import Detector
 from ..core.vision.owl import Owl
 from ..core.vision.yolo import Yolo
@@ -38,15 +38,9 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
         if not (path := folder / Path(name).expanduser()).is_file():
             raise ConfigError(f"{path}: no such file")
         return partial(Yolo, path, settings.classes, settings.min_confidence)
-    file, _, class_name = name.rpartition(":")
-    if not file.endswith(".py"):
+    if ".py" not in name:
         raise ConfigError(unknown_name("detector", name, ("colour", "owl", "FILE.onnx", "FILE.py:CLASS")))
-    found = getattr(import_file(folder / Path(file).expanduser()), class_name, None)
-    if not (isinstance(found, type) and issubclass(found, Detector)):
-        raise ConfigError(
-            f"{file}: has no class {class_name!r} that derives from {Detector.__module__}.Detector"
-        )
-    return found
+    return load_class(name, Detector, folder)
 
 
 def _require(extra: str, *modules: str) -> None:

@@ -68,7 +68,7 @@ class Perception(Node):
         self.refusals: dict[str, tuple[float, str]] = {}  # when and why a camera's last frame was of no use
         self.warned: dict[str, str] = {}
         self.prompt: str = self.params.prompt
-        self.make_detector = plan_detector(self.params, self._host.setup.folder)
+        self.make_detector = plan_detector(self.params, self.folder)
         self.detector: Detector | None = None
         self.detecting = False
         self.queue: dict[str, tuple[float, View, float]] = {}  # each camera's newest frame for the detector

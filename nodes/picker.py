@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
@@ -21,7 +22,7 @@ from ..core.messages.message import Record
 from ..core.messages.perception import Holding, Observe, Thing, Things
 from ..core.messages.picking import Grip, Pick, Picked, Place, Push, Put
 from ..core.runtime.arm_job import ArmJobNode
-from ..core.runtime.blueprint import import_file
+from ..core.runtime.blueprint import load_class
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Block
@@ -52,7 +53,7 @@ class Picker(ArmJobNode):
         ring_m(setup.arm)
         for name, spec in setup.robot.nodes.items():
             if spec.enabled and (spec.use or name) == "picker":
-                _planner(spec.params.get("planner", "box"), setup)
+                _planner(spec.params.get("planner", "box"), setup.folder)
 
     async def start(self) -> None:
         self.grip: Grip | None = None
@@ -61,7 +62,7 @@ class Picker(ArmJobNode):
         self.seen: tuple[Thing, ...] = ()
         self.seen_s: float | None = None
         self.say: Progress = self.info
-        self.planner = _planner(self.params.planner, self._host.setup)
+        self.planner = _planner(self.params.planner, self.folder)
         self.handling = Handling(self, self.robot.cameras.values())
         try:
             kept = await self.recall("kept", Kept)
@@ -155,11 +156,10 @@ class Picker(ArmJobNode):
         return await self.job(begin, request.origin)
 
 
-def _planner(reference: str, setup: Setup) -> GraspPlanner:
+def _planner(reference: str, folder: Path) -> GraspPlanner:
     if reference == "box":
         return BoxGrasps()
-    file, _, name = reference.partition(":")
-    found = getattr(import_file(setup.folder / file), name, None) if file.endswith(".py") else None
-    if not (isinstance(found, type) and issubclass(found, GraspPlanner) and not inspect.isabstract(found)):
+    found = load_class(reference, GraspPlanner, folder) if ".py" in reference else None
+    if found is None or inspect.isabstract(found):
         raise ConfigError(f"planner: {reference!r} is neither box nor FILE.py:CLASS of a GraspPlanner")
     return found()

@@ -121,17 +121,21 @@ class _Loader:
         """The class behind a built-in name, FILE.py[:CLASS] or an installed MODULE:CLASS."""
         source, _, class_name = reference.partition(":")
         try:
-            if source.endswith(".py"):
-                module = import_file(self.folder / source)
-            elif class_name:
-                module = _import_installed(source)
-            elif source in builtin:
-                module = importlib.import_module(f"{_PACKAGE}.{builtin[source]}")
-            else:
+            if source.endswith(".py") or class_name:
+                return load_class(reference, base, self.folder)
+            if source not in builtin:
                 raise ConfigError(f"{unknown_name(kind, source, builtin)} (your own is FILE.py:CLASS)")
-            return _pick_class(module, class_name, base, source)
+            return _pick_class(importlib.import_module(f"{_PACKAGE}.{builtin[source]}"), "", base, source)
         except ConfigError as error:
             raise self.document.error(at, str(error)) from None
+
+
+def load_class(reference: str, base: type, folder: Path) -> type[Any]:
+    """A user's subclass of `base`, named as FILE.py[:CLASS] or as an installed MODULE:CLASS."""
+    source, _, class_name = reference.partition(":")
+    in_file = source.endswith(".py")
+    module = import_file(folder / Path(source).expanduser()) if in_file else _import_installed(source)
+    return _pick_class(module, class_name, base, source)
 
 
 def _import_installed(name: str) -> ModuleType:

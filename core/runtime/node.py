@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Generator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
@@ -71,6 +72,11 @@ class Part:
     def site(self) -> Site:
         """The map with its rooms, places and tags, as the robot knew it when the stack started."""
         return self._host.setup.world.site
+
+    @property
+    def folder(self) -> Path:
+        """Where the robot's file lies."""
+        return self._host.setup.folder
 
     @property
     def arm_model(self) -> "ArmModel":

@@ -224,5 +224,5 @@ def test_a_planner_comes_from_a_file(tmp_path):
         planner=f"{tmp_path}/lengthwise.py:Lengthwise",
     )
     assert rig.call(topics.PICK, Pick(thing="red")).width_m == pytest.approx(0.045, abs=0.003)
-    with pytest.raises(ConfigError, match="neither box nor"):
+    with pytest.raises(ConfigError, match="unknown GraspPlanner class 'Crosswise'"):
         table(planner=f"{tmp_path}/lengthwise.py:Crosswise")
