@@ -23,7 +23,7 @@ class Drive(GateNode):
     def track(self, angles: WheelAngles) -> None:
         wheels = self.guard.wheels
         if problem := wheels.update(self.now_s, angles.left_rad, angles.right_rad, angles.wraps_at_rad):
-            self.warn_rarely(problem, f"odometry: {problem}")
+            self.warn_sparingly(problem, f"odometry: {problem}")
         if not wheels.fault(self.now_s):
             linear_mps, angular_rps = wheels.twist
             self.odometry.publish(Odometry(pose=wheels.pose, linear_mps=linear_mps, angular_rps=angular_rps))

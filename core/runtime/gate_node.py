@@ -14,7 +14,6 @@ from .node import Node
 from .ports import Output, serve
 
 STATUS_S = 0.175  # a little under a multiple of the owners' periods
-WARN_S = 5.0  # between two log lines of one kind
 STORE_TIMEOUT_S = 3.0
 STORE_RETRY_S = 1.0
 
@@ -43,7 +42,6 @@ class GateNode(Node):
         self.store_error = ""
         self.reported: tuple[object, ...] = ()
         self.reported_s = -math.inf
-        self.warned_s: dict[str, float] = {}
         self.spawn(self._keep_latch_stored())
 
     def act(self) -> None:
@@ -53,7 +51,7 @@ class GateNode(Node):
     def report(self, intervention: Intervention | None, linear_mps: float, angular_rps: float) -> None:
         guard, history = self._guard, self.history
         if history.note(intervention, self.now_s) and intervention:
-            self.warn_rarely(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
+            self.warn_sparingly(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
         summary = (intervention and (intervention.rule, intervention.action), guard.latch, guard.commanded_by)
         due = summary != self.reported or self.now_s - self.reported_s > STATUS_S
         if due and (guard.latch_known or guard.latch):
@@ -117,7 +115,7 @@ class GateNode(Node):
                 self.store_error = ""
             except JobError as error:
                 self.store_error = str(error)
-                self.warn_rarely("store", f"the latch's state could not be stored: {error}")
+                self.warn_sparingly("store", f"the latch's state could not be stored: {error}")
             self.changes_written = changes
 
     async def _stored(self) -> str:
@@ -126,8 +124,3 @@ class GateNode(Node):
         if await self.until(lambda: self.changes_written >= changes, STORE_TIMEOUT_S):
             return self.store_error
         return f"the disk did not answer in {STORE_TIMEOUT_S:g} s"
-
-    def warn_rarely(self, kind: str, text: str) -> None:
-        if self.now_s - self.warned_s.get(kind, -math.inf) >= WARN_S:
-            self.warned_s[kind] = self.now_s
-            self.warn(text)

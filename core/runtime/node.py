@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Saved = TypeVar("Saved", bound=Record)
 
+LOG_PERIOD_S = 5.0  # between two log lines of one kind
+
 
 class Part:
     """What nodes and drivers share: one thread, with time and randomness from the runtime.
@@ -39,6 +41,7 @@ class Part:
 
     def __init__(self, host: "Host", params: Any) -> None:
         self._host, self.params = host, params
+        self._logged_s: dict[str, float] = {}
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
@@ -114,6 +117,11 @@ class Part:
     def warn(self, text: str) -> None:
         self.publish(topics.LOG, LogLine(level="warning", text=text[:4000]))
 
+    def warn_sparingly(self, kind: str, text: str) -> None:
+        """For a trouble that may repeat at every step."""
+        if self._may_log(kind):
+            self.warn(text)
+
     def listen(self, topic: Topic[M]) -> Input[M]:
         """An input that is chosen at run time. Where you can, declare an Input in the class."""
         return self._host.input(topic, self)
@@ -170,6 +178,12 @@ class Part:
             return None if text is None else schema.model_validate_json(text)
 
         return await self.off_loop(load, schema | None)
+
+    def _may_log(self, kind: str) -> bool:
+        due = self.now_s - self._logged_s.get(kind, -math.inf) >= LOG_PERIOD_S
+        if due:
+            self._logged_s[kind] = self.now_s
+        return due
 
     def _deadline(self, duration_s: float) -> float:
         """Always later than now, so that a waiting loop can't hold the node within one step."""

@@ -16,7 +16,6 @@ from .node import Node
 from .ports import Output, every, on
 
 MAX_LATENCY_S = 5.0  # a stamp older than this, or in the future, comes from a wrong clock
-WARNING_PERIOD_S = 5.0
 RESTART_SIGMA_M = 0.4  # the robot drove on after the pose was remembered
 
 
@@ -45,7 +44,6 @@ class PoseNode(Node):
         self.recalling = self.restarts > 0
         self._wheels: Odometry | None = None
         self._wheels_s = -math.inf
-        self._warned_s: dict[str, float] = {}
         self._remembered: Remembered | None = None
 
     async def recall_pose(self) -> Pose2 | None:
@@ -79,7 +77,7 @@ class PoseNode(Node):
         if before and (estimate := self.tracker.estimate()) and estimate.state != before.state:
             if estimate.state == "lost":
                 self.warn_sparingly("lost", "lost: the scans do not fit the map here; searching")
-            elif estimate.state == "tracking" and self._is_due("found"):
+            elif estimate.state == "tracking" and self._may_log("found"):
                 self.info("found the pose: {:.2f}, {:.2f}, {:.2f}".format(*estimate.pose))
 
     @on(topics.TAGS)
@@ -126,16 +124,6 @@ class PoseNode(Node):
                 f"{source} clock", f"{source} stamps are {-age_s:+.3g} s off; using arrival times"
             )
         return self.now_s
-
-    def warn_sparingly(self, kind: str, text: str) -> None:
-        if self._is_due(kind):
-            self.warn(text)
-
-    def _is_due(self, kind: str) -> bool:
-        due = self.now_s - self._warned_s.get(kind, -math.inf) >= WARNING_PERIOD_S
-        if due:
-            self._warned_s[kind] = self.now_s
-        return due
 
 
 def _within(value: float, limit: float) -> float:
