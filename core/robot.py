@@ -13,6 +13,7 @@ from .config import Config, Document
 from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
+from .weeds.settings import WeedingSpec
 
 NONE = "none"  # the driver of a device that the robot does not have
 
@@ -90,6 +91,7 @@ class Robot(Config):
     )  # the arm's
     imu: DeviceSpec | None = None
     camera: CameraSpec | None = None
+    weeding: WeedingSpec | None = None
     safety: SafetySpec = SafetySpec()
     nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
     skills: tuple[str, ...] = ()  # files in the robot's folder that define skills

@@ -15,6 +15,7 @@ from .picking import Pick, Picked, Place, Push, Put
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
+from .weeding import Bed, Sightings, Weeded, WeedRow
 
 LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
 ODOMETRY = Topic("sensor/odometry", Odometry, depth=32, stale_s=0.3)
@@ -41,6 +42,9 @@ THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
 HOLDING = Topic("arm/holding", Holding, latched=True)
 CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
 TARGET_WANTED = Topic("arm/target_wanted", TargetWanted, latched=True)
+
+SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5)
+BED = Topic("weeds/bed", Bed, depth=2, stale_s=0.5)
 
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
@@ -70,6 +74,7 @@ SET_POSE = Goal("goal/set_pose", SetPose, Done)
 EXPLORE = Goal("goal/explore", Explore, Explored)
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
+WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 

@@ -1,0 +1,68 @@
+"""Plants as a camera sees them and as they stand in the bed, and the order to weed a row."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..geometry import NonNegative, Point2, Real
+from .message import Count, Message, Origin, Record
+
+MAX_PLANTS = 2048
+
+Label = Literal["crop", "weed", "unsure"]
+Chance = Annotated[float, Field(ge=0, le=1)]
+
+
+class Plant(Record):
+    """In one photo. Pixels count from the top left."""
+
+    box: tuple[Count, Count, Count, Count]  # left, top, right, bottom; the last two lie just outside it
+    point: tuple[Count, Count]  # (u, v), on the plant: where the tool would strike
+    label: Label
+    confidence: Chance  # in the label
+
+
+class Sighting(Record):
+    """A plant of one frame, placed in the arm's base frame."""
+
+    plant: Plant
+    point_m: tuple[Real, Real, Real]
+    outline_m: Annotated[tuple[Point2, ...], Field(min_length=1, max_length=16)]  # convex, round its leaves
+    cut: bool  # by the frame's edge
+
+
+class Sightings(Message):
+    """Its stamp is the frame's capture time."""
+
+    plants: Annotated[tuple[Sighting, ...], Field(max_length=MAX_PLANTS)]
+    view_m: tuple[Point2, Point2, Point2, Point2]  # the ground that the frame shows
+
+
+class Standing(Record):
+    """A tracked plant, in the ground frame."""
+
+    id: Count
+    label: Label  # from all its looks
+    point_m: tuple[Real, Real, Real]
+    outline_m: Annotated[tuple[Point2, ...], Field(min_length=1, max_length=16)]
+    looks: Count
+    error_m: NonNegative = 0.0  # how far its place may be off
+
+
+class Bed(Message):
+    """The plants under and ahead of the robot. Its stamp is the capture time of the newest frame in it."""
+
+    plants: Annotated[tuple[Standing, ...], Field(max_length=MAX_PLANTS)]
+
+
+class WeedRow(Record):
+    length_m: Annotated[float, Field(gt=0, le=10_000)] | None = None  # None: until the crop row ends
+    origin: Origin = "program"
+
+
+class Weeded(Record):
+    driven_m: NonNegative
+    struck: Count
+    spared: Count  # weeds too near a crop, or beyond the tool's reach
+    missed: Count
+    unsure: Count

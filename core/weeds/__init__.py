@@ -1,0 +1,1 @@
+"""Finding weeds in photos, and striking them from a moving robot."""
