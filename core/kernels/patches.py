@@ -1,0 +1,102 @@
+"""Vegetation cut into patches: a patch is what one cluster has in one square of a lattice."""
+
+from typing import Annotated
+
+import numpy as np
+
+from .jit import array, kernel
+
+Ids = Annotated[np.ndarray, array(np.int32, 2)]
+Bytes = Annotated[np.ndarray, array(np.uint8, 2)]
+OutIds = Annotated[np.ndarray, array(np.int32, 2, writable=True)]
+_OutBytes = Annotated[np.ndarray, array(np.uint8, 2, writable=True)]
+
+SIDE_PX = 8
+# The columns of a survey.
+AREA, U, V, DEPTH, LEFT, TOP, RIGHT, BOTTOM = range(8)
+# The columns of a patch's place.
+ROW, COLUMN, CLUSTER = range(3)
+
+
+def depths(ids: np.ndarray) -> np.ndarray:
+    """How many steps along rows and columns each pixel lies from the soil or the frame, up to 255."""
+    steps = np.zeros(ids.shape, np.uint8)
+    _sweep(np.ascontiguousarray(ids, np.int32), steps)
+    return steps
+
+
+def survey(ids: np.ndarray, steps: np.ndarray, count: int) -> np.ndarray:
+    """For each id below `count`: its area, its deepest pixel with that depth, and its box."""
+    if ids.shape != steps.shape:
+        raise ValueError("the ids and the depths differ in shape")
+    table = np.zeros((count, 8), np.int32)
+    _survey(np.ascontiguousarray(ids, np.int32), steps, table)
+    return table
+
+
+def cut(cluster_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each pixel's patch or -1, and each patch's place. Patches are in the order of the lattice's rows."""
+    patch_ids = np.full(cluster_ids.shape, -1, np.int32)
+    places = np.empty((np.count_nonzero(cluster_ids >= 0), 3), np.int32)
+    count = _cut(np.ascontiguousarray(cluster_ids, np.int32), patch_ids, places)
+    return patch_ids, places[:count].copy()
+
+
+@kernel
+def _sweep(ids: Ids, steps: _OutBytes) -> None:
+    height, width = ids.shape
+    for v in range(height):
+        for u in range(width):
+            if ids[v, u] >= 0:
+                inside = 0 < v < height - 1 and 0 < u < width - 1
+                steps[v, u] = min(steps[v - 1, u], steps[v, u - 1], 254) + 1 if inside else 1
+    for v in range(height - 2, 0, -1):
+        for u in range(width - 2, 0, -1):
+            if steps[v, u] > 1:
+                steps[v, u] = min(steps[v, u], min(steps[v + 1, u], steps[v, u + 1]) + 1)
+
+
+@kernel
+def _survey(ids: Ids, steps: Bytes, table: OutIds) -> None:
+    height, width = ids.shape
+    for v in range(height):
+        u = 0
+        while u < width:
+            index, first, deepest = ids[v, u], u, u
+            while u < width and ids[v, u] == index:
+                if steps[v, u] > steps[v, deepest]:
+                    deepest = u
+                u += 1
+            if not 0 <= index < len(table):
+                continue
+            if table[index, AREA] == 0:
+                table[index, LEFT], table[index, TOP], table[index, DEPTH] = first, v, -1
+            table[index, AREA] += u - first
+            table[index, LEFT] = min(table[index, LEFT], first)
+            table[index, RIGHT], table[index, BOTTOM] = max(table[index, RIGHT], u), v + 1
+            if steps[v, deepest] > table[index, DEPTH]:
+                table[index, U], table[index, V], table[index, DEPTH] = deepest, v, steps[v, deepest]
+
+
+@kernel
+def _cut(cluster_ids: Ids, patch_ids: OutIds, places: OutIds) -> int:
+    height, width = cluster_ids.shape
+    count = 0
+    for top in range(0, height, SIDE_PX):
+        for left in range(0, width, SIDE_PX):
+            first, patch, current = count, -1, -1
+            for v in range(top, min(top + SIDE_PX, height)):
+                for u in range(left, min(left + SIDE_PX, width)):
+                    cluster = cluster_ids[v, u]
+                    if cluster < 0:
+                        continue
+                    if cluster != current:
+                        patch, current = first, cluster
+                        while patch < count and places[patch, CLUSTER] != cluster:
+                            patch += 1
+                        if patch == count:
+                            places[patch, ROW], places[patch, COLUMN] = top // SIDE_PX, left // SIDE_PX
+                            places[patch, CLUSTER] = cluster
+                            count += 1
+                    patch_ids[v, u] = patch
+    return count
