@@ -4,10 +4,11 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..geometry import NonNegative, Point2, Real
-from .message import Count, Message, Origin, Record
+from ..geometry import ORIGIN, NonNegative, Point2, Pose2, Real
+from .message import Count, Message, Origin, Record, Sender
 
 MAX_PLANTS = 2048
+MAX_VIEWS = 64
 
 Label = Literal["crop", "weed", "unsure"]
 Chance = Annotated[float, Field(ge=0, le=1)]
@@ -50,9 +51,17 @@ class Standing(Record):
 
 
 class Bed(Message):
-    """The plants under and ahead of the robot. Its stamp is the capture time of the newest frame in it."""
+    """The plants under and ahead of the robot. Its stamp is the capture time of the newest frame in it.
+
+    The ground frame and the ids begin anew when the tracker restarts. Heights are in the arm's base frame.
+    """
 
     plants: Annotated[tuple[Standing, ...], Field(max_length=MAX_PLANTS)]
+    ground_from_odometry: Pose2 = ORIGIN  # `ground_from_odometry @ Odometry.pose` is where the base is
+    odometry: Sender | None = None  # of the sample that it was fitted to: it holds for that incarnation only
+    views_m: Annotated[  # convex and overlapping. Outside them the ground is unseen, and may hold crop.
+        tuple[tuple[Point2, Point2, Point2, Point2], ...], Field(max_length=MAX_VIEWS)
+    ] = ()
 
 
 class WeedRow(Record):
