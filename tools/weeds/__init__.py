@@ -1,0 +1,1 @@
+"""Photos and labelled datasets on disk, for `zenrig weeds`."""

@@ -1,0 +1,102 @@
+"""Photos and label images on disk."""
+
+import io
+import math
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ...core.errors import ConfigError
+from ...core.files import read_bytes
+from ...core.weeds.photos import CROP, SOIL, UNLABELLED, WEED
+from ..frame_files import MAX_IMAGE_BYTES
+
+MAX_PHOTO_PIXELS = 2**25
+MAX_FILES = 1_000_000
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def find_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]:
+    """At any depth, sorted, without the hidden files and folders that desktops and editors leave."""
+    found, visited, count = [], set(), 0
+    for parent, folders, names in os.walk(folder, onerror=_refuse, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith((".", "__MACOSX")) and os.path.realpath(Path(parent, name)) not in visited
+        )
+        found += [Path(parent, n) for n in names if n.lower().endswith(suffixes) and not n.startswith(".")]
+        if (count := count + len(names)) > MAX_FILES:
+            raise ConfigError(f"{folder}: holds more than the limit of {MAX_FILES:,} files")
+    return sorted(found)
+
+
+def read_photo(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
+    """RGB, turned upright by its EXIF tag, unless only the stored pixels have its labels' (width, height)."""
+    with _opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if size and image.size != size:
+            if stored.size != size:
+                raise ConfigError(
+                    f"{path}: is {image.width} × {image.height} pixels, but its labels are for "
+                    f"{size[0]} × {size[1]}"
+                )
+            image = stored
+        if len(image.getbands()) < 3 and image.mode != "P":
+            raise ConfigError(f"{path}: has no colour, and plants are found by theirs")
+        return np.array(image.convert("RGB"))
+
+
+def read_labels(path: Path) -> np.ndarray:
+    """A palette's indices are the labels, unless it is only a packed grey image."""
+    with _opened(path) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode == "P" and _is_grey_labels(np.asarray(shown := image.convert("RGB"))):
+            image = shown
+        values = np.asarray(image)
+    if values.ndim == 3:
+        if values.shape[2] > 2 and (values[..., :3] != values[..., :1]).any():
+            raise ConfigError(f"{path}: is in colour, but labels are 0 (soil), 1 (weed) and 2 (crop)")
+        values = values[..., 0]
+    if values.dtype == bool or not _are_labels(values):
+        strays = "only black and white" if values.dtype == bool else np.unique(values)[:8].tolist()
+        raise ConfigError(
+            f"{path}: holds {strays}, but labels are 0 (soil), 1 (weed), 2 (crop) and 255 (not labelled)"
+        )
+    return values.astype(np.uint8)
+
+
+def _are_labels(values: np.ndarray) -> bool:
+    return bool(((values == SOIL) | (values == WEED) | (values == CROP) | (values == UNLABELLED)).all())
+
+
+def _is_grey_labels(rgb: np.ndarray) -> bool:
+    """White beside black alone is rather a colour that someone gave to a label."""
+    return bool((rgb == rgb[..., :1]).all()) and _are_labels(rgb) and bool(np.isin(rgb, (WEED, CROP)).any())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    content = read_bytes(path, MAX_IMAGE_BYTES)
+    too_large = ConfigError(f"{path}: larger than the limit of {MAX_PHOTO_PIXELS / 1e6:.0f} megapixels")
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as image:
+            if math.prod(image.size) > MAX_PHOTO_PIXELS:
+                raise too_large
+            yield image
+    except ConfigError:
+        raise
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise ConfigError(f"{path}: not a readable image") from None
+
+
+def _refuse(error: OSError) -> None:
+    raise ConfigError(f"{error.filename}: {error.strerror}")

@@ -1,0 +1,61 @@
+"""YOLO datasets: a list of class names, and a text file of boxes or polygons for each photo."""
+
+from pathlib import Path
+
+import numpy as np
+import yaml
+
+from ...core.errors import ConfigError
+from ...core.files import read_bytes
+from .shapes import Shape, box_shape
+
+MAX_TEXT_BYTES = 16 * 2**20
+SLACK = 0.1  # tools let a shape hang over the photo's edge
+
+
+def read_classes(path: Path) -> dict[str, str]:
+    """Names by the number that label files write, from data.yaml or from a name on each line."""
+    text = _read_text(path)
+    if path.suffix.lower() not in (".yaml", ".yml"):
+        return {str(index): line.strip() for index, line in enumerate(text.rstrip().splitlines())}
+    try:
+        document = yaml.load(text, yaml.BaseLoader)  # so that `no` and `007` stay names
+    except (yaml.YAMLError, RecursionError) as error:
+        raise ConfigError(f"{path}: not YAML: {' '.join(str(error).split())}") from None
+    names = document.get("names") if isinstance(document, dict) else None
+    if isinstance(names, list):
+        names = {str(index): name for index, name in enumerate(names)}
+    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
+        raise ConfigError(f"{path}: needs `names`, a list of the classes")
+    return names
+
+
+def read_shapes(path: Path, classes: dict[str, str]) -> list[Shape]:
+    shapes = []
+    for number, line in enumerate(_read_text(path).splitlines(), 1):
+        if words := line.split():
+            try:
+                shapes.append(_shape(np.array(words, float), classes))
+            except ValueError as error:
+                raise ConfigError(f"{path}:{number}: {error}") from None
+    return shapes
+
+
+def _shape(row: np.ndarray, classes: dict[str, str]) -> Shape:
+    index, numbers = f"{row[0]:g}", row[1:]
+    if index not in classes:
+        raise ValueError(f"there is no class {index}; the dataset names {len(classes)}")
+    if len(numbers) < 4 or len(numbers) % 2:
+        raise ValueError("expected a class, and then a box's centre and size or a polygon's corners")
+    if not (abs(numbers - 0.5) <= 0.5 + SLACK).all() or (len(numbers) == 4 and numbers[2:].min() < 0):
+        raise ValueError("coordinates must be fractions of the photo, from 0 to 1")
+    if len(numbers) == 4:
+        return box_shape(classes[index], *(numbers[:2] - numbers[2:] / 2), *numbers[2:])
+    return Shape(classes[index], (numbers.reshape(-1, 2),))
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: not UTF-8 text") from None
