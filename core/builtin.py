@@ -10,7 +10,7 @@ Kind = Literal["robot", "world", "scenario"]
 # A name becomes part of Zenoh keys, socket paths and file names.
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
 
-ARM_TASK = "arm-"  # the scenario `arm-TASK` is also known as ROBOT-TASK, for each built-in arm
+ARM_TASK = "arm-"  # the scenario `arm-TASK` is also known as ROBOT-TASK, for each built-in arm without a base
 
 _PACKAGE = Path(__file__).resolve().parent.parent
 
@@ -20,7 +20,7 @@ def builtin_files(kind: Kind) -> dict[str, Path]:
         return {file.parent.name: file for file in _PACKAGE.glob("robots/*/robot.yaml")}
     folder = _PACKAGE / ("worlds" if kind == "world" else "worlds/scenarios")
     files = {file.stem: file for file in folder.glob("*.yaml")}
-    arms = [urdf.parent.name for urdf in _PACKAGE.glob("robots/*/arm.urdf")]
+    arms = [name for name, robot in builtin_files("robot").items() if b"\nbase:" not in robot.read_bytes()]
     tasks = {name.removeprefix(ARM_TASK): file for name, file in files.items() if name.startswith(ARM_TASK)}
     return files | {f"{arm}-{task}": file for arm in arms for task, file in tasks.items()}
 

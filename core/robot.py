@@ -17,7 +17,7 @@ from .weeds.settings import WeedingSpec
 
 NONE = "none"  # the driver of a device that the robot does not have
 
-Kind = Literal["base", "arm"]
+Kind = Literal["base", "arm", "both", "weeder"]
 
 
 class BaseSpec(DeviceSpec):
@@ -106,13 +106,13 @@ class Robot(Config):
         return {name: {"use": spec} if isinstance(spec, str | None) else spec for name, spec in nodes.items()}
 
     @model_validator(mode="after")
-    def _is_a_base_or_an_arm(self) -> Self:
-        if self.arm and self.has_base:
-            raise ValueError("a robot has either a `base` or an `arm`")
-        if not self.arm and (missing := {"body", "base", "lidar"} - self.model_fields_set):
+    def _has_its_parts(self) -> Self:
+        if (self.has_base or not self.arm) and (missing := {"body", "base", "lidar"} - self.model_fields_set):
             raise ValueError(
-                f"`{min(missing)}` is missing; a robot has a body, a base and a lidar, or else an arm"
+                f"`{min(missing)}` is missing; a robot has a body, a base and a lidar, or an arm, or all four"
             )
+        if self.weeding and not (self.has_base and self.arm and self.arm.tine):
+            raise ValueError("`weeding` needs a `base`, and an `arm` with a `tine`")
         return self
 
     @property
@@ -121,11 +121,14 @@ class Robot(Config):
 
     @property
     def kind(self) -> Kind:
+        if self.arm and self.has_base:
+            return "weeder" if self.weeding else "both"
         return "arm" if self.arm else "base"
 
     @property
     def simulated(self) -> bool:
-        return (self.arm or self.base).driver == "sim"
+        """Nothing real moves."""
+        return {spec.driver for spec in (self.arm, self.base) if spec} - {NONE} == {"sim"}
 
 
 def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:

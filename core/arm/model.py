@@ -12,7 +12,7 @@ from ..errors import ConfigError
 from ..space import apply
 from .chain import Chain
 from .linkage import Linkage
-from .spec import ArmSpec
+from .spec import SLIDE_M_PER_RAD, ArmSpec
 from .urdf import read_solids
 
 FRAME, FROM, TO, RADIUS = 0, slice(1, 4), slice(4, 7), 7
@@ -39,8 +39,8 @@ class ArmModel:
         if len(spec.home_rad) != len(linkage.variables):
             names = ", ".join(variable.name for variable in linkage.variables)
             raise ConfigError(f"home_rad needs one value for each of {names}")
-        for value, joint in zip(spec.home_rad, linkage.variables, strict=True):
-            margin_rad = spec.safety.joint_margin_rad
+        for value, joint, radian in zip(spec.home_rad, linkage.variables, _radians(linkage), strict=True):
+            margin_rad = spec.safety.joint_margin_rad * radian
             low, high = max(joint.lower + margin_rad, -math.tau), min(joint.upper - margin_rad, math.tau)
             if not low <= value <= high:
                 raise ConfigError(
@@ -54,6 +54,11 @@ class ArmModel:
     def chain(self) -> Chain:
         """From the base to the tool, within the URDF's own limits."""
         return Chain(self.linkage, approach_axis=(0, 0, 1))
+
+    @cached_property
+    def radians(self) -> tuple[float, ...]:
+        """For each entry of q, what counts as a radian in margins and tolerances."""
+        return _radians(self.linkage)
 
     def frames(self, q: np.ndarray | tuple[float, ...]) -> np.ndarray:
         """Each frame's pose in the base frame."""
@@ -72,6 +77,11 @@ class ArmModel:
 @lru_cache(maxsize=8)
 def _shared(spec_json: str, urdf: bytes) -> ArmModel:
     return ArmModel.of(ArmSpec.model_validate_json(spec_json), urdf)
+
+
+def _radians(linkage: Linkage) -> tuple[float, ...]:
+    turning = {joint.variable for joint in linkage.joints if not joint.slides}
+    return tuple(1.0 if variable in turning else SLIDE_M_PER_RAD for variable in linkage.variables)
 
 
 def _missing(spec: ArmSpec, linkage: Linkage, solids: list[list[float]]) -> list[list[float]]:

@@ -26,7 +26,9 @@ def inner_chain(model: ArmModel) -> Chain:
     margin_rad, joints = model.spec.safety.joint_margin_rad + TRIM_ROOM_RAD, []
     for joint in model.linkage.joints:
         old = joint.variable
-        inset = min(margin_rad, (old.upper - old.lower) / 2)
+        inset = min(
+            margin_rad * model.radians[model.linkage.variables.index(old)], (old.upper - old.lower) / 2
+        )
         joints.append(replace(joint, variable=replace(old, lower=old.lower + inset, upper=old.upper - inset)))
     return Chain(replace(model.linkage, joints=joints), approach_axis=(0, 0, 1))
 

@@ -51,7 +51,8 @@ class Solids:
 
     def name(self, row: int) -> str:
         if row >= len(self.rows) - 3:
-            return "the held object" if row == len(self.rows) - 1 else "a finger"
+            tool = "the tine" if self.model.spec.tine else "a finger"
+            return "the held object" if row == len(self.rows) - 1 else tool
         frame = int(self.rows[row, solid.FRAME])
         return f"the link after {self.model.linkage.joints[frame - 1].variable.name}" if frame else "the base"
 
@@ -77,6 +78,8 @@ def solids_of(model: ArmModel) -> Solids:
     rows = np.array([*capsules, finger, finger, _row(np.eye(4), (0, 0, 0), _ABSENT_M, tool)])
     table, safety = pack(model.linkage, model.chain.approach_axis)[0], spec.safety
     table[:-1, [LOWER, UPPER]] = table[:-1, [LOWER, UPPER]].clip(2 - MAX_RAD, MAX_RAD - 2)
+    spare = safety.joint_margin_rad * (1 - np.array(model.radians))  # the kernels know only one margin
+    table[: len(spare), [LOWER, UPPER]] += np.outer(spare, (-1, 1))
     limits = (safety.joint_margin_rad, *safety.workspace.low_m, *safety.workspace.high_m, spec.table_z_m)
     rules = np.array(
         [*limits, safety.table_clearance_m, 0, 0, -1e3, HELD_SINK_M, *_levers(model, table, rows)]

@@ -1,9 +1,9 @@
 """The `arm` and `cameras` sections of a robot file. The base frame is that of the URDF's base link, z up."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from ..config import Config
 from ..devices import DeviceSpec
@@ -12,11 +12,13 @@ from ..space import Block, Placement, Point3
 
 Small = Annotated[float, Field(gt=0, le=0.5)]
 
+SLIDE_M_PER_RAD = 0.1  # for a sliding joint, this counts as a radian in every margin and tolerance
+
 
 class GripperSpec(Config):
     """Two flat fingers. They close along the tool's x axis, and end at z = 0; z points out of the hand."""
 
-    max_width_m: Small
+    max_width_m: Annotated[float, Field(ge=0, le=0.5)]
     finger_length_m: Small
     finger_width_m: Small = 0.016  # along y
     finger_thickness_m: Small = 0.008
@@ -27,6 +29,22 @@ class GripperSpec(Config):
     def faces_m(self, width_m: float) -> tuple[float, float]:
         """Where the fingers' inner faces are along x."""
         return (0.0, width_m) if self.fixed_jaw else (-width_m / 2, width_m / 2)
+
+
+class TineSpec(Config):
+    """A rod in place of fingers. It ends at the tool's z = 0."""
+
+    radius_m: Annotated[float, Field(gt=0, le=0.05)]
+    length_m: Small
+
+    def as_fingers(self) -> GripperSpec:
+        """Two that never open fill the same room, so whatever checks or draws a hand serves a tine too."""
+        return GripperSpec(
+            max_width_m=0,
+            finger_length_m=self.length_m,
+            finger_width_m=2 * self.radius_m,
+            finger_thickness_m=self.radius_m,
+        )
 
 
 class Workspace(Config):
@@ -56,7 +74,9 @@ class ArmSpec(DeviceSpec):
     base_link: str | None = None
     tip_link: str | None = None
     tool: Placement = Placement()  # in the tip link's frame
-    gripper: GripperSpec
+    mount: Placement = Placement()  # the arm's base frame, in that of the base which carries it
+    tine: TineSpec | None = None
+    gripper: GripperSpec  # left out where there is a tine
     home_rad: Annotated[tuple[Real, ...], Field(min_length=1, max_length=16)]  # clear of the cameras' view
     link_radius_m: Small = 0.025  # of links to which the URDF gives no primitive collision shape
     table_z_m: Real = 0.0
@@ -66,6 +86,24 @@ class ArmSpec(DeviceSpec):
     backlash_rad: Annotated[float, Field(ge=0, le=0.03)] = 0.0  # from one flank to the other
     lag_s: Annotated[float, Field(ge=0, le=0.5)] = 0.04  # of a moving joint behind its setpoint
     safety: ArmSafety
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tine_as_fingers(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or data.get("gripper"):
+            return data
+        try:
+            return data | {"gripper": TineSpec.model_validate(data.get("tine")).as_fingers()}
+        except ValidationError:  # the field's own check reports it, with its line
+            return data
+
+    @model_validator(mode="after")
+    def _has_one_tool(self) -> Self:
+        if self.tine and self.gripper != self.tine.as_fingers():
+            raise ValueError("the tool is a `gripper` or a `tine`; set the other to null")
+        if not (self.tine or self.gripper.max_width_m):
+            raise ValueError("gripper.max_width_m must be above 0; a tool without fingers is a `tine`")
+        return self
 
 
 class ArmCameraSpec(DeviceSpec):

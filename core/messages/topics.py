@@ -80,11 +80,12 @@ RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (PICK, PLACE, PUSH, CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
-# A skill that uses one of these on the other kind of robot fails at once.
+# A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),
     *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, MEASURE_ARM, END_JOG, TEACH, AMEND_CALIBRATION)),
 )
+WEEDER_ONLY = (SIGHTINGS, BED, WEED_ROW.status)
 BASE_ONLY = (
     *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),
     *(

@@ -34,7 +34,7 @@ def assemble(
     mapping: bool = False,
 ) -> Stack:
     """By default the robot is in its file's world, and a simulated one starts where that world says."""
-    if robot_file.data.get("arm") and (mapping or start):
+    if (mapping or start) and robot_file.validate(Robot).kind == "arm":
         raise ConfigError("an arm stays where it is bolted: it has no start pose, and makes no map")
     if mapping:
         nodes = {name: {"enabled": enabled} for name, enabled in MAPPING_NODES.items()}
@@ -43,7 +43,7 @@ def assemble(
     if world is None:
         world = load_world(world_of(robot_file))
     check_world_suits(robot, world)
-    if robot.simulated and robot.has_base:
+    if robot.base.driver == "sim":
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
     blueprints = load_blueprints(robot, robot_file, folder)
@@ -56,13 +56,13 @@ def assemble(
 def check_world_suits(robot: Robot, world: World) -> None:
     if robot.has_base and world.scene.table:
         raise ConfigError(f"{world.name} is a table for an arm, and {robot.name} needs a floor to drive on")
-    if robot.arm and robot.simulated and not world.scene.table:
+    if robot.kind == "arm" and robot.simulated and not world.scene.table:
         raise ConfigError(f"{robot.name} needs a table: a world with `items:`, which {world.name} lacks")
 
 
 def with_items_laid_out(setup: Setup) -> Setup:
     """Each item that has no pose gets one, drawn from the seed."""
-    if not (setup.robot.arm and setup.robot.simulated):
+    if not (setup.robot.kind == "arm" and setup.robot.simulated):
         return setup
     from ..table_layout import lay_out  # a base is spared the arm's kernels
 

@@ -50,6 +50,8 @@ class Operator(Node):
             raise GoalFailed("that needs a wheeled base, and this robot is an arm")
         if self.params.kind == "base" and topic in topics.ARM_ONLY:
             raise GoalFailed("that needs an arm, and this robot is a wheeled base")
+        if self.params.kind not in (None, "weeder") and topic in topics.WEEDER_ONLY:
+            raise GoalFailed("that needs a weeder, and this robot's file has no `weeding` section")
 
 
 @dataclass(frozen=True)

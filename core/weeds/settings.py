@@ -43,4 +43,5 @@ class WeedingSpec(Config):
     crop_names: tuple[str, ...] = ()  # the ONNX classifier's species that are crop
     finder: FinderSettings = FinderSettings()
     crop_margin_m: Annotated[float, Field(ge=0.005, le=0.5)] = 0.02  # from the tool's tip to a crop's leaves
+    travel_height_m: Annotated[float, Field(gt=0, le=1)] = 0.07  # above level soil; a tip below it is low
     speed_mps: Annotated[float, Field(gt=0, le=1)] = 0.3

@@ -26,6 +26,7 @@ class SimulatedArm(Arm):
     def start(self) -> None:
         self.connected, self.echoing = True, False
         self.sent: SimServos | None = None
+        self.radians = self.arm_model.radians
         self.encoders: list[Encoder] = []
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
@@ -42,12 +43,19 @@ class SimulatedArm(Arm):
     def read_encoders(self, truth: SimArm) -> None:
         turn = self.params.ticks_per_turn
         shown = self.sent if self.echoing and self.sent else truth
+        if len(shown.q_rad) != len(self.radians):
+            return
         counts = [round(angle_rad / (math.tau / turn)) % turn for angle_rad in shown.q_rad]  # they wrap at 0
         self.encoders = self.encoders or [Encoder(turn, *at) for at in zip(counts, shown.q_rad, strict=True)]
+        q = list(map(Encoder.angle_rad, self.encoders, counts))
+        for joint, radian in enumerate(self.radians):
+            if radian != 1:  # a sliding joint has a linear scale, which never wraps
+                tick_m = radian * math.tau / turn
+                q[joint] = round(shown.q_rad[joint] / tick_m) * tick_m
         self.deliver(
             JointState(
                 stamp_s=truth.stamp_s,
-                q_rad=tuple(map(Encoder.angle_rad, self.encoders, counts)),
+                q_rad=tuple(q),
                 width_m=round(shown.width_m / WIDTH_STEP_M) * WIDTH_STEP_M,
                 loads=truth.loads,
                 grip_load=truth.grip_load,

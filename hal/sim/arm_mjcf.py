@@ -9,13 +9,12 @@ import numpy as np
 from pydantic import Field
 
 from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
-from ...core.arm.spec import GripperSpec
+from ...core.arm.spec import SLIDE_M_PER_RAD, GripperSpec
 from ...core.arm.urdf_file import parse_robot
 from ...core.config import Config
 from ...core.table import Item
 
 STEP_S = 0.005
-SLIDE_M_PER_RAD = 0.1  # turns a servo's settings into those of a sliding joint
 GRIP_GIVE_M = 0.002  # the error at which the gripper uses all its force
 TABLE_FRICTION = 0.4
 
@@ -47,6 +46,10 @@ def describe(arm: ArmModel, items: tuple[Item, ...], servos: Servos) -> str:
     for index, item in enumerate(items):
         _add_item(root, world, f"item {index}", item, arm.spec.table_z_m)
     return tostring(root, encoding="unicode")
+
+
+def moving_fingers(gripper: GripperSpec) -> int:
+    return 0 if not gripper.max_width_m else 1 if gripper.fixed_jaw else 2
 
 
 def _add_links(world: Element, actuators: Element, arm: ArmModel, servos: Servos) -> Element:
@@ -98,14 +101,15 @@ def _add_fingers(root: Element, hand: Element, actuators: Element, gripper: Grip
     for index, side in enumerate((1, -1)):
         body = _add(hand, "body", name=f"finger {index}", pos=(side * half_m[0], 0, -half_m[2]))
         _add(body, "geom", name=f"finger {index}", type="box", size=half_m, density=600)
-        if side > 0 or not gripper.fixed_jaw:
+        if index < moving_fingers(gripper):
             drag = 0.4 * gripper.max_force_n / max(gripper.speed_mps, 0.05)
             settings = {"axis": (side, 0, 0), "armature": stiffness * (1.5 * STEP_S) ** 2, "damping": drag}
             _add(body, "joint", name=f"finger {index}", type="slide", **settings)
-    if not gripper.fixed_jaw:
+    if moving_fingers(gripper) == 2:
         gears = _add(root, "equality")
         _add(gears, "joint", joint1="finger 0", joint2="finger 1", solref=(0.01, 1), solimp=(0.99, 0.999))
-    _add_servo(actuators, "finger 0", gripper.max_force_n, stiffness * share, 0, gear=1 / share)
+    if moving_fingers(gripper):
+        _add_servo(actuators, "finger 0", gripper.max_force_n, stiffness * share, 0, gear=1 / share)
 
 
 def _add_servo(

@@ -9,11 +9,12 @@ import mujoco
 import numpy as np
 
 from ...core.arm.model import ArmModel
+from ...core.arm.spec import SLIDE_M_PER_RAD
 from ...core.geometry import Pose2
 from ...core.messages.message import Record
 from ...core.messages.simulation import SimArm
 from ...core.table import Item
-from .arm_mjcf import SLIDE_M_PER_RAD, STEP_S, Servos, describe
+from .arm_mjcf import STEP_S, Servos, describe, moving_fingers
 
 mj = cast(Any, mujoco)  # it has no type stubs
 
@@ -42,10 +43,9 @@ class ArmPhysics:
         self._variable = np.array([variables.index(joint.variable) for joint in joints])
         self._multiplier, self._offset = np.array([(joint.multiplier, joint.offset) for joint in joints]).T
         self._leader = np.unique(self._variable, return_index=True)[1]  # the first joint of each variable
-        self._play = (
-            servos.backlash_rad / 2 * np.where([joint.slides for joint in joints], SLIDE_M_PER_RAD, 1)
-        )
-        self._gear = 1 if arm.spec.gripper.fixed_jaw else 2
+        radians = np.where([joint.slides for joint in joints], SLIDE_M_PER_RAD, 1)
+        self._play, self._stiction = servos.backlash_rad / 2 * radians, STICTION_RAD * radians
+        self._gear = moving_fingers(arm.spec.gripper)
         self.target_rad, self.target_width_m = arm.spec.home_rad, arm.spec.gripper.max_width_m
         self._goal = self._joints(self.target_rad)
         self.powered, self.contacts, self._last_contact = False, 0, ""
@@ -57,14 +57,15 @@ class ArmPhysics:
         weight = (data.qfrc_bias - data.qfrc_passive)[:count]
         # What friction in the gears holds of the arm's weight, as a shift of each servo's setpoint.
         self._propped = weight / model.actuator_gainprm[:count, 0] + np.sign(weight.round(6)) * self._play
-        data.act[:] = (*(self._goal + weight / model.actuator_gainprm[:count, 0]), self.target_width_m)
+        data.act[:count] = self._goal + weight / model.actuator_gainprm[:count, 0]
+        data.act[count:] = self.target_width_m
         mj.mj_forward(model, data)
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
         chain = self._arm.chain
         held_rad = np.minimum(np.maximum(q_rad, chain.lower), chain.upper)
         goal = self._joints(held_rad)
-        self._propped *= np.exp(np.abs(goal - self._goal) / -STICTION_RAD)
+        self._propped *= np.exp(np.abs(goal - self._goal) / -self._stiction)
         self._goal, self.target_rad, self.powered = goal, tuple(held_rad.tolist()), True
         self.target_width_m = min(max(width_m, 0.0), self._arm.spec.gripper.max_width_m)
 
@@ -78,9 +79,11 @@ class ArmPhysics:
         # Within its play a gear passes no torque on.
         slack = np.minimum(np.maximum(goal - qpos[:count], -self._play), self._play)
         ctrl[:count] = (goal - slack - act[:count]) / span_s
-        width_m, stride_m = qpos[count] * self._gear, self._arm.spec.gripper.speed_mps * span_s
-        wanted_m = min(max(self.target_width_m, act[count] - stride_m), act[count] + stride_m)
-        ctrl[count] = (min(max(wanted_m, width_m - GRIP_LEAD_M), width_m + GRIP_LEAD_M) - act[count]) / span_s
+        if self._gear:
+            width_m, stride_m = qpos[count] * self._gear, self._arm.spec.gripper.speed_mps * span_s
+            wanted_m = min(max(self.target_width_m, act[count] - stride_m), act[count] + stride_m)
+            wanted_m = min(max(wanted_m, width_m - GRIP_LEAD_M), width_m + GRIP_LEAD_M)
+            ctrl[count] = (wanted_m - act[count]) / span_s
         mj.mj_step(self.model, data, steps)
         self._count_contacts()
 
@@ -88,10 +91,10 @@ class ArmPhysics:
         data, count, first = self.data, self._count, self._first_item
         angles = (data.qpos[:count] - self._offset)[self._leader] / self._multiplier[self._leader]
         loads = (data.actuator_force[:count] / self._most * self.powered)[self._leader]
-        squeeze_n = data.qfrc_constraint[count : count + self._gear].sum() / self._gear
+        squeeze_n = data.qfrc_constraint[count : count + self._gear].sum() / self._gear if self._gear else 0.0
         return SimArm(
             q_rad=angles.tolist(),
-            width_m=data.qpos[count] * self._gear,
+            width_m=data.qpos[count] * self._gear if self._gear else 0.0,
             loads=loads.tolist(),
             grip_load=squeeze_n / self._arm.spec.gripper.max_force_n,
             target_rad=self.target_rad if self.powered else None,
@@ -167,7 +170,7 @@ class ArmPhysics:
         self.model = spec.compile()
         self.data = mj.MjData(self.model)
         self.data.qpos[: self._count] = self._goal
-        self.data.qpos[self._count : self._count + self._gear] = self.target_width_m / self._gear
+        self.data.qpos[self._count : self._count + self._gear] = self.target_width_m / max(self._gear, 1)
         mj.mj_forward(self.model, self.data)
 
     def _pairs(self, which: Any = slice(None)) -> set[tuple[int, int]]:
