@@ -42,6 +42,13 @@ def cut(cluster_ids: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return patch_ids, places[:count].copy()
 
 
+def link(places: np.ndarray) -> np.ndarray:
+    """For each patch, its cluster's patches in the 3 x 3 squares round it, or -1."""
+    neighbours = np.full((len(places), 9), -1, np.int32)
+    _link(places, neighbours)
+    return neighbours
+
+
 @kernel
 def _sweep(ids: Ids, steps: _OutBytes) -> None:
     height, width = ids.shape
@@ -100,3 +107,20 @@ def _cut(cluster_ids: Ids, patch_ids: OutIds, places: OutIds) -> int:
                             count += 1
                     patch_ids[v, u] = patch
     return count
+
+
+@kernel
+def _link(places: Ids, neighbours: OutIds) -> None:
+    """Places are sorted, so the patches of the rows above, beside and below are found by three cursors."""
+    count = len(places)
+    for rise in range(-1, 2):
+        start = 0
+        for patch in range(count):
+            row, column = places[patch, ROW] + rise, places[patch, COLUMN]
+            while start < count and (places[start, ROW], places[start, COLUMN]) < (row, column - 1):
+                start += 1
+            other = start
+            while other < count and places[other, ROW] == row and places[other, COLUMN] <= column + 1:
+                if places[other, CLUSTER] == places[patch, CLUSTER]:
+                    neighbours[patch, 3 * rise + places[other, COLUMN] - column + 4] = other
+                other += 1
