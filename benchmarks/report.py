@@ -39,9 +39,10 @@ def publish(section: str, results: list[Race | Measure], docs: Path) -> None:
         f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *(_PEERS if races else ()))
     )
     lines = [f"Measured on {_processor()}, with Python {platform.python_version()}, {libraries}."]
-    if races:
+    if section == "kernels":
         write_atomically(docs / "performance.png", _chart(races))
         lines.append("\n![Each input's lead over the fastest peer](performance.png)")
+    if races:
         lines.append(
             "\n| Job | Input | zenrig | Peers | Lead | Target | Results |\n|---|---|---|---|---|---|---|"
         )

@@ -18,10 +18,10 @@ from .settings import FinderSettings
 MAX_PIXELS = 64_000_000
 MAX_HUE = 179
 
-_OTSU_SAMPLES = 10_000
-_OTSU_SHARE = 2 / 3  # leaves vary far more than soil, which pulls Otsu's split up into the leaves
-_OTSU_CEILING = 40  # with no soil in view, Otsu's split would part dark leaves from bright ones
-_MAX_REDNESS = 16  # R - G: straw and yellow have excess green too
+OTSU_SAMPLES = 10_000
+OTSU_SHARE = 2 / 3  # leaves vary far more than soil, which pulls Otsu's split up into the leaves
+OTSU_CEILING = 40  # with no soil in view, Otsu's split would part dark leaves from bright ones
+MAX_REDNESS = 16  # R - G: straw and yellow have excess green too
 
 
 def vegetation(rgb: np.ndarray, settings: FinderSettings) -> np.ndarray:
@@ -43,21 +43,22 @@ def vegetation_bits(rgb: np.ndarray, settings: FinderSettings) -> np.ndarray:
 
 
 def radii_px(height: int, width: int, settings: FinderSettings) -> tuple[int, int]:
-    """Of the opening and the closing."""
+    """Of the opening and the closing. Even a small photo has an opening, since noise is a pixel wide."""
     percent_px = math.sqrt(height * width) / 100
-    return round(settings.speck_percent * percent_px), round(settings.fill_percent * percent_px)
+    speck_px = max(round(settings.speck_percent * percent_px), 1) if settings.speck_percent else 0
+    return speck_px, round(settings.fill_percent * percent_px)
 
 
 def green_threshold(rgb: np.ndarray, settings: FinderSettings) -> int:
     """The excess green above which a pixel of this photo is green."""
-    step = max(math.isqrt(rgb.size // 3 // _OTSU_SAMPLES), 1)
+    step = max(math.isqrt(rgb.size // 3 // OTSU_SAMPLES), 1)
     otsu, _ = cv2.threshold(sample_excess(rgb.reshape(len(rgb), -1), step), 0, 1, cv2.THRESH_OTSU)
-    return max(min(int(otsu * _OTSU_SHARE), _OTSU_CEILING), settings.green_floor)
+    return max(min(int(otsu * OTSU_SHARE), OTSU_CEILING), settings.green_floor)
 
 
 def _excess_green(rgb: np.ndarray, settings: FinderSettings) -> tuple[np.ndarray, np.ndarray]:
     green, faint, threshold = blank(*rgb.shape[:2]), blank(*rgb.shape[:2]), green_threshold(rgb, settings)
-    mark_green(rgb.reshape(len(rgb), -1), threshold, threshold // 2, _MAX_REDNESS, green, faint)
+    mark_green(rgb.reshape(len(rgb), -1), threshold, threshold // 2, MAX_REDNESS, green, faint)
     return green, faint
 
 
