@@ -4,13 +4,14 @@ import codecs
 import hashlib
 import os
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
 
-from .builtin import builtin_files
+from .builtin import Kind, builtin_files
 from .config import MAX_BYTES, Document, Location
 from .errors import ConfigError, unknown_name
 from .files import read_bytes, write_atomically
@@ -63,17 +64,17 @@ class _Draft(Document):
         return ConfigError(text)
 
 
-def edited_path(original: Path, store: Path) -> Path:
-    """Where edits are saved: in the user's own writable world file, or else in a world file in `store`."""
+def edited_path(original: Path, store: Path, kind: Kind = "world") -> Path:
+    """Where edits are saved: in the user's own writable file, or else in a file in `store`."""
     file = original.resolve()
-    builtin = file in (path.resolve() for path in builtin_files("world").values())
+    builtin = file in (path.resolve() for path in builtin_files(kind).values())
     if not builtin and _writable(file) and _writable(file.parent) and not is_ros_map(Document.read(original)):
         return original
     return store / hashlib.sha256(os.fsencode(file)).hexdigest()[:12] / f"{original.stem}.yaml"
 
 
-def current_path(original: Path, store: Path) -> Path:
-    edited = edited_path(original, store)
+def current_path(original: Path, store: Path, kind: Kind = "world") -> Path:
+    edited = edited_path(original, store, kind)
     return edited if edited.exists() else original
 
 
@@ -112,7 +113,7 @@ def save_layer(original: Path, store: Path, layer: Layer, based_on: Layer) -> Pa
     edited = rewritten(base, document.data | old, changes, draft)
     if read_bytes(source, MAX_BYTES) != content:
         raise ConfigError(_CHANGED)
-    _write(target.resolve(), edited)
+    write_edit(target.resolve(), edited)
     return target
 
 
@@ -213,20 +214,27 @@ def _keep_floor(before: World, spec: WorldFile, grid: Grid, draft: _Draft) -> di
     return changes
 
 
-def rewritten(content: bytes, old: dict[str, Any], changes: dict[str, Any], wanted: Document) -> bytes:
-    """The file's new bytes, which have been read back as the world that is wanted."""
+def rewritten(
+    content: bytes,
+    old: dict[str, Any],
+    changes: dict[str, Any],
+    wanted: Document,
+    meaning: Callable[[Document], object] = lambda document: document.validate(WorldFile),
+    nested: bool = False,
+) -> bytes:
+    """The file's new bytes, which have been read back with the meaning that is wanted."""
     bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
     try:
-        edited = bom + with_values(content.decode("utf-8-sig"), old, changes).encode()
+        edited = bom + with_values(content.decode("utf-8-sig"), old, changes, nested).encode()
     except UnicodeError:
         raise ConfigError(f"{wanted.path}: only UTF-8 files can be edited") from None
     if len(edited) > MAX_BYTES:
-        raise ConfigError(f"the world would be larger than the limit of {MAX_BYTES / 2**20:g} MiB")
+        raise ConfigError(f"the file would be larger than the limit of {MAX_BYTES / 2**20:g} MiB")
     with tempfile.NamedTemporaryFile() as file:
         file.write(edited)
         file.flush()
         try:
-            faithful = Document.read(Path(file.name)).validate(WorldFile) == wanted.validate(WorldFile)
+            faithful = meaning(Document.read(Path(file.name))) == meaning(wanted)
         except ConfigError:
             faithful = False
     if not faithful:
@@ -234,7 +242,7 @@ def rewritten(content: bytes, old: dict[str, Any], changes: dict[str, Any], want
     return edited
 
 
-def _write(file: Path, content: bytes) -> None:
+def write_edit(file: Path, content: bytes) -> None:
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, content)

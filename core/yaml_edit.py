@@ -1,4 +1,4 @@
-"""Changing some top-level values of a YAML text, and no other character of it.
+"""Changing some values of a YAML text, and no other character of it.
 
 The parser says where each entry stands, and only the entries that differ are cut out or written.
 """
@@ -44,13 +44,21 @@ class _Part:
             yield from part.walk()
 
 
-def with_values(text: str, old: dict[str, Any], changes: dict[str, Any]) -> str:
-    """`text`, which holds `old`, with the keys of `changes` set. Equal entries keep their spelling."""
+def with_values(text: str, old: dict[str, Any], changes: dict[str, Any], nested: bool = False) -> str:
+    """`text`, which holds `old`, with the keys of `changes` set. Equal entries keep their spelling.
+
+    With `nested`, so do the entries of entries. The values are then mappings, and lose no key.
+    """
     if not text.endswith(("\n", "\r")):
         text += _newline(text)
     text = _spliced(text, list(_expand_aliases(_parse(text), old, changes)))
     for key, value in changes.items():
-        text = _spliced(text, list(_set(text, key, old.get(key), value)))
+        section = next((part for part in _parse(text).parts if part.at == (key,)), None)
+        if nested and section and section.parts:
+            for name in (name for name in value if value[name] != old[key].get(name)):
+                text = _spliced(text, list(_set(text, (key, name), old[key].get(name), value[name])))
+        else:
+            text = _spliced(text, list(_set(text, (key,), old.get(key), value)))
     return text
 
 
@@ -96,9 +104,9 @@ def _lookup(data: Any, at: Location) -> Any:
         return None
 
 
-def _set(text: str, key: str, old: Any, new: Any) -> Iterator[Splice]:
-    root = _parse(text)
-    section = next((part for part in root.parts if part.at == (key,)), None)
+def _set(text: str, at: Location, old: Any, new: Any) -> Iterator[Splice]:
+    root, key = next(part for part in _parse(text).walk() if part.at == at[:-1]), at[-1]
+    section = next((part for part in root.parts if part.at == at), None)
     margin, newline = " " * _column(text, root.parts[0].head), _newline(text)
     as_block = root.is_block and isinstance(new, list | dict) and new
     dash = "- " if isinstance(new, list) else ""

@@ -89,6 +89,11 @@ def edited_worlds() -> Path:
     return home() / "worlds"
 
 
+def edited_robots() -> Path:
+    """The same for robots."""
+    return home() / "robots"
+
+
 def reload_world(folder: RunFolder) -> None:
     """Have a stack restart its nodes in its world as the file is now, and wait until they are ready."""
     before = find_stack(folder.name)[1]

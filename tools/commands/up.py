@@ -21,7 +21,8 @@ from ...core.errors import ConfigError
 from ...core.geometry import ORIGIN
 from ...core.map_folder import WORLD_FILE
 from ...core.robot import Robot, overlay, read_robot
-from ...core.runtime.home import RunFolder, edited_worlds, home
+from ...core.robot_edit import with_edits
+from ...core.runtime.home import RunFolder, edited_robots, edited_worlds, home
 from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
 from ...core.table import Item
@@ -79,7 +80,7 @@ def up(
         By default 8765, or the next that is free.
     """
     start_pose = parse_pose(start) if start else None
-    robot_file = read_robot(robot)
+    robot_file = with_edits(read_robot(robot), edited_robots())
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
     if spec.arm and (map or mapping or start or find_itself):
@@ -96,6 +97,8 @@ def up(
     with nullcontext() if no_console else Door.open(console_host, console_port) as door:
         compile_kernels()
         terminal = _Terminal(folder.name, spec, files, autosave, tag_size_m, door)
+        if edits := robot_file.overrides:
+            terminal.say("robot", "info", f"using your edits of {spec.name}, from {edits.path}")
         seed = secrets.randbelow(2**31) if seed is None else seed
         stack = assemble(
             robot_file,
@@ -111,6 +114,7 @@ def up(
 
 
 class _Files(NamedTuple):
+    robot: Path
     known: Path | None  # the robot's map, which edits and named places go to; None: it has none yet
     simulated: Path | None  # the simulator's world, where that is another
 
@@ -119,15 +123,16 @@ def _choose_files(robot_file: Document, world: str | None, map: str | None, mapp
     def file_of(name: str) -> Path:
         return locate("world", name).resolve()
 
+    robot = robot_file.path.absolute()
     if not (map or mapping):
-        return _Files(file_of(world or world_of(robot_file)), None)
+        return _Files(robot, file_of(world or world_of(robot_file)), None)
     # A map is always a path, so a folder named like a built-in world is still the one that is meant.
     known = file_of(str(Path(map).expanduser().absolute())) if map else None
     if robot_file.validate(Robot).simulated:
-        return _Files(known, file_of(world or world_of(robot_file)))
+        return _Files(robot, known, file_of(world or world_of(robot_file)))
     if world:
         raise ConfigError("with --map or --mapping, --world is the simulator's; give a real robot only --map")
-    return _Files(known, None)
+    return _Files(robot, known, None)
 
 
 def _with_store(robot_file: Document, autosave: Path | None, known: Path | None) -> Document:
@@ -160,7 +165,7 @@ class _Terminal:
         self._items: tuple[Item, ...] = ()
 
     def load(self) -> World:
-        known, simulated = (file and self._read(file) for file in self._files)
+        known, simulated = (file and self._read(file) for file in (self._files.known, self._files.simulated))
         size_m = self._tag_size_m or (simulated.site.landmarks if simulated else Landmarks()).tag_size_m
         world = known or World("a new map", Site.unmapped(Landmarks(tag_size_m=size_m)), Scene(start=ORIGIN))
         self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
@@ -182,6 +187,7 @@ class _Terminal:
     def describe(self) -> dict[str, Any]:
         return {
             "kind": self._robot.kind,
+            "robot_file": str(self._files.robot),
             "world_file": self._files.known and str(self._files.known),
             "autosave": self._autosave and str(self._autosave),
             "console": self._door and self._door.link,
