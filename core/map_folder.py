@@ -21,7 +21,8 @@ from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from .nav.ros_map import MAX_CELLS, load_ros_map, save_ros_map
 from .world import Landmarks, Site
 from .world_edit import Layer, layer_of, rewritten
-from .world_file import WorldFile, build_world
+from .world_file import build_world
+from .world_spec import WorldFile
 
 MAP_FILE, IMAGE_FILE, WORLD_FILE = "map.yaml", "map.pgm", "world.yaml"
 SAME_WALL_M, SAME_SHARE = 0.25, 0.8  # a map grew out of another if it has this share of its walls

@@ -6,6 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from .bed import CropBed
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
 from .nav.grid import UNKNOWN, Grid
@@ -81,6 +82,7 @@ class Scene(Config):
     obstacles: tuple[Obstacle, ...] = ()
     items: tuple[Item, ...] = ()  # on an arm's table
     table: bool = False  # it is for an arm, and has no floor
+    bed: CropBed | None = None
 
 
 @dataclass(frozen=True, eq=False)

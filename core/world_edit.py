@@ -19,17 +19,9 @@ from .geometry import Pose2
 from .nav.grid import FREE, UNKNOWN, Grid
 from .nav.ros_map import grid_from_description
 from .world import World
-from .world_file import (
-    START_ROOM_M,
-    WorldFile,
-    build_world,
-    check_scene,
-    clearance_at,
-    draw,
-    is_ros_map,
-    mark_outside,
-    most_open,
-)
+from .world_file import build_world, draw, is_ros_map, mark_outside, most_open
+from .world_scene import START_ROOM_M, check_scene, clearance_at
+from .world_spec import WorldFile
 from .yaml_edit import with_values
 
 MAX_NAME_LENGTH = 100

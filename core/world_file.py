@@ -1,61 +1,29 @@
 """Reading a world: a YAML file of walls and landmarks, or a ROS map."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import cv2
 import numpy as np
-from pydantic import Field, field_validator
 
+from .bed import CropBed
 from .builtin import locate
-from .config import Config, Document, Location
+from .config import Document
 from .errors import ConfigError
-from .geometry import ORIGIN, Point2, Pose2, Positive, Real
+from .geometry import ORIGIN, Pose2
 from .kernels.distance import cells_to_nearest
 from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
-from .nav.masks import SpeedMask, keep_out_zones, speed_zones
+from .nav.masks import keep_out_zones, speed_zones
 from .nav.ros_map import MAX_CELLS, grid_from_description, load_mask, load_ros_map
 from .nav.shapes import fill, rectangle, stroke
-from .table import Items
-from .world import MAX_ZONES, Landmarks, Obstacle, Room, Scene, Site, World
+from .world import MAX_ZONES, Landmarks, Room, Scene, Site, World
+from .world_scene import cell_centre, check_bed, check_free_at, check_scene, with_fitted_scene
+from .world_spec import WorldFile
 
 MAX_SHAPES = 10_000
-START_ROOM_M = 0.5  # what `fit_scene` leaves round the start
-
-
-class Wall(Config):
-    points: Annotated[tuple[Point2, ...], Field(min_length=2)]
-    thickness_m: Positive = 0.1
-
-
-class Box(Config):
-    centre: Point2
-    size_m: tuple[Positive, Positive]
-    yaw_rad: Real = 0.0
-
-
-class WorldFile(Landmarks):
-    version: Annotated[int, Field(ge=1, le=1)] = 1
-    map: str | None = None  # a ROS map, on which the walls and boxes are drawn
-    keep_out_mask: str | None = None  # Nav2's filter masks, which add to the zones
-    speed_mask: SpeedMask | None = None
-    resolution_m: Annotated[float, Field(ge=0.001, le=10)] = 0.05
-    walls: tuple[Wall, ...] = ()
-    boxes: tuple[Box, ...] = ()
-    obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
-    items: Items | None = None  # a table, for an arm
-    start: Pose2 | None = None
-    indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge
-    fit_scene: bool = False  # the start and the obstacles give way to walls, and are not refused
-
-    @field_validator("speed_mask", mode="before")
-    @classmethod
-    def _expand_a_bare_file(cls, mask: Any) -> Any:
-        return {"file": mask} if isinstance(mask, str) else mask
 
 
 def load_world(name_or_path: str | Path, relative_to: Path = Path()) -> World:
@@ -82,9 +50,11 @@ def build_world(document: Document) -> World:
     if spec.map is None:
         mark_outside(grid, spec)
     if spec.fit_scene:
-        spec = _with_fitted_scene(spec, grid)
+        spec = with_fitted_scene(spec, grid)
     else:
         check_scene(spec, grid, document)
+    if spec.bed and not spec.fit_scene:
+        check_bed(spec.bed, grid, document)
     _check_landmarks(spec, grid, document)
     spec = _with_masks(spec, grid, document)
     allowed = grid.cells == FREE
@@ -93,7 +63,8 @@ def build_world(document: Document) -> World:
     rooms = {name: _with_goal(name, room, grid, allowed, document) for name, room in spec.rooms.items()}
     given = {key: getattr(spec, key) for key in Landmarks.model_fields}
     landmarks = Landmarks.model_validate(given | {"rooms": rooms})
-    scene = Scene(start=spec.start or _default_start(grid), obstacles=spec.obstacles)
+    bed = spec.bed and CropBed(**dict(spec.bed))
+    scene = Scene(start=spec.start or _default_start(grid), obstacles=spec.obstacles, bed=bed)
     return World(document.path.stem, Site(grid, landmarks), scene)
 
 
@@ -185,19 +156,8 @@ def _largest(regions: np.ndarray) -> int:
     return 1 + int(np.bincount(regions[regions > 0] - 1).argmax())
 
 
-def _is_free(grid: Grid, point: Point2 | Pose2) -> bool:
-    cell = grid.cell_at(point[0], point[1])
-    return cell is not None and grid.cells[cell] == FREE
-
-
-def _check_free(grid: Grid, document: Document, at: Location, what: str, point: Point2 | Pose2) -> None:
-    if not _is_free(grid, point):
-        where = "in a wall or on unmapped ground" if grid.cell_at(point[0], point[1]) else "off the map"
-        raise document.error(at, f"{what} at ({point[0]:.6g}, {point[1]:.6g}) lies {where}")
-
-
 def _check_landmarks(spec: WorldFile, grid: Grid, document: Document) -> None:
-    check_free = partial(_check_free, grid, document)
+    check_free = partial(check_free_at, grid, document)
     for name, place in spec.places.items():
         if name in spec.rooms:
             raise document.error(("places", name), f"{name!r} is already the name of a room")
@@ -215,62 +175,6 @@ def _check_landmarks(spec: WorldFile, grid: Grid, document: Document) -> None:
         check_free(("tags", index), f"the space that tag {tag.id} faces", in_front)
 
 
-def check_scene(spec: WorldFile, grid: Grid, document: Document) -> None:
-    check_free = partial(_check_free, grid, document)
-    if spec.start:
-        check_free(("start",), "the start", spec.start)
-    for index, obstacle in enumerate(spec.obstacles):
-        at = ("obstacles", index, "route")
-        for number, point in enumerate(obstacle.route):
-            check_free((*at, number), "the obstacle's route", point)
-        for begin, end in _legs(obstacle):
-            if blocked := _first_blocked(grid, begin, end):
-                check_free(at, "the obstacle's route", blocked)
-
-
-def _with_fitted_scene(spec: WorldFile, grid: Grid) -> WorldFile:
-    start = spec.start
-    if start and clearance_at(grid, start) < START_ROOM_M:
-        roomy = np.argwhere(grid.clearance_m >= min(START_ROOM_M, grid.clearance_m.max()))
-        distances = np.square(roomy + 0.5 - grid.in_cells(np.array(start[:2]))[::-1]).sum(axis=1)
-        start = Pose2(*_point(grid, roomy[distances.argmin()]), start.yaw_rad)
-    obstacles = tuple(_cut_short(each, grid) for each in spec.obstacles if _is_free(grid, each.route[0]))
-    return spec.model_copy(update={"start": start, "obstacles": obstacles})
-
-
-def clearance_at(grid: Grid, pose: Pose2) -> float:
-    cell = grid.cell_at(pose.x_m, pose.y_m)
-    return float(grid.clearance_m[cell]) if cell else 0.0
-
-
-def _cut_short(obstacle: Obstacle, grid: Grid) -> Obstacle:
-    """It stops before the first wall on its way, and if it loops it goes back the way it came."""
-    route = [obstacle.route[0]]
-    for begin, end in _legs(obstacle):
-        if blocked := _first_blocked(grid, begin, end) or (None if _is_free(grid, end) else end):
-            free_m = math.dist(begin, blocked) - obstacle.radius_m - grid.resolution_m
-            if free_m > 0:
-                share = free_m / math.dist(begin, end)
-                route.append((begin[0] + share * (end[0] - begin[0]), begin[1] + share * (end[1] - begin[1])))
-            return obstacle.model_copy(update={"route": (*route, *(route[-2:0:-1] if obstacle.loop else ()))})
-        route.append(end)
-    return obstacle
-
-
-def _legs(obstacle: Obstacle) -> Iterator[tuple[Point2, Point2]]:
-    return pairwise(obstacle.route + obstacle.route[: int(obstacle.loop)])
-
-
-def _first_blocked(grid: Grid, begin: Point2, end: Point2) -> Point2 | None:
-    steps = 1 + int(2 * math.dist(begin, end) / grid.resolution_m)
-    shares = np.arange(1, min(steps, 4 * sum(grid.cells.shape)))[:, None] / steps  # the rest is off the map
-    points = begin + shares * np.subtract(end, begin)
-    cells = np.floor(grid.in_cells(points)[:, ::-1]).astype(int)
-    on_map = np.clip(cells, 0, np.subtract(grid.cells.shape, 1))
-    blocked = points[(cells != on_map).any(axis=1) | (grid.cells[tuple(on_map.T)] != FREE)]
-    return (float(blocked[0, 0]), float(blocked[0, 1])) if len(blocked) else None
-
-
 def _with_goal(name: str, room: Room, grid: Grid, allowed: np.ndarray, document: Document) -> Room:
     """A room that keep-out zones cover still gets a goal, which the planner then refuses with that cause."""
     if room.goal:
@@ -285,12 +189,12 @@ def _with_goal(name: str, room: Room, grid: Grid, allowed: np.ndarray, document:
         raise document.error(("rooms", name), f"the room {name!r} has no free floor inside its outline")
     usable = allowed[bottom:top, left:right] & inside
     cell = np.add((bottom, left), most_open(usable if usable.any() else free & inside))
-    return room.model_copy(update={"goal": _point(grid, cell)})
+    return room.model_copy(update={"goal": cell_centre(grid, cell)})
 
 
 def _default_start(grid: Grid) -> Pose2:
     _, regions = cv2.connectedComponents((grid.cells == FREE).view(np.uint8), connectivity=4)
-    return Pose2(*_point(grid, most_open(regions == _largest(regions))))
+    return Pose2(*cell_centre(grid, most_open(regions == _largest(regions))))
 
 
 def most_open(area: np.ndarray) -> np.ndarray:
@@ -298,8 +202,3 @@ def most_open(area: np.ndarray) -> np.ndarray:
     distance = cells_to_nearest(~np.pad(area, 1))
     ridge = np.argwhere(distance >= distance.max() - 0.01) - 1
     return ridge[np.square(ridge - ridge.mean(axis=0)).sum(axis=1).argmin()]
-
-
-def _point(grid: Grid, cell: np.ndarray) -> Point2:
-    x_m, y_m = grid.centres(cell).round(6).tolist()
-    return x_m, y_m

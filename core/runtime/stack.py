@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..arm.spec import ArmSpec
+from ..bed_layout import sow
 from ..config import Document
 from ..errors import ConfigError
 from ..files import read_bytes
@@ -61,7 +62,10 @@ def check_world_suits(robot: Robot, world: World) -> None:
 
 
 def with_items_laid_out(setup: Setup) -> Setup:
-    """Each item that has no pose gets one, drawn from the seed."""
+    """Each item that has no pose gets one, and a bed gets its plants, drawn from the seed."""
+    if bed := setup.world.scene.bed:
+        scene = setup.world.scene.model_copy(update={"bed": sow(bed, setup.seed)})
+        return replace(setup, world=replace(setup.world, scene=scene))
     if not (setup.robot.kind == "arm" and setup.robot.simulated):
         return setup
     from ..table_layout import lay_out  # a base is spared the arm's kernels

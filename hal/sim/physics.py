@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ...core.config import Config
 from ...core.geometry import Pose2, arc
+from ...core.messages.simulation import SimState
 from ...core.nav.grid import Grid
 from ...core.robot import Robot
 from ...core.world import Obstacle, Scene
@@ -59,6 +60,11 @@ class State:
     watchdog_s: float = 0.0  # how much longer the last command holds
     contacts: int = 0
     touching: bool = False
+
+
+def pose_between(before: SimState, after: SimState, at_s: float) -> Pose2:
+    share = min(max((at_s - before.stamp_s) / max(after.stamp_s - before.stamp_s, 1e-9), 0.0), 1.0)
+    return before.pose @ Pose2(*(share * value for value in before.pose.inverse() @ after.pose))
 
 
 class Physics:

@@ -1,18 +1,16 @@
 """Draws the arm, its table and the items as a perfect camera with a real lens would see them."""
 
-from functools import lru_cache
 from itertools import product
 
-import cv2
 import numpy as np
 
 from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
-from ...core.kernels import table_render as layout
 from ...core.kernels.table_render import BOX, CAPSULE, CYLINDER, PLANE, draw_picture, draw_solids
 from ...core.messages.sensors import Intrinsics
 from ...core.messages.simulation import SimArm
 from ...core.space import inverse, pose_from, pose_from_quaternion
 from ...core.table import COLOURS, Item
+from .lens import Lens
 
 TABLE_RGB, ARM_RGB, FINGER_RGB, BACKGROUND = (176, 170, 160), (105, 108, 116), (62, 62, 66), 90
 LIGHT = np.array((0.25, 0.35, 0.9)) / np.linalg.norm((0.25, 0.35, 0.9))
@@ -28,7 +26,8 @@ class TableRenderer:
         self, arm: ArmModel, items: tuple[Item, ...], intrinsics: Intrinsics, width_px: int, height_px: int
     ) -> None:
         self._gripper, self._table_z_m = arm.spec.gripper, arm.spec.table_z_m
-        self._rays, self._spans = _lens(intrinsics.model_dump_json(), width_px, height_px)
+        self._lens = Lens.shared(intrinsics, width_px, height_px)
+        self._rays = self._lens.rays
         tool, gripper = len(arm.linkage.joints) + 1, arm.spec.gripper
         finger_m = np.array((gripper.finger_thickness_m, gripper.finger_width_m, gripper.finger_length_m)) / 2
         # Each solid is fixed to one of the arm's frames, or to an item, which come after those.
@@ -84,18 +83,9 @@ class TableRenderer:
         corners_m = (_CORNERS * boxes_m[:, None]) @ poses[:, :3, :3].transpose(0, 2, 1) + poses[
             :, None, :3, 3
         ]
-        ahead = corners_m[..., 2] > layout.NEAR_M
-        rays = corners_m[..., :2] / np.maximum(corners_m[..., 2:], layout.NEAR_M)
-        pixels = []
-        for axis, (lowest, highest) in zip((1, 0), self._spans, strict=True):
-            first = np.searchsorted(highest, rays[..., axis].min(axis=1))
-            last = np.searchsorted(lowest, rays[..., axis].max(axis=1))
-            pixels += [
-                first * ahead.all(axis=1),
-                np.where(ahead.all(axis=1), last, len(lowest) * ahead.any(axis=1)),
-            ]
+        pixels = self._lens.covered(corners_m)
         placements = poses[:, :3].transpose(0, 2, 1).reshape(-1, 12)
-        return np.ascontiguousarray(np.column_stack((kinds, placements, halves_m, rgb, *pixels)), float)
+        return np.ascontiguousarray(np.column_stack((kinds, placements, halves_m, rgb, pixels)), float)
 
 
 def _capsule(capsule: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
@@ -103,13 +93,3 @@ def _capsule(capsule: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:
     turn_rad = (0, np.arctan2(np.hypot(x_m, y_m), z_m), np.arctan2(y_m, x_m))
     half_m = np.array((capsule[RADIUS], capsule[RADIUS], np.linalg.norm(axis_m) / 2))
     return pose_from(capsule[FROM] + axis_m / 2, turn_rad), CAPSULE, half_m
-
-
-@lru_cache(maxsize=4)
-def _lens(lens_json: str, width: int, height: int) -> tuple[np.ndarray, list[tuple[np.ndarray, ...]]]:
-    """Each pixel's ray, and the least and greatest y of each row and x of each column."""
-    intrinsics = Intrinsics.model_validate_json(lens_json)
-    pixels = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(np.float32)
-    rays = cv2.undistortPoints(pixels.reshape(-1, 1, 2), intrinsics.matrix(), np.array(intrinsics.distortion))
-    rays = rays.reshape(height, width, 2)
-    return rays, [(rays[..., axis].min(axis=axis), rays[..., axis].max(axis=axis)) for axis in (1, 0)]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from zenrig import ConfigError
 from zenrig.core.builtin import locate
 from zenrig.core.world_edit import read_layer
-from zenrig.core.world_file import WorldFile
+from zenrig.core.world_spec import WorldFile
 from zenrig.tools.console.draft import Draft
 
 LAYER = read_layer(locate("world", "apartment"))
