@@ -84,7 +84,7 @@ class Seedling(Config):
 
 
 class CropBed(BedSpec):
-    """With `seed` and `plants` once it is laid out. The seed also gives the ground, the soil and the light."""
+    """With `seed` and `plants` once it is sown. The seed also gives the ground, the soil and the light."""
 
     seed: int = 0
     plants: tuple[Seedling, ...] = ()

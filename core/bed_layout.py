@@ -17,27 +17,39 @@ MAX_GAP = 2  # crops missing in a row
 
 
 class Habit(NamedTuple):
-    """How a kind of plant grows. Each plant or leaf draws from these ranges."""
+    """How a kind of plant grows. Each plant draws from these ranges."""
 
     leaves: tuple[int, int]
     radius_m: Span
-    slender: Span  # a leaf's width over its length
-    stalk: Span
-    widest: Span
-    bend: float
-    notch: Span
     upright: Span  # the height of a leaf's tip over its length
     hue_deg: Span
     saturation: Span
 
 
+class Blade(NamedTuple):
+    """Each leaf draws from these ranges. See `Leaf`."""
+
+    slender: Span  # its width over its length
+    stalk: Span
+    widest: Span
+    notch: Span
+    bend: float
+
+
 HABITS: dict[Kind, Habit] = {
-    "crop": Habit((4, 6), (0.024, 0.046), (0.42, 0.56), (0.18, 0.3), (0.46, 0.58), 0.08, (0, 0.04), (0.6, 1.1), (86, 116), (0.45, 0.7)),
-    "grass": Habit((3, 5), (0.014, 0.034), (0.11, 0.17), (0, 0.01), (0.3, 0.45), 0.3, (0, 0), (0.6, 1.4), (78, 110), (0.45, 0.72)),
-    "rosette": Habit((5, 8), (0.011, 0.027), (0.3, 0.42), (0.08, 0.2), (0.6, 0.72), 0.15, (0.35, 0.6), (0.15, 0.4), (90, 128), (0.4, 0.65)),
-    "sprout": Habit((2, 4), (0.006, 0.013), (0.5, 0.75), (0.1, 0.3), (0.45, 0.55), 0.08, (0, 0), (0.5, 1.0), (78, 112), (0.48, 0.72)),
-    "goosefoot": Habit((4, 6), (0.012, 0.026), (0.42, 0.6), (0.2, 0.35), (0.28, 0.4), 0.1, (0.1, 0.25), (0.5, 1.2), (100, 138), (0.34, 0.56)),
-}  # fmt: skip
+    "crop": Habit((4, 6), (0.024, 0.046), (0.6, 1.1), (86, 116), (0.45, 0.7)),
+    "grass": Habit((3, 5), (0.014, 0.034), (0.6, 1.4), (78, 110), (0.45, 0.72)),
+    "rosette": Habit((5, 8), (0.011, 0.027), (0.15, 0.4), (90, 128), (0.4, 0.65)),
+    "sprout": Habit((2, 4), (0.006, 0.013), (0.5, 1.0), (78, 112), (0.48, 0.72)),
+    "goosefoot": Habit((4, 6), (0.012, 0.026), (0.5, 1.2), (100, 134), (0.38, 0.58)),
+}
+BLADES: dict[Kind, Blade] = {
+    "crop": Blade((0.42, 0.56), (0.18, 0.3), (0.46, 0.58), (0, 0.04), 0.08),
+    "grass": Blade((0.11, 0.17), (0, 0.01), (0.3, 0.45), (0, 0), 0.3),
+    "rosette": Blade((0.3, 0.42), (0.08, 0.2), (0.6, 0.72), (0.35, 0.6), 0.15),
+    "sprout": Blade((0.5, 0.75), (0.1, 0.3), (0.45, 0.55), (0, 0), 0.08),
+    "goosefoot": Blade((0.42, 0.6), (0.2, 0.35), (0.28, 0.4), (0.1, 0.25), 0.1),
+}
 WEEDS: tuple[Kind, ...] = ("grass", "rosette", "sprout", "goosefoot")
 
 
@@ -77,7 +89,7 @@ def _weed_stems_m(bed: CropBed, crops_m: np.ndarray, rng: np.random.Generator) -
 
 def _grow(kind: Kind, stem_m: np.ndarray, rng: np.random.Generator) -> Seedling:
     """Leaves go round the stem unevenly. A crop's two seed leaves are narrower and shorter than the rest."""
-    habit = HABITS[kind]
+    habit, blade = HABITS[kind], BLADES[kind]
     count, radius_m = int(rng.integers(*habit.leaves, endpoint=True)), rng.uniform(*habit.radius_m)
     upright, first_rad = rng.uniform(*habit.upright), rng.uniform(0, math.tau)
     leaves = []
@@ -87,12 +99,12 @@ def _grow(kind: Kind, stem_m: np.ndarray, rng: np.random.Generator) -> Seedling:
         leaf = Leaf(
             yaw_rad=first_rad + (index + rng.uniform(-0.2, 0.2)) * math.tau / count,
             length_m=length_m,
-            width_m=length_m * rng.uniform(*habit.slender) * (0.6 if seed_leaf else 1.0),
+            width_m=length_m * rng.uniform(*blade.slender) * (0.6 if seed_leaf else 1.0),
             tip_m=length_m * upright * rng.uniform(0.7, 1.0),
-            stalk=rng.uniform(*habit.stalk),
-            widest=rng.uniform(*habit.widest),
-            bend=rng.uniform(-habit.bend, habit.bend),
-            notch=rng.uniform(*habit.notch),
+            stalk=rng.uniform(*blade.stalk),
+            widest=rng.uniform(*blade.widest),
+            bend=rng.uniform(-blade.bend, blade.bend),
+            notch=rng.uniform(*blade.notch),
             shade=rng.uniform(0.85, 1.15),
         )
         leaves.append(Leaf(*(round(value, 4) for value in leaf)))

@@ -58,7 +58,7 @@ def _axis(leaf: np.ndarray, axis: int, x: float, y: float) -> float:
 
 @kernel
 def draw_leaves(rays: Rays, leaves: Matrix, rgb: Colours, depth_m: Depths, labels: Labels) -> None:
-    """Shadows must come first. They darken the soil once, and mark it SHADOW. Leaves hide what lies deeper."""
+    """Shadows come first. They darken the soil once, and mark it SHADOW. Leaves hide what lies deeper."""
     samples = (leaves.shape[1] - EDGES) // 2
     for index in range(len(leaves)):
         leaf = leaves[index]

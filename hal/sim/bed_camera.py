@@ -43,4 +43,4 @@ def sample_photos(robot: Robot, name: str, bed: CropBed, seed: int) -> Iterator[
     for number, x_m in enumerate(np.arange(PHOTO_STEP_M / 2, bed.length_m, PHOTO_STEP_M).tolist()):
         on_row = Pose2(x_m, float(bed.row_m(x_m)) + rng.normal(0, ASTRAY_M), rng.normal(0, ASTRAY_RAD))
         rgb, _, labels = camera.shoot(bed.head @ on_row @ Pose2(-behind_m, 0.0), rng)
-        yield Photo(f"bed{seed}_{number:04}.png", f"bed{seed}", rgb, labels)
+        yield Photo(f"bed{seed}_frame{number:04}.png", f"bed{seed}", rgb, labels)

@@ -27,7 +27,7 @@ class Lens:
         return rays.reshape(pixels.shape)
 
     def covered(self, corners_m: np.ndarray) -> np.ndarray:
-        """For each solid's corners in the optical frame: its first and end row, and its first and end column."""
+        """For each solid's corners, in the optical frame: the first and end row, and then column."""
         ahead = corners_m[..., 2] > NEAR_M
         rays = corners_m[..., :2] / np.maximum(corners_m[..., 2:], NEAR_M)
         pixels = []
