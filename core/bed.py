@@ -15,7 +15,7 @@ from .geometry import ORIGIN, Point2, Pose2
 from .robot import Robot
 from .space import pose_from
 
-STALK_M = 0.0006  # half the width of a leaf's stalk
+MIN_STALK_M, STALK_SHARE = 0.0012, 0.055  # a stalk's width: at the least, and as a share of its leaf's length
 ALONG = np.linspace(0.0, 1.0, 33)  # where a leaf's edges are given, from the stem to its tip
 WAVES = 6
 
@@ -53,7 +53,8 @@ class Leaf(NamedTuple):
         blade = np.clip((ALONG - self.stalk) / (1 - self.stalk), 0, 1)
         skewed = blade ** (math.log(0.5) / math.log(self.widest))
         lobes = 1 - self.notch * np.square(np.sin(3.5 * math.pi * blade))
-        half_m = np.maximum(self.width_m * np.sqrt(skewed * (1 - skewed)) * lobes, STALK_M)
+        stalk_m = max(MIN_STALK_M, STALK_SHARE * self.length_m)
+        half_m = np.maximum(self.width_m * np.sqrt(skewed * (1 - skewed)) * lobes, stalk_m / 2)
         return self.bend * self.length_m * ALONG**2 + np.outer((-1, 1), half_m)
 
 
@@ -112,18 +113,21 @@ class CropBed(BedSpec):
         )
 
     def bed_from_base(self, robot: Robot, pose: Pose2) -> np.ndarray:
-        """The chassis rests on wheels at both ends of the body, and tilts about its axle's middle."""
-        flat, base, body = self.head.inverse() @ pose, robot.base, robot.body
-        ahead_m, radius_m = body.length_m / 2 - base.wheel_radius_m, base.wheel_radius_m
-        ahead_m = max(ahead_m, body.length_m / 4)
-        corners = np.array(((1, 1), (1, -1), (-1, 1), (-1, -1)))
-        wheels_m = corners * (ahead_m, base.track_m / 2) + (body.centre_ahead_m, 0)
-        heights_m = self.ground_m(*flat.apply(wheels_m).T)
-        rise, lean = heights_m @ corners / (4 * ahead_m, 2 * base.track_m)
-        axle_m = heights_m.mean() - rise * body.centre_ahead_m + radius_m
+        """The chassis lies in the plane that fits its wheels best, and tilts about its axle's middle."""
+        flat, radius_m, rests_m = self.head.inverse() @ pose, robot.base.wheel_radius_m, wheels_m(robot)
+        heights_m, middle_m = self.ground_m(*flat.apply(rests_m).T), rests_m.mean(axis=0)
+        rise, lean = heights_m @ (rests_m - middle_m) / np.square(rests_m - middle_m).sum(axis=0)
+        axle_m = heights_m.mean() - rise * middle_m[0] + radius_m
         tilted = pose_from((flat.x_m, flat.y_m, axle_m), (math.atan(lean), -math.atan(rise), flat.yaw_rad))
         tilted[:3, 3] -= radius_m * tilted[:3, 2]
         return tilted
+
+
+def wheels_m(robot: Robot) -> np.ndarray:
+    """Where the base touches the ground: on both tracks, at both ends of the body."""
+    ahead_m = max(robot.body.length_m / 2 - robot.base.wheel_radius_m, robot.body.length_m / 4)
+    corners = np.array(((1, 1), (1, -1), (-1, 1), (-1, -1)))
+    return corners * (ahead_m, robot.base.track_m / 2) + (robot.body.centre_ahead_m, 0)
 
 
 @lru_cache(maxsize=16)

@@ -44,6 +44,7 @@ class SimArmCamera(ArmCamera):
     def _start_streaming(self) -> None:
         """On a base it sees the bed. A world without one has bare soil."""
         self.camera = BedCamera(self.robot, self.name, self.scene.bed or CropBed())
+        self.on_host_clock = True
         self.before: SimState | None = None
         self.shutter_s = self.now_s + self.rng.uniform(0, 1 / self.params.rate_hz)
         self.delivery_s = 0.0

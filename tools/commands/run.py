@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from ...core.errors import ConfigError
 from ..compile import compile_kernels
+from ..scenarios.bed_tally import in_words, totals
 from ..scenarios.file import Scenario, load_scenario
 from ..scenarios.trial import Outcome, run_trial
 from ..terminal import Json, note, report, require_positive
@@ -64,6 +65,7 @@ def run(
         outcomes.append(outcome)
         if not json:
             verdict = "ok" if outcome.success else f"FAILED, {outcome.reason}"
+            verdict += f"; {in_words(totals([outcome.weeding]))}" if outcome.weeding else ""
             note(
                 f"seed {seed}, {outcome.sim_time_s:.1f} s: {verdict}"
                 + (f"; see {pictures[seed]}" if picture else "")
@@ -71,7 +73,7 @@ def run(
     successes = sum(outcome.success for outcome in outcomes)
     low, high = wilson_interval(successes, seeds)
     speed = sum(outcome.sim_time_s for outcome in outcomes) / sum(outcome.wall_time_s for outcome in outcomes)
-    document = {
+    document: dict[str, object] = {
         "success_rate": successes / seeds,
         "ci95": [low, high],
         "runs": [asdict(run) | {"picture": picture and str(pictures[run.seed])} for run in outcomes],
@@ -80,6 +82,9 @@ def run(
         f"{successes} of {seeds} succeeded (95% interval {low:.1%} to {high:.1%}), "
         f"with {sum(outcome.contacts for outcome in outcomes)} contacts, at {speed:.0f} times real time."
     )
+    if beds := [outcome.weeding for outcome in outcomes if outcome.weeding]:
+        document["weeding"] = total = totals(beds)
+        summary += f" In all, {in_words(total)}."
     report(json, document, summary)
     return 0 if successes == seeds else 1
 

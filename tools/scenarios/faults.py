@@ -47,7 +47,7 @@ class Fault(Config):
     def check(self, stack: Stack) -> None:
         """Raises ConfigError unless it can happen to this robot in this world."""
         robot, world, item = stack.setup.robot, stack.setup.world, self.move or self.remove
-        if (self.carry and robot.arm) or ((item or self.block or self.echo) and not robot.arm):
+        if (self.carry and not robot.has_base) or ((item or self.block or self.echo) and not robot.arm):
             raise ConfigError(f"this fault is for {'a base' if robot.arm else 'an arm'}, unlike {robot.name}")
         if self.carry:
             place(world, robot, self.carry)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, WrapValidator, field_validator
 
+from ...core.bed import BedSpec, CropBed
 from ...core.builtin import ARM_TASK, builtin_files, locate
 from ...core.config import Config, Document, Location
 from ...core.errors import ConfigError, unknown_name
@@ -18,8 +19,9 @@ from ...core.skills.registry import Operator, find_skill
 from ...core.table import Item, Items
 from ...core.world import Obstacle, Scene, Site, World
 from ...core.world_file import load_world
+from ...core.world_scene import check_bed
 from .faults import Fault
-from .success import SHARED_KEYS, TABLE_KEYS, Success
+from .success import BED_KEYS, SHARED_KEYS, TABLE_KEYS, Success
 
 RANDOM = "random"
 FLOOR_KEYS = {"obstacles", "people", "start", "known_start", "map", "known_map"}
@@ -33,6 +35,7 @@ class Settings(Config):
     changes: dict[str, Any] = Field(default_factory=dict)  # laid over the robot's file
     world: str | None = None
     items: Items | None = None  # on an arm's table, in place of the world's
+    bed: BedSpec | None = None  # laid over the world's
     obstacles: tuple[Obstacle, ...] = ()  # added to the world's
     people: Annotated[int, Field(ge=0, le=200)] = 0  # more walkers, on routes drawn from the seed
     start: Start | None = None
@@ -119,8 +122,15 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
     else:
         raise document.error(("robot",), "neither the scenario nor the robot names a world")
     at_line(("world",), lambda: check_world_suits(robot, world))
-    obstacles = (*world.scene.obstacles, *settings.obstacles)
-    world = replace(world, scene=world.scene.model_copy(update={"obstacles": obstacles}))
+    obstacles, bed = (*world.scene.obstacles, *settings.obstacles), world.scene.bed
+    if changes := settings.bed:
+        bed = (bed or CropBed()).model_copy(
+            update={key: getattr(changes, key) for key in changes.model_fields_set}
+        )
+        check_bed(bed, world.true_site.grid, document)
+    if settings.success.weeds_struck and not bed:
+        raise document.error(("success", "weeds_struck"), f"{world.name} has no `bed`")
+    world = replace(world, scene=world.scene.model_copy(update={"obstacles": obstacles, "bed": bed}))
     if isinstance(start := settings.start, Pose2):
         world = at_line(("start",), lambda: place(world, robot, start))
     if known := settings.map:
@@ -155,11 +165,16 @@ def _read_steps(document: Document, key: str, entries: tuple[dict[str, Any], ...
 
 
 def _check_keys_suit(robot: Robot, settings: Settings, document: Document) -> None:
-    judged = settings.success.model_fields_set - SHARED_KEYS
-    misfits = [(key,) for key in settings.model_fields_set & (FLOOR_KEYS if robot.arm else {"items"})]
-    misfits += [("success", key) for key in (judged - TABLE_KEYS if robot.arm else judged & TABLE_KEYS)]
+    given, judged = settings.model_fields_set, settings.success.model_fields_set - SHARED_KEYS
+    for_weeder = [(key,) for key in given & {"bed"}] + [("success", key) for key in judged & BED_KEYS]
+    if for_weeder and not robot.weeding:
+        at = min(for_weeder)
+        raise document.error(at, f"`{at[-1]}` is for a weeder, and {robot.name} has no `weeding` section")
+    bolted = robot.kind == "arm"
+    misfits = [(key,) for key in given & (FLOOR_KEYS if bolted else {"items"})]
+    misfits += [("success", key) for key in (judged - TABLE_KEYS if bolted else judged & TABLE_KEYS)]
     if misfits:
-        kinds = ("a base", "an arm") if robot.arm else ("an arm", "a base")
+        kinds = ("a base", "an arm") if bolted else ("an arm", "a base")
         at = min(misfits)
         raise document.error(at, f"`{at[-1]}` is for {kinds[0]}, and {robot.name} is {kinds[1]}")
     if settings.items is not None and settings.world:

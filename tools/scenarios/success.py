@@ -9,6 +9,7 @@ from ...core.config import Config
 from ...core.geometry import Point2, Positive
 
 TABLE_KEYS = {"items", "undisturbed_m"}
+BED_KEYS = {"weeds_struck"}
 SHARED_KEYS = {"max_contacts"}
 
 
@@ -35,3 +36,4 @@ class Success(Config):
     in_room: str | None = None  # at the end
     items: dict[str, Ending] = Field(default_factory=dict)
     undisturbed_m: Positive | None = None  # how far the items that `items` leaves out may move
+    weeds_struck: Annotated[float, Field(ge=0, le=1)] = 0.0  # the least share of the reachable ones

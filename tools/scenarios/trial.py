@@ -23,6 +23,8 @@ from ...core.runtime.stack import place, with_items_laid_out
 from ...core.skills.registry import Operator
 from ...core.world import Obstacle
 from . import faults
+from .bed_judge import BedJudge
+from .bed_tally import Weeding
 from .file import RANDOM, Scenario, Step
 from .floor_judge import FloorJudge
 from .layout import random_people, random_pose
@@ -32,6 +34,7 @@ from .table_judge import TableJudge
 OPERATOR = "scenario.steps"  # no node of a robot can have this name
 SETTLE_S = 3.0
 PREPARE_S = 900.0
+ASKEW = Pose2(0.05, 0.03, 0.03)  # the most by which a robot starts off its place before a bed
 
 
 @dataclass
@@ -47,6 +50,7 @@ class Outcome:
     start: Pose2
     goals: list[Any]
     items: list[dict[str, Any]]  # on an arm's table: where each began and ended
+    weeding: Weeding | None  # of a weeder
     stops: list[dict[str, Any]]  # the safety gate's last stops
     recording: str | None
 
@@ -78,7 +82,7 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
         allowed = fenced_costmap(world.true_site, setup.robot).grid  # with keep-out zones solid
         return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng, obstacles)
 
-    if setup.robot.arm:
+    if setup.robot.kind == "arm":
         world = replace(world, scene=world.scene.model_copy(update={"items": scenario.items}))
         return with_items_laid_out(replace(setup, world=world, seed=seed)), list(scenario.steps)
     if settings.start == RANDOM:
@@ -92,9 +96,12 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
         people = random_people(world.true_site.grid, world.scene.start, settings.people, rng)
         scene = world.scene.model_copy(update={"obstacles": (*world.scene.obstacles, *people)})
         world = replace(world, scene=scene)
-    return replace(
-        setup, world=world, seed=seed, initial_pose=setup.initial_pose and world.scene.start
-    ), steps
+    initial_pose = setup.initial_pose and world.scene.start
+    if world.scene.bed and settings.start is None:  # nobody lines a robot up exactly, or tells it by how much
+        world = place(
+            world, setup.robot, world.scene.start @ Pose2(*(rng.uniform(-1, 1, 3) * ASKEW).tolist())
+        )
+    return with_items_laid_out(replace(setup, world=world, seed=seed, initial_pose=initial_pose)), steps
 
 
 class _Trial:
@@ -109,9 +116,9 @@ class _Trial:
             self._setup, {**scenario.stack.blueprints, OPERATOR: operator}, self._open_journal
         )
         self.storage = self._runner.storage
-        self._judge = (TableJudge if self._setup.robot.arm else FloorJudge)(
-            self._runner, self._settings.success
-        )
+        robot = self._setup.robot
+        judge = TableJudge if robot.kind == "arm" else BedJudge if robot.weeding else FloorJudge
+        self._judge = judge(self._runner, self._settings.success)
         self._safety: SafetyStatus | None = None
         self._doing = ""
         self.failure = ""
@@ -146,6 +153,7 @@ class _Trial:
             start=self._setup.world.scene.start,
             goals=[step.target for step in self._steps if step.target is not None],
             items=self._judge.items(),
+            weeding=self._judge.tally.figures() if isinstance(self._judge, BedJudge) else None,
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
         )
