@@ -1,6 +1,6 @@
 # A simulated weeder: a base that straddles a bed, a gantry with a tine, and a camera that looks down ahead of it.
 name: weeder
-world: apartment
+world: field
 
 body: {length_m: 1.0, width_m: 0.7}
 
@@ -35,7 +35,12 @@ arm:
     max_tracking_rad: 1.0  # 0.1 m, since it trails by 0.07 m at full speed
 
 cameras:
-  down: {driver: sim, xyz_m: [0.38, 0, 0.5], looks_at_m: [0.38, 0, 0], up: [1, 0, 0]}
+  down:
+    driver: sim
+    params: {mount_error_m: 0.001, mount_error_rad: 0.002}  # what a calibration leaves
+    xyz_m: [0.38, 0, 0.5]
+    looks_at_m: [0.38, 0, 0]
+    up: [1, 0, 0]
 
 weeding:
   camera: down
@@ -46,6 +51,7 @@ nodes:
     params: {lag_s: 0.02, backlash_rad: 0.002, gravity_share: 1}
   lidar:
   imu:
+  down: {use: arm_camera, params: {idle_hz: 30}}
   drive:
   arm:
   mover:
