@@ -172,6 +172,9 @@ def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
         raise document.error(("world",), str(error)) from None
     if isinstance(arm := own.get("arm"), dict) and isinstance(arm.get("urdf"), str):
         own["arm"] = arm | {"urdf": str((path.parent / arm["urdf"].replace("\\", "/")).resolve())}
+    if isinstance(weeding := own.get("weeding"), dict) and isinstance(weeding.get("model"), str):
+        model = Path(weeding["model"].replace("\\", "/")).expanduser()
+        own["weeding"] = weeding | {"model": str((path.parent / model).absolute())}
     if parent_name is None:
         return replace(document, data=own)
     if path.resolve() in seen:

@@ -1,4 +1,4 @@
-"""Publishes the frames of one of an arm's cameras: now and then, and whenever a node asks to look."""
+"""Publishes the frames of one of an arm's cameras: now and then or in a stream, and on request."""
 
 import math
 from typing import Annotated
@@ -20,6 +20,7 @@ class ArmCameraNode(Node):
 
     class Params(Config):
         idle_hz: Annotated[float, Field(ge=0, le=30)] = 0.5  # 0: only when asked
+        stream_hz: Annotated[float, Field(ge=0, le=120)] = 0.0  # a steady rate, in place of idling
 
     camera = Device(ArmCamera)
     frames = Output(topics.CAMERAS)
@@ -27,6 +28,10 @@ class ArmCameraNode(Node):
     async def start(self) -> None:
         self.clock, self.asked_s, self.published_s = DeviceClock(), -math.inf, -math.inf
         self.camera.deliver = self._pass_on
+        self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
+        while stream_hz := self.params.stream_hz:
+            self.camera.trigger()
+            await self.sleep((math.floor(self.now_s * stream_hz + 1e-3) + 1) / stream_hz - self.now_s)
         while self.params.idle_hz:
             period_s = 1 / self.params.idle_hz
             await self.sleep(max(self.asked_s + period_s - self.now_s, 0))
@@ -43,8 +48,12 @@ class ArmCameraNode(Node):
         self.camera.trigger()
 
     def _pass_on(self, frame: Frame) -> None:
-        """Frames go out until one has that was exposed after the last request."""
+        """Besides the stream, frames go out until one has that was exposed after the last request."""
         stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s)
-        if self.published_s <= self.asked_s and self.asked_s > -math.inf:
+        if streamed := stamp_s >= self.due_s:
+            # Half a period of slack keeps the rate when exposures jitter.
+            period_s = 1 / self.params.stream_hz
+            self.due_s = max(self.due_s + period_s, stamp_s + period_s / 2)
+        if streamed or (self.published_s <= self.asked_s and self.asked_s > -math.inf):
             self.published_s = stamp_s
             self.frames.publish(CameraFrame(**dict(frame) | {"stamp_s": stamp_s, "camera": self.name}))

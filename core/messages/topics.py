@@ -15,7 +15,7 @@ from .picking import Pick, Picked, Place, Push, Put
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
-from .weeding import Bed, Sightings, Weeded, WeedRow
+from .weeding import Bed, FinderChange, Sightings, Weeded, WeedRow
 
 LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
 ODOMETRY = Topic("sensor/odometry", Odometry, depth=32, stale_s=0.3)
@@ -43,7 +43,8 @@ HOLDING = Topic("arm/holding", Holding, latched=True)
 CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
 TARGET_WANTED = Topic("arm/target_wanted", TargetWanted, latched=True)
 
-SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5)
+SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5, max_bytes=2**21)
+FINDER = Topic("cmd/finder", FinderChange, max_bytes=4096)
 BED = Topic("weeds/bed", Bed, depth=2, stale_s=0.5)
 
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)

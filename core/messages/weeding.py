@@ -2,16 +2,19 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from ..geometry import ORIGIN, NonNegative, Point2, Pose2, Real
-from .message import Count, Message, Origin, Record, Sender
+from ..weeds.settings import FinderSettings
+from .message import Count, Message, Origin, Record, Text, Sender
 
 MAX_PLANTS = 2048
 MAX_VIEWS = 64
 
 Label = Literal["crop", "weed", "unsure"]
 Chance = Annotated[float, Field(ge=0, le=1)]
+# Messages are decoded strictly, and a Config would then take no list for a tuple.
+Finder = Annotated[FinderSettings, BeforeValidator(lambda data: FinderSettings.model_validate(data))]
 
 
 class Plant(Record):
@@ -27,7 +30,7 @@ class Sighting(Record):
     """A plant of one frame, placed in the arm's base frame."""
 
     plant: Plant
-    point_m: tuple[Real, Real, Real]
+    point_m: tuple[Real, Real, Real]  # on the soil, under the plant's point
     outline_m: Annotated[tuple[Point2, ...], Field(min_length=1, max_length=16)]  # convex, round its leaves
     cut: bool  # by the frame's edge
 
@@ -37,6 +40,14 @@ class Sightings(Message):
 
     plants: Annotated[tuple[Sighting, ...], Field(max_length=MAX_PLANTS)]
     view_m: tuple[Point2, Point2, Point2, Point2]  # the ground that the frame shows
+    finder: Finder | None = None  # those in use
+    withheld: Text | None = None  # why no plant may be a weed
+
+
+class FinderChange(Message):
+    """It holds until the stack stops."""
+
+    settings: Finder
 
 
 class Standing(Record):

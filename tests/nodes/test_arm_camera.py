@@ -103,3 +103,14 @@ def test_a_printed_board_has_its_corners_to_a_fraction_of_a_pixel():
     flat_m = corners_m(TABLE_TARGET)[ids.ravel(), None, :2]
     fitted = cv2.perspectiveTransform(flat_m, cv2.findHomography(flat_m, pixels)[0])
     assert len(ids) == 30 and np.linalg.norm(fitted[:, 0] - pixels.reshape(-1, 2), axis=1).mean() < 0.12
+
+
+@pytest.mark.parametrize("stream_hz", [10, 15])
+def test_a_stream_keeps_its_rate(stream_hz):
+    nodes = {"overhead": {"params": {"stream_hz": stream_hz}}}
+    changes = {"cameras": {"overhead": {"params": {"width_px": 64, "height_px": 48}}}, "nodes": nodes}
+    rig = ArmRig("so101", (), ["arm_simulator", "overhead"], changes)
+    frames = rig.collect(topics.CAMERAS)
+    rig.run(2)
+    assert len(frames) == pytest.approx(2 * stream_hz, abs=1)
+    assert np.diff([frame.stamp_s for frame in frames]) == pytest.approx(1 / stream_hz, abs=0.021)
