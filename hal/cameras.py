@@ -13,6 +13,7 @@ class ArmCamera(Driver[Frame]):
     section = "cameras"
     reading = Frame
     period_s = 0.1
+    on_host_clock = False  # its stamps are capture times on the host's clock, and are taken as they are
 
     def trigger(self) -> None:
         """A frame is wanted. A camera that streams anyway need do nothing."""

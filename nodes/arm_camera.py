@@ -21,6 +21,7 @@ class ArmCameraNode(Node):
     class Params(Config):
         idle_hz: Annotated[float, Field(ge=0, le=30)] = 0.5  # 0: only when asked
         stream_hz: Annotated[float, Field(ge=0, le=120)] = 0.0  # a steady rate, in place of idling
+        latency_s: Annotated[float, Field(ge=0, le=1)] = 0.0  # the least time from exposure to delivery
 
     camera = Device(ArmCamera)
     frames = Output(topics.CAMERAS)
@@ -49,7 +50,10 @@ class ArmCameraNode(Node):
 
     def _pass_on(self, frame: Frame) -> None:
         """Besides the stream, frames go out until one has that was exposed after the last request."""
-        stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s)
+        if self.camera.on_host_clock:
+            stamp_s = min(frame.stamp_s, self.now_s)
+        else:
+            stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s) - self.params.latency_s
         if streamed := stamp_s >= self.due_s:
             # Half a period of slack keeps the rate when exposures jitter.
             period_s = 1 / self.params.stream_hz

@@ -51,7 +51,8 @@ nodes:
     params: {lag_s: 0.02, backlash_rad: 0.002, gravity_share: 1}
   lidar:
   imu:
-  down: {use: arm_camera, params: {idle_hz: 30}}
+  down: {use: arm_camera, params: {stream_hz: 30}}
+  spotter:
   drive:
   arm:
   mover:
