@@ -44,6 +44,7 @@ cameras:
 
 weeding:
   camera: down
+  model: model.json  # it knows only the simulator's plants
 
 nodes:
   simulator:
