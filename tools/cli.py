@@ -42,6 +42,7 @@ COMMANDS = {
     "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
     "detect": ("detect", "List the objects on a table in a saved frame."),
+    "weeds": ("weeds", "Train, try and score a weed detector, or weed a row."),
 }
 
 

@@ -1,5 +1,6 @@
 """A labelled photo, as training and scoring take it."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,3 +16,8 @@ class Photo:
     labels: np.ndarray  # uint8 (H, W): SOIL, WEED, CROP or UNLABELLED
     boxes: np.ndarray | None = None  # (n, 4) as `Plant.box`, where the dataset tells single plants apart
     outlined: bool = True  # False: labels fill whole boxes, soil and all
+
+    @property
+    def digest(self) -> str:
+        """Tells a photo that a model has learned from, whatever its name."""
+        return hashlib.sha256(self.rgb.tobytes()).hexdigest()[:12]

@@ -99,7 +99,11 @@ def _locate(source: Path, root: Path, written: str, by_name: Mapping[str, list[P
 
     def likeness(path: Path) -> tuple[int, bool, bool]:
         alike = [a == b for a, b in zip(path.parts[::-1], name.split("/")[::-1], strict=False)]
-        return [*alike, False].index(False), path.is_relative_to(source.parent), path.parent.name in source.stem
+        return (
+            [*alike, False].index(False),
+            path.is_relative_to(source.parent),
+            path.parent.name in source.stem,
+        )
 
     ranked = sorted(candidates, key=likeness, reverse=True)
     if not ranked:

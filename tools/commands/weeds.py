@@ -1,0 +1,14 @@
+"""`zenrig weeds`: its commands, each imported only when it runs."""
+
+from cyclopts import App
+
+COMMANDS = {
+    "train": ("weeds_train:train", "Fit a crop-or-weed model to labelled photos."),
+    "detect": ("weeds_detect:detect", "Find crop and weeds in photos."),
+    "eval": ("weeds_eval:evaluate", "Score the mask, the boxes and the strikes on labelled photos."),
+    "run": ("weeds_run:run", "Have a running weeder weed a row, and wait for the result."),
+}
+
+weeds = App(name="weeds")
+for _name, (_target, _summary) in COMMANDS.items():
+    weeds.command(f"{__package__}.{_target}", name=_name, help=_summary)
