@@ -1,6 +1,7 @@
 """The vegetation mask on real photos, and a 1280 x 720 frame to plant boxes and to classified plants."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,12 +10,14 @@ import numpy as np
 from harness import OURS, Measure, Race, race, require
 from sklearn.cluster import DBSCAN
 from weed_peers import boxes_by, opencv_mask
+from zenrig.core.weeds.detector import WeedDetector
 from zenrig.core.weeds.finder import find_clusters, vegetation
 from zenrig.core.weeds.photos import SOIL, Photo
 from zenrig.core.weeds.settings import FinderSettings
+from zenrig.core.weeds.training import train
 from zenrig.tools.weeds.datasets import read_dataset
 
-SIZE = 1280, 720
+SIZE, NEAREST = (1280, 720), cv2.INTER_NEAREST_EXACT
 IOU_TARGETS = {"carrot": 0.88, "soy": 0.82}
 FINDER = FinderSettings()
 FASTEST, REFERENCE, COARSE = "OpenCV + dbscan", "OpenCV + scikit-learn", "the first on a 16th of the pixels"
@@ -28,6 +31,7 @@ def run(data: Path) -> Iterator[Race | Measure]:
         frames = sorted((cv2.resize(photo.rgb, SIZE) for photo in photos), key=_green_pixels)
         yield from _races(f"Real {name}, the 3 sparsest frames", frames[:3])
         yield from _races(f"Real {name}, the 3 densest frames", frames[-3:])
+        yield from _classified(name, photos, frames)
 
 
 def _green_pixels(rgb: np.ndarray) -> int:
@@ -39,6 +43,19 @@ def _overlaps(name: str, photos: Sequence[Photo], target: float) -> Iterator[Mea
     shared, joint = np.array([((found & true).sum(), (found | true).sum()) for found, true in pairs]).T
     yield Measure(f"Vegetation IoU, {name}: all pixels", shared.sum() / joint.sum(), "", target, True)
     yield Measure("The same: mean of the photos", (shared / joint).mean(), "", target, True)
+
+
+def _classified(name: str, photos: Sequence[Photo], frames: list[np.ndarray]) -> Iterator[Measure]:
+    """How well the model judges has no bearing on the time, so a few photos train it."""
+    lessons = [
+        Photo(one.name, one.name, cv2.resize(one.rgb, SIZE), cv2.resize(one.labels, SIZE, None, 0, 0, NEAREST))
+        for one in photos[:: len(photos) // 5]
+    ]
+    detector = WeedDetector(FINDER, train(lessons, FINDER)[0])
+    seconds = [race({OURS: partial(detector.detect, rgb)}, budget_s=0)[OURS] for rgb in frames]
+    what = f"The whole frame classified, {name} at 1280×720: the median frame"
+    yield Measure(what, 1 / float(np.median(seconds)), "Hz", 30, True)
+    yield Measure(f"The same: the slowest of {len(frames)}", 1 / max(seconds), "Hz", 30, True)
 
 
 def _fastest(points: np.ndarray, eps: float, min_samples: int) -> np.ndarray:

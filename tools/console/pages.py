@@ -4,7 +4,7 @@ import asyncio
 import math
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from nicegui import events, ui
 
 from ...core.errors import ZenrigError
+from ...core.robot import Kind
 from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
 from ..timeline import Timeline, load_timeline
@@ -29,6 +30,9 @@ from .panels.messages import LogPanel, MessagePanel
 from .panels.safety import EStop, SafetyPanel
 from .panels.table import OperatingTable, TablePanel, ThingsPanel
 from .panels.timeline import EventPanel, TimelinePanel
+from .panels.weed_camera import WeedCamera
+from .panels.weed_row import BedPanel, RowPanel
+from .panels.weed_tuning import TuningPanel
 from .source import Recorded, Source
 from .widgets import Pulse
 
@@ -45,41 +49,53 @@ class Page:
 
 
 # Controls come before panels that change their height, so nothing shifts under a finger.
-LIVE_PAGES = {
-    "/": Page(
-        "Operate",
-        "sports_esports",
-        (OperatingMap,),
-        (DrivePanel, MappingPanel, GoalPanel, SafetyPanel, CameraPanel),
-    ),
-    "/inspect": Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, CameraPanel)),
-    "/edit": Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel)),
-}
-RECORDING = Page(
-    "Recordings",
-    "history",
-    (TimelinePanel, MapPanel),
-    (SafetyPanel, EventPanel, GoalPanel, MessagePanel, LogPanel),
+DRIVE = Page(
+    "Operate",
+    "sports_esports",
+    (OperatingMap,),
+    (DrivePanel, MappingPanel, GoalPanel, SafetyPanel, CameraPanel),
 )
-ARM_PAGES = {
-    "/": Page(
-        "Operate",
-        "precision_manufacturing",
-        (OperatingTable,),
-        (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel, ThingsPanel),
-    ),
-    "/inspect": Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, ArmCameraPanel)),
-}
-ARM_RECORDING = Page(
-    "Recordings",
-    "history",
-    (TimelinePanel, TablePanel),
-    (SafetyPanel, EventPanel, ArmGoalPanel, ThingsPanel, MessagePanel, LogPanel),
+ARM = Page(
+    "Operate",
+    "precision_manufacturing",
+    (OperatingTable,),
+    (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel, ThingsPanel),
 )
+WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, TuningPanel, SafetyPanel))
+TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel))
+EDIT = Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel))
+
+
+def _inspect(*cameras: type[Panel]) -> Page:
+    return Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, *cameras))
+
+
+def _recording(views: tuple[type[Panel], ...], goals: tuple[type[Panel], ...]) -> Page:
+    side = (SafetyPanel, EventPanel, *goals, MessagePanel, LogPanel)
+    return Page("Recordings", "history", (TimelinePanel, *views), side)
+
+
+LIVE_PAGES: dict[Kind, dict[str, Page]] = {
+    "base": {"/": DRIVE, "/inspect": _inspect(CameraPanel), "/edit": EDIT},
+    "arm": {"/": ARM, "/inspect": _inspect(ArmCameraPanel)},
+    "both": {
+        "/": replace(DRIVE, title="Drive"),
+        "/arm": replace(ARM, title="Arm"),
+        "/inspect": _inspect(CameraPanel, ArmCameraPanel),
+        "/edit": EDIT,
+    },
+    "weeder": {"/": WEED, "/arm": TOOL, "/inspect": _inspect(ArmCameraPanel)},
+}
+RECORDINGS: dict[Kind, Page] = {
+    "base": _recording((MapPanel,), (GoalPanel,)),
+    "arm": _recording((TablePanel,), (ArmGoalPanel, ThingsPanel)),
+    "both": _recording((MapPanel, TablePanel), (GoalPanel, ArmGoalPanel, ThingsPanel)),
+    "weeder": _recording((BedPanel,), (RowPanel,)),
+}
 
 
 def add_pages(console: Console) -> None:
-    for path in LIVE_PAGES:
+    for path in {path for pages in LIVE_PAGES.values() for path in pages}:
         ui.page(path)(_live_page(console, path))
 
     @ui.page("/recordings", response_timeout=600)
@@ -88,7 +104,7 @@ def add_pages(console: Console) -> None:
 
 
 def _live_pages(running: Source | None) -> dict[str, Page]:
-    return {} if running is None else ARM_PAGES if running.setup.robot.arm else LIVE_PAGES
+    return {} if running is None else LIVE_PAGES[running.setup.robot.kind]
 
 
 def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
@@ -99,7 +115,7 @@ def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
         _frame(view, path)
         try:
             if path not in (pages := _live_pages(console.running)):
-                raise ZenrigError("an arm has no map")
+                raise ZenrigError(f"this robot has no {'map to edit' if path == '/edit' else 'such page'}")
             _fill(view, pages[path])
         except ZenrigError as error:
             ui.label(sentence(str(error))).classes("card notice bad")
@@ -121,7 +137,7 @@ async def _recordings_page(console: Console, name: str | None) -> None:
                 console, Recorded(await asyncio.to_thread(_timeline, listed[name], _size(listed[name])))
             )
             _frame(view, "/recordings")
-            return _fill(view, ARM_RECORDING if view.source.setup.robot.arm else RECORDING)
+            return _fill(view, RECORDINGS[view.source.setup.robot.kind])
         except ZenrigError as error:
             problem = sentence(str(error))
     _frame(console.running and View(console, console.running), "/recordings")
@@ -163,7 +179,7 @@ def _frame(view: View | None, path: str) -> None:
             name = running.folder.name if view.source is running and running else view.source.setup.robot.name
             ui.label(f"{name} · {view.source.setup.world.name} · {kind}").classes("muted subject")
         with ui.element("nav"):
-            for target, page in {**_live_pages(running), "/recordings": RECORDING}.items():
+            for target, page in {**_live_pages(running), "/recordings": RECORDINGS["base"]}.items():
                 with ui.link(target=target).classes("current" if target == path else ""):
                     ui.icon(page.icon)
                     ui.label(page.title)

@@ -37,15 +37,16 @@ class Pilot:
             raise ZenrigError("the stack has stopped, so nothing can be sent to it")
         return await asyncio.wrap_future(self._connection.begin(find_skill(skill).bind(*arguments)).outcome)
 
+    def send(self, topic: Topic[M], message: M) -> None:
+        async def publish(robot: Operator) -> None:
+            robot.publish(topic, message)
+
+        self._connection.begin(publish)
+
     def cancel_goal(self, goal: Goal[Any, Any] = topics.GO_TO) -> None:
         """Whoever gave it."""
         if status := self._running.under_way(goal):
-            request = goal.requests.schema(id=status.id, cancel=True)
-
-            async def cancel(robot: Operator) -> None:
-                robot.publish(goal.requests, request)
-
-            self._connection.begin(cancel)
+            self.send(goal.requests, goal.requests.schema(id=status.id, cancel=True))
 
     def cancel_arm_goals(self) -> None:
         for goal in topics.ARM_MOTIONS:
@@ -56,6 +57,7 @@ class Pilot:
         if not (is_fresh(ticket_s, within_s=0.5) and abs(forward) <= 1 and abs(left) <= 1):
             return
         self.cancel_goal()
+        self.cancel_goal(topics.WEED_ROW)
         base = self._running.setup.robot.base
         linear_mps, angular_rps = forward * base.max_speed_mps, left * base.max_turn_rps
         command = Velocity(linear_mps=linear_mps, angular_rps=angular_rps, origin="person")
@@ -66,6 +68,7 @@ class Pilot:
         if not (is_fresh(ticket_s, within_s=0.5) and abs(speed) <= 1):
             return
         self.cancel_arm_goals()
+        self.cancel_goal(topics.WEED_ROW)
         command, stop = (Jog(axis=axis, speed=share, origin="person") for share in (speed, 0))
         self._command_until_silent(topics.CMD_JOG, command, stop)
 

@@ -45,9 +45,9 @@ class CameraPanel(Panel):
         self._absent.visible = not any(image.visible for image in self._images)
 
 
-def shrunk(rgb: np.ndarray) -> tuple[np.ndarray, float]:
+def shrunk(rgb: np.ndarray, side_px: int = WIDTH_PX) -> tuple[np.ndarray, float]:
     """The picture to send, as blue, green and red, and its scale."""
-    scale = min(1.0, WIDTH_PX / max(rgb.shape))
+    scale = min(1.0, side_px / max(rgb.shape))
     size = [max(1, round(side * scale)) for side in rgb.shape[1::-1]]
     return cv2.cvtColor(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2BGR), scale
 

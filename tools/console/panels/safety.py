@@ -37,7 +37,7 @@ class SafetyPanel(Panel):
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
-        self._noun = "arm" if self.source.setup.robot.arm else "robot"
+        self._noun = "arm" if self.source.setup.robot.kind == "arm" else "robot"
         self._word = ui.label().classes("state")
         self._cause, self._facts, self._way_out = (
             ui.label().classes(style) for style in ("cause", "muted", "muted")

@@ -33,3 +33,11 @@ class TableCanvas(ui.element, component="table.js"):
 
 class JogPad(ui.element, component="jog.js"):
     """Emits `hold` with an axis and a sign at 20 Hz while a button is held, and with no sign on release."""
+
+
+class PhotoFrame(ui.element, component="photo.js"):
+    """Fills its room with a picture. While marking, it emits `mark` with the ends of a click or drag."""
+
+
+class BedPlan(ui.element, component="bed.js"):
+    """Outlines and discs, in metres, each with a class that colours it."""
