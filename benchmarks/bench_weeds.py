@@ -48,7 +48,9 @@ def _overlaps(name: str, photos: Sequence[Photo], target: float) -> Iterator[Mea
 def _classified(name: str, photos: Sequence[Photo], frames: list[np.ndarray]) -> Iterator[Measure]:
     """How well the model judges has no bearing on the time, so a few photos train it."""
     lessons = [
-        Photo(one.name, one.name, cv2.resize(one.rgb, SIZE), cv2.resize(one.labels, SIZE, None, 0, 0, NEAREST))
+        Photo(
+            one.name, one.name, cv2.resize(one.rgb, SIZE), cv2.resize(one.labels, SIZE, None, 0, 0, NEAREST)
+        )
         for one in photos[:: len(photos) // 5]
     ]
     detector = WeedDetector(FINDER, train(lessons, FINDER)[0])

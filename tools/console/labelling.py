@@ -18,11 +18,12 @@ CLICK_REACH = 0.015  # of the frame's longer side, since a seedling is smaller t
 Share = tuple[float, float]  # a spot, as shares of the frame's width and height
 
 
-def dataset_of(running: Running) -> tuple[Path, str]:
-    """The folder for this robot's labels, and the name of this run. Simulated plants are kept apart."""
+def dataset_of(running: Running) -> tuple[Path, str, bool]:
+    """The folder for this robot's labels, the name of this run, and whether its plants are simulated."""
     robot, scratch = running.setup.robot, running.folder.scratch
-    name = f"{robot.name}-simulated" if robot.simulated else robot.name
-    return home() / "datasets" / name, f"run-{scratch.name.removeprefix('zenrig-')}"
+    simulated = bool(robot.weeding and robot.cameras[robot.weeding.camera].driver == "sim")
+    name = f"{robot.name}-simulated" if simulated else robot.name
+    return home() / "datasets" / name, f"run-{scratch.name.removeprefix('zenrig-')}", simulated
 
 
 class Labelling:
@@ -37,7 +38,7 @@ class Labelling:
         return not ((self.labels == CROP) | (self.labels == WEED)).any()
 
     def mark(self, begin: Share, end: Share, label: int) -> None:
-        """A click marks the nearest cluster. A drag marks the vegetation in its box, to part plants that touch."""
+        """A click marks the nearest cluster. A drag marks the vegetation in its box."""
         size = np.array(self.labels.shape[::-1])
         corners = (np.array((begin, end)) * size).clip(0, size - 1).astype(int)
         reach_px = round(CLICK_REACH * size.max())
@@ -51,7 +52,7 @@ class Labelling:
             row, column = near[np.square(near - corners[0, ::-1]).sum(axis=1).argmin()]
             self.labels[self.clusters.ids == self.clusters.ids[row, column]] = label
 
-    def save(self, dataset: Path, run: str) -> None:
+    def save(self, dataset: Path, run: str, simulated: bool = False) -> None:
         """Frames that are named after one run are one group in cross-validation.
 
         The labels go first, since a photo without them would make the dataset unreadable.
@@ -60,6 +61,8 @@ class Labelling:
         for folder, image in (("labels", self.labels), ("images", self.rgb[..., ::-1])):
             try:
                 (dataset / folder).mkdir(parents=True, exist_ok=True)
+                if simulated:  # so that a model which learns from it is refused on a real camera
+                    (dataset / "SIMULATED").touch()
                 write_atomically(dataset / folder / name, cv2.imencode(".png", image)[1].tobytes())
             except OSError as error:
                 raise ConfigError(f"{dataset / folder}: not saved: {error.strerror}") from None

@@ -16,6 +16,7 @@ from ...core.space import apply
 KEPT_STRIKES = 200
 FOLLOWED_S = 1.0  # older readings can't be placed from the base's present speed
 _MARK_M = 0.008
+_BEYOND_M = np.array((0.4, 0.02))  # of the body, along and across
 
 
 class BedScene:
@@ -29,7 +30,7 @@ class BedScene:
 
     def window_m(self) -> list[float]:
         """Left, top, width and height, with the base's x to the right and its y upward."""
-        low_m, high_m = self._body_m.min(axis=0) - (0.4, 0.02), self._body_m.max(axis=0) + (0.4, 0.02)
+        low_m, high_m = self._body_m.min(axis=0) - _BEYOND_M, self._body_m.max(axis=0) + _BEYOND_M
         return [float(low_m[0]), -float(high_m[1]), *(high_m - low_m).tolist()]
 
     def follow(self, bed: Bed, odometry: Odometry, readings: Sequence[JointState]) -> None:
@@ -45,7 +46,7 @@ class BedScene:
     def shapes(
         self, bed: Bed | None, odometry: Odometry | None, seen: Sightings | None, joints: JointState | None
     ) -> tuple[list[Any], list[Any]]:
-        """Outlines as a kind and corners, and discs as a kind, x, y and radius. Give None for what is stale."""
+        """Outlines as a kind and corners, and discs as a kind, x, y and radius. None is for what is stale."""
         box = self._arm.spec.safety.workspace
         (back, right, _), (front, left, _) = box.low_m, box.high_m
         reach_m = [(back, right), (front, right), (front, left), (back, left)]

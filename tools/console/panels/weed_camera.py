@@ -93,7 +93,9 @@ class WeedCamera(Panel):
         elif self._age_s > LATE_S:
             self._caption.text = f"The last frame came {ago(self._age_s)}."
         else:
-            self._caption.text = "The spotter has no answer for this frame." if self._plants is None else "Live"
+            self._caption.text = (
+                "The spotter has no answer for this frame." if self._plants is None else "Live"
+            )
         if (shown := (frame.stamp_s, self.preview, self._plants is None)) != self._shown:
             self._shown, self._drawn_s = shown, self.source.now_s
             if self.preview or self._plants is None:
@@ -131,9 +133,9 @@ class WeedCamera(Panel):
     def _save(self) -> None:
         if not self._labelling:
             return
-        dataset, run = dataset_of(self.view.running)
+        dataset, run, simulated = dataset_of(self.view.running)
         try:
-            self._labelling.save(dataset, run)
+            self._labelling.save(dataset, run, simulated)
         except ZenrigError as error:
             return ui.notify(sentence(str(error)), type="negative", position="top")
         ui.notify(f"Saved. To train: zenrig weeds train {dataset}", type="positive", position="top")

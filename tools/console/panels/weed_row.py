@@ -27,7 +27,9 @@ class RowPanel(Panel):
         self._progress = ui.label().classes("cause row-state")
         with ui.dialog() as self._dialog, ui.card().classes("confirm"):
             ui.label("Weed the row?").classes("state")
-            ui.label("The robot drives ahead, and its tool strikes without warning. Keep hands and feet clear.")
+            ui.label(
+                "The robot drives ahead, and its tool strikes without warning. Keep hands and feet clear."
+            )
             with ui.row():
                 ui.button("Not now", on_click=self._dialog.close).props("flat no-caps autofocus")
                 ui.button("Start", on_click=lambda: self._dialog.submit(True)).props("unelevated no-caps")

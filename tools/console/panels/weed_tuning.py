@@ -31,7 +31,7 @@ SLIDERS = {  # label, least, most and step; the file takes wider ranges
 
 
 class TuningPanel(Panel):
-    """The sliders change only this page's picture. A mask that lost the crop must not reach a tool at work."""
+    """The sliders only preview, since a mask that lost the crop must not reach a tool at work."""
 
     title = "Mask and clusters"
 
@@ -74,7 +74,9 @@ class TuningPanel(Panel):
         if self._wraps.value:
             low[0], high[0] = high[0], low[0]
         values = {name: slider.value for name, slider in self._sliders.items()}
-        return FinderSettings.model_validate(values | {"mask": self._mask.value, "hsv_low": low, "hsv_high": high})
+        return FinderSettings.model_validate(
+            values | {"mask": self._mask.value, "hsv_low": low, "hsv_high": high}
+        )
 
     def refresh(self) -> None:
         camera = self._camera
