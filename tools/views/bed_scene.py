@@ -16,21 +16,23 @@ from ...core.space import apply
 KEPT_STRIKES = 200
 FOLLOWED_S = 1.0  # older readings can't be placed from the base's present speed
 _MARK_M = 0.008
-_BEYOND_M = np.array((0.4, 0.02))  # of the body, along and across
+_BEYOND_M = np.array((0.55, 0.07))  # the tool's reach, along and across
 
 
 class BedScene:
     """Strikes are taken from the joints' readings, so they show what the tool did and not what was meant."""
 
     def __init__(self, setup: Setup) -> None:
-        self._arm, self._body_m = setup.arm, setup.robot.body.corners_m
-        self._base_from_arm = setup.arm.spec.mount.matrix()
+        self._arm, self._base_from_arm = setup.arm, setup.arm.spec.mount.matrix()
+        box = setup.arm.spec.safety.workspace
+        (back, right, _), (front, left, _) = box.low_m, box.high_m
+        self._reach_m = self._on_base([(back, right), (front, right), (front, left), (back, left)])
         self._strikes_m: deque[np.ndarray] = deque(maxlen=KEPT_STRIKES)  # in the ground frame
         self._in_soil = False
 
     def window_m(self) -> list[float]:
         """Left, top, width and height, with the base's x to the right and its y upward."""
-        low_m, high_m = self._body_m.min(axis=0) - _BEYOND_M, self._body_m.max(axis=0) + _BEYOND_M
+        low_m, high_m = self._reach_m.min(axis=0) - _BEYOND_M, self._reach_m.max(axis=0) + _BEYOND_M
         return [float(low_m[0]), -float(high_m[1]), *(high_m - low_m).tolist()]
 
     def follow(self, bed: Bed, odometry: Odometry, readings: Sequence[JointState]) -> None:
@@ -47,10 +49,7 @@ class BedScene:
         self, bed: Bed | None, odometry: Odometry | None, seen: Sightings | None, joints: JointState | None
     ) -> tuple[list[Any], list[Any]]:
         """Outlines as a kind and corners, and discs as a kind, x, y and radius. None is for what is stale."""
-        box = self._arm.spec.safety.workspace
-        (back, right, _), (front, left, _) = box.low_m, box.high_m
-        reach_m = [(back, right), (front, right), (front, left), (back, left)]
-        outlines = [("body", self._body_m), ("reach", self._on_base(reach_m))]
+        outlines = [("reach", self._reach_m)]
         outlines += [("view", self._on_base(seen.view_m))] if seen else []
         discs = []
         if bed and odometry:

@@ -69,10 +69,14 @@ class BedPanel(Panel):
             for kind, name in LEGEND.items():
                 ui.label(name).classes(f"muted {kind}")
         self._plan, self._shown = BedPlan(), None
+        self._reason = ui.label()
         self._scene, self._tracker, self._followed_s = BedScene(self.source.setup), None, 0.0
 
     def refresh(self) -> None:
         source = self.source
+        word, tone, _, cause = source.condition()
+        self._reason.text = f"{word}: {cause}" if tone != "good" else ""
+        self._reason.classes(replace=f"map-reason {tone}")
         bed, odometry = source.latest(topics.BED, FRESH_S), source.latest(topics.ODOMETRY, FRESH_S)
         if bed and odometry:
             tracker = bed.sender and bed.sender[:2]  # its ground frame begins anew when it restarts
