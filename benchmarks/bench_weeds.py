@@ -35,7 +35,7 @@ def run(data: Path) -> Iterator[Race | Measure]:
 
 
 def _green_pixels(rgb: np.ndarray) -> int:
-    return np.count_nonzero(vegetation(rgb, FINDER))
+    return int(vegetation(rgb, FINDER).sum())
 
 
 def _overlaps(name: str, photos: Sequence[Photo], target: float) -> Iterator[Measure]:

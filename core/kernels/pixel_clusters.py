@@ -6,8 +6,9 @@ by the disc's half-width at their distance in rows. The time grows with the plan
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from .jit import array, helper, inlined, kernel, routine
 ROW, FIRST, END, CLUSTER = range(4)
 NOISE = -1
 
+_signed = cast(Callable[[Any], int], np.int64)
 _Longs = Annotated[np.ndarray, array(np.int64, 1)]
 _Table = Annotated[np.ndarray, array(np.int32, 2)]
 _OutTable = Annotated[np.ndarray, array(np.int32, 2, writable=True)]
@@ -48,7 +50,7 @@ def _half_widths(eps_px: float) -> np.ndarray:
 def _changes(bits: np.ndarray, row: int, word: int) -> int:
     """The pixels that differ from their left neighbour."""
     here = bits[row, word]
-    return np.int64(here ^ (here << np.uint64(1) | bits[row, word - 1] >> np.uint64(63)))
+    return _signed(here ^ (here << np.uint64(1) | bits[row, word - 1] >> np.uint64(63)))
 
 
 @helper
@@ -81,7 +83,7 @@ def _is_core(bits: np.ndarray, row: int, column: int, half_widths: np.ndarray, m
             while first < end:
                 taken = min(end - first, 64 - (first & 63))
                 word = bits[other, first >> 6] >> np.uint64(first & 63) << np.uint64(64 - taken)
-                count += count_bits(np.int64(word))
+                count += count_bits(_signed(word))
                 first += taken
             if count >= min_samples:
                 return True
@@ -101,7 +103,7 @@ def _split_cores(bits: np.ndarray, half_widths: np.ndarray, min_samples: int) ->
     runs, count = np.empty((room, 4), np.int32), 0
     for index in range(len(whole)):
         row, first, end = whole[index, ROW], whole[index, FIRST], whole[index, END]
-        sure, column, extending = end - first >= long_enough, np.int64(first), False
+        sure, column, extending = end - first >= long_enough, _signed(first), False
         while column < end:
             core = sure or _is_core(bits, row, column, half_widths, min_samples)
             if not (core and extending):
@@ -134,7 +136,7 @@ def _link_rows(runs: np.ndarray, first: int, end: int, other: int, other_end: in
         near = np.uint32(other)
         while near < min(other_end, index) and runs[near, FIRST] < runs[own, END] + half_width:
             if runs[near, CLUSTER] != runs[own, CLUSTER] and runs[near, CLUSTER] != NOISE:
-                one, two = _root(runs, index), _root(runs, np.int64(near))
+                one, two = _root(runs, index), _root(runs, _signed(near))
                 runs[max(one, two), CLUSTER] = runs[own, CLUSTER] = min(one, two)
             near = np.uint32(near + 1)
 

@@ -1,5 +1,6 @@
 """The weeding camera with its plants drawn in, and labelling a frame by clicks."""
 
+import shlex
 from collections import deque
 
 import numpy as np
@@ -53,6 +54,7 @@ class WeedCamera(Panel):
         self._tools.visible = False
         self._photo = PhotoFrame().on("mark", self._mark)
         self._warning = ui.label().classes("cause warn withheld")
+        self._advice = ui.label().classes("muted")
 
     def refresh(self) -> None:
         seen = self._follow()
@@ -138,5 +140,7 @@ class WeedCamera(Panel):
             self._labelling.save(dataset, run, simulated)
         except ZenrigError as error:
             return ui.notify(sentence(str(error)), type="negative", position="top")
-        ui.notify(f"Saved. To train: zenrig weeds train {dataset}", type="positive", position="top")
+        robot = self.view.running.status["robot_file"]
+        command = shlex.join(("zenrig", "weeds", "train", str(dataset), "--robot", robot, "-o", "model.json"))
+        self._advice.text = f"Saved. To train: {command}"
         self._end()
