@@ -9,7 +9,8 @@ from ..errors import ConfigError
 from ..kernels.patches import depths, survey
 from ..messages.weeding import MAX_PLANTS, Label, Plant
 from .finder import Clusters, find_clusters
-from .settings import FinderSettings
+from .settings import Aim, FinderSettings
+from .stems import at_stems
 
 LIKELY_CROP = 0.3  # a plant whose chance of being a weed is lower than this is labelled crop
 
@@ -49,6 +50,7 @@ class Detection:
 class WeedDetector:
     settings: FinderSettings
     classifier: Classifier | None = None  # with none, every plant is unsure
+    aim: Aim = "leaf"
 
     def detect(self, rgb: np.ndarray) -> Detection:
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
@@ -60,6 +62,8 @@ class WeedDetector:
             parts = self.classifier.classify(rgb, clusters)
             withheld = self.classifier.objection(rgb.shape[1], rgb.shape[0], self.settings)
             threshold = 1.0 if withheld else self.classifier.threshold
+        if self.aim == "stem":
+            parts = at_stems(parts, parts.weed_chances >= LIKELY_CROP)
         if len(parts.boxes) > MAX_PLANTS:
             parts = _merge_surplus(parts)
         return Detection(plants_of(parts, threshold), parts.ids, clusters.mask, withheld)

@@ -10,6 +10,7 @@ from ..devices import Name
 
 Byte = Annotated[int, Field(ge=0, le=255)]
 Hue = Annotated[int, Field(ge=0, le=179)]  # on OpenCV's scale, in steps of 2 degrees
+Aim = Literal["leaf", "stem"]  # the surest spot on a weed, or where its leaves meet
 
 
 class FinderSettings(Config):
@@ -42,6 +43,7 @@ class WeedingSpec(Config):
     model: str | None = None  # a file from `zenrig weeds train`, or an ONNX classifier. None: no strikes
     crop_names: tuple[str, ...] = ()  # the ONNX classifier's species that are crop
     finder: FinderSettings = FinderSettings()
+    aim: Aim = "leaf"
     crop_margin_m: Annotated[float, Field(ge=0.005, le=0.5)] = 0.02  # from the tool's tip to a crop's leaves
     travel_height_m: Annotated[float, Field(gt=0, le=1)] = 0.07  # above level soil; a tip below it is low
     speed_mps: Annotated[float, Field(gt=0, le=1)] = 0.3

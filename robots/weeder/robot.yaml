@@ -44,6 +44,7 @@ cameras:
 
 weeding:
   camera: down
+  aim: stem
   model: model.json  # it knows only the simulator's plants
 
 nodes:
