@@ -81,7 +81,7 @@ class Spotter(Node):
         pose = np.array(mount) if mount else robot.cameras[name].mount_from_optical()
 
         def look() -> Sightings:
-            assert robot.arm
+            assert robot.arm and robot.weeding
             self.classifier = self.classifier or _open_model(robot, folder)
             try:
                 if rgb.size > 3 * MAX_PIXELS:
@@ -89,7 +89,7 @@ class Spotter(Node):
                 if not np.allclose(pose[:3, :3].T @ pose[:3, :3], np.eye(3), atol=0.01):
                     raise UnusableFrame("has a calibration that is not a pose; run `zenrig calibrate`")
                 check_exposure(rgb)
-                detection = WeedDetector(finder, self.classifier).detect(rgb)
+                detection = WeedDetector(finder, self.classifier, robot.weeding.aim).detect(rgb)
                 seen = place_plants(detection, depth_m, lens, pose, -robot.arm.mount.xyz_m[2])
             except UnusableFrame as error:
                 raise UnusableFrame(f"the camera {name!r} {error}") from None

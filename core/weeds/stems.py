@@ -41,7 +41,9 @@ def at_stems(parts: "Parts", chosen: np.ndarray) -> "Parts":
             own, index = pixels[nearest == number], len(boxes) if number else part
             window[own[:, 0], own[:, 1]] = index
             (first_row, first_column), (end_row, end_column) = own.min(axis=0), own.max(axis=0) + 1
-            boxes[index : index + 1] = [[left + first_column, top + first_row, left + end_column, top + end_row]]
+            boxes[index : index + 1] = [
+                [left + first_column, top + first_row, left + end_column, top + end_row]
+            ]
             points[index : index + 1] = [[left + column, top + row]]
             chances[index : index + 1] = [chances[part]]
     boxes, points = np.array(boxes, int).reshape(-1, 4), np.array(points, int).reshape(-1, 2)
@@ -75,7 +77,9 @@ def _scores(shape: np.ndarray, pixels: np.ndarray, reach_px: np.ndarray) -> tupl
     """For each pixel, smoothed over the plant; and the pixels that no near one beats."""
     damped, at = (np.arange(reach_px.max() + 1) ** REACH_POWER)[reach_px], tuple(pixels.T)
     image = np.zeros(shape.shape, np.float32)
-    image[at] = np.abs(damped - np.roll(damped, 1, axis=1)).sum(axis=1) - LOPSIDED * np.hypot(*(damped @ _WAYS).T)
+    image[at] = np.abs(damped - np.roll(damped, 1, axis=1)).sum(axis=1) - LOPSIDED * np.hypot(
+        *(damped @ _WAYS).T
+    )
     total, weight = (cv2.GaussianBlur(each, (0, 0), BLUR_PX) for each in (image, shape.astype(np.float32)))
     image = np.where(shape, total / (weight + 0.05), -np.inf)
     return image[at], np.flatnonzero(image[at] >= cv2.dilate(image, np.ones((7, 7), np.uint8))[at])

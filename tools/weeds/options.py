@@ -84,7 +84,8 @@ class Finding:
         classifier = open_classifier(path, species or (weeding.crop_names if weeding else ()))
         if classifier.simulated:
             note(f"{path} was trained in the simulator: its labels mean nothing on real photos.")
-        return WeedDetector(self.settings(getattr(classifier, "finder", None)), classifier)
+        settings = self.settings(getattr(classifier, "finder", None))
+        return WeedDetector(settings, classifier, (weeding or WeedingSpec()).aim)
 
 
 DEFAULT_FINDING = Finding()
