@@ -14,8 +14,8 @@ from PIL import Image, ImageOps
 from ...core.errors import ConfigError
 from ...core.files import read_bytes
 from ...core.weeds.photos import CROP, SOIL, UNLABELLED, WEED
-from ..frame_files import MAX_IMAGE_BYTES
 
+MAX_PHOTO_BYTES = 2**27
 MAX_PHOTO_PIXELS = 2**25
 MAX_FILES = 1_000_000
 SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
@@ -57,9 +57,7 @@ def read_labels(path: Path) -> np.ndarray:
     """A palette's indices are the labels, unless it is only a packed grey image."""
     with _opened(path) as stored:
         image = ImageOps.exif_transpose(stored)
-        if image.mode == "P" and _is_grey_labels(np.asarray(shown := image.convert("RGB"))):
-            image = shown
-        values = np.asarray(image)
+        values = _unpacked(image) if image.mode == "P" else np.asarray(image)
     if values.ndim == 3:
         if values.shape[2] > 2 and (values[..., :3] != values[..., :1]).any():
             raise ConfigError(f"{path}: is in colour, but labels are 0 (soil), 1 (weed) and 2 (crop)")
@@ -76,14 +74,19 @@ def _are_labels(values: np.ndarray) -> bool:
     return bool(((values == SOIL) | (values == WEED) | (values == CROP) | (values == UNLABELLED)).all())
 
 
-def _is_grey_labels(rgb: np.ndarray) -> bool:
-    """White beside black alone is rather a colour that someone gave to a label."""
-    return bool((rgb == rgb[..., :1]).all()) and _are_labels(rgb) and bool(np.isin(rgb, (WEED, CROP)).any())
+def _unpacked(image: Image.Image) -> np.ndarray:
+    indices, rgb = np.asarray(image), np.asarray(image.convert("RGB"))
+    if (rgb == rgb[..., :1]).all() and _are_labels(grey := rgb[..., 0]):
+        if np.isin(grey, (WEED, CROP)).any():
+            return grey
+        if ((grey == UNLABELLED) & (indices != UNLABELLED)).any():
+            return grey > 0  # white could be any label
+    return indices
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
-    content = read_bytes(path, MAX_IMAGE_BYTES)
+    content = read_bytes(path, MAX_PHOTO_BYTES)
     too_large = ConfigError(f"{path}: larger than the limit of {MAX_PHOTO_PIXELS / 1e6:.0f} megapixels")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as image:
