@@ -42,10 +42,7 @@ class SpeciesClassifier:
         self.species = self._model.class_names() or _listed_names(path)
         if not crop_names:
             listing = ", ".join(self.species[:12]) + ", …" * (len(self.species) > 12)
-            raise ConfigError(
-                f"{path}: say which species are crop, with --crop (for eval, --crop-species) or "
-                f"`weeding.crop_names`; it knows {listing}"
-            )
+            raise ConfigError(f"{path}: say which species are crop, with --crop or `crop_names`: {listing}")
         folded = [name.casefold() for name in self.species]
         for name in crop_names:
             if name.casefold() not in folded:

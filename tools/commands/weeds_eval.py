@@ -35,7 +35,7 @@ def evaluate(
         cross_validate: Score each photo with a model and a threshold made without its group.
         folds: How many models --cross-validate trains.
         crop: A category that is crop, where the names don't tell. Repeat it for several.
-        crop_species: A species of the ONNX classifier that is crop. Repeat it for several.
+        crop_species: A species of the ONNX classifier that is crop. By default those of --crop.
     """
     if cross_validate and model:
         raise ConfigError("--cross-validate trains its own models; leave out --model")
@@ -45,7 +45,9 @@ def evaluate(
         trials = _left_out(dataset, open_dataset(dataset, crop), finding.settings(), folds)
     else:
         photos = open_dataset(dataset, crop)
-        trials = [(finding.detector(model, crop_species), photos)]
+        weeding = finding.weeding()
+        species = crop_species or (weeding.crop_names if weeding else ()) or crop
+        trials = [(finding.detector(model, species), photos)]
     score, learned, warnings = Score(), 0, []
     for detector, photos in trials:
         known = set(getattr(detector.classifier, "trained_on", ()))

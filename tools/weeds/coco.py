@@ -84,6 +84,9 @@ def read_coco(
             photo.shapes.append(_shape(annotation, name, photo.size or (0, 0)))
         except (ValueError, TypeError, OverflowError) as error:
             raise ConfigError(f"{path}: annotations.{index}: {error}") from None
+    rings = [ring for photo in photos.values() for shape in photo.shapes for ring in shape.polygons]
+    if rings and all(ring.max() < 2 for ring in rings):
+        raise ConfigError(f"{path}: its coordinates are fractions of the photo, but COCO's are pixels")
     return list(photos.values()), set(names.values())
 
 

@@ -14,6 +14,7 @@ from .naming import group_names, sort_categories
 from .shapes import Annotated, paint
 from .yolo import read_classes, read_shapes
 
+_LEGEND = "In the label images, 1 is weed and 2 is crop."
 _YAML = (".yaml", ".yml")
 _CLASS_LISTS = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
 
@@ -77,7 +78,7 @@ def read_dataset(path: Path | str, crop: Sequence[str] = ()) -> Dataset:
         if bare := [image for image, text in pairs if not text]:
             notes = (f"{len(bare)} photos with no label file count as bare soil, such as {bare[0]}",)
     else:
-        return _read_label_images(path, images, crop)
+        return _read_label_images(path, images)
     used = {shape.category for photo in photos for shape in photo.shapes}
     if not used:
         raise ConfigError(f"{path}: no plant is labelled")
@@ -117,12 +118,9 @@ def _class_list(path: Path, files: Sequence[Path]) -> Path | None:
         if path.suffix.lower() not in (*_YAML, ".txt", ".names"):
             raise ConfigError(f"{path}: a dataset is a folder, a COCO .json file or YOLO's data.yaml")
         return path
-    texts = [
-        file for file in files if file.suffix.lower() == ".txt" and file.name.lower() not in _CLASS_LISTS
-    ]
-    if not any(_in_labels(file, path) for file in texts) and any(
-        _in_labels(file, path) and file.suffix.lower() in SUFFIXES for file in files
-    ):
+    photos = {file.stem for file in files if file.suffix.lower() in SUFFIXES}
+    kinds = {file.suffix.lower() for file in files if _in_labels(file, path) and file.stem in photos}
+    if ".txt" not in kinds and kinds.intersection(SUFFIXES):
         return None
     lists = [file for name in _CLASS_LISTS for file in files if file.name.lower() == name]
     lists = lists or [file for file in files if file.suffix.lower() in _YAML and file.parent == path]
@@ -132,7 +130,7 @@ def _class_list(path: Path, files: Sequence[Path]) -> Path | None:
     return lists[0] if lists else None
 
 
-def _read_label_images(root: Path, images: Sequence[Path], crop: Sequence[str]) -> Dataset:
+def _read_label_images(root: Path, images: Sequence[Path]) -> Dataset:
     masks = [image for image in images if _in_labels(image, root)]
     photos = [image for image in images if "images" in _folders(image, root)]
     if not masks or not photos:
@@ -140,12 +138,14 @@ def _read_label_images(root: Path, images: Sequence[Path], crop: Sequence[str]) 
             f"{root}: not a dataset: expected a COCO .json file, YOLO's data.yaml or classes.txt, or "
             "the folders images/ and labels/"
         )
-    if crop:
-        raise ConfigError(f"{root}: has no names for --crop; in label images 1 is weed and 2 is crop")
     pairs = _pair(root, photos, masks)
     if missing := [photo for photo, mask in pairs if not mask]:
         raise ConfigError(f"{missing[0]}: has no image in labels/ ({len(missing)} of {len(pairs)} have none)")
-    return Dataset(_entries(root, [(photo, mask) for photo, mask in pairs if mask]), files=tuple(images))
+    return Dataset(
+        _entries(root, [(photo, mask) for photo, mask in pairs if mask]),
+        files=tuple(images),
+        notes=(_LEGEND,),
+    )
 
 
 def _pair(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> list[tuple[Path, Path | None]]:
@@ -156,6 +156,8 @@ def _pair(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> list[tu
 
     # Plots and previews lie about in the top folder of many a dataset.
     images = [image for image in images if "images" in _folders(image, root)] or images
+    stems = {image.stem for image in images}
+    labels = [label for label in labels if label.stem in stems]
     by_key: list[dict[tuple[str, ...], Path]] = [{}, {}]
     for table, paths in zip(by_key, (images, labels), strict=True):
         for path in paths:

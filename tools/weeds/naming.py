@@ -15,7 +15,7 @@ _SOIL = {"soil", "background", "ground"}
 # "non-weed" and "soy and weeds" hold the word, yet are no weed.
 _DOUBT = {"no", "non", "not", "free", "without", "and", "or", "with", "mixed", ",", "&", "+", "/", *_CROP}
 
-_LAYOUT = {"images", "train", "training", "val", "valid", "validation", "test"}
+_LAYOUT = re.compile(r"(obj_)?(images|train(ing)?|val(id(ation)?)?|test)(\d{4}|_data)?", re.IGNORECASE)
 _COPY = re.compile(r"(_(jpe?g|png|bmp|tiff?|webp))*\.rf\.\w+", re.IGNORECASE)
 _FRAME = re.compile(
     r"(.*?)(?:[-_. ]*frame[-_. ]*|[_.](?:mp4|mov|avi|mkv|m4v|webm)[-_. #t=]+)\d+", re.IGNORECASE
@@ -49,7 +49,7 @@ def sort_categories(
 def group_names(names: Sequence[str]) -> list[str]:
     """One group for the frames of a video, the copies of a photo, or the photos of a subfolder."""
     paths = [PurePosixPath(name) for name in names]
-    folders = ["/".join(p for p in path.parent.parts if p.lower() not in _LAYOUT) for path in paths]
+    folders = ["/".join(p for p in path.parent.parts if not _LAYOUT.fullmatch(p)) for path in paths]
     by_folder = len(set(folders)) > 1
     groups = []
     for path, folder in zip(paths, folders, strict=True):

@@ -23,6 +23,8 @@ def read_classes(path: Path) -> dict[str, str]:
     except (yaml.YAMLError, RecursionError) as error:
         raise ConfigError(f"{path}: not YAML: {' '.join(str(error).split())}") from None
     names = document.get("names") if isinstance(document, dict) else None
+    if names and "kpt_shape" in document:
+        raise ConfigError(f"{path}: is a dataset of key points; export boxes or polygons")
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
     if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):

@@ -74,7 +74,7 @@ def test_a_robot_file_gives_the_model_and_the_settings_and_options_outrank_it(we
 
 
 def test_eval_scores_masks_boxes_and_strikes(weeds):
-    figures, _ = weeds("eval set --model m.onnx --crop-species beet")
+    figures, _ = weeds("eval set --model m.onnx --crop beet")
     assert figures["mask"]["iou"] > 0.9 and figures["boxes"]["precision"] == figures["boxes"]["recall"] == 1
     assert (figures["strikes"]["weeds_struck"], figures["strikes"]["crop_share"]) == (3, 0)
 

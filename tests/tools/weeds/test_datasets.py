@@ -162,6 +162,7 @@ def test_label_images_of_any_encoding_are_read_past_stray_files(tmp_path, labels
         ("a", LABELS[::2], "labels are for 40 × 10"),
         ("a", LABELS * 100, r"holds \[0, 100, 200\]"),
         ("a", RGB, "in colour"),
+        ("a", paletted(LABELS // 2, [0, 0, 0, 255, 255, 255]), "black and white"),
         ("a", Image.new("1", (9000, 9000)), "megapixels"),
     ],
 )
