@@ -1,12 +1,12 @@
-"""A trained model: a small network that scores patches, and the conditions under which its threshold holds."""
+"""A trained model: a small network that scores patches, and the conditions for its threshold."""
 
+import hashlib
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..kernels.network import forward
-from ..kernels.patches import BOTTOM, LEFT, RIGHT, TOP, U, V
 from .detector import Parts
 from .features import describe
 from .finder import Clusters
@@ -14,7 +14,6 @@ from .settings import FinderSettings
 from .splitting import split
 
 SIZE_TOLERANCE = 1.15  # of a photo's diagonal; training varies the scale by more than this
-_TEMPERATURE = 2.0  # a network is surer than it has reason to be
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,9 +22,10 @@ class Network:
     biases: np.ndarray  # float32 (units,)
     outputs: np.ndarray  # float32 (units,)
 
-    def scores(self, features: np.ndarray) -> np.ndarray:
-        """The log odds of weed against crop."""
-        return forward(features, self.weights, self.biases, self.outputs)
+    def parts(self, rgb: np.ndarray, clusters: Clusters) -> Parts:
+        """All that happens between clusters and strikes, in use and in cross-validation alike."""
+        patches = describe(rgb, clusters)
+        return split(patches, forward(patches.features, self.weights, self.biases, self.outputs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,16 +36,10 @@ class WeedModel:
     smallest_px: tuple[int, int]  # the width and height of the smallest photo it learned from
     largest_px: tuple[int, int]
     simulated: bool = False  # it knows only the simulator's plants
+    photos: frozenset[str] = frozenset()  # the digests of those it learned from
 
     def classify(self, rgb: np.ndarray, clusters: Clusters) -> Parts:
-        patches = describe(rgb, clusters)
-        found = split(patches, self.network.scores(patches.features))
-        table = patches.table
-        boxes = table[found.targets][:, [LEFT, TOP, RIGHT, BOTTOM]]
-        np.minimum.at(boxes[:, :2], found.parts, table[:, [LEFT, TOP]])
-        np.maximum.at(boxes[:, 2:], found.parts, table[:, [RIGHT, BOTTOM]])
-        ids = np.append(found.parts, -1).astype(np.int32)[patches.ids]
-        return Parts(ids, boxes, table[found.targets][:, [U, V]], chance(found.scores))
+        return self.network.parts(rgb, clusters)
 
     def objection(self, width_px: int, height_px: int, settings: FinderSettings) -> str | None:
         if changed := [name for name, value in settings if value != getattr(self.finder, name)]:
@@ -61,6 +55,6 @@ class WeedModel:
         return None
 
 
-def chance(scores: np.ndarray) -> np.ndarray:
-    """Below 1 whatever the score, so that a threshold of 1 is never passed."""
-    return 1 / (1 + np.exp(-np.clip(scores.astype(float) / _TEMPERATURE, -30, 30)))
+def photo_digest(rgb: np.ndarray) -> str:
+    """Enough to recognise a training photo, so that figures on it are not taken for a test."""
+    return hashlib.sha256(rgb.tobytes()).hexdigest()[:12]

@@ -15,9 +15,8 @@ from .features import FEATURES
 from .model import Network, WeedModel
 from .settings import FinderSettings
 
-VERSION = (
-    1  # goes up whenever the mask, the features or the splitting change, since the threshold rests on them
-)
+# Raise it whenever the mask, the features or the splitting change: a threshold rests on all of them.
+VERSION = 1
 MAX_BYTES = 2**20
 _MAX_WEIGHT = 1e6  # keeps every sum finite
 
@@ -35,6 +34,7 @@ class _Content(Config):
     smallest_px: tuple[_Side, _Side]
     largest_px: tuple[_Side, _Side]
     simulated: bool
+    photos: str  # their digests, parted by spaces
     network: Base64Bytes  # little-endian float32 rows: the weights, then the biases, then the outputs
 
     def digest(self) -> str:
@@ -56,6 +56,7 @@ def save_model(model: WeedModel, path: Path) -> None:
         smallest_px=model.smallest_px,
         largest_px=model.largest_px,
         simulated=model.simulated,
+        photos=" ".join(sorted(model.photos)),
         network=base64.b64encode(rows.astype("<f4").tobytes()),
     )
     file = _File(format="zenrig weed model", version=VERSION, sha256=content.digest(), model=content)
@@ -70,9 +71,14 @@ def load_model(path: Path) -> WeedModel:
     rows = np.frombuffer(content.network, "<f4").astype(np.float32).reshape(-1, units)
     if not (np.abs(rows) <= _MAX_WEIGHT).all():
         raise ConfigError(f"{path}: the network's weights are out of range; train again")
-    network = Network(rows[:FEATURES], rows[-2], rows[-1])
     return WeedModel(
-        network, content.threshold, content.finder, content.smallest_px, content.largest_px, content.simulated
+        network=Network(rows[:FEATURES], rows[-2], rows[-1]),
+        threshold=content.threshold,
+        finder=content.finder,
+        smallest_px=content.smallest_px,
+        largest_px=content.largest_px,
+        simulated=content.simulated,
+        photos=frozenset(content.photos.split()),
     )
 
 

@@ -1,33 +1,83 @@
-"""Clusters split into crop and weed parts by their patches' scores, and where to strike each part."""
+"""Clusters split into crop and weed parts by their patches' scores, and where to strike each part.
 
-from dataclasses import dataclass
+A score is the log odds of weed against crop.
+"""
 
 import numpy as np
-from scipy.sparse import coo_matrix, csgraph
 
-from ..kernels.patches import AREA, DEPTH
+from ..kernels.patches import AREA, BOTTOM, CLUSTER, DEPTH, LEFT, RIGHT, SIDE_PX, TOP, U, V
+from ..kernels.pools import by_owner, components, with_neighbours, within_squares
+from .detector import Parts
 from .features import Patches
 
-
-@dataclass(frozen=True)
-class Split:
-    parts: np.ndarray  # for each patch
-    targets: np.ndarray  # for each part, the patch to strike
-    scores: np.ndarray  # for each part: the log odds that a strike there meets a weed
-
-
-def split(patches: Patches, scores: np.ndarray) -> Split:
-    scores = _smooth(patches, scores)
-    weedy, near = scores > 0, patches.neighbours
-    one, slot = np.nonzero((near >= 0) & (weedy[near] == weedy[:, None]))
-    graph = coo_matrix((np.ones(len(one)), (one, near[one, slot])), (len(scores),) * 2)
-    parts = csgraph.connected_components(graph, directed=False)[1]
-    scores = _smooth(patches, scores)
-    merit = np.abs(scores) + 0.5 * np.minimum(patches.table[:, DEPTH], 4)
-    targets = np.lexsort((merit, parts))[np.cumsum(np.bincount(parts)) - 1]
-    return Split(parts, targets, scores[targets])
+_MAX_SCORE = 14  # a patch unlike any in training can score wildly, and must not outvote the rest
+_SURE = 4  # to a strike point, a higher score than this is no better
+_AMPLE_PX = 400  # a smaller part may be a scrap of a crop's leaf
+_CROP_RADIUS = 4  # in patches
+_CROP_DOUBT = 15  # lost with nothing but crop that near
+_FRAME_DOUBT = 3  # lost when the frame's edge hides much of the plant
 
 
-def _smooth(patches: Patches, scores: np.ndarray) -> np.ndarray:
-    areas = np.append(patches.table[:, AREA], 0)[patches.neighbours]
-    return (scores[patches.neighbours] * areas).sum(axis=1) / areas.sum(axis=1)
+def split(patches: Patches, scores: np.ndarray) -> Parts:
+    areas = patches.table[:, AREA].astype(np.float32)
+    scores = scores.clip(-_MAX_SCORE, _MAX_SCORE)
+    totals = with_neighbours(np.column_stack([areas, areas * scores]), patches.neighbours)
+    scores = totals[:, 1] / totals[:, 0]
+    owners = _owners(patches, scores > 0)
+    targets = _targets(patches, scores, owners)
+    table = patches.table
+    starts, ends = table[targets][:, [LEFT, TOP]], table[targets][:, [RIGHT, BOTTOM]]
+    np.minimum.at(starts, owners, table[:, [LEFT, TOP]])
+    np.maximum.at(ends, owners, table[:, [RIGHT, BOTTOM]])
+    means = _means(scores[:, None], areas, owners)[:, 0]
+    doubted = np.maximum(means - _doubts(patches, scores, owners, targets), 0)
+    return Parts(
+        ids=np.append(owners, np.int32(-1)).take(patches.ids),
+        boxes=np.hstack([starts, ends]),
+        points=table[targets][:, [U, V]],
+        weed_chances=chance_of(np.where(means > 0, doubted, means)),
+    )
+
+
+def chance_of(scores: np.ndarray) -> np.ndarray:
+    """The score is halved, since a network is surer than it has reason to be."""
+    return 1 / (1 + np.exp(-np.asarray(scores, float) / 2))
+
+
+def score_of(chances: np.ndarray) -> np.ndarray:
+    return 2 * np.log(chances / (1 - chances))
+
+
+def _owners(patches: Patches, weedy: np.ndarray) -> np.ndarray:
+    """Each patch's part. A cluster of one kind stays whole, even across gaps wider than a patch."""
+    clusters = patches.places[:, CLUSTER]
+    mixed = (np.bincount(clusters, weedy) > 0) & (np.bincount(clusters, ~weedy) > 0)
+    keys = np.where(mixed[clusters], len(mixed) + components(weedy, patches.neighbours), clusters)
+    return np.unique(keys, return_inverse=True)[1].astype(np.int32)
+
+
+def _targets(patches: Patches, scores: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    """For each part the patch to strike: sure, thick, and near the middle, where the stem is likeliest."""
+    table = patches.table
+    areas, points = table[:, AREA], table[:, [U, V]]
+    offsets = np.square(points - _means(points, areas, owners)[owners]).sum(axis=1)
+    off_centre = np.sqrt(offsets / (_means(offsets[:, None], areas, owners)[owners, 0] + 1))
+    merit = np.minimum(np.abs(scores), _SURE) + 0.7 * np.minimum(table[:, DEPTH], 4) - 2 * off_centre
+    return np.lexsort((merit, owners))[np.cumsum(np.bincount(owners)) - 1]
+
+
+def _doubts(patches: Patches, scores: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """The crop that passes for a weed is mostly small, close to more crop, or cut off by the frame."""
+    table, (height, width) = patches.table, patches.ids.shape
+    crop_px = table[:, AREA] / (1 + np.exp(scores))
+    crop_px = within_squares(crop_px[:, None], patches.places, (_CROP_RADIUS,))[0, targets, 0]
+    crop_share = crop_px / ((2 * _CROP_RADIUS + 1) * SIDE_PX) ** 2
+    at_frame = (table[:, [LEFT, TOP, RIGHT, BOTTOM]] == (0, 0, width, height)).any(axis=1)
+    areas, cut_px = by_owner(np.column_stack([table[:, AREA], at_frame * SIDE_PX]), owners).T
+    smallness = np.log(np.maximum(_AMPLE_PX / areas, 1))
+    return smallness + _CROP_DOUBT * crop_share + _FRAME_DOUBT * np.minimum(cut_px / np.sqrt(areas), 1)
+
+
+def _means(values: np.ndarray, areas: np.ndarray, owners: np.ndarray) -> np.ndarray:
+    sums = by_owner(np.column_stack([areas, values * areas[:, None]]), owners)
+    return sums[:, 1:] / sums[:, :1]

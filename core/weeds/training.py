@@ -1,21 +1,30 @@
-"""Fitting a model to labelled photos, with a threshold from groups of photos left out."""
+"""A model from labelled photos, with its threshold from groups of photos left out."""
 
-import warnings
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..errors import ConfigError
-from ..kernels.patches import U, V
+from .detector import WeedDetector
 from .examples import Examples, examples_of
-from .features import describe
 from .finder import find_clusters
-from .model import Network, WeedModel, chance
+from .fitting import fit
+from .model import WeedModel, photo_digest
 from .photos import Photo
-from .scoring import ON_CROP, Score, score_strikes, strike_targets
+from .scoring import ON_CROP, Score, score_photo, strike_targets
 from .settings import FinderSettings
-from .splitting import split
+from .threshold import CROP_SHARE, NEVER, RISK, Trial, choose_threshold, score_at
+
+MAX_PHOTOS = 10_000
+MIN_GROUPS, MIN_CROPS = 3, 10  # with fewer, the model strikes nothing
+AMPLE_GROUPS = 5
+AMPLE_STRIKES = math.ceil(math.log(RISK) / math.log(1 - CROP_SHARE))  # fewer prove nothing, even if all hit
+
+_FOLDS = 8
+_COPIES, _MAX_COPIES = 800, 12  # varied copies: of all photos together, and of one
+_EXAMPLES, _MAX_EXAMPLES = 200_000, 8000  # kept likewise
 
 
 @dataclass(frozen=True)
@@ -32,59 +41,120 @@ class Report:
     shortfalls: tuple[str, ...]  # why the data cannot support the 1%, and what is needed
 
 
+@dataclass(frozen=True, eq=False)
+class _Lesson:
+    """What is kept of a photo, so that they need not all be in memory."""
+
+    index: int
+    group: str
+    size_px: tuple[int, int]
+    digest: str
+    examples: Examples
+
+
 def train(
     photos: Sequence[Photo], settings: FinderSettings, *, simulated: bool = False, seed: int = 0
 ) -> tuple[WeedModel, Report]:
+    """The same photos and seed give the same model. Each photo is read twice."""
     rng = np.random.default_rng(seed)
-    lessons = [
-        (p.group, p.labels.shape[::-1], examples_of(p, settings, rng).drawn(4000, rng)) for p in photos
-    ]
-    if not lessons or len(set(Examples.joined([e for *_, e in lessons]).is_weed)) < 2:
-        raise ConfigError("training needs both weeds and crop labelled on the vegetation")
-    groups = sorted({group for group, *_ in lessons})
-    trials = []
-    for fold in range(min(5, len(groups)) if len(groups) > 1 else 0):
-        out = groups[fold::5]
-        network = _fit(Examples.joined([e for g, _, e in lessons if g not in out]), rng)
-        for index in (i for i, (g, *_) in enumerate(lessons) if g in out and network):
-            photo = photos[index]
-            patches = describe(photo.rgb, find_clusters(photo.rgb, settings))
-            found = split(patches, network.scores(patches.features))
-            targets, weeds = strike_targets(photo.labels)
-            points = patches.table[found.targets]
-            trials.append((chance(found.scores), targets[points[:, V], points[:, U]], weeds))
-    threshold = (
-        max([0.8, *(float(c[met == ON_CROP].max(initial=0)) for c, met, _ in trials)]) if trials else 1
-    )
-    score = sum((score_strikes(met[c > threshold], weeds) for c, met, weeds in trials), Score())
-    sizes = sorted((size for _, size, _ in lessons), key=lambda size: np.hypot(*size))
-    network = _fit(Examples.joined([e for *_, e in lessons]), rng)
-    assert network
-    model = WeedModel(network, threshold, settings, sizes[0], sizes[-1], simulated)
+    return _train(photos, _lessons(photos, settings, rng), settings, simulated, rng)
+
+
+def cross_validate(photos: Sequence[Photo], settings: FinderSettings, *, seed: int = 0) -> Score:
+    """Each photo scored by a model whose network and threshold both come from other groups alone."""
+    rng, total = np.random.default_rng(seed), Score()
+    for kept, left_out in _folds(_lessons(photos, settings, rng)):
+        detector = WeedDetector(settings, _train(photos, kept, settings, False, rng)[0])
+        for photo in (photos[lesson.index] for lesson in left_out):
+            found = detector.detect(photo.rgb)
+            total += score_photo(photo, found.plants, found.mask)
+    return total
+
+
+def _lessons(photos: Sequence[Photo], settings: FinderSettings, rng: np.random.Generator) -> list[_Lesson]:
+    if not 0 < len(photos) <= MAX_PHOTOS:
+        raise ConfigError(f"training takes 1 to {MAX_PHOTOS:,} photos, not {len(photos):,}")
+    copies = min(max(_COPIES // len(photos), 1), _MAX_COPIES)
+    room = min(_EXAMPLES // len(photos), _MAX_EXAMPLES)
+    lessons = []
+    for index, photo in enumerate(photos):
+        examples, (height, width) = examples_of(photo, settings, copies, rng), photo.labels.shape
+        lessons.append(
+            _Lesson(index, photo.group, (width, height), photo_digest(photo.rgb), examples.drawn(room, rng))
+        )
+    return lessons
+
+
+def _train(
+    photos: Sequence[Photo],
+    lessons: list[_Lesson],
+    settings: FinderSettings,
+    simulated: bool,
+    rng: np.random.Generator,
+) -> tuple[WeedModel, Report]:
+    network = fit(Examples.joined([lesson.examples for lesson in lessons]), rng)
+    if network is None:
+        missing = "crop" if any(lesson.examples.is_weed.any() for lesson in lessons) else "weed"
+        raise ConfigError(
+            f"no {missing} is labelled on the vegetation that the mask finds; training needs both"
+        )
+    trials = list(_trials(photos, lessons, settings, rng))
+    groups = len(set(_groups(lessons).values()))
+    crops = sum(np.count_nonzero(trial.met == ON_CROP) for trial in trials)
+    threshold = choose_threshold(trials) if groups >= MIN_GROUPS and crops >= MIN_CROPS else NEVER
+    score = score_at(trials, threshold)
     strikes = score.weeds_struck + score.on_crop
-    return model, Report(
-        len(lessons), len(groups), score.weeds, score.weeds_struck, strikes, score.on_crop, threshold, ()
+    sizes = sorted((lesson.size_px for lesson in lessons), key=lambda size: math.hypot(*size))
+    digests = frozenset(lesson.digest for lesson in lessons)
+    shortfalls = tuple(_shortfalls(groups, int(crops), strikes, threshold))
+    return WeedModel(network, threshold, settings, sizes[0], sizes[-1], simulated, digests), Report(
+        len(lessons), groups, score.weeds, score.weeds_struck, strikes, score.on_crop, threshold, shortfalls
     )
 
 
-def _fit(examples: Examples, rng: np.random.Generator) -> Network | None:
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.neural_network import MLPClassifier
+def _trials(
+    photos: Sequence[Photo], lessons: list[_Lesson], settings: FinderSettings, rng: np.random.Generator
+) -> Iterator[Trial]:
+    for kept, left_out in _folds(lessons):
+        if network := fit(Examples.joined([lesson.examples for lesson in kept]), rng):
+            for photo in (photos[lesson.index] for lesson in left_out):
+                parts = network.parts(photo.rgb, find_clusters(photo.rgb, settings))
+                targets, weeds = strike_targets(photo.labels)
+                yield Trial(parts.weed_chances, targets[parts.points[:, 1], parts.points[:, 0]], weeds)
 
-    kinds = [np.flatnonzero(examples.is_weed == kind) for kind in (False, True)]
-    if not all(map(len, kinds)):
-        return None
-    rows = np.concatenate(
-        [rng.choice(k, 8000, p=examples.weights[k] / examples.weights[k].sum()) for k in kinds]
-    )
-    features = examples.features[rows]
-    mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-2
-    net = MLPClassifier((31,), alpha=0.1, max_iter=8, batch_size=256, learning_rate_init=3e-3, random_state=0)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        net.fit((features - mean) / spread, examples.is_weed[rows])
-    weights = net.coefs_[0] / spread[:, None]
-    return Network(
-        np.pad(weights, ((0, 0), (0, 1))).astype(np.float32),
-        np.append(net.intercepts_[0] - mean @ weights, 1).astype(np.float32),
-        np.append(net.coefs_[1], net.intercepts_[1]).astype(np.float32),
-    )
+
+def _groups(lessons: list[_Lesson]) -> dict[int, str]:
+    """Each photo's group. A copy under another name joins the first, or it would test its own original."""
+    first: dict[str, str] = {}
+    return {lesson.index: first.setdefault(lesson.digest, lesson.group) for lesson in lessons}
+
+
+def _folds(lessons: list[_Lesson]) -> Iterator[tuple[list[_Lesson], list[_Lesson]]]:
+    """Those kept and those left out. Neighbouring names go together, as they often show the same plants."""
+    groups = _groups(lessons)
+    names = sorted(set(groups.values()))
+    count = min(len(names), _FOLDS)
+    folds = {name: rank * count // len(names) for rank, name in enumerate(names)}
+    for fold in range(count if count > 1 else 0):
+        yield (
+            [lesson for lesson in lessons if folds[groups[lesson.index]] != fold],
+            [lesson for lesson in lessons if folds[groups[lesson.index]] == fold],
+        )
+
+
+def _shortfalls(groups: int, crops: int, strikes: int, threshold: float) -> Iterator[str]:
+    thin = f"The data is too thin to show that at most {CROP_SHARE:.0%} of strikes land on crop"
+    if groups < AMPLE_GROUPS:
+        yield f"{thin}: separate photos or videos number {groups}. Label at least {AMPLE_GROUPS}."
+    if crops < MIN_CROPS:
+        yield (
+            f"{thin}: {crops} crop plants could be tested. "
+            f"Label at least {MIN_CROPS}, with crop and weeds in several photos or videos."
+        )
+    if threshold == NEVER:
+        yield "No threshold was found to be safe, so this model strikes nothing. Label more crop and weeds."
+    elif strikes < AMPLE_STRIKES:
+        yield (
+            f"{thin}: that takes {AMPLE_STRIKES} strikes on photos left out, and there were {strikes}. "
+            "The threshold is set high to make up for it, so weeds are missed. Label more weeds."
+        )
