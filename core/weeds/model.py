@@ -1,6 +1,5 @@
 """A trained model: a small network that scores patches, and the conditions for its threshold."""
 
-import hashlib
 import math
 from dataclasses import dataclass
 
@@ -36,7 +35,7 @@ class WeedModel:
     smallest_px: tuple[int, int]  # the width and height of the smallest photo it learned from
     largest_px: tuple[int, int]
     simulated: bool = False  # it knows only the simulator's plants
-    photos: frozenset[str] = frozenset()  # the digests of those it learned from
+    trained_on: tuple[str, ...] = ()  # each photo's digest, so that figures on it are not taken for a test
 
     def classify(self, rgb: np.ndarray, clusters: Clusters) -> Parts:
         return self.network.parts(rgb, clusters)
@@ -53,8 +52,3 @@ class WeedModel:
                 f"not {width_px}x{height_px}; use that size, or train again"
             )
         return None
-
-
-def photo_digest(rgb: np.ndarray) -> str:
-    """Enough to recognise a training photo, so that figures on it are not taken for a test."""
-    return hashlib.sha256(rgb.tobytes()).hexdigest()[:12]

@@ -34,7 +34,7 @@ class _Content(Config):
     smallest_px: tuple[_Side, _Side]
     largest_px: tuple[_Side, _Side]
     simulated: bool
-    photos: str  # their digests, parted by spaces
+    trained_on: tuple[str, ...]
     network: Base64Bytes  # little-endian float32 rows: the weights, then the biases, then the outputs
 
     def digest(self) -> str:
@@ -56,7 +56,7 @@ def save_model(model: WeedModel, path: Path) -> None:
         smallest_px=model.smallest_px,
         largest_px=model.largest_px,
         simulated=model.simulated,
-        photos=" ".join(sorted(model.photos)),
+        trained_on=model.trained_on,
         network=base64.b64encode(rows.astype("<f4").tobytes()),
     )
     file = _File(format="zenrig weed model", version=VERSION, sha256=content.digest(), model=content)
@@ -78,7 +78,7 @@ def load_model(path: Path) -> WeedModel:
         smallest_px=content.smallest_px,
         largest_px=content.largest_px,
         simulated=content.simulated,
-        photos=frozenset(content.photos.split()),
+        trained_on=content.trained_on,
     )
 
 

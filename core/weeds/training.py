@@ -7,13 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import ConfigError
-from .detector import WeedDetector
 from .examples import Examples, examples_of
 from .finder import find_clusters
 from .fitting import fit
-from .model import WeedModel, photo_digest
+from .model import WeedModel
 from .photos import Photo
-from .scoring import ON_CROP, Score, score_photo, strike_targets
+from .scoring import ON_CROP, strike_targets
 from .settings import FinderSettings
 from .threshold import CROP_SHARE, NEVER, RISK, Trial, choose_threshold, score_at
 
@@ -57,41 +56,7 @@ def train(
 ) -> tuple[WeedModel, Report]:
     """The same photos and seed give the same model. Each photo is read twice."""
     rng = np.random.default_rng(seed)
-    return _train(photos, _lessons(photos, settings, rng), settings, simulated, rng)
-
-
-def cross_validate(photos: Sequence[Photo], settings: FinderSettings, *, seed: int = 0) -> Score:
-    """Each photo scored by a model whose network and threshold both come from other groups alone."""
-    rng, total = np.random.default_rng(seed), Score()
-    for kept, left_out in _folds(_lessons(photos, settings, rng)):
-        detector = WeedDetector(settings, _train(photos, kept, settings, False, rng)[0])
-        for photo in (photos[lesson.index] for lesson in left_out):
-            found = detector.detect(photo.rgb)
-            total += score_photo(photo, found.plants, found.mask)
-    return total
-
-
-def _lessons(photos: Sequence[Photo], settings: FinderSettings, rng: np.random.Generator) -> list[_Lesson]:
-    if not 0 < len(photos) <= MAX_PHOTOS:
-        raise ConfigError(f"training takes 1 to {MAX_PHOTOS:,} photos, not {len(photos):,}")
-    copies = min(max(_COPIES // len(photos), 1), _MAX_COPIES)
-    room = min(_EXAMPLES // len(photos), _MAX_EXAMPLES)
-    lessons = []
-    for index, photo in enumerate(photos):
-        examples, (height, width) = examples_of(photo, settings, copies, rng), photo.labels.shape
-        lessons.append(
-            _Lesson(index, photo.group, (width, height), photo_digest(photo.rgb), examples.drawn(room, rng))
-        )
-    return lessons
-
-
-def _train(
-    photos: Sequence[Photo],
-    lessons: list[_Lesson],
-    settings: FinderSettings,
-    simulated: bool,
-    rng: np.random.Generator,
-) -> tuple[WeedModel, Report]:
+    lessons = _lessons(photos, settings, rng)
     network = fit(Examples.joined([lesson.examples for lesson in lessons]), rng)
     if network is None:
         missing = "crop" if any(lesson.examples.is_weed.any() for lesson in lessons) else "weed"
@@ -105,11 +70,23 @@ def _train(
     score = score_at(trials, threshold)
     strikes = score.weeds_struck + score.on_crop
     sizes = sorted((lesson.size_px for lesson in lessons), key=lambda size: math.hypot(*size))
-    digests = frozenset(lesson.digest for lesson in lessons)
+    digests = tuple(sorted({lesson.digest for lesson in lessons}))
     shortfalls = tuple(_shortfalls(groups, int(crops), strikes, threshold))
     return WeedModel(network, threshold, settings, sizes[0], sizes[-1], simulated, digests), Report(
         len(lessons), groups, score.weeds, score.weeds_struck, strikes, score.on_crop, threshold, shortfalls
     )
+
+
+def _lessons(photos: Sequence[Photo], settings: FinderSettings, rng: np.random.Generator) -> list[_Lesson]:
+    if not 0 < len(photos) <= MAX_PHOTOS:
+        raise ConfigError(f"training takes 1 to {MAX_PHOTOS:,} photos, not {len(photos):,}")
+    copies = min(max(_COPIES // len(photos), 1), _MAX_COPIES)
+    room = min(_EXAMPLES // len(photos), _MAX_EXAMPLES)
+    lessons = []
+    for index, photo in enumerate(photos):
+        examples, (height, width) = examples_of(photo, settings, copies, rng), photo.labels.shape
+        lessons.append(_Lesson(index, photo.group, (width, height), photo.digest, examples.drawn(room, rng)))
+    return lessons
 
 
 def _trials(
