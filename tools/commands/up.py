@@ -202,7 +202,9 @@ class _Terminal:
         advice = f"`zenrig goto {example}` or `zenrig topic-view`"
         if self._autosave:
             advice = "`zenrig explore`, `zenrig name-place NAME` and `zenrig save-map DIR`"
-        if self._robot.arm:
+        if self._robot.weeding:
+            advice = "`zenrig weeds run`, which weeds the row ahead"
+        elif self._robot.arm:
             advice = _advice_for_an_arm(self._items)
         lines = [
             f"{self._name} is ready: {len(status['nodes'])} nodes, "

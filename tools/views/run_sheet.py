@@ -25,6 +25,7 @@ from .canvas import (
     box,
     text_width_px,
 )
+from .run_bed import LEGEND, RunBed
 from .run_map import EVENT_COLOURS, MAX_MARKS, RunMap, draw_mark
 from .run_table import RunTable
 
@@ -38,7 +39,11 @@ class RunSheet:
 
     def __init__(self, timeline: Timeline, max_map_px: tuple[int, int], speed: int | None = None) -> None:
         self._timeline, self._speed = timeline, speed
-        self._map = (RunTable if timeline.setup.robot.arm else RunMap)(timeline, max_map_px)
+        setup = timeline.setup
+        if setup.world.scene.bed and setup.robot.weeding and setup.robot.simulated:
+            self._map = RunBed(timeline, setup.world.scene.bed, max_map_px)
+        else:
+            self._map = (RunTable if setup.robot.kind == "arm" else RunMap)(timeline, max_map_px)
         self._width_px = self._map.width_px
         self._event_times_s = [event.time_s for event in timeline.events]
         self._legend = self._draw_legend()
@@ -94,6 +99,8 @@ class RunSheet:
 
     def _legend_entries(self) -> tuple[tuple[str, Colour, str, object], ...]:
         """Each ends with whether the run has it."""
+        if isinstance(self._map, RunBed):
+            return LEGEND
         if isinstance(self._map, RunTable):
             keep_out = self._timeline.setup.arm.spec.safety.keep_out
             return ("the tool's path", BLUE, "line", True), ("keep out", RED, "zone", keep_out)
