@@ -16,7 +16,7 @@ class Condition(NamedTuple):
 
 
 def condition_of(safety: SafetyStatus | None, arm: bool, joints: JointState | None = None) -> Condition:
-    """Give None for what is stale."""
+    """`arm`: the robot has no base. Give None for what is stale."""
     if safety is None:
         node, part = ("arm", "arm") if arm else ("drive", "base")
         return Condition(
@@ -31,7 +31,7 @@ def condition_of(safety: SafetyStatus | None, arm: bool, joints: JointState | No
     if safety.linear_mps or safety.angular_rps:
         speeds = f"{safety.linear_mps:.2f} m/s and {safety.angular_rps:.2f} rad/s"
         return Condition("Moving", "good", None, f"as asked, at {speeds}")
-    if joints and not joints.powered:
+    if arm and joints and not joints.powered:
         return Condition("Motors off", "good", None, "they come on with the first command")
     if arm:
         return Condition("Holding still", "good", None, "nothing asks the arm to move")

@@ -62,7 +62,7 @@ class Source(ABC):
 
     def condition(self) -> Condition:
         safety, joints = self.latest(topics.SAFETY, topics.SAFETY.stale_s), self.latest(topics.JOINTS, 1.0)
-        return condition_of(safety, self.setup.robot.arm is not None, joints)
+        return condition_of(safety, self.setup.robot.kind == "arm", joints)
 
     def table(self) -> TableScene:
         return TableScene(self.setup, self.latest, self.now_s)

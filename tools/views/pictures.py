@@ -52,7 +52,7 @@ def _frames(timeline: Timeline, max_map_px: tuple[int, int], fps: float) -> Iter
 
 def _palette(timeline: Timeline) -> np.ndarray:
     """Tints of the colours of a map, and for an arm also the shades of its solids."""
-    if not timeline.setup.robot.arm:
+    if timeline.setup.robot.kind != "arm":
         return np.vstack([np.linspace(PAPER, colour, 250 // len(COLOURS)) for colour in COLOURS])
     shades = [np.outer(np.linspace(0.4, 1, 11), rgb[::-1]) for rgb in SOLID_COLOURS]
     return np.vstack([*shades, *(np.linspace(PAPER, colour, 6) for colour in COLOURS)])

@@ -83,7 +83,7 @@ class RunSheet:
         if safety is None:
             return "No safety status", GREY
         word, tone, record, cause = condition_of(
-            safety, bool(self._timeline.setup.robot.arm), latest(topics.JOINTS)
+            safety, self._timeline.setup.robot.kind == "arm", latest(topics.JOINTS)
         )
         if record:
             return f"{word}: {cause}{where}", RED if tone == "bad" else AMBER

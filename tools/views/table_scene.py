@@ -183,6 +183,7 @@ def room_of(arm: ArmSpec) -> dict[str, Any]:
         for low, high in zip(low_m[:2], high_m[:2], strict=True)
     )
     grid = [[(x, y, z_m) for y in ys[[0, -1]]] for x in xs] + [[(x, y, z_m) for x in xs[[0, -1]]] for y in ys]
+    above_m = arm.tine.length_m if arm.tine else 0.0  # a gantry hangs over its workspace
     return {
         "table_z_m": z_m,
         "table": _plain([(xs[i], ys[j], z_m) for i, j in ((0, 0), (-1, 0), (-1, -1), (0, -1))]),
@@ -191,8 +192,8 @@ def room_of(arm: ArmSpec) -> dict[str, Any]:
         "keep_out": [
             _prism(_pose_of(box), box.size_m, _ZONE) | {"look": "zone"} for box in arm.safety.keep_out
         ],
-        "target": _plain([*(low_m + high_m)[:2] * 0.4, z_m + 0.18 * size_m[2]]),
-        "distance": 1.1 * float(np.linalg.norm(size_m)),
+        "target": _plain([*(low_m + high_m)[:2] * 0.4, z_m + 0.18 * size_m[2] + above_m]),
+        "distance": 1.1 * float(np.linalg.norm(size_m)) + 5 * above_m,
     }
 
 

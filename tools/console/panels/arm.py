@@ -14,6 +14,7 @@ RECENT_S = 10.0
 REFUSAL_S = 5.0
 TOGETHER_S = 0.5  # a goal ends this near to the last of its moves
 ORDERS = {"home": "Home", "open": "Open", "close": "Close", "observe": "Look"}
+TINE_ORDERS = {"home": "Home"}
 
 
 class ArmGoalPanel(Panel):
@@ -22,9 +23,10 @@ class ArmGoalPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._live = self.source is view.console.running
+        fingers = not self.source.setup.arm.spec.tine
         if self._live:
             with ui.element().classes("places"):
-                for skill, label in ORDERS.items():
+                for skill, label in (ORDERS if fingers else TINE_ORDERS).items():
                     ui.button(label, color=None, on_click=partial(view.order, skill)).props(
                         "flat dense no-caps"
                     )
@@ -93,17 +95,21 @@ class JogPanel(Panel):
         scene, logged = self.source.table(), self.source.recent(topics.LOG, REFUSAL_S)
         refusals = [line.text for _, line in logged if line.text.startswith("can't jog")]
         self._refusal.text = sentence(refusals[-1]) if refusals else ""
+        arm = self.source.setup.arm
         if self._mode.value == "Tool":
-            names = {"x": "x, forward", "y": "y, left", "z": "z, up", "roll": "roll", "grip": "fingers"}
+            names = {"x": "x, forward", "y": "y, left", "z": "z, up"}
+            names |= {} if arm.spec.tine else {"roll": "roll", "grip": "fingers"}
         else:
-            names = dict(enumerate(variable.name for variable in self.source.setup.arm.linkage.variables))
+            names = dict(enumerate(variable.name for variable in arm.linkage.variables))
         values: dict[str | int, str] = {}
         if scene.joints and scene.frames is not None:
             lengths_m = zip(
                 ("x", "y", "z", "grip"), (*scene.frames[-1, :3, 3], scene.joints.width_m), strict=True
             )
             values = {axis: f"{1000 * length_m:z.0f} mm" for axis, length_m in lengths_m}
-            values |= {axis: f"{q_rad:z.2f} rad" for axis, q_rad in enumerate(scene.joints.q_rad)}
+            turning = {joint.variable for joint in arm.linkage.joints if not joint.slides}
+            for axis, (variable, q) in enumerate(zip(arm.linkage.variables, scene.joints.q_rad, strict=True)):
+                values[axis] = f"{q:z.2f} rad" if variable in turning else f"{1000 * q:z.0f} mm"
             values["roll"] = f"{math.atan2(scene.frames[-1, 1, 0], scene.frames[-1, 0, 0]):z.2f} rad"
         rows = [{"axis": axis, "name": name, "value": values.get(axis, "")} for axis, name in names.items()]
         if rows != self._shown:
