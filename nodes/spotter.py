@@ -101,6 +101,10 @@ class Spotter(Node):
         if seen.withheld and seen.withheld != self.withheld:
             self.warn(seen.withheld)
         self.withheld = seen.withheld
+        if (age_s := self.now_s - seen.stamp_s) > topics.SIGHTINGS.stale_s:
+            self.warn_sparingly(
+                "late", f"plants are found {age_s:.1f} s late: the camera or the model is too slow"
+            )
         self.sightings.publish(seen)
 
 

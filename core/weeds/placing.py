@@ -63,7 +63,6 @@ def place_plants(
     else:
         soil = _Soil.measure(ids, depth_m, rays, base_from_optical, level_z_m)
 
-    boxes = np.array([plant.box for plant in plants], int).reshape(-1, 4)
     u, v = np.array([plant.point for plant in plants], int).reshape(-1, 2).T
     ways = _ways(rays[v, u], base_from_optical)
     ground_m = soil.range_m(eye_m, ways)
@@ -78,8 +77,9 @@ def place_plants(
     view_m = eye_m[:2] + corners[:, :2] * soil.range_m(eye_m, corners)[:, None]
     if not (np.isfinite(outlines_m).all() and np.isfinite(view_m).all()):
         raise UnusableFrame("has intrinsics that do not hold for the whole frame")
-    cut = (boxes[:, :2] <= 0).any(axis=1) | (boxes[:, 2:] >= (width, height)).any(axis=1)
-    rows = zip(plants, points_m.round(5).tolist(), outlines_m.round(5).tolist(), cut.tolist(), strict=True)
+    boxes = (plant.box for plant in plants)
+    cut = [left == 0 or top == 0 or right == width or bottom == height for left, top, right, bottom in boxes]
+    rows = zip(plants, points_m.round(5).tolist(), outlines_m.round(5).tolist(), cut, strict=True)
     return Sightings(
         plants=tuple(Sighting(plant=p, point_m=at, outline_m=ring, cut=edge) for p, at, ring, edge in rows),
         view_m=view_m.round(5).tolist(),

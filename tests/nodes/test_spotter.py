@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from leaf_frames import CROP_GREEN, LENS, WEED_GREEN, colour_model, leaf_frame
@@ -6,34 +8,47 @@ from zenrig.core.errors import ConfigError
 from zenrig.core.messages import topics
 from zenrig.core.messages.perception import Calibration, CameraCalibration, CameraFrame
 from zenrig.core.messages.weeding import FinderChange
-from zenrig.core.robot import read_robot
+from zenrig.core.robot import Robot, read_robot
 from zenrig.core.runtime.blueprint import Blueprint
+from zenrig.core.runtime.journal import Journal
 from zenrig.core.runtime.lockstep import LockStep
+from zenrig.core.runtime.recording import begin_recording
+from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.stack import assemble
 from zenrig.core.weeds.settings import FinderSettings
+from zenrig.nodes.spotter import Spotter
 
 LEAVES = [(0.45, 0.1, 0.08, 0.03, CROP_GREEN), (0.33, -0.1, 0.01, 0.012, WEED_GREEN)]
 ROBOT = """
 extends: weeder
 cameras:
-  down: {driver: %s, xyz_m: [0.38, 0, 0.5], looks_at_m: [0.38, 0, 0], up: [1, 0, 0]}
-weeding: {model: %s, crop_names: [beet]}
-nodes: {spotter: {}}
+  down: {driver: sim, xyz_m: [0.38, 0, 0.5], looks_at_m: [0.38, 0, 0], up: [1, 0, 0]}
+weeding: {model: %s, crop_names: [beet], aim: leaf}
+recording: {frames: true}
 """
 
 
 class Spotting(Rig):
     """The spotter alone, of a robot whose model is named by a file that it extends."""
 
-    def __init__(self, folder, model="m.onnx", driver="sim", journals=None):
+    def __init__(self, folder, model="m.onnx", record=False):
         (folder / "parent").mkdir(exist_ok=True)
         colour_model(folder / "parent/m.onnx")
-        (folder / "parent/robot.yaml").write_text(ROBOT % (driver, model))
+        (folder / "parent/robot.yaml").write_text(ROBOT % model)
         (folder / "robot.yaml").write_text("extends: parent/robot.yaml")
         document = read_robot(folder / "robot.yaml")
         document.data["nodes"] = {"spotter": {}}
         stack = assemble(document, box_world())
-        LockStep.__init__(self, stack.setup, stack.blueprints | {"probe": Blueprint(Probe)}, journals)
+        self.journals = []
+
+        def open_journal(node, life):
+            self.journals.append(Journal(folder / "run", stack.setup.robot, node, life))
+            return self.journals[-1]
+
+        if record:
+            begin_recording(folder / "run", stack.setup)
+        blueprints = stack.blueprints | {"probe": Blueprint(Probe)}
+        LockStep.__init__(self, stack.setup, blueprints, open_journal if record else None)
         self.pose = stack.setup.robot.cameras["down"].mount_from_optical()
         self.seen, self.log = self.collect(topics.SIGHTINGS), self.collect(topics.LOG)
         self.run(1.0)
@@ -105,13 +120,36 @@ def test_a_frame_of_no_use_gives_a_warning_and_no_sightings(tmp_path, changes):
     assert rig.places() == EXPECTED
 
 
-def test_new_finder_settings_apply_to_the_next_frame(tmp_path):
+def test_new_finder_settings_apply_to_the_next_frame_and_outlive_a_restart(tmp_path):
     rig, settings = Spotting(tmp_path), FinderSettings(min_area_px=400)
     rig.publish(topics.FINDER, FinderChange(settings=settings))
     rig.show()
-    assert set(rig.places()) == {"crop"} and rig.seen[0].finder == settings
+    assert set(rig.places()) == {"crop"}
+    rig.kill("spotter")
+    rig.launch("spotter")
+    rig.run(0.1)
+    rig.show()
+    assert [seen.finder for seen in rig.seen] == [settings] * 2
 
 
 def test_a_missing_model_is_refused_before_any_node_starts(tmp_path):
     with pytest.raises(ConfigError, match=r"parent/gone\.json: no such file"):
         Spotting(tmp_path, "gone.json")
+
+
+def test_a_model_of_simulated_plants_is_refused_on_a_real_camera():
+    document = read_robot("weeder")
+    setup = assemble(document).setup
+    document.data["cameras"]["down"]["driver"] = "mine.py"
+    with pytest.raises(ConfigError, match="trained in the simulator"):
+        Spotter.prepare(replace(setup, robot=document.validate(Robot)))
+
+
+def test_a_run_replays_without_its_model(tmp_path):
+    rig = Spotting(tmp_path, record=True)
+    rig.show(0.7, 0.8, 0.9)
+    for journal in rig.journals:
+        journal.close()
+    (tmp_path / "parent/m.onnx").unlink()
+    result = verify(tmp_path / "run")
+    assert result.identical and result.complete and result.outputs == len(rig.seen) == 2

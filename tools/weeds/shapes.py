@@ -73,8 +73,9 @@ def _pixels(shape: Shape, scale: tuple[int, int], height: int, width: int) -> tu
 def _inside(polygon: np.ndarray, height: int, width: int) -> np.ndarray:
     """By the winding number of each pixel's centre. OpenCV's fill would add half a pixel all round."""
     start, end = polygon - 0.5, np.roll(polygon, -1, axis=0) - 0.5
-    first, last = (np.ceil(y).clip(0, height).astype(int) for y in (start[:, 1], end[:, 1]))
-    counts = abs(last - first)
+    first = np.ceil(start[:, 1]).clip(0, height).astype(np.int64)
+    last = np.roll(first, -1)
+    counts = np.abs(last - first)
     edge = np.repeat(np.arange(len(polygon)), counts)
     row = np.arange(len(edge)) - (np.cumsum(counts) - counts - np.minimum(first, last))[edge]
     (x, y), (dx, dy) = start[edge].T, (end - start)[edge].T

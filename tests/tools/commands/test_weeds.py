@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -112,3 +113,17 @@ def test_detect_loads_nothing_that_it_does_not_need():
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert "zenrig.core.weeds.detector" in loaded
     assert not loaded & {"sklearn", "mujoco", "zenoh", "zenrig.core.kernels.foreground"}
+
+
+def test_cross_validation_scores_each_photo_once_with_a_model_that_never_saw_its_group(weeds, monkeypatch):
+    for kind in ("images", "labels"):
+        shutil.copytree(f"set/{kind}/x", f"set/{kind}/z")
+    lessons = []
+
+    def train(photos, settings):
+        lessons.append(sorted({photo.group for photo in photos}))
+        return None, None
+
+    monkeypatch.setattr("zenrig.core.weeds.training.train", train)
+    assert weeds("eval set --cross-validate")[0]["photos"] == 4
+    assert lessons == [["y", "z"], ["x", "z"], ["x", "y"]]
