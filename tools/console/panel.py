@@ -1,9 +1,10 @@
 """What a panel is, and what it is given."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -123,3 +124,15 @@ def icon_button(icon: str, label: str, on_click: Any = None) -> ui.button:
     button = ui.button(icon=icon, color=None, on_click=on_click).props("flat dense")
     button.props["aria-label"] = button.props["title"] = label
     return button
+
+
+def question(title: str, text: str, answers: Iterable[str]) -> ui.dialog:
+    """Awaiting it shows it, and gives the answer, or None for "Not now"."""
+    with ui.dialog() as dialog, ui.card().classes("confirm"):
+        ui.label(title).classes("state")
+        ui.label(text).classes("muted")
+        with ui.row():
+            ui.button("Not now", on_click=dialog.close).props("flat no-caps autofocus")
+            for answer in answers:
+                ui.button(answer, on_click=partial(dialog.submit, answer)).props("unelevated no-caps")
+    return dialog

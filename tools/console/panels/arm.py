@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import events, ui
 
 from ....core.messages import topics
-from ..panel import Panel, View, ago, sentence
+from ..panel import Panel, View, ago, question, sentence
 from ..widgets import JogPad
 
 RECENT_S = 10.0
@@ -32,7 +32,12 @@ class ArmGoalPanel(Panel):
                     )
                 calibrate = ui.button("Calibrate…", color=None, on_click=self._calibrate)
                 calibrate.props("flat dense no-caps").visible = bool(self.source.setup.robot.cameras)
-            self._add_dialog()
+            self._dialog = question(
+                "Calibrate a camera?",
+                "The arm moves through many poses. It needs the printed target on its hand, or on the table "
+                "for a camera on the wrist. The simulator puts it there by itself.",
+                self.source.setup.robot.cameras,
+            )
         with ui.element().classes("spread"):
             self._progress = ui.label().classes("cause goal-state")
             self._cancel = ui.button("Cancel", on_click=lambda: view.pilot.cancel_arm_goals())
@@ -57,18 +62,6 @@ class ArmGoalPanel(Panel):
             self._progress.text = sentence(f"{name} {endings.get(status.state, 'stopped reporting')}.")
         else:
             self._progress.text = "No goal yet."
-
-    def _add_dialog(self) -> None:
-        with ui.dialog() as self._dialog, ui.card().classes("confirm"):
-            ui.label("Calibrate a camera?").classes("state")
-            ui.label(
-                "The arm moves through many poses. It needs the printed target on its hand, or on the table "
-                "for a camera on the wrist. The simulator puts it there by itself."
-            ).classes("muted")
-            with ui.row():
-                ui.button("Not now", on_click=self._dialog.close).props("flat no-caps autofocus")
-                for name in self.source.setup.robot.cameras:
-                    ui.button(name, on_click=partial(self._dialog.submit, name)).props("unelevated no-caps")
 
     async def _calibrate(self) -> None:
         if camera := await self._dialog:

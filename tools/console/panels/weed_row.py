@@ -5,7 +5,7 @@ from nicegui import ui
 from ....core.messages import topics
 from ....core.messages.weeding import Weeded
 from ...views.bed_scene import FOLLOWED_S, BedScene
-from ..panel import Panel, View, sentence
+from ..panel import Panel, View, question, sentence
 from ..scene import FRESH_S
 from ..widgets import BedPlan
 
@@ -25,14 +25,8 @@ class RowPanel(Panel):
             self._stop.props("flat no-caps")
         controls.visible = self.source is view.console.running
         self._progress = ui.label().classes("cause row-state")
-        with ui.dialog() as self._dialog, ui.card().classes("confirm"):
-            ui.label("Weed the row?").classes("state")
-            ui.label(
-                "The robot drives ahead, and its tool strikes without warning. Keep hands and feet clear."
-            )
-            with ui.row():
-                ui.button("Not now", on_click=self._dialog.close).props("flat no-caps autofocus")
-                ui.button("Start", on_click=lambda: self._dialog.submit(True)).props("unelevated no-caps")
+        warning = "The robot drives ahead, and its tool strikes without warning. Keep hands and feet clear."
+        self._dialog = question("Weed the row?", warning, ["Start"])
 
     def refresh(self) -> None:
         status, running = self.source.latest(topics.WEED_ROW.status), self.source.under_way(topics.WEED_ROW)
