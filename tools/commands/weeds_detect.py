@@ -43,7 +43,7 @@ def detect(
         if output.exists() and not output.is_dir():
             raise ConfigError(f"{output}: is a file; -o names a folder")
         check_apart([output / RESULTS, *overlays.values()], [*paths, *filter(None, [model])])
-    detector = finding.detector(model, crop)
+    detector = finding.detector(model, crop, paths)
     entries: list[dict[str, Any]] = []
     unreadable, withheld = [], set()
     for path in counted(paths, "Detecting"):

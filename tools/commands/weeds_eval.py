@@ -47,7 +47,7 @@ def evaluate(
         photos = open_dataset(dataset, crop)
         weeding = finding.weeding()
         species = crop_species or (weeding.crop_names if weeding else ()) or crop
-        trials = [(finding.detector(model, species), photos)]
+        trials = [(finding.detector(model, species, [entry.path for entry in photos.entries]), photos)]
     score, learned, warnings = Score(), 0, []
     for detector, photos in trials:
         known = set(getattr(detector.classifier, "trained_on", ()))

@@ -9,7 +9,7 @@ from cyclopts import Parameter
 from ...core.errors import ConfigError
 from ...core.files import check_writable
 from ..terminal import Json, report
-from ..weeds.options import DEFAULT_FINDING, Finding, Names, check_apart, open_dataset, percent
+from ..weeds.options import DEFAULT_FINDING, Finding, Names, check_apart, is_simulated, open_dataset, percent
 
 
 def train(
@@ -40,7 +40,7 @@ def train(
     from ...core.weeds import training
     from ...core.weeds.model_file import save_model
 
-    simulated = (dataset / "SIMULATED").exists()
+    simulated = any(is_simulated(entry.path) for entry in photos.entries)
     model, found = training.train(photos, settings, simulated=simulated, seed=seed)
     save_model(model, output)
     lines = [f"Wrote {output}, with a threshold of {found.threshold:.3f}."]

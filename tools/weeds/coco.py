@@ -5,20 +5,19 @@ import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated as With
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
 
 from ...core.errors import ConfigError
 from ...core.files import read_bytes
-from .shapes import Annotated, Shape, box_shape
+from .shapes import MarkedPhoto, Shape, box_shape
 
 MAX_JSON_BYTES = 256 * 2**20
 
-Pixel = With[float, Field(ge=-1e6, le=1e6)]
-Side = With[int, Field(ge=1, le=10**6)]
+Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
+Side = Annotated[int, Field(ge=1, le=10**6)]
 
 
 class _Image(BaseModel):
@@ -58,7 +57,7 @@ def load_json(path: Path) -> Any:
 
 def read_coco(
     path: Path, content: Any, root: Path, images: Sequence[Path]
-) -> tuple[list[Annotated], set[str]]:
+) -> tuple[list[MarkedPhoto], set[str]]:
     """The photos, which are among the `images` under `root`, and the names of the categories."""
     try:
         document = _Document.model_validate(content)
@@ -71,7 +70,7 @@ def read_coco(
         by_name[image.name.casefold()].append(image)
     names = {str(category.id): category.name for category in document.categories}
     photos = {
-        str(image.id): Annotated(_locate(path, root, image.file_name, by_name), (image.width, image.height))
+        str(image.id): MarkedPhoto(_locate(path, root, image.file_name, by_name), (image.width, image.height))
         for image in document.images
     }
     if len(photos) < len(document.images) or len(names) < len(document.categories):

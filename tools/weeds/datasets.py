@@ -11,7 +11,7 @@ from ...core.weeds.photos import Photo
 from .coco import load_json, read_coco
 from .images import SUFFIXES, find_files, read_labels, read_photo
 from .naming import group_names, sort_categories
-from .shapes import Annotated, paint
+from .shapes import MarkedPhoto, paint
 from .yolo import read_classes, read_shapes
 
 _LEGEND = "In the label images, 1 is weed and 2 is crop."
@@ -24,7 +24,7 @@ class Entry:
     name: str
     group: str
     path: Path
-    labels: Path | Annotated
+    labels: Path | MarkedPhoto
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,9 @@ def read_dataset(path: Path | str, crop: Sequence[str] = ()) -> Dataset:
     elif listing := _class_list(path, files):
         classes = read_classes(listing)
         pairs = _pair(root, images, [file for file in files if file.suffix.lower() == ".txt"])
-        photos = [Annotated(image, None, read_shapes(text, classes) if text else []) for image, text in pairs]
+        photos = [
+            MarkedPhoto(image, None, read_shapes(text, classes) if text else []) for image, text in pairs
+        ]
         declared = set(classes.values())
         if bare := [image for image, text in pairs if not text]:
             notes = (f"{len(bare)} photos with no label file count as bare soil, such as {bare[0]}",)
@@ -88,7 +90,7 @@ def read_dataset(path: Path | str, crop: Sequence[str] = ()) -> Dataset:
 
 def _read_coco(
     path: Path, root: Path, files: Sequence[Path], images: Sequence[Path]
-) -> tuple[list[Annotated], set[str]] | None:
+) -> tuple[list[MarkedPhoto], set[str]] | None:
     """All the COCO files in the folder or one below it, as exports split into train and test have them."""
     if path.is_file():
         return read_coco(path, load_json(path), root, images) if path.suffix.lower() == ".json" else None
@@ -166,7 +168,7 @@ def _pair(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> list[tu
     return [(image, by_key[1].get(name)) for name, image in by_key[0].items()]
 
 
-def _entries(root: Path, photos: Sequence[tuple[Path, Path | Annotated]]) -> tuple[Entry, ...]:
+def _entries(root: Path, photos: Sequence[tuple[Path, Path | MarkedPhoto]]) -> tuple[Entry, ...]:
     names = [path.relative_to(root).as_posix() for path, _ in photos]
     return tuple(
         Entry(name, group, *photo)

@@ -1,7 +1,7 @@
 """What the `zenrig weeds` commands share: the choice of model, of finder settings and of dataset."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
@@ -70,7 +70,9 @@ class Finding:
         weeding = None if given else self.weeding()
         return Path(weeding.model) if weeding and weeding.model else given
 
-    def detector(self, model: Path | None, species: Sequence[str] | None) -> "WeedDetector":
+    def detector(
+        self, model: Path | None, species: Sequence[str] | None, photos: Sequence[Path]
+    ) -> "WeedDetector":
         """`species` are an ONNX model's crop."""
         from ...core.weeds.detector import WeedDetector
 
@@ -79,12 +81,15 @@ class Finding:
             note("There is no model, so every plant is unsure. `zenrig weeds train` makes one.")
             return WeedDetector(settings)
         from ...core.weeds.classifiers import open_classifier
+        from ...core.weeds.model import WeedModel
 
         weeding = self.weeding()
         classifier = open_classifier(path, species or (weeding.crop_names if weeding else ()))
-        if classifier.simulated:
-            note(f"{path} was trained in the simulator: its labels mean nothing on real photos.")
-        settings = self.settings(getattr(classifier, "finder", None))
+        trained = classifier if isinstance(classifier, WeedModel) else None
+        if trained and trained.simulated and not all(map(is_simulated, photos)):
+            note(f"{path} knows only the simulator's plants, so it calls no plant of these photos a weed.")
+            classifier = replace(trained, threshold=1.0)
+        settings = self.settings(trained.finder if trained else None)
         return WeedDetector(settings, classifier, (weeding or WeedingSpec()).aim)
 
 
@@ -98,10 +103,15 @@ def open_dataset(path: Path, crop: Sequence[str] | None) -> "Dataset":
     dataset = read_dataset(path, crop or ())
     groups = len({entry.group for entry in dataset.entries})
     kinds = ", ".join(f"{name} is {('soil', 'weed', 'crop')[kind]}" for name, kind in dataset.kinds.items())
-    note(f"{len(dataset)} photos in {groups} groups{'; ' * bool(kinds)}{kinds}.")
+    note(f"{len(dataset)} photos in {groups} group{'s' * (groups > 1)}{'; ' * bool(kinds)}{kinds}.")
     for text in dataset.notes:
         note(text)
     return dataset
+
+
+def is_simulated(photo: Path) -> bool:
+    """Whatever saves the simulator's frames leaves a file of this name in the dataset's folder."""
+    return any((folder / "SIMULATED").is_file() for folder in photo.absolute().parents)
 
 
 def check_apart(outputs: Sequence[Path], inputs: Sequence[Path]) -> None:

@@ -20,7 +20,7 @@ class Shape:
 
 
 @dataclass
-class Annotated:
+class MarkedPhoto:
     path: Path
     size: tuple[int, int] | None = None  # (width, height). None: corners are fractions of the photo
     shapes: list[Shape] = field(default_factory=list)
@@ -32,7 +32,7 @@ def box_shape(category: str, left: float, top: float, width: float, height: floa
 
 
 def paint(
-    photo: Annotated, kinds: Mapping[str, int], height: int, width: int
+    photo: MarkedPhoto, kinds: Mapping[str, int], height: int, width: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Labels, and each plant's box.
 

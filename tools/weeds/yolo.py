@@ -21,7 +21,9 @@ def read_classes(path: Path) -> dict[str, str]:
     try:
         document = yaml.load(text, yaml.BaseLoader)  # so that `no` and `007` stay names
     except (yaml.YAMLError, RecursionError) as error:
-        raise ConfigError(f"{path}: not YAML: {' '.join(str(error).split())}") from None
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", error)
+        raise ConfigError(f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from None
     names = document.get("names") if isinstance(document, dict) else None
     if names and "kpt_shape" in document:
         raise ConfigError(f"{path}: is a dataset of key points; export boxes or polygons")

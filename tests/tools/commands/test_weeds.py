@@ -127,3 +127,12 @@ def test_cross_validation_scores_each_photo_once_with_a_model_that_never_saw_its
     monkeypatch.setattr("zenrig.core.weeds.training.train", train)
     assert weeds("eval set --cross-validate")[0]["photos"] == 4
     assert lessons == [["y", "z"], ["x", "z"], ["x", "y"]]
+
+
+def test_a_model_of_simulated_plants_finds_weeds_only_in_simulated_photos(weeds):
+    weeds("sample -o sim --beds 1")
+    photo = sorted(Path("sim/images").rglob("*.png"))[10]
+    assert "weed" in labels(weeds(f"detect {photo} --robot weeder")[0])
+    Path("sim/SIMULATED").unlink()
+    document, notes = weeds(f"detect {photo} --robot weeder")
+    assert "weed" not in labels(document) and "simulator" in notes

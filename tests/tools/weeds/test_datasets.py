@@ -11,7 +11,7 @@ from PIL import Image
 from zenrig.core.errors import ConfigError
 from zenrig.tools.weeds.datasets import read_dataset
 from zenrig.tools.weeds.naming import group_names, sort_categories
-from zenrig.tools.weeds.shapes import Annotated, Shape, paint
+from zenrig.tools.weeds.shapes import MarkedPhoto, Shape, paint
 
 LABELS = np.zeros((20, 40), np.uint8)
 LABELS[2:10, 4:12], LABELS[10:18, 20:36] = 1, 2
@@ -243,7 +243,7 @@ def test_a_polygon_covers_the_pixels_whose_centres_opencv_finds_inside(seed):
     rng = np.random.default_rng(seed)
     angles = np.linspace(0, 2 * np.pi, 9)[:-1]
     corners = rng.uniform(-5, 35, 2) + rng.uniform(1, 20, (8, 1)) * np.c_[np.cos(angles), np.sin(angles)]
-    labels, _ = paint(Annotated(Path(), (30, 20), [Shape("a", (corners,))]), {"a": 1}, 20, 30)
+    labels, _ = paint(MarkedPhoto(Path(), (30, 20), [Shape("a", (corners,))]), {"a": 1}, 20, 30)
     for (row, column), label in np.ndenumerate(labels):
         inside = cv2.pointPolygonTest(corners.astype(np.float32), (column + 0.5, row + 0.5), True)
         assert abs(inside) < 1e-3 or label == (inside > 0)
@@ -252,5 +252,7 @@ def test_a_polygon_covers_the_pixels_whose_centres_opencv_finds_inside(seed):
 @pytest.mark.parametrize(("is_box", "label"), [(False, 2), (True, 255)])
 def test_a_weed_never_paints_over_a_crop(is_box, label):
     corners = np.reshape(WEED_POLYGON, (4, 2))
-    photo = Annotated(Path(), (40, 20), [Shape(name, (corners,), is_box=is_box) for name in ("soy", "weed")])
+    photo = MarkedPhoto(
+        Path(), (40, 20), [Shape(name, (corners,), is_box=is_box) for name in ("soy", "weed")]
+    )
     assert paint(photo, {"soy": 2, "weed": 1}, 20, 40)[0][5, 5] == label
