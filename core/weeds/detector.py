@@ -10,7 +10,7 @@ from ..kernels.patches import depths, survey
 from ..messages.weeding import MAX_PLANTS, Label, Plant
 from .finder import Clusters, find_clusters
 from .settings import Aim, FinderSettings
-from .stems import at_stems
+from .stems import as_plants, at_stems
 
 LIKELY_CROP = 0.3  # a plant whose chance of being a weed is lower than this is labelled crop
 
@@ -63,6 +63,7 @@ class WeedDetector:
             withheld = self.classifier.objection(rgb.shape[1], rgb.shape[0], self.settings)
             threshold = 1.0 if withheld else self.classifier.threshold
         if self.aim == "stem":
+            parts = as_plants(parts, clusters)
             parts = at_stems(parts, parts.weed_chances >= LIKELY_CROP)
         if len(parts.boxes) > MAX_PLANTS:
             parts = _merge_surplus(parts)

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from ..kernels.crowns import RAYS, reaches
+from .finder import Clusters
 
 if TYPE_CHECKING:
     from .detector import Parts
@@ -26,6 +27,33 @@ APART_PX, SCORE_SHARE, NEW_PX, NEW_SHARE = 11, 0.25, 25, 0.03
 
 _TURN = np.arange(RAYS) * math.tau / RAYS
 _WAYS = np.column_stack((np.sin(_TURN), np.cos(_TURN))).astype(np.float32)
+
+
+def as_plants(parts: "Parts", clusters: Clusters) -> "Parts":
+    """A part without a stem is a leaf, and joins the part with its cluster's nearest stem.
+
+    Their log odds are averaged by area, so one odd leaf neither condemns a crop nor shields a weed.
+    """
+    cluster_of = clusters.ids[parts.points[:, 1], parts.points[:, 0]]
+    owners, areas = np.arange(len(cluster_of)), np.ones(len(cluster_of))
+    for cluster in np.flatnonzero(np.bincount(cluster_of) > 1)[:MAX_PARTS].tolist():
+        left, top, right, bottom = clusters.boxes[cluster]
+        plant, ids = clusters.ids[top:bottom, left:right] == cluster, parts.ids[top:bottom, left:right]
+        members, areas_px = np.unique(ids[plant], return_counts=True)
+        if len(stems := find_stems(plant)):
+            holders = ids[stems[:, 0], stems[:, 1]]
+            apart = np.square(parts.points[members, None, ::-1] - (top, left) - stems).sum(axis=2)
+            owners[members] = np.where(np.isin(members, holders), members, holders[apart.argmin(axis=1)])
+            areas[members] = areas_px
+    kept, owners = np.unique(owners, return_inverse=True)
+    if len(kept) == len(owners):
+        return parts
+    chances, boxes = parts.weed_chances.clip(1e-9, 1 - 1e-9), parts.boxes[kept]
+    odds = np.exp(np.bincount(owners, areas * np.log(chances / (1 - chances))) / np.bincount(owners, areas))
+    np.minimum.at(boxes[:, :2], owners, parts.boxes[:, :2])
+    np.maximum.at(boxes[:, 2:], owners, parts.boxes[:, 2:])
+    ids = np.append(owners, -1).astype(np.int32).take(parts.ids)
+    return replace(parts, ids=ids, boxes=boxes, points=parts.points[kept], weed_chances=odds / (1 + odds))
 
 
 def at_stems(parts: "Parts", chosen: np.ndarray) -> "Parts":
