@@ -11,7 +11,7 @@ from .finder import find_clusters
 from .photos import CROP, SOIL, UNLABELLED, WEED, Photo
 from .settings import FinderSettings
 
-_SCALES = (0.55, 1.35)  # younger and older plants, or a camera at another height
+_SCALES = (0.65, 1.3)  # younger and older plants, or a camera at another height
 _MAX_SIDE_PX = 1000  # of the window that a varied copy shows
 _TRANSPLANTS = 6
 _RIM = np.ones((7, 7), np.uint8)

@@ -12,10 +12,11 @@ from .features import Patches
 
 _MAX_SCORE = 14  # a patch unlike any in training can score wildly, and must not outvote the rest
 _SURE = 4  # to a strike point, a higher score than this is no better
-_AMPLE_PX = 400  # a smaller part may be a scrap of a crop's leaf
+_SCRAP_PX = 60  # a part of this area keeps half its score
 _CROP_RADIUS = 4  # in patches
-_CROP_DOUBT = 15  # lost with nothing but crop that near
-_FRAME_DOUBT = 3  # lost when the frame's edge hides much of the plant
+_CROP_DOUBT = 5  # a score falls by e for each fifth of that square which crop covers
+_FRAME_DOUBT = 0.3  # the share lost when the frame's edge hides much of the plant
+_JOINED_DOUBT = 0.2  # the power of the part's share of its cluster
 
 
 def split(patches: Patches, scores: np.ndarray) -> Parts:
@@ -30,22 +31,20 @@ def split(patches: Patches, scores: np.ndarray) -> Parts:
     np.minimum.at(starts, owners, table[:, [LEFT, TOP]])
     np.maximum.at(ends, owners, table[:, [RIGHT, BOTTOM]])
     means = _means(scores[:, None], areas, owners)[:, 0]
-    doubted = np.maximum(means - _doubts(patches, scores, owners, targets), 0)
     return Parts(
         ids=np.append(owners, np.int32(-1)).take(patches.ids),
         boxes=np.hstack([starts, ends]),
         points=table[targets][:, [U, V]],
-        weed_chances=chance_of(np.where(means > 0, doubted, means)),
+        weed_chances=chance_of(np.where(means > 0, means * _trust(patches, scores, owners, targets), means)),
     )
 
 
 def chance_of(scores: np.ndarray) -> np.ndarray:
-    """The score is halved, since a network is surer than it has reason to be."""
-    return 1 / (1 + np.exp(-np.asarray(scores, float) / 2))
+    return 1 / (1 + np.exp(-np.asarray(scores, float)))
 
 
 def score_of(chances: np.ndarray) -> np.ndarray:
-    return 2 * np.log(chances / (1 - chances))
+    return np.log(chances / (1 - chances))
 
 
 def _owners(patches: Patches, weedy: np.ndarray) -> np.ndarray:
@@ -66,16 +65,19 @@ def _targets(patches: Patches, scores: np.ndarray, owners: np.ndarray) -> np.nda
     return np.lexsort((merit, owners))[np.cumsum(np.bincount(owners)) - 1]
 
 
-def _doubts(patches: Patches, scores: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """The crop that passes for a weed is mostly small, close to more crop, or cut off by the frame."""
+def _trust(patches: Patches, scores: np.ndarray, owners: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """From 0 to 1. Crop that passes for a weed is mostly small, near or joined to more crop, or cut off."""
     table, (height, width) = patches.table, patches.ids.shape
     crop_px = table[:, AREA] / (1 + np.exp(scores))
     crop_px = within_squares(crop_px[:, None], patches.places, (_CROP_RADIUS,))[0, targets, 0]
     crop_share = crop_px / ((2 * _CROP_RADIUS + 1) * SIDE_PX) ** 2
     at_frame = (table[:, [LEFT, TOP, RIGHT, BOTTOM]] == (0, 0, width, height)).any(axis=1)
     areas, cut_px = by_owner(np.column_stack([table[:, AREA], at_frame * SIDE_PX]), owners).T
-    smallness = np.log(np.maximum(_AMPLE_PX / areas, 1))
-    return smallness + _CROP_DOUBT * crop_share + _FRAME_DOUBT * np.minimum(cut_px / np.sqrt(areas), 1)
+    clusters = patches.places[:, CLUSTER]
+    cluster_share = areas / np.bincount(clusters, table[:, AREA])[clusters[targets]]
+    whole = 1 - _FRAME_DOUBT * np.minimum(cut_px / np.sqrt(areas), 1)
+    apart = np.exp(-_CROP_DOUBT * crop_share) * cluster_share**_JOINED_DOUBT
+    return areas / (areas + _SCRAP_PX) * whole * apart
 
 
 def _means(values: np.ndarray, areas: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ RISK = 0.1  # that as many new photos as were labelled would break it
 NEVER = 1.0
 
 _TAIL = 12  # the crop's highest scores that its tail is fitted to
-_USUAL_SPREAD = 1.5  # of that tail; it stands in where hardly any crop passed for a weed
+_USUAL_SPREAD = 1.0  # of that tail; it stands in where hardly any crop passed for a weed
 _CANDIDATES = np.arange(1, 14, 0.05)
 
 
@@ -46,7 +46,7 @@ def choose_threshold(trials: Sequence[Trial]) -> float:
     spread = (excess.sum() + _USUAL_SPREAD) / (len(excess) + 1)
     expected = (len(excess) + 1) * np.exp((base - _CANDIDATES).clip(max=0) / spread)
     allowed = CROP_SHARE * struck
-    safe = (seen <= allowed) & (expected <= np.minimum(allowed, gammaincinv(np.floor(allowed) + 1, RISK)))
+    safe = (seen <= allowed) & (expected <= gammaincinv(np.floor(allowed) + 1, RISK)) & (struck > 0)
     return float(chance_of(_CANDIDATES[safe][0])) if safe.any() else NEVER
 
 
