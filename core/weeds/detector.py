@@ -17,7 +17,7 @@ LIKELY_CROP = 0.3  # a plant whose chance of being a weed is lower than this is 
 
 @dataclass(frozen=True)
 class Parts:
-    """A classifier's verdict. Every pixel of every cluster belongs to one part."""
+    """A classifier's verdict. Every pixel of a cluster that may be crop belongs to one part."""
 
     ids: np.ndarray  # int32 (H, W): the part, or -1
     boxes: np.ndarray  # (n, 4): left, top, right, bottom

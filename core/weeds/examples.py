@@ -11,35 +11,36 @@ from .finder import find_clusters
 from .photos import CROP, SOIL, UNLABELLED, WEED, Photo
 from .settings import FinderSettings
 
+KINDS = (SOIL, WEED, CROP)
+
 _SCALES = (0.65, 1.3)  # younger and older plants, or a camera at another height
 _MAX_SIDE_PX = 1000  # of the window that a varied copy shows
 _TRANSPLANTS = 6
 _RIM = np.ones((7, 7), np.uint8)
+_CLEAR = np.ones((17, 17), np.uint8)  # nearer than this to a label, vegetation may be that plant's own
 _JOIN = np.ones((5, 5), np.uint8)
 
 
 @dataclass(frozen=True)
 class Examples:
     features: np.ndarray
-    is_weed: np.ndarray
+    kinds: np.ndarray  # WEED, CROP, or SOIL for litter: the moss and straw that the mask lets in
     weights: np.ndarray
 
     @classmethod
     def joined(cls, some: Sequence["Examples"]) -> "Examples":
-        return cls(
-            *map(np.concatenate, zip(*((e.features, e.is_weed, e.weights) for e in some), strict=True))
-        )
+        return cls(*map(np.concatenate, zip(*((e.features, e.kinds, e.weights) for e in some), strict=True)))
 
     def drawn(self, count: int, rng: np.random.Generator) -> "Examples":
-        """At most `count`, with the total weight of each kind kept. Weeds and crop get equal room."""
+        """At most `count`, with the total weight of each kind kept. The kinds get equal room."""
         some = []
-        for kind in (False, True):
-            rows = np.flatnonzero(self.is_weed == kind)
+        for kind in KINDS:
+            rows = np.flatnonzero(self.kinds == kind)
             weights = self.weights[rows]
-            if len(rows) > count // 2:
-                rows = rng.choice(rows, count // 2, p=weights / weights.sum())
+            if len(rows) > count // len(KINDS):
+                rows = rng.choice(rows, count // len(KINDS), p=weights / weights.sum())
                 weights = np.full(len(rows), weights.sum() / len(rows))
-            some.append(Examples(self.features[rows], self.is_weed[rows], weights))
+            some.append(Examples(self.features[rows], self.kinds[rows], weights))
         return Examples.joined(some)
 
 
@@ -95,13 +96,12 @@ def _relit(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def _labelled(rgb: np.ndarray, labels: np.ndarray, settings: FinderSettings) -> Examples:
     """A plant's weight grows only slowly with its area: a seedling gets one strike, as a grown plant does."""
     patches = describe(rgb, find_clusters(rgb, settings))
-    votes = []
-    for kind in (WEED, CROP):
-        pixels = labels == kind
+    litter = (patches.ids >= 0) & (cv2.dilate(labels, _CLEAR) == SOIL)
+    votes = np.empty((len(KINDS), len(patches.features)))
+    for kind, pixels in zip(KINDS, (litter, labels == WEED, labels == CROP), strict=True):
         at = np.flatnonzero(pixels & (patches.ids >= 0))
         regions = cv2.connectedComponents(cv2.dilate(pixels.view(np.uint8), _JOIN))[1].ravel()[at]
         weights = ((np.bincount(regions) + 100) ** -0.7)[regions]
-        votes.append(np.bincount(patches.ids.ravel()[at], weights, len(patches.features)))
-    lead = votes[0] - votes[1]
-    known = lead != 0
-    return Examples(patches.features[known], lead[known] > 0, np.abs(lead[known]).astype(float))
+        votes[kind] = np.bincount(patches.ids.ravel()[at], weights, len(patches.features))
+    lead = 2 * votes.max(axis=0) - votes.sum(axis=0)
+    return Examples(patches.features[lead > 0], votes.argmax(axis=0)[lead > 0], lead[lead > 0])

@@ -6,37 +6,59 @@ import numpy as np
 
 from .examples import Examples
 from .model import Network
+from .photos import CROP, SOIL, WEED
 
-_UNITS = 63  # with the constant unit that carries the offset they make 64, which suits vector registers
-_DRAWS = 14_000  # of each kind
-_EPOCHS = 8
+_EPOCHS = 8  # stopping early is what keeps it general
 
 
 def fit(examples: Examples, rng: np.random.Generator) -> Network | None:
-    """None when there are no weeds or no crop to learn from."""
+    """None when there are no weeds or no crop to learn from.
+
+    The two outputs are fitted apart and share no units: litter would blur what tells a seedling from a weed.
+    """
+    from scipy.linalg import block_diag
+
+    if WEED not in examples.kinds or CROP not in examples.kinds:
+        return None
+    weed, weed_outputs = _contrast(examples, WEED, CROP, 55, 14_000, rng)
+    if SOIL in examples.kinds:
+        litter, litter_outputs = _contrast(examples, SOIL, WEED, 7, 4000, rng)
+    else:
+        litter, litter_outputs = np.zeros((len(weed), 8)), np.zeros(8)
+    hidden = np.hstack([weed, litter]).astype(np.float32, order="C")
+    outputs = np.ascontiguousarray(block_diag(weed_outputs, litter_outputs), np.float32)
+    return Network(hidden[:-1], hidden[-1], outputs)
+
+
+def _contrast(
+    examples: Examples, kind: int, other: int, units: int, draws: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """The log odds of `kind` against `other`, from equally many draws of each.
+
+    Gives the hidden weights above their biases, and the output's weights.
+    One more unit, always 1, carries the offset.
+    """
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.neural_network import MLPClassifier
+    from threadpoolctl import threadpool_limits
 
-    if len(np.unique(examples.is_weed)) < 2:
-        return None
-    shares = [examples.weights * (examples.is_weed == kind) for kind in (False, True)]
-    rows = np.concatenate([rng.choice(len(share), _DRAWS, p=share / share.sum()) for share in shares])
+    shares = [examples.weights * (examples.kinds == each) for each in (other, kind)]
+    rows = np.concatenate([rng.choice(len(share), draws, p=share / share.sum()) for share in shares])
     features = examples.features[rows]
     mean, spread = features.mean(axis=0), features.std(axis=0) + 0.005
     seed = int(rng.integers(2**31))
     net = MLPClassifier(
-        (_UNITS,), alpha=0.1, batch_size=256, learning_rate_init=3e-3, max_iter=_EPOCHS, random_state=seed
+        (units,), alpha=0.1, batch_size=256, learning_rate_init=3e-3, max_iter=_EPOCHS, random_state=seed
     )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early is what keeps it general
+    # More threads are slower on matrices this small, and would make the result depend on the machine.
+    with threadpool_limits(1), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("error", "Training interrupted")  # or scikit-learn would swallow Ctrl-C
         try:
-            net.fit((features - mean) / spread, examples.is_weed[rows])
+            net.fit((features - mean) / spread, examples.kinds[rows] == kind)
         except UserWarning:
             raise KeyboardInterrupt from None
     weights = net.coefs_[0] / spread[:, None]
-    return Network(
-        np.pad(weights, ((0, 0), (0, 1))).astype(np.float32),
-        np.append(net.intercepts_[0] - mean @ weights, 1).astype(np.float32),
-        np.append(net.coefs_[1], net.intercepts_[1]).astype(np.float32),
-    )
+    biases = net.intercepts_[0] - (mean[:, None] * weights).sum(axis=0)
+    hidden = np.vstack([np.pad(weights, ((0, 0), (0, 1))), np.append(biases, 1)])
+    return hidden, np.append(net.coefs_[1], net.intercepts_[1])

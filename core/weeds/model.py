@@ -19,12 +19,12 @@ SIZE_TOLERANCE = 1.15  # of a photo's diagonal; training varies the scale by mor
 class Network:
     weights: np.ndarray  # float32 (FEATURES, units)
     biases: np.ndarray  # float32 (units,)
-    outputs: np.ndarray  # float32 (units,)
+    outputs: np.ndarray  # float32 (2, units): the log odds of weed against crop, and of litter against weed
 
     def parts(self, rgb: np.ndarray, clusters: Clusters) -> Parts:
         """All that happens between clusters and strikes, in use and in cross-validation alike."""
         patches = describe(rgb, clusters)
-        return split(patches, forward(patches.features, self.weights, self.biases, self.outputs))
+        return split(patches, *forward(patches.features, self.weights, self.biases, self.outputs).T)
 
 
 @dataclass(frozen=True, eq=False)

@@ -65,14 +65,14 @@ def save_model(model: WeedModel, path: Path) -> None:
 
 def load_model(path: Path) -> WeedModel:
     content = _read(path)
-    units, rest = divmod(len(content.network), 4 * (FEATURES + 2))
+    units, rest = divmod(len(content.network), 4 * (FEATURES + 3))
     if rest or not units:
         raise ConfigError(f"{path}: the network does not fit {FEATURES} features; train again")
     rows = np.frombuffer(content.network, "<f4").astype(np.float32).reshape(-1, units)
     if not (np.abs(rows) <= _MAX_WEIGHT).all():
         raise ConfigError(f"{path}: the network's weights are out of range; train again")
     return WeedModel(
-        network=Network(rows[:FEATURES], rows[-2], rows[-1]),
+        network=Network(rows[:FEATURES], rows[FEATURES], rows[FEATURES + 1 :]),
         threshold=content.threshold,
         finder=content.finder,
         smallest_px=content.smallest_px,

@@ -12,6 +12,7 @@ from .features import Patches
 
 _MAX_SCORE = 14  # a patch unlike any in training can score wildly, and must not outvote the rest
 _SURE = 4  # to a strike point, a higher score than this is no better
+_LITTER = 3  # both scores of a part that is left out lie above this
 _SCRAP_PX = 60  # a part of this area keeps half its score
 _CROP_RADIUS = 4  # in patches
 _CROP_DOUBT = 5  # a score falls by e for each fifth of that square which crop covers
@@ -19,7 +20,8 @@ _FRAME_DOUBT = 0.3  # the share lost when the frame's edge hides much of the pla
 _JOINED_DOUBT = 0.2  # the power of the part's share of its cluster
 
 
-def split(patches: Patches, scores: np.ndarray) -> Parts:
+def split(patches: Patches, scores: np.ndarray, litter_scores: np.ndarray) -> Parts:
+    """A part that is far more weed than crop, and far more litter than weed, is no plant and is left out."""
     areas = patches.table[:, AREA].astype(np.float32)
     scores = scores.clip(-_MAX_SCORE, _MAX_SCORE)
     totals = with_neighbours(np.column_stack([areas, areas * scores]), patches.neighbours)
@@ -30,13 +32,12 @@ def split(patches: Patches, scores: np.ndarray) -> Parts:
     starts, ends = table[targets][:, [LEFT, TOP]], table[targets][:, [RIGHT, BOTTOM]]
     np.minimum.at(starts, owners, table[:, [LEFT, TOP]])
     np.maximum.at(ends, owners, table[:, [RIGHT, BOTTOM]])
-    means = _means(scores[:, None], areas, owners)[:, 0]
-    return Parts(
-        ids=np.append(owners, np.int32(-1)).take(patches.ids),
-        boxes=np.hstack([starts, ends]),
-        points=table[targets][:, [U, V]],
-        weed_chances=chance_of(np.where(means > 0, means * _trust(patches, scores, owners, targets), means)),
-    )
+    means, litter = _means(np.column_stack([scores, litter_scores]), areas, owners).T
+    chances = chance_of(np.where(means > 0, means * _trust(patches, scores, owners, targets), means))
+    kept = (means <= _LITTER) | (litter <= _LITTER)
+    numbers = np.where(kept, np.cumsum(kept) - 1, -1)
+    ids = np.append(numbers[owners], -1).astype(np.int32).take(patches.ids)
+    return Parts(ids, np.hstack([starts, ends])[kept], table[targets[kept]][:, [U, V]], chances[kept])
 
 
 def chance_of(scores: np.ndarray) -> np.ndarray:

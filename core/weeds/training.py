@@ -11,7 +11,7 @@ from .examples import Examples, examples_of
 from .finder import find_clusters
 from .fitting import fit
 from .model import WeedModel
-from .photos import Photo
+from .photos import WEED, Photo
 from .scoring import ON_CROP, strike_targets
 from .settings import FinderSettings
 from .threshold import CROP_SHARE, NEVER, RISK, Trial, choose_threshold, score_at
@@ -23,7 +23,7 @@ AMPLE_STRIKES = math.ceil(math.log(RISK) / math.log(1 - CROP_SHARE))  # fewer pr
 
 _FOLDS = 8
 _COPIES, _MAX_COPIES = 800, 12  # varied copies: of all photos together, and of one
-_EXAMPLES, _MAX_EXAMPLES = 200_000, 8000  # kept likewise
+_EXAMPLES, _MAX_EXAMPLES = 300_000, 12_000  # kept likewise
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ def train(
     lessons = _lessons(photos, settings, rng)
     network = fit(Examples.joined([lesson.examples for lesson in lessons]), rng)
     if network is None:
-        missing = "crop" if any(lesson.examples.is_weed.any() for lesson in lessons) else "weed"
+        missing = "crop" if any(WEED in lesson.examples.kinds for lesson in lessons) else "weed"
         raise ConfigError(
             f"no {missing} is labelled on the vegetation that the mask finds; training needs both"
         )
