@@ -39,7 +39,7 @@ class BedScene:
         points_m = np.array([plant.point_m for plant in bed.plants]).reshape(-1, 3)
         for joints in readings if len(points_m) else ():
             if (tip_m := self._tip_m(joints)) is not None:
-                spot_m = _ground_from_base(bed, odometry, joints.stamp_s).apply(self._on_base(tip_m))
+                spot_m = _ground_from_base(bed, odometry, joints.stamp_s).apply(tip_m[:2])
                 soil_m = points_m[np.square(points_m[:, :2] - spot_m).sum(axis=1).argmin(), 2]
                 if tip_m[2] < soil_m and not self._in_soil:
                     self._strikes_m.append(spot_m)
@@ -57,7 +57,7 @@ class BedScene:
             outlines += [(one.label, base_from_ground.apply(np.array(one.outline_m))) for one in bed.plants]
             discs += [("strike", base_from_ground.apply(spot_m), _MARK_M) for spot_m in self._strikes_m]
         if joints and (tip_m := self._tip_m(joints)) is not None:
-            discs.append(("tool", self._on_base(tip_m), 2 * _MARK_M))
+            discs.append(("tool", tip_m[:2], 2 * _MARK_M))
         return (
             [(kind, corners_m.round(3).tolist()) for kind, corners_m in outlines],
             [(kind, *centre_m.round(3).tolist(), radius_m) for kind, centre_m, radius_m in discs],
@@ -65,7 +65,7 @@ class BedScene:
 
     def _tip_m(self, joints: JointState) -> np.ndarray | None:
         fits = len(joints.q_rad) == len(self._arm.spec.home_rad)
-        return self._arm.frames(joints.q_rad)[-1, :3, 3] if fits else None
+        return (self._base_from_arm @ self._arm.frames(joints.q_rad)[-1])[:3, 3] if fits else None
 
     def _on_base(self, points_m: Any) -> np.ndarray:
         return apply(self._base_from_arm, np.asarray(points_m)[..., :2] @ np.eye(2, 3))[..., :2]
