@@ -38,7 +38,8 @@ def as_plants(parts: "Parts", clusters: Clusters) -> "Parts":
     owners, areas = np.arange(len(cluster_of)), np.ones(len(cluster_of))
     for cluster in np.flatnonzero(np.bincount(cluster_of) > 1)[:MAX_PARTS].tolist():
         left, top, right, bottom = clusters.boxes[cluster]
-        plant, ids = clusters.ids[top:bottom, left:right] == cluster, parts.ids[top:bottom, left:right]
+        ids = parts.ids[top:bottom, left:right]
+        plant = (clusters.ids[top:bottom, left:right] == cluster) & (ids >= 0)  # litter is in no part
         members, areas_px = np.unique(ids[plant], return_counts=True)
         if len(stems := find_stems(plant)):
             holders = ids[stems[:, 0], stems[:, 1]]

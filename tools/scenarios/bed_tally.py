@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, Literal, NamedTuple
 
@@ -10,9 +11,12 @@ import numpy as np
 
 from ...core.bed import CropBed, wheels_m
 from ...core.geometry import Point2, Pose2
+from ...core.messages import topics
 from ...core.messages.simulation import SimArm, SimState
+from ...core.messages.topic import M, Topic
 from ...core.runtime.setup import Setup
 from ...hal.sim.physics import pose_between
+from ..timeline import Timeline, decode
 
 HIT_M = 0.01  # a strike this near a stem has struck the plant
 NEAR_M = 0.03  # one this near a weed's stem was meant for it
@@ -106,6 +110,14 @@ class BedTally:
         if 0 <= (on_bed @ Pose2(*self._base_from_arm[:2, 3])).x_m <= self.bed.length_m:
             self._over_bed_m += state.pose.distance_to(before.pose)
             self._over_bed_s += state.stamp_s - before.stamp_s
+
+    def see_recorded(self, timeline: Timeline, from_s: float = -math.inf, to_s: float = math.inf) -> None:
+        def told(topic: Topic[M]) -> Iterator[M]:
+            return filter(None, (decode(topic, each) for each in timeline.between(topic.name, from_s, to_s)))
+
+        self._waiting.extend(told(topics.SIM_ARM))
+        for state in told(topics.SIM_STATE):
+            self.see_base(state)
 
     def figures(self) -> Weeding:
         struck, met = self.misses_m <= HIT_M, [strike.met for strike in self.strikes]

@@ -1,15 +1,13 @@
 """A simulated weeder's run: the bed from above, cut into strips, with its true plants and strikes."""
 
-import heapq
 import math
 
 import numpy as np
 
 from ...core.bed import CropBed, Seedling
 from ...core.messages import topics
-from ...core.messages.simulation import SimState
 from ..scenarios.bed_tally import HIT_M, BedTally
-from ..timeline import Timeline, decode
+from ..timeline import Timeline
 from .canvas import AMBER, BLUE, GREEN, GREY, RED, SOLID, UNKNOWN, VIOLET, Canvas, Colour, box
 
 EDGE_PX, LABEL_PX = 16, 20
@@ -38,7 +36,8 @@ class RunBed:
         self._told_s = -math.inf
 
     def draw(self, time_s: float, all_paths: bool) -> np.ndarray:
-        self._catch_up(time_s)
+        self._tally.see_recorded(self._timeline, self._told_s, time_s)
+        self._told_s = math.nextafter(time_s, math.inf)
         canvas, tally = (
             Canvas.blank(self.width_px, 2 * math.ceil(self._strips * self._pitch_px / 2)),
             self._tally,
@@ -65,15 +64,6 @@ class RunBed:
                     self._pixels(np.array([(tool_m[0], side * self._wide_m / 2) for side in (-1, 1)])), GREY
                 )
         return canvas.finish()
-
-    def _catch_up(self, time_s: float) -> None:
-        told = (
-            [decode(topic, stored) for stored in self._timeline.between(topic.name, self._told_s, time_s)]
-            for topic in (topics.SIM_ARM, topics.SIM_STATE)
-        )
-        for truth in heapq.merge(*(filter(None, each) for each in told), key=lambda truth: truth.stamp_s):
-            self._tally.see_base(truth) if isinstance(truth, SimState) else self._tally.see_arm(truth)
-        self._told_s = math.nextafter(time_s, math.inf)
 
     def _draw_plant(self, canvas: Canvas, plant: Seedling, colour: Colour) -> None:
         stem_px = self._pixels(np.array(plant.stem_m))

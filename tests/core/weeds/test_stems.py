@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.weeds.detector import Parts
-from zenrig.core.weeds.stems import at_stems, find_stems
+from zenrig.core.weeds.finder import find_clusters
+from zenrig.core.weeds.settings import FinderSettings
+from zenrig.core.weeds.stems import as_plants, at_stems, find_stems
 
 
 def plant(mask, stem, lengths, scale=1):
@@ -37,6 +41,18 @@ def test_touching_weeds_are_parted_and_a_crop_is_left_alone():
     assert (after.points[1] == before.points[1]).all()
     for stem in ((40, 45), (80, 55)):
         assert np.hypot(*(after.points - stem).T).min() < 4
+
+
+def test_an_odd_leaf_joins_its_plant_but_a_touching_crop_and_litter_do_not():
+    weed = plant(np.zeros((100, 200), np.uint8), (40, 45), (28,) * 5)
+    crop = plant(np.zeros_like(weed), (85, 55), (26,) * 4)
+    clusters = find_clusters(np.dstack([0 * weed, 150 * (weed | crop), 0 * weed]), FinderSettings())
+    ids = np.where(clusters.ids < 0, -1, crop).astype(np.int32)
+    ids[:28][ids[:28] == 0], ids[:, :20] = 2, -1
+    before = replace(parts_of(ids), weed_chances=np.array([0.95, 0.02, 0.2]))
+    after = as_plants(before, clusters)
+    assert len(clusters.boxes) == 1 and (after.ids == np.where(ids == 2, 0, ids)).all()
+    assert 0.8 < after.weed_chances[0] < 0.95 and after.weed_chances[1] == pytest.approx(0.02)
 
 
 @settings(derandomize=True, deadline=None, max_examples=40)
