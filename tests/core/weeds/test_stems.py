@@ -47,7 +47,7 @@ def test_an_odd_leaf_joins_its_plant_but_a_touching_crop_and_litter_do_not():
     weed = plant(np.zeros((100, 200), np.uint8), (40, 45), (28,) * 5)
     crop = plant(np.zeros_like(weed), (85, 55), (26,) * 4)
     clusters = find_clusters(np.dstack([0 * weed, 150 * (weed | crop), 0 * weed]), FinderSettings())
-    ids = np.where(clusters.ids < 0, -1, crop).astype(np.int32)
+    ids = np.where(clusters.ids < 0, -1, crop.astype(np.int32))
     ids[:28][ids[:28] == 0], ids[:, :20] = 2, -1
     before = replace(parts_of(ids), weed_chances=np.array([0.95, 0.02, 0.2]))
     after = as_plants(before, clusters)
