@@ -30,7 +30,7 @@ class RowPanel(Panel):
 
     def refresh(self) -> None:
         status, running = self.source.latest(topics.WEED_ROW.status), self.source.under_way(topics.WEED_ROW)
-        self._start.enabled, self._stop.enabled = not running, bool(running)
+        self._start.enabled = not running
         if running:
             self._progress.text = sentence(running.text or "starting")
         elif status is None:
