@@ -5,7 +5,6 @@ from typing import Protocol
 
 import numpy as np
 
-from ..errors import ConfigError
 from ..kernels.patches import depths, survey
 from ..messages.weeding import MAX_PLANTS, Label, Plant
 from .finder import Clusters, find_clusters
@@ -31,6 +30,11 @@ class Classifier(Protocol):
         """A part is a weed when its chance lies above this."""
         ...
 
+    @property
+    def stem_threshold(self) -> float:
+        """And above this too when stems are aimed at, which may lie nearer to the crop."""
+        ...
+
     def classify(self, rgb: np.ndarray, clusters: Clusters) -> Parts: ...
 
     def objection(self, width_px: int, height_px: int, settings: FinderSettings) -> str | None:
@@ -53,8 +57,6 @@ class WeedDetector:
     aim: Aim = "leaf"
 
     def detect(self, rgb: np.ndarray) -> Detection:
-        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
-            raise ConfigError(f"a photo is uint8 of shape (height, width, 3), not {rgb.dtype} {rgb.shape}")
         clusters = find_clusters(rgb, self.settings)
         if self.classifier is None:
             parts, threshold, withheld = whole_clusters(clusters), 1.0, None
@@ -62,12 +64,18 @@ class WeedDetector:
             parts = self.classifier.classify(rgb, clusters)
             withheld = self.classifier.objection(rgb.shape[1], rgb.shape[0], self.settings)
             threshold = 1.0 if withheld else self.classifier.threshold
+            if self.aim == "stem":
+                threshold = max(threshold, self.classifier.stem_threshold)
         if self.aim == "stem":
-            parts = as_plants(parts, clusters)
-            parts = at_stems(parts, parts.weed_chances >= LIKELY_CROP)
+            parts = aimed_at_stems(parts, clusters)
         if len(parts.boxes) > MAX_PLANTS:
             parts = _merge_surplus(parts)
         return Detection(plants_of(parts, threshold), parts.ids, clusters.mask, withheld)
+
+
+def aimed_at_stems(parts: Parts, clusters: Clusters) -> Parts:
+    parts = as_plants(parts, clusters)
+    return at_stems(parts, parts.weed_chances >= LIKELY_CROP)
 
 
 def whole_clusters(clusters: Clusters, weed_chances: np.ndarray | None = None) -> Parts:

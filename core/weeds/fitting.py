@@ -8,11 +8,13 @@ from .examples import Examples
 from .model import Network
 from .photos import CROP, SOIL, WEED
 
-_EPOCHS = 8  # stopping early is what keeps it general
+_WEED_UNITS, _LITTER_UNITS = 56, 8
+# Stopping early is what keeps it general: a few weeds are soon learned by heart.
+_EPOCHS, _DRAWS_PER_WEED, _MIN_DRAWS, _MAX_DRAWS = 8, 90, 14_000, 42_000
 
 
-def fit(examples: Examples, rng: np.random.Generator) -> Network | None:
-    """None when there are no weeds or no crop to learn from.
+def fit(examples: Examples, weeds: int, rng: np.random.Generator) -> Network | None:
+    """From the examples of so many labelled `weeds`. None when there is no weed or no crop among them.
 
     The two outputs are fitted apart and share no units: litter would blur what tells a seedling from a weed.
     """
@@ -20,11 +22,12 @@ def fit(examples: Examples, rng: np.random.Generator) -> Network | None:
 
     if WEED not in examples.kinds or CROP not in examples.kinds:
         return None
-    weed, weed_outputs = _contrast(examples, WEED, CROP, 55, 14_000, rng)
+    draws = min(max(_DRAWS_PER_WEED * weeds, _MIN_DRAWS), _MAX_DRAWS)
+    weed, weed_outputs = _contrast(examples, WEED, CROP, _WEED_UNITS - 1, draws, rng)
     if SOIL in examples.kinds:
-        litter, litter_outputs = _contrast(examples, SOIL, WEED, 7, 4000, rng)
+        litter, litter_outputs = _contrast(examples, SOIL, WEED, _LITTER_UNITS - 1, draws // 4, rng)
     else:
-        litter, litter_outputs = np.zeros((len(weed), 8)), np.zeros(8)
+        litter, litter_outputs = np.zeros((len(weed), _LITTER_UNITS)), np.zeros(_LITTER_UNITS)
     hidden = np.hstack([weed, litter]).astype(np.float32, order="C")
     outputs = np.ascontiguousarray(block_diag(weed_outputs, litter_outputs), np.float32)
     return Network(hidden[:-1], hidden[-1], outputs)

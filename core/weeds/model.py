@@ -31,6 +31,7 @@ class Network:
 class WeedModel:
     network: Network
     threshold: float  # 1: nothing is a weed
+    stem_threshold: float
     finder: FinderSettings
     smallest_px: tuple[int, int]  # the width and height of the smallest photo it learned from
     largest_px: tuple[int, int]

@@ -30,6 +30,7 @@ class _Header(BaseModel):
 
 class _Content(Config):
     threshold: Annotated[float, Field(ge=0.5, le=1)]
+    stem_threshold: Annotated[float, Field(ge=0.5, le=1)]
     finder: FinderSettings
     smallest_px: tuple[_Side, _Side]
     largest_px: tuple[_Side, _Side]
@@ -52,6 +53,7 @@ def save_model(model: WeedModel, path: Path) -> None:
     rows = np.vstack([model.network.weights, model.network.biases, model.network.outputs])
     content = _Content(
         threshold=model.threshold,
+        stem_threshold=model.stem_threshold,
         finder=FinderSettings(**model.finder.model_dump()),
         smallest_px=model.smallest_px,
         largest_px=model.largest_px,
@@ -74,6 +76,7 @@ def load_model(path: Path) -> WeedModel:
     return WeedModel(
         network=Network(rows[:FEATURES], rows[FEATURES], rows[FEATURES + 1 :]),
         threshold=content.threshold,
+        stem_threshold=content.stem_threshold,
         finder=content.finder,
         smallest_px=content.smallest_px,
         largest_px=content.largest_px,

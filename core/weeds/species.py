@@ -26,7 +26,7 @@ IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 class SpeciesClassifier:
     """A plant is a weed only if it is surely one species, and almost surely no crop."""
 
-    threshold = 1 - MAX_CROP_CHANCE
+    threshold = stem_threshold = 1 - MAX_CROP_CHANCE
     simulated = False
 
     def __init__(self, path: Path, crop_names: Sequence[str]) -> None:

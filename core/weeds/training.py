@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import ConfigError
+from .detector import aimed_at_stems
 from .examples import Examples, examples_of
 from .finder import find_clusters
 from .fitting import fit
-from .model import WeedModel
+from .model import Network, WeedModel
 from .photos import WEED, Photo
 from .scoring import ON_CROP, strike_targets
 from .settings import FinderSettings
@@ -21,7 +22,7 @@ MIN_GROUPS, MIN_CROPS = 3, 10  # with fewer, the model strikes nothing
 AMPLE_GROUPS = 5
 AMPLE_STRIKES = math.ceil(math.log(RISK) / math.log(1 - CROP_SHARE))  # fewer prove nothing, even if all hit
 
-_FOLDS = 8
+_FOLDS, _MANY_PHOTOS = 8, 200  # half the folds do for more photos than that
 _COPIES, _MAX_COPIES = 800, 12  # varied copies: of all photos together, and of one
 _EXAMPLES, _MAX_EXAMPLES = 300_000, 12_000  # kept likewise
 
@@ -48,6 +49,7 @@ class _Lesson:
     group: str
     size_px: tuple[int, int]
     digest: str
+    weeds: int
     examples: Examples
 
 
@@ -57,22 +59,24 @@ def train(
     """The same photos and seed give the same model. Each photo is read twice."""
     rng = np.random.default_rng(seed)
     lessons = _lessons(photos, settings, rng)
-    network = fit(Examples.joined([lesson.examples for lesson in lessons]), rng)
+    network = _fit(lessons, rng)
     if network is None:
         missing = "crop" if any(WEED in lesson.examples.kinds for lesson in lessons) else "weed"
         raise ConfigError(
             f"no {missing} is labelled on the vegetation that the mask finds; training needs both"
         )
-    trials = list(_trials(photos, lessons, settings, rng))
+    trials, stem_trials = _trials(photos, lessons, settings, rng)
     groups = len(set(_groups(lessons).values()))
     crops = sum(np.count_nonzero(trial.met == ON_CROP) for trial in trials)
-    threshold = choose_threshold(trials) if groups >= MIN_GROUPS and crops >= MIN_CROPS else NEVER
+    enough = groups >= MIN_GROUPS and crops >= MIN_CROPS
+    threshold, stem_threshold = map(choose_threshold, (trials, stem_trials)) if enough else (NEVER, NEVER)
     score = score_at(trials, threshold)
     strikes = score.weeds_struck + score.on_crop
     sizes = sorted((lesson.size_px for lesson in lessons), key=lambda size: math.hypot(*size))
     digests = tuple(sorted({lesson.digest for lesson in lessons}))
     shortfalls = tuple(_shortfalls(groups, int(crops), strikes, threshold))
-    return WeedModel(network, threshold, settings, sizes[0], sizes[-1], simulated, digests), Report(
+    model = WeedModel(network, threshold, stem_threshold, settings, sizes[0], sizes[-1], simulated, digests)
+    return model, Report(
         len(lessons), groups, score.weeds, score.weeds_struck, strikes, score.on_crop, threshold, shortfalls
     )
 
@@ -84,20 +88,32 @@ def _lessons(photos: Sequence[Photo], settings: FinderSettings, rng: np.random.G
     room = min(_EXAMPLES // len(photos), _MAX_EXAMPLES)
     lessons = []
     for index, photo in enumerate(photos):
-        examples, (height, width) = examples_of(photo, settings, copies, rng), photo.labels.shape
-        lessons.append(_Lesson(index, photo.group, (width, height), photo.digest, examples.drawn(room, rng)))
+        examples = examples_of(photo, settings, copies, rng).drawn(room, rng)
+        (height, width), weeds = photo.labels.shape, strike_targets(photo.labels)[1]
+        lessons.append(_Lesson(index, photo.group, (width, height), photo.digest, weeds, examples))
     return lessons
+
+
+def _fit(lessons: list[_Lesson], rng: np.random.Generator) -> Network | None:
+    examples = Examples.joined([lesson.examples for lesson in lessons])
+    return fit(examples, sum(lesson.weeds for lesson in lessons), rng)
 
 
 def _trials(
     photos: Sequence[Photo], lessons: list[_Lesson], settings: FinderSettings, rng: np.random.Generator
-) -> Iterator[Trial]:
+) -> tuple[list[Trial], list[Trial]]:
+    """With strikes aimed at leaves, and at stems."""
+    on_leaves, on_stems = [], []
     for kept, left_out in _folds(lessons):
-        if network := fit(Examples.joined([lesson.examples for lesson in kept]), rng):
+        if network := _fit(kept, rng):
             for photo in (photos[lesson.index] for lesson in left_out):
-                parts = network.parts(photo.rgb, find_clusters(photo.rgb, settings))
-                targets, weeds = strike_targets(photo.labels)
-                yield Trial(parts.weed_chances, targets[parts.points[:, 1], parts.points[:, 0]], weeds)
+                clusters, (targets, weeds) = find_clusters(photo.rgb, settings), strike_targets(photo.labels)
+                parts = network.parts(photo.rgb, clusters)
+                for trials, aimed in ((on_leaves, parts), (on_stems, aimed_at_stems(parts, clusters))):
+                    trials.append(
+                        Trial(aimed.weed_chances, targets[aimed.points[:, 1], aimed.points[:, 0]], weeds)
+                    )
+    return on_leaves, on_stems
 
 
 def _groups(lessons: list[_Lesson]) -> dict[int, str]:
@@ -110,7 +126,7 @@ def _folds(lessons: list[_Lesson]) -> Iterator[tuple[list[_Lesson], list[_Lesson
     """Those kept and those left out. Neighbouring names go together, as they often show the same plants."""
     groups = _groups(lessons)
     names = sorted(set(groups.values()))
-    count = min(len(names), _FOLDS)
+    count = min(len(names), _FOLDS // 2 if len(lessons) > _MANY_PHOTOS else _FOLDS)
     folds = {name: rank * count // len(names) for rank, name in enumerate(names)}
     for fold in range(count if count > 1 else 0):
         yield (

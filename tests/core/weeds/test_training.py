@@ -106,6 +106,13 @@ def test_nothing_is_a_weed_at_another_size_or_with_other_settings(detector):
     assert "weed" not in labels_of(other) and "gap_px: 4" in other.withheld
 
 
+def test_strikes_at_stems_must_pass_their_own_threshold_too(trained):
+    rgb, strict = scattered(100).rgb, replace(trained[0], stem_threshold=1.0)
+    assert "weed" in labels_of(WeedDetector(FINDER, trained[0], "stem").detect(rgb))
+    assert "weed" in labels_of(WeedDetector(FINDER, strict).detect(rgb))
+    assert "weed" not in labels_of(WeedDetector(FINDER, strict, "stem").detect(rgb))
+
+
 def test_thin_data_is_reported(trained):
     report = trained[1]
     assert (report.photos, report.groups) == (9, 3) and report.struck > 0.8 * report.weeds
