@@ -6,7 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from ..geometry import ORIGIN, NonNegative, Point2, Pose2, Real
 from ..weeds.settings import FinderSettings
-from .message import Count, Message, Origin, Record, Text, Sender
+from .message import Count, Message, Origin, Record, Sender, Text
 
 MAX_PLANTS = 2048
 MAX_VIEWS = 64
