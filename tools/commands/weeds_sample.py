@@ -23,7 +23,7 @@ def sample(
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
     robot: str = "weeder",
     world: str | None = None,
-    beds: int = 8,
+    beds: int = 20,
     json: Json = False,
 ) -> int:
     """Photograph simulated beds, with true labels, as a dataset for `zenrig weeds train`.
