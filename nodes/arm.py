@@ -1,16 +1,22 @@
 """The only owner of the arm. Every setpoint passes the safety gate on its way to the servos."""
 
 import math
+from functools import partial
+from typing import Any
 
 from ..core.arm.solids import solids_of
 from ..core.messages import topics
 from ..core.messages.arm import TICK_S, JointCommand, JointState
+from ..core.messages.goal import Goal, GoalRequest
+from ..core.messages.interlock import BaseReport
+from ..core.messages.motion import EStop
 from ..core.messages.perception import Things
-from ..core.runtime.gate_node import GateNode
+from ..core.runtime.gate_node import REPORT_S, GateNode
 from ..core.runtime.ports import Device, Output, every, on
 from ..core.runtime.setup import Setup
 from ..core.safety.arm_gate import Setpoint, furthest
-from ..core.safety.arm_guard import ArmGuard
+from ..core.safety.carried_guard import CarriedGuard, WeedingGuard, guard_for
+from ..core.safety.tine_guard import TineGuard
 from ..hal.arm import Arm
 
 WATCHDOG_S = 0.1
@@ -23,13 +29,46 @@ class ArmOwner(GateNode):
     @classmethod
     def prepare(cls, setup: Setup) -> None:
         solids_of(setup.arm)
+        guard_for(setup.robot, setup.arm)
+
+    def serves(self, goal: Goal[Any, Any]) -> bool:
+        """On a base, `drive` answers for the e-stop and the reset."""
+        return not self.robot.has_base
 
     def start(self) -> None:
-        self.guard = ArmGuard(self.arm_model)
+        self.guard = guard = guard_for(self.robot, self.arm_model)
         self.sent: Setpoint | None = None
         self.speeds, self.sent_s = (0.0, 0.0), -math.inf  # of the tool, and of the fastest joint
         self.arm.deliver = self.track
-        self.keep(self.guard)
+        if isinstance(guard, CarriedGuard):
+            self.status_topic = topics.ARM_SAFETY
+            self.listen(topics.BASE_REPORT).handlers.append(partial(self.follow, guard))
+            self.listen(topics.ESTOP.requests).handlers.append(self.overhear)
+        if isinstance(guard, WeedingGuard):
+            self.listen(topics.BED).handlers.append(lambda bed: guard.tine.see(bed, self.now_s))
+            self.listen(topics.ODOMETRY).handlers.append(lambda sample: guard.tine.ride(sample, self.now_s))
+            self.spawn(self._pace_lifts(guard.tine))
+        self.keep(guard)
+
+    def follow(self, guard: CarriedGuard, base: BaseReport) -> None:
+        latched = guard.base and guard.base.latch
+        guard.follow(base, self.now_s)
+        if guard.latch and guard.latch.at_s == base.stored_s:
+            self.change_latch(None)
+        elif base.latch != latched:
+            self.act()
+
+    def overhear(self, asked: GoalRequest[EStop]) -> None:
+        """`drive` may be dead. The e-stop then holds here, and is handed over when it is back."""
+        if asked.request and not asked.cancel:
+            self.latch_for(asked.request)
+
+    async def _pace_lifts(self, tine: TineGuard) -> None:
+        """Readings set the pace of a lift, but it must go on without them."""
+        while await self.until(lambda: tine.lift):
+            await self.sleep(1.25 * TICK_S)
+            if tine.lift and self.now_s - tine.lift.stepped_s > TICK_S:
+                self.act()
 
     def track(self, reading: JointState) -> None:
         guard, was_off = self.guard, self.guard.holding is None
@@ -52,7 +91,11 @@ class ArmOwner(GateNode):
 
     @every(WATCHDOG_S)
     def act(self) -> None:
-        holding, sent = self.guard.holding, self.sent
+        guard, stop = self.guard, self.guard.decide(self.now_s)
+        if isinstance(guard, CarriedGuard):  # the base hears of a low tine before the servos do
+            report = guard.report(self.now_s)
+            self.tell(topics.ARM_REPORT, report, TICK_S / 2 if report.tine_low else REPORT_S)
+        holding, sent = guard.holding, self.sent
         if holding and holding != sent:
             self.arm.command(*holding)
             if sent:
@@ -60,5 +103,5 @@ class ArmOwner(GateNode):
                 step_rad, _ = furthest(self.arm_model, sent.q_rad, holding.q_rad)
                 self.speeds = (math.dist(before, after) / TICK_S, step_rad / TICK_S)
             self.sent_s = self.now_s
-        self.sent, stop = holding, self.guard.decide(self.now_s)
+        self.sent = holding
         self.report(stop, *((0.0, 0.0) if stop or self.now_s - self.sent_s > WATCHDOG_S else self.speeds))

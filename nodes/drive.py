@@ -1,11 +1,14 @@
 """The only owner of the base. Every command passes the safety gate on its way to the wheels."""
 
 from ..core.messages import topics
-from ..core.messages.motion import Velocity
+from ..core.messages.interlock import ArmReport, BaseReport
+from ..core.messages.motion import Intervention, SafetyStatus, Velocity
 from ..core.messages.sensors import LaserScan, Odometry
 from ..core.runtime.gate_node import GateNode
 from ..core.runtime.ports import Device, Output, every, on
+from ..core.safety import interlock
 from ..core.safety.guard import Guard
+from ..core.safety.sweep import STILL
 from ..hal.base import Base, WheelAngles
 
 WATCHDOG_S = 0.05
@@ -18,6 +21,13 @@ class Drive(GateNode):
     def start(self) -> None:
         self.guard = Guard(self.robot)
         self.base.deliver = self.track
+        self.granted_s: float | None = None
+        self.adopted_s: float | None = None  # of the last e-stop that the arm passed on
+        self.arm_shown: Intervention | None = None
+        if self.robot.arm:
+            self.arm, self.arm_status = self.listen(topics.ARM_REPORT), self.listen(topics.ARM_SAFETY)
+            self.arm.handlers.append(self.heed)
+            self.arm_status.handlers.append(self.merge)
         self.keep(self.guard)
 
     def track(self, angles: WheelAngles) -> None:
@@ -27,6 +37,24 @@ class Drive(GateNode):
         if not wheels.fault(self.now_s):
             linear_mps, angular_rps = wheels.twist
             self.odometry.publish(Odometry(pose=wheels.pose, linear_mps=linear_mps, angular_rps=angular_rps))
+        if self.guard.sent != STILL and self._arm_stop():
+            self.act()
+
+    def heed(self, arm: ArmReport) -> None:
+        if arm.estop and arm.estop.at_s != self.adopted_s:
+            self.adopted_s = arm.estop.at_s
+            if not (self.guard.latch and self.guard.latch.rule == arm.estop.rule):
+                self.change_latch(arm.estop)
+        if arm.stop if self.guard.sent != STILL else arm.claim_s != self.granted_s:
+            self.act()
+
+    def merge(self, status: SafetyStatus) -> None:
+        """The arm's stops join the base's, so that there is one place to ask why."""
+        before, stop = self.arm_shown, None if status.latch else status.intervention
+        self.arm_shown = stop
+        if stop and not (before and before.at_s == stop.at_s):
+            self.history.add_stop(stop)
+            self.act()
 
     @on(topics.LIDAR)
     def look(self, scan: LaserScan) -> None:
@@ -48,10 +76,22 @@ class Drive(GateNode):
 
     def act(self) -> None:
         guard, base = self.guard, self.robot.base
-        intervention = guard.decide(self.now_s, self.base.write_error)
+        intervention = guard.decide(self.now_s, self.base.write_error, self._arm_stop())
         linear_mps, angular_rps = guard.sent
         swing_mps = angular_rps * base.track_m / 2
         self.base.command(
             (linear_mps - swing_mps) / base.wheel_radius_m, (linear_mps + swing_mps) / base.wheel_radius_m
         )
-        self.report(intervention, linear_mps, angular_rps)
+        if not self.robot.arm:
+            self.report(intervention, linear_mps, angular_rps)
+            return
+        shown = self.arm_shown if guard.sent == STILL and self.arm_status.fresh else None
+        self.report(intervention, linear_mps, angular_rps, shown)
+        standing = guard.stands(self.now_s)
+        self.granted_s = interlock.grant(self.arm.fresh, standing)
+        stored_s = self.adopted_s if self.changes_written == self.changes else None
+        report = BaseReport(latch=guard.latch, standing=standing, granted_s=self.granted_s, stored_s=stored_s)
+        self.tell(topics.BASE_REPORT, report)
+
+    def _arm_stop(self) -> Intervention | None:
+        return interlock.base_stop(self.arm.latest, self.arm.age_s) if self.robot.arm else None

@@ -11,6 +11,7 @@ from ..core.arm.planning import Leg, checker_among, legs_of
 from ..core.arm.reach import inner_chain
 from ..core.arm.readings import Readings
 from ..core.arm.solids import solids_of
+from ..core.arm.spec import SLIDE_M_PER_RAD
 from ..core.arm.stream import Stream
 from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.messages import topics
@@ -21,7 +22,7 @@ from ..core.messages.perception import Thing
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
-from ..core.safety.arm_gate import furthest
+from ..core.safety.arm_gate import strayed, unit_of
 from ..core.safety.arm_rules import PASSING
 
 PATIENCE_S = 2.0  # for readings, and for the gate to take a setpoint
@@ -34,7 +35,6 @@ class Mover(Node):
     """One goal or jog has the turn. A newer one takes it, unless that would take it from a person."""
 
     joints = Input(topics.JOINTS)
-    safety = Input(topics.SAFETY)
     things = Input(topics.THINGS)
     holding = Input(topics.HOLDING)
     wish = Input(topics.CMD_JOG)
@@ -46,6 +46,7 @@ class Mover(Node):
         inner_chain(setup.arm)
 
     def start(self) -> None:
+        self.safety = self.listen(topics.ARM_SAFETY if self.robot.has_base else topics.SAFETY)
         self.turn, self.jogging, self.jog_failure = 0, False, ""
         self.origin: Origin | None = None  # of whoever has the turn
         self.stream: Stream | None = None
@@ -203,9 +204,14 @@ class Mover(Node):
         await self._settle(turn)
         if within_m < math.inf:
             await self._trim(turn, leg, within_m, seen_s)
-        error_rad, name = furthest(model, tuple(goal.tolist()), self.readings.newest.q_rad)
-        if error_rad > trim.MOST_RAD + np.abs(offset).max():
-            raise GoalFailed(f"the arm did not arrive: {name} is {error_rad:.2f} rad from its goal")
+        error_rad, name = strayed(model, tuple(goal.tolist()), self.readings.newest.q_rad)
+        if error_rad > trim.MOST_RAD + np.abs(offset / model.radians).max():
+            miss = (
+                f"{error_rad:.2f} rad"
+                if unit_of(model, name) == "rad"
+                else f"{error_rad * SLIDE_M_PER_RAD:.3f} m"
+            )
+            raise GoalFailed(f"the arm did not arrive: {name} is {miss} from its goal")
         if step.grip:
             await self._send(turn, self.setpoint[None], [step.model_copy(update={"width_m": 0.0})], seen_s)
         if step.grip or step.width_m is not None:

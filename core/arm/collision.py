@@ -19,7 +19,8 @@ from .solids import MAX_RAD, PAD_M, boxes_of, solids_of
 class Breach(NamedTuple):
     rule: Literal["joint_limit", "workspace", "table", "self_collision", "keep_out", "obstacle"]
     text: str
-    slack: float  # the room left under the rule, in metres or radians
+    slack: float  # the room left under the rule
+    unit: str = "m"
 
 
 class Checker:
@@ -109,8 +110,11 @@ class Checker:
     def _describe(self, item: int, slack: float) -> Breach:
         solids, count = self._solids, len(self._solids.rows)
         if item < self._joints:
-            name = solids.model.chain.joint_names[item]
-            return Breach("joint_limit", f"{name} would come too near the end of its travel", slack)
+            name, unit = (
+                solids.model.chain.joint_names[item],
+                "rad" if solids.model.radians[item] == 1 else "m",
+            )
+            return Breach("joint_limit", f"{name} would come too near the end of its travel", slack, unit)
         if (item := item - self._joints) < 3:
             return Breach("workspace", f"the tool would leave the workspace along {'xyz'[item]}", slack)
         if (item := item - 3) < count:

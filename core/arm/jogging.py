@@ -22,7 +22,7 @@ def jog(model: ArmModel, checker: Checker, start: np.ndarray, wish: Jog) -> np.n
     path, pose, problem = [start], model.chain.fk(start), "the tool can't go further that way"
     while len(path) <= _MOST_STRIDES:
         if isinstance(axis, int):
-            q = path[-1] + sense * _STRIDE_RAD * (np.arange(len(start)) == axis)
+            q = path[-1] + sense * _STRIDE_RAD * model.radians[axis] * (np.arange(len(start)) == axis)
         else:
             pose["xyz".index(axis), 3] += sense * _STRIDE_M
             rows = fit(model, path[-1][None], pose[None])
@@ -34,7 +34,7 @@ def jog(model: ArmModel, checker: Checker, start: np.ndarray, wish: Jog) -> np.n
         path.append(q)
     if len(path) == 1:
         raise NoPlan(problem)
-    top_rps = JOINT_RPS
+    top_rps = JOINT_RPS * (model.radians[axis] if isinstance(axis, int) else 1)
     if not isinstance(axis, int):
         top_rps = min(top_rps, TOOL_MPS / _STRIDE_M * np.abs(np.diff(path, axis=0)).max(axis=1).min())
     speed_rps = min(max(abs(wish.speed), 0.05) * top_rps, model.spec.max_speed_rps)

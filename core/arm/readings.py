@@ -33,7 +33,8 @@ class Readings:
 
     def still(self) -> bool:
         old, new = self.kept[0], self.newest
-        moved_rad = max(abs(a - b) for a, b in zip(old.q_rad, new.q_rad, strict=True))
+        joints = zip(old.q_rad, new.q_rad, self.model.radians, strict=True)
+        moved_rad = max(abs(a - b) / radian for a, b, radian in joints)
         return old.target_rad == new.target_rad and moved_rad < STILL_RAD
 
     def fingers_at(self, width_m: float) -> bool:

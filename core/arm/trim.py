@@ -11,7 +11,6 @@ from ..messages.arm import TICK_S, Step
 from .collision import Checker
 from .model import ArmModel
 from .planning import Leg
-from .spec import ArmSpec
 from .timing import smooth_step, timed
 
 GOOD_M = 0.0007
@@ -53,7 +52,8 @@ def nudge(
 ) -> np.ndarray | None:
     """Setpoints that take out the measured error at the end of a leg, or as much as the gate allows."""
     goal = leg.path[-1]
-    change = np.clip(offset + goal - measured, -MOST_RAD, MOST_RAD) - offset
+    most = MOST_RAD * np.array(model.radians)
+    change = np.clip(offset + goal - measured, -most, most) - offset
     for share in (1.0, 0.5, 0.25):
         q = goal + offset + np.outer(smooth_step(_SHIFT_TICKS + 1), share * change)
         if _passes(model, q, [leg.step] * len(q), width_m):
@@ -79,21 +79,21 @@ def trimmed(
         fade = np.concatenate([np.ones(kept), 1 - smooth_step(min(len(q) - kept, _FADE_TICKS))])
         if kept == len(q) or len(q) - kept > _SHIFT_TICKS:
             shifted = q.copy()
-            shifted[: len(fade)] += fade[:, None] * _offsets(model.spec, q[: len(fade)], offset)
+            shifted[: len(fade)] += fade[:, None] * _offsets(model, q[: len(fade)], offset)
             if _passes(model, shifted, steps, width_m):
                 return shifted, steps
     back = q[0] + np.outer(1 - smooth_step(_SHIFT_TICKS + 1), offset)
     return np.vstack([back, q]), [steps[0]] * len(back) + steps
 
 
-def _offsets(spec: ArmSpec, q: np.ndarray, offset: np.ndarray) -> np.ndarray:
+def _offsets(model: ArmModel, q: np.ndarray, offset: np.ndarray) -> np.ndarray:
     """`offset` for each row: a joint that is driven against its sag crosses to its gears' other flank."""
-    flank = np.clip(offset, -spec.backlash_rad / 2, spec.backlash_rad / 2)
+    spec, radians = model.spec, np.array(model.radians)
+    play = spec.backlash_rad / 2 * radians
+    flank = np.clip(offset, -play, play)
     flanks, sag = [flank] * _CROSSING_TICKS, offset - flank
     for strain in sag + spec.lag_s * np.diff(q, axis=0) / TICK_S:
-        flanks.append(
-            np.where(np.abs(strain) > _STRAIN_RAD, np.sign(strain) * spec.backlash_rad / 2, flanks[-1])
-        )
+        flanks.append(np.where(np.abs(strain) > _STRAIN_RAD * radians, np.sign(strain) * play, flanks[-1]))
     offsets = sag + sliding_window_view(np.array(flanks), _CROSSING_TICKS, axis=0).mean(axis=-1)
     offsets[0] = offset
     return offsets

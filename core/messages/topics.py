@@ -6,6 +6,7 @@ from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Tea
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Pause, Route, RouteResult
 from .goal import Done, Goal
+from .interlock import ArmReport, BaseReport
 from .log import LogLine
 from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
 from .motion import EStop, Reset, SafetyStatus, Velocity
@@ -42,6 +43,11 @@ THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
 HOLDING = Topic("arm/holding", Holding, latched=True)
 CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
 TARGET_WANTED = Topic("arm/target_wanted", TargetWanted, latched=True)
+
+# On a robot with a base and an arm, `drive` publishes SAFETY for both.
+ARM_SAFETY = Topic("safety/arm_status", SafetyStatus, priority="control", latched=True, stale_s=1.0)
+ARM_REPORT = Topic("safety/arm_report", ArmReport, priority="control", stale_s=0.3)
+BASE_REPORT = Topic("safety/base_report", BaseReport, priority="control", stale_s=0.3)
 
 SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5, max_bytes=2**21)
 FINDER = Topic("cmd/finder", FinderChange, max_bytes=4096)

@@ -8,12 +8,14 @@ from ..errors import GoalFailed, JobError
 from ..messages import topics
 from ..messages.message import Origin, Record
 from ..messages.motion import EStop, Intervention, Reset, SafetyStatus
+from ..messages.topic import M, Topic
 from ..safety import rules
 from ..safety.history import History
 from .node import Node
 from .ports import Output, serve
 
 STATUS_S = 0.175  # a little under a multiple of the owners' periods
+REPORT_S = 0.075
 STORE_TIMEOUT_S = 3.0
 STORE_RETRY_S = 1.0
 
@@ -35,42 +37,53 @@ class GateNode(Node):
     """Call `keep` last in `start`."""
 
     safety = Output(topics.SAFETY)
+    status_topic = topics.SAFETY
 
     def keep(self, guard: Latching) -> None:
         self._guard, self.history = guard, History()
         self.changes = self.changes_written = 0  # of the latch
         self.store_error = ""
         self.reported: tuple[object, ...] = ()
-        self.reported_s = -math.inf
+        self.told: list[object] = []
+        self.reported_s = self.told_s = -math.inf
         self.spawn(self._keep_latch_stored())
 
     def act(self) -> None:
         """Decide what the motors get, and `report` it. It runs at once when the latch changes."""
         raise NotImplementedError
 
-    def report(self, intervention: Intervention | None, linear_mps: float, angular_rps: float) -> None:
+    def report(
+        self,
+        intervention: Intervention | None,
+        linear_mps: float,
+        angular_rps: float,
+        other: Intervention | None = None,
+    ) -> None:
+        """`other` is the stop of the robot's other gate, which shows unless this one has its own."""
         guard, history = self._guard, self.history
+        latch = guard.latch or (intervention if intervention and intervention.action == "latch" else None)
         if history.note(intervention, self.now_s) and intervention:
             self.warn_sparingly(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
-        summary = (intervention and (intervention.rule, intervention.action), guard.latch, guard.commanded_by)
+        shown = history.current or other
+        summary = (shown and (shown.rule, shown.action), latch, guard.commanded_by)
         due = summary != self.reported or self.now_s - self.reported_s > STATUS_S
         if due and (guard.latch_known or guard.latch):
             self.reported, self.reported_s = summary, self.now_s
-            self.safety.publish(
+            self.publish(
+                self.status_topic,
                 SafetyStatus(
                     linear_mps=linear_mps,
                     angular_rps=angular_rps,
                     commanded_by=guard.commanded_by,
-                    intervention=history.current,
-                    latch=guard.latch,
+                    intervention=shown,
+                    latch=latch,
                     recent_stops=history.stops,
-                )
+                ),
             )
 
     @serve(topics.ESTOP)
     async def estop(self, request: EStop, progress: Callable[[str], None]) -> None:
-        reason = f": {request.reason}" if request.reason else ""
-        self.change_latch(rules.ESTOP(detail=f"a {request.origin} asked for an e-stop{reason}"))
+        self.latch_for(request)
         if error := await self._stored():
             raise GoalFailed(f"the e-stop is in force, but a restart may lose it: storing it failed: {error}")
 
@@ -89,6 +102,18 @@ class GateNode(Node):
             raise GoalFailed(
                 f"the latch is cleared, but a restart may bring it back: storing failed: {error}"
             )
+
+    def latch_for(self, request: EStop) -> None:
+        reason = f": {request.reason}" if request.reason else ""
+        self.change_latch(rules.ESTOP(detail=f"a {request.origin} asked for an e-stop{reason}"))
+
+    def tell(self, topic: Topic[M], report: M, period_s: float = REPORT_S) -> None:
+        """Report to the robot's other gate: at once if there is news, and otherwise once in a period."""
+        if self._guard.latch_known or self._guard.latch:
+            news = [value.rule if name == "stop" and value else value for name, value in report]
+            if news != self.told or self.now_s - self.told_s > period_s:
+                self.told, self.told_s = news, self.now_s
+                self.publish(topic, report)
 
     def change_latch(self, latch: Intervention | None) -> None:
         self._guard.set_latch(latch, self.now_s)

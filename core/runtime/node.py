@@ -192,3 +192,7 @@ class Part:
 
 class Node(Part):
     """One process of the robot. It never reads the wall clock, blocks or starts a thread."""
+
+    def serves(self, goal: Goal[Any, Any]) -> bool:
+        """Whether a `@serve` method is in force on this robot."""
+        return True

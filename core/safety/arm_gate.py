@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..arm.collision import Checker
 from ..arm.model import ArmModel
 from ..arm.solids import MAX_RAD
+from ..arm.spec import SLIDE_M_PER_RAD
 from ..messages.arm import JointCommand, JointState
 from ..messages.motion import Intervention
 from ..messages.topics import THINGS
@@ -35,17 +36,19 @@ def gate(
         return rules.MALFORMED(detail=f"the gripper opens from 0 to {spec.gripper.max_width_m:g} m")
     if seen_age_s > THINGS.stale_s:
         return rules.PERCEPTION_STALE(seen_age_s, THINGS.stale_s)
-    error_rad, lagging = furthest(model, q, reading.q_rad)
+    error_rad, lagging = strayed(model, q, reading.q_rad)
     if holding is None:
-        return rules.FIRST_TARGET(error_rad, FIRST_RAD, lagging) if error_rad > FIRST_RAD else None
+        far = in_own_unit(model, lagging, rules.FIRST_TARGET(error_rad, FIRST_RAD, lagging))
+        return far if error_rad > FIRST_RAD else None
     step_rad, fastest = furthest(model, q, holding.q_rad)
     if step_rad > SPEED_ROOM * spec.max_speed_rps * allowed_s + 1e-12:
-        return rules.TOO_FAST(step_rad / max(allowed_s, 1e-3), SPEED_ROOM * spec.max_speed_rps, fastest)
+        rule = rules.TOO_FAST._replace(unit=f"{unit_of(model, fastest)}/s")
+        return rule(step_rad / max(allowed_s, 1e-3), SPEED_ROOM * spec.max_speed_rps, fastest)
     if (
         error_rad > spec.safety.max_tracking_rad
-        and error_rad >= furthest(model, holding.q_rad, reading.q_rad)[0]
+        and error_rad >= strayed(model, holding.q_rad, reading.q_rad)[0]
     ):
-        return rules.TRACKING(error_rad, spec.safety.max_tracking_rad, lagging)
+        return in_own_unit(model, lagging, rules.TRACKING(error_rad, spec.safety.max_tracking_rad, lagging))
     return trespass(model, command, holding, reading.width_m)
 
 
@@ -64,9 +67,27 @@ def trespass(
         breach = before.breach_along(path)
     else:
         breach = checker(*old_m, command.width_m).breach_along(path, before)
-    return breach and rules.GEOMETRY[breach.rule](breach.slack, 0.0, breach.text)
+    return breach and rules.GEOMETRY[breach.rule]._replace(unit=breach.unit)(breach.slack, 0.0, breach.text)
 
 
 def furthest(model: ArmModel, these: tuple[float, ...], those: tuple[float, ...]) -> tuple[float, str]:
     """The largest difference of a joint, and that joint's name."""
     return max((abs(a - b), name) for a, b, name in zip(these, those, model.chain.joint_names, strict=True))
+
+
+def strayed(model: ArmModel, these: tuple[float, ...], those: tuple[float, ...]) -> tuple[float, str]:
+    """The same, to hold against a tolerance: a sliding joint's is in what counts as a radian."""
+    joints = zip(these, those, model.radians, model.chain.joint_names, strict=True)
+    return max((abs(a - b) / radian, name) for a, b, radian, name in joints)
+
+
+def unit_of(model: ArmModel, joint: str) -> str:
+    return "rad" if model.radians[model.chain.joint_names.index(joint)] == 1 else "m"
+
+
+def in_own_unit(model: ArmModel, joint: str, stop: Intervention) -> Intervention:
+    """A stop whose figures came from `strayed`."""
+    if unit_of(model, joint) == "rad" or stop.measured is None or stop.limit is None:
+        return stop
+    measured, limit = (round(value * SLIDE_M_PER_RAD, 4) for value in (stop.measured, stop.limit))
+    return stop.model_copy(update={"measured": measured, "limit": limit, "unit": "m"})

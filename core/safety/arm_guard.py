@@ -10,7 +10,7 @@ from ..messages.message import Origin
 from ..messages.motion import Intervention
 from ..messages.topics import CMD_JOINTS, JOINTS
 from . import arm_rules as rules
-from .arm_gate import SPEED_ROOM, Setpoint, furthest, gate, trespass
+from .arm_gate import SPEED_ROOM, Setpoint, furthest, gate, in_own_unit, strayed, trespass
 from .commands import Precedence, sender_of
 from .rules import STARTING
 
@@ -62,11 +62,12 @@ class ArmGuard:
         if load <= safety.max_load or not self.command:
             self.unloaded_s = now_s
         if self.command and self.holding:
-            error_rad, lagging = furthest(self.model, self.holding.q_rad, reading.q_rad)
+            error_rad, lagging = strayed(self.model, self.holding.q_rad, reading.q_rad)
             if now_s - self.unloaded_s > OVERLOAD_S:
                 self._stop(rules.OVERLOAD(load, safety.max_load, loaded), now_s)
             elif error_rad > safety.max_tracking_rad and now_s - self.passed_s > CMD_JOINTS.stale_s:
-                self._stop(rules.TRACKING(error_rad, safety.max_tracking_rad, lagging), now_s)
+                lag = rules.TRACKING(error_rad, safety.max_tracking_rad, lagging)
+                self._stop(in_own_unit(self.model, lagging, lag), now_s)
 
     def offer(self, command: JointCommand, now_s: float) -> None:
         if not self.precedence.admits(command, now_s):
@@ -85,8 +86,7 @@ class ArmGuard:
 
     def set_latch(self, latch: Intervention | None, now_s: float) -> None:
         self.latch = latch and latch.model_copy(update={"at_s": now_s})
-        self.precedence.void_before_s = now_s
-        self._stop(None)
+        self._void(now_s)
 
     def decide(self, now_s: float) -> Intervention | None:
         """What keeps the arm from moving now."""
@@ -104,7 +104,10 @@ class ArmGuard:
         spent_s = max(self.spent_s, now_s - SAVED_S)
         relied_s = now_s if command.seen_s is None else command.seen_s
         seen_age_s = now_s - max(self.seen_s, relied_s if relied_s <= now_s else -math.inf)
-        if refusal := gate(self.model, command, self.holding, reading, now_s - spent_s, seen_age_s):
+        refusal = gate(self.model, command, self.holding, reading, now_s - spent_s, seen_age_s)
+        if self.holding and not refusal:
+            refusal = self._objection(self.holding, command.q_rad, reading, now_s)
+        if refusal:
             self._stop(refusal, now_s)
             return
         if self.holding is None:  # powering the motors must not move them
@@ -115,6 +118,17 @@ class ArmGuard:
             width_m = self.holding.width_m if command.width_m is None else command.width_m
             self.holding = Setpoint(command.q_rad, width_m)
         self.command, self.passed_s = command, now_s
+
+    def _objection(
+        self, held: Setpoint, q: tuple[float, ...], reading: JointState, now_s: float
+    ) -> Intervention | None:
+        """A tool's own rule, for a step that has passed all others."""
+        return None
+
+    def _void(self, now_s: float) -> None:
+        """No setpoint from before this moment will run, even one that is still on its way."""
+        self.precedence.void_before_s = now_s
+        self._stop(None)
 
     def _stop(self, cause: Intervention | None, now_s: float | None = None) -> None:
         """Hold. Moving fingers stop too, and an arm that pushes against something eases off, once."""
@@ -128,7 +142,7 @@ class ArmGuard:
         if cause and cause.rule in (rules.TRACKING.name, rules.OVERLOAD.name):
             eased = command.model_copy(update={"q_rad": reading.q_rad, "width_m": None})
             near = (
-                furthest(self.model, reading.q_rad, holding.q_rad)[0]
+                strayed(self.model, reading.q_rad, holding.q_rad)[0]
                 < 2 * self.model.spec.safety.max_tracking_rad
             )
             if near and not trespass(self.model, eased, holding, reading.width_m):
@@ -137,6 +151,10 @@ class ArmGuard:
     def _fault(self, now_s: float) -> Intervention | None:
         if self.latch or not self.latch_known:
             return self.latch or STARTING()
+        return self._unknown(now_s)
+
+    def _unknown(self, now_s: float) -> Intervention | None:
+        """Why it is not known where the arm is."""
         if self.wrong or not self.reading:
             return self.wrong or rules.JOINTS_MISSING()
         age_s = now_s - self.read_s
@@ -146,21 +164,25 @@ class ArmGuard:
         variables = self._variables
         if not len(reading.q_rad) == len(reading.loads) == len(variables):
             return rules.JOINTS_WRONG(detail=f"they are not of {len(variables)} joints")
-        for value, joint in zip(reading.q_rad, variables, strict=True):
-            beyond_rad = max(joint.lower - value, value - joint.upper, abs(value) - MAX_RAD + 1)
+        for value, joint, radian in zip(reading.q_rad, variables, self.model.radians, strict=True):
+            beyond_rad = max(joint.lower - value, value - joint.upper, abs(value) - MAX_RAD + 1) / radian
             if beyond_rad > BEYOND_LIMIT_RAD:
-                return rules.JOINTS_WRONG(beyond_rad, BEYOND_LIMIT_RAD, f"{joint.name} is beyond its travel")
+                beyond = rules.JOINTS_WRONG(
+                    beyond_rad, BEYOND_LIMIT_RAD, f"{joint.name} is beyond its travel"
+                )
+                return in_own_unit(self.model, joint.name, beyond)
         if self.holding and reading.powered:
-            error_rad, name = furthest(self.model, reading.q_rad, self.holding.q_rad)
+            error_rad, name = strayed(self.model, reading.q_rad, self.holding.q_rad)
             if error_rad > WRAPPED_RAD:
-                return rules.JOINTS_WRONG(error_rad, WRAPPED_RAD, f"{name} has jumped by a turn")
+                jump = rules.JOINTS_WRONG(error_rad, WRAPPED_RAD, f"{name} has jumped by a turn")
+                return in_own_unit(self.model, name, jump)
         return None
 
     def _adopted(self, reading: JointState) -> Setpoint:
         """What the servos hold. Taking the measured pose instead would add their sag, and loosen a grip."""
         q, width_m = reading.target_rad or (), reading.target_width_m
         known = len(q) == len(reading.q_rad)
-        if not known or furthest(self.model, q, reading.q_rad)[0] > self.model.spec.safety.max_tracking_rad:
+        if not known or strayed(self.model, q, reading.q_rad)[0] > self.model.spec.safety.max_tracking_rad:
             q = reading.q_rad
         if width_m is None:
             width_m = 0.0 if reading.grip_load >= GRIPPING else reading.width_m

@@ -1,5 +1,6 @@
 """Every reason for which an arm is stopped, in the words that people read."""
 
+from .interlock import BASE_MISSING
 from .rules import Rule
 
 _CHECK_ARM = "check the arm's power and cable"
@@ -39,7 +40,8 @@ PERCEPTION_STALE = Rule(
     "check the cameras and the perception node with `zenrig status`",
 )
 GEOMETRY = {
-    name: Rule(name, "stop", "{}", "rad" if name == "joint_limit" else "m", _BACK)
+    name: Rule(name, "stop", "{}", "m", _BACK)
     for name in ("joint_limit", "workspace", "table", "self_collision", "keep_out")
 }
-PASSING = (JOINTS_MISSING.name, JOINTS_STALE.name, COMMAND_STALE.name)  # a stream may go on after these
+# A stream may go on after these.
+PASSING = (JOINTS_MISSING.name, JOINTS_STALE.name, COMMAND_STALE.name, BASE_MISSING.name)

@@ -12,6 +12,7 @@ from ..robot import Robot
 from . import rules
 from .commands import Arbiter
 from .gate import Surroundings, gate
+from .interlock import ARM_OUT
 from .lidar_health import LidarHealth
 from .near_miss import NearMissWatch
 from .obstacles import Obstacles
@@ -56,17 +57,26 @@ class Guard:
         self.threat = self.threat[:0]
         self.commands.void(now_s)
 
-    def decide(self, now_s: float, base_error: str = "") -> Intervention | None:
+    def decide(
+        self, now_s: float, base_error: str = "", arm_stop: Intervention | None = None
+    ) -> Intervention | None:
         """Set `sent` to what the motors get now, and return why that is less than was asked for."""
         order, wheels = self.commands.order(now_s), self.wheels
         waiting = None if self.latch_known else rules.STARTING()
         refused = rules.BASE_REFUSES(detail=base_error) if base_error else None
+        if arm_stop and arm_stop.rule == ARM_OUT.name and order.twist == STILL:
+            arm_stop = None  # an arm at work on a base that nobody drives is no stop
         verdict = gate(
             self.robot,
             order.twist,
             wheels.twist,
             self._surroundings(),
-            fault=waiting or self.lidar.fault(now_s) or wheels.fault(now_s) or refused or order.fault,
+            fault=waiting
+            or self.lidar.fault(now_s)
+            or wheels.fault(now_s)
+            or refused
+            or arm_stop
+            or order.fault,
             latch=self.latch,
             by_person=order.origin == "person",
             was_blocked=self.blocked,
@@ -76,6 +86,11 @@ class Guard:
         self.blocked = verdict.twist == STILL and order.twist != STILL
         self.commanded_by, self.decided_s = order.origin, now_s
         return verdict.intervention
+
+    def stands(self, now_s: float) -> bool:
+        if self.sent != STILL or self.wheels.fault(now_s):
+            return False
+        return corner_speed_mps(self.robot.body, self.wheels.twist) < MOVING_MPS
 
     def _surroundings(self) -> Surroundings:
         odom_from_base = self.wheels.pose

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..messages.motion import Intervention
-from . import arm_rules, rules
+from . import arm_rules, interlock, rules
 
 MAX_STOPS = 8
 WAITING = (
@@ -11,6 +11,8 @@ WAITING = (
     rules.LIDAR_MISSING.name,
     rules.WHEELS_MISSING.name,
     arm_rules.JOINTS_MISSING.name,
+    interlock.ARM_MISSING.name,
+    interlock.BASE_MISSING.name,
 )
 
 

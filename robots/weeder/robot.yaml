@@ -28,7 +28,7 @@ arm:
   max_speed_rps: 1.5
   max_accel_rps2: 20
   max_jerk_rps3: 1000
-  lag_s: 0.02
+  lag_s: 0.04  # the servos' 0.02 s, and the tick until they take a setpoint
   table_z_m: -0.07  # below the soil, which the tine enters
   safety:
     workspace: {low_m: [-0.16, -0.21, -0.05], high_m: [0.16, 0.21, 0.11]}

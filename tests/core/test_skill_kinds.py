@@ -15,7 +15,7 @@ def test_each_built_in_goal_but_the_e_stop_and_reset_belongs_to_one_kind_of_robo
     shared = [
         name
         for name, goal in goals.items()
-        if (goal.status in topics.ARM_ONLY) == (goal.status in topics.BASE_ONLY)
+        if (goal.status in topics.ARM_ONLY) == (goal.status in (*topics.BASE_ONLY, *topics.WEEDER_ONLY))
     ]
     assert shared == ["ESTOP", "RESET"]
 

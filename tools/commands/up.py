@@ -204,7 +204,7 @@ class _Terminal:
             advice = "`zenrig explore`, `zenrig name-place NAME` and `zenrig save-map DIR`"
         if self._robot.weeding:
             advice = "`zenrig weeds run`, which weeds the row ahead"
-        elif self._robot.arm:
+        elif self._robot.kind == "arm":
             advice = _advice_for_an_arm(self._items)
         lines = [
             f"{self._name} is ready: {len(status['nodes'])} nodes, "

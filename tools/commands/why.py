@@ -22,9 +22,10 @@ def why(*, name: StackName = None, json: Json = False) -> None:
     """Say why the robot is stopped or slow, what stopped it last, and which nodes have failed."""
     folder, state = find_stack(name)
     arm = state.get("kind") == "arm"
+    topic = topics.JOINTS if state.get("kind") in ("arm", "weeder") else topics.POSE  # these use no map
     with Connection(folder, "person") as robot:
-        safety, other = robot.run(partial(_gather, topics.JOINTS if arm else topics.POSE))
-    pose, joints = (None, other) if arm else (other, None)
+        safety, other = robot.run(partial(_gather, topic))
+    pose, joints = (other if topic is topics.POSE else None), (other if arm else None)
     nodes = [node for node in state["nodes"] if node["state"] != "ready" or node["last_exit"]]
     word, _, current, cause = condition_of(safety, arm, joints)
     lines = [f"{word}: {cause}", *(_details(current) if current else ())]
