@@ -12,6 +12,7 @@ MAX_PLANTS = 2048
 MAX_VIEWS = 64
 
 Label = Literal["crop", "weed", "unsure"]
+RowLength = Annotated[float, Field(gt=0, le=10_000)]
 Chance = Annotated[float, Field(ge=0, le=1)]
 # Messages are decoded strictly, and a Config would then take no list for a tuple.
 Finder = Annotated[FinderSettings, BeforeValidator(lambda data: FinderSettings.model_validate(data))]
@@ -64,7 +65,7 @@ class Standing(Record):
 class Bed(Message):
     """The plants under and ahead of the robot. Its stamp is the capture time of the newest frame in it.
 
-    The ground frame and the ids begin anew when the tracker restarts. Heights are in the arm's base frame.
+    The ground frame and the ids begin anew when the tracker restarts. Heights are in the base's frame.
     """
 
     plants: Annotated[tuple[Standing, ...], Field(max_length=MAX_PLANTS)]
@@ -76,7 +77,7 @@ class Bed(Message):
 
 
 class WeedRow(Record):
-    length_m: Annotated[float, Field(gt=0, le=10_000)] | None = None  # None: until the crop row ends
+    length_m: RowLength | None = None  # None: until the crop row ends
     origin: Origin = "program"
 
 

@@ -7,3 +7,4 @@ from . import mapping as mapping
 from . import motion as motion
 from . import picking as picking
 from . import sight as sight
+from . import weeding as weeding

@@ -47,3 +47,5 @@ class WeedingSpec(Config):
     crop_margin_m: Annotated[float, Field(ge=0.005, le=0.5)] = 0.02  # from the tool's tip to a crop's leaves
     travel_height_m: Annotated[float, Field(gt=0, le=1)] = 0.07  # above level soil; a tip below it is low
     speed_mps: Annotated[float, Field(gt=0, le=1)] = 0.3
+    depth_m: Annotated[float, Field(ge=0.002, le=0.1)] = 0.015  # of a strike, under the measured soil
+    row_gap_m: Annotated[float, Field(ge=0.2, le=5)] = 1.0  # without crop, after which the row has ended

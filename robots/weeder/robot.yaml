@@ -56,6 +56,8 @@ nodes:
   imu:
   down: {use: arm_camera, params: {stream_hz: 30}}
   spotter:
+  tracker:
+  weeder:
   drive:
   arm:
   mover:
