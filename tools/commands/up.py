@@ -83,7 +83,7 @@ def up(
     robot_file = with_edits(read_robot(robot), edited_robots())
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
-    if spec.arm and (map or mapping or start or find_itself):
+    if spec.kind == "arm" and (map or mapping or start or find_itself):
         raise ConfigError(
             f"{spec.name} is an arm; --map, --mapping, --start and --find-itself are for a base"
         )
