@@ -17,13 +17,13 @@ from zenrig.core.weeds.training import train
 from zenrig.tools.weeds.datasets import read_dataset
 
 TARGETS = {"carrot": 80, "soy": 40}
-FOLDS = 8  # for soy, one video at a time
+FOLDS = {"carrot": 5, "soy": 8}  # one video at a time
 
 
 def run(data: Path) -> Iterator[Measure]:
     for name, target in TARGETS.items():
         folder = data / "weeds" / name
-        command = ["weeds", "eval", str(folder), "--cross-validate", f"--folds={FOLDS}", "--json"]
+        command = ["weeds", "eval", str(folder), "--cross-validate", f"--folds={FOLDS[name]}", "--json"]
         strikes = json.loads(subprocess.check_output([sys.executable, "-m", "zenrig", *command]))["strikes"]
         weeds, struck, on_crop = strikes["weeds"], strikes["weeds_struck"], strikes["on_crop"]
         what = f"Weeds struck, {name}, nested cross-validation: {struck} of {weeds}"

@@ -7,36 +7,50 @@ import numpy as np
 from .jit import Field, array, kernel
 
 _Row = Annotated[np.ndarray, array(np.float32, 1)]
-_OutRow = Annotated[np.ndarray, array(np.float32, 1, writable=True)]
 _OutField = Annotated[np.ndarray, array(np.float32, 2, writable=True)]
+
+_LANES = 64  # rows that are worked on side by side
+_BATCH = 14  # inputs added to a unit at once, which spares most loads and stores of its sum
 
 
 def forward(inputs: np.ndarray, weights: np.ndarray, biases: np.ndarray, outputs: np.ndarray) -> np.ndarray:
     """max(inputs @ weights + biases, 0) @ outputs.T, in float32."""
     if inputs.shape[1] != len(weights) or not weights.shape[1] == len(biases) == outputs.shape[1]:
         raise ValueError("the network's layers do not fit each other or the inputs")
-    if len(weights) % 4:
-        raise ValueError("the number of inputs must be a multiple of four")
     results = np.empty((len(inputs), len(outputs)), np.float32)
-    _forward(inputs, weights, biases, outputs, np.empty(len(biases), np.float32), results)
+    _forward(inputs, weights, biases, outputs, results)
     return results
 
 
 @kernel
-def _forward(
-    inputs: Field, weights: Field, biases: _Row, outputs: Field, hidden: _OutRow, results: _OutField
-) -> None:
+def _forward(inputs: Field, weights: Field, biases: _Row, outputs: Field, results: _OutField) -> None:
     count, width = weights.shape
-    for row in range(len(inputs)):
-        for unit in range(width):
-            hidden[unit] = biases[unit]
-        for at in range(0, count, 4):  # four at a time, which spares most loads and stores of the sums
-            a, b, c, d = inputs[row, at], inputs[row, at + 1], inputs[row, at + 2], inputs[row, at + 3]
-            for_a, for_b, for_c, for_d = weights[at], weights[at + 1], weights[at + 2], weights[at + 3]
+    batches, zero = (count + _BATCH - 1) // _BATCH, np.float32(0)
+    values, factors = (
+        np.zeros(batches * _BATCH * _LANES, np.float32),
+        np.zeros((width, batches * _BATCH), np.float32),
+    )
+    hidden, totals = np.empty((width, _LANES), np.float32), np.empty(_LANES, np.float32)
+    for unit in range(width):
+        for at in range(count):
+            factors[unit, at] = weights[at, unit]
+    for first in range(0, len(inputs), _LANES):
+        rows = inputs[first : first + _LANES]
+        for lane in range(len(rows)):
+            for at in range(count):
+                values[at * _LANES + lane] = rows[lane, at]
+        for batch in range(batches):
             for unit in range(width):
-                hidden[unit] += (a * for_a[unit] + b * for_b[unit]) + (c * for_c[unit] + d * for_d[unit])
+                for lane in range(_LANES):
+                    total = hidden[unit, lane] if batch else biases[unit]
+                    for step in range(_BATCH):
+                        at = np.uint64(batch * _BATCH + step)
+                        total += factors[unit, at] * values[at * np.uint64(_LANES) + np.uint64(lane)]
+                    hidden[unit, lane] = total
         for output in range(len(outputs)):
-            total = np.float32(0)
+            totals[:] = zero
             for unit in range(width):
-                total += max(hidden[unit], np.float32(0)) * outputs[output, unit]
-            results[row, output] = total
+                for lane in range(_LANES):
+                    totals[lane] += max(hidden[unit, lane], zero) * outputs[output, unit]
+            for lane in range(len(rows)):
+                results[first + lane, output] = totals[lane]

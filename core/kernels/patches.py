@@ -2,6 +2,7 @@
 
 from typing import Annotated
 
+import cv2
 import numpy as np
 
 from .jit import array, kernel
@@ -9,6 +10,8 @@ from .jit import array, kernel
 Ids = Annotated[np.ndarray, array(np.int32, 2)]
 Bytes = Annotated[np.ndarray, array(np.uint8, 2)]
 OutIds = Annotated[np.ndarray, array(np.int32, 2, writable=True)]
+Indices = Annotated[np.ndarray, array(np.int32, 1)]
+OutIndices = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 _OutBytes = Annotated[np.ndarray, array(np.uint8, 2, writable=True)]
 
 SIDE_PX = 8
@@ -20,8 +23,10 @@ ROW, COLUMN, CLUSTER = range(3)
 
 def depths(ids: np.ndarray) -> np.ndarray:
     """How many steps along rows and columns each pixel lies from the soil or the frame, up to 255."""
-    steps = np.zeros(ids.shape, np.uint8)
-    _sweep(np.ascontiguousarray(ids, np.int32), steps)
+    steps = np.multiply(ids >= 0, np.uint8(255), order="C")
+    for _ in range(2):  # sweeps along columns suit vector registers, so the image is turned for the rows
+        _sweep(steps)
+        steps = cv2.transpose(steps)
     return steps
 
 
@@ -49,18 +54,32 @@ def link(places: np.ndarray) -> np.ndarray:
     return neighbours
 
 
+def renumbered(ids: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """Each pixel's id looked up in `numbers`, or -1 where it has none."""
+    new_ids = np.empty(ids.shape, np.int32)
+    _look_up(np.ascontiguousarray(ids, np.int32).ravel(), numbers.astype(np.int32), new_ids.ravel())
+    return new_ids
+
+
 @kernel
-def _sweep(ids: Ids, steps: _OutBytes) -> None:
-    height, width = ids.shape
-    for v in range(height):
+def _look_up(ids: Indices, numbers: Indices, new_ids: OutIndices) -> None:
+    for at in range(len(ids)):
+        new_ids[at] = numbers[ids[at]] if 0 <= ids[at] < len(numbers) else -1
+
+
+@kernel
+def _sweep(steps: _OutBytes) -> None:
+    height, width = steps.shape
+    reach, one, far = np.empty(width, np.uint8), np.uint8(1), np.uint8(254)
+    for first, end, way in ((0, height, 1), (height - 1, -1, -1)):
         for u in range(width):
-            if ids[v, u] >= 0:
-                inside = 0 < v < height - 1 and 0 < u < width - 1
-                steps[v, u] = min(steps[v - 1, u], steps[v, u - 1], 254) + 1 if inside else 1
-    for v in range(height - 2, 0, -1):
-        for u in range(width - 2, 0, -1):
-            if steps[v, u] > 1:
-                steps[v, u] = min(steps[v, u], min(steps[v + 1, u], steps[v, u + 1]) + 1)
+            reach[u] = one
+        for v in range(first, end, way):
+            line = steps[v]
+            for u in range(width):
+                line[u] = min(line[u], reach[u])
+            for u in range(width):
+                reach[u] = min(line[u], far) + one
 
 
 @kernel

@@ -6,10 +6,8 @@ import numpy as np
 
 from .jit import Field, array, kernel
 from .leaves import OutField
-from .patches import COLUMN, ROW, Ids
+from .patches import COLUMN, ROW, Ids, Indices, OutIndices
 
-_Indices = Annotated[np.ndarray, array(np.int32, 1)]
-_OutIndices = Annotated[np.ndarray, array(np.int32, 1, writable=True)]
 _Integral = Annotated[np.ndarray, array(np.float64, 3, writable=True)]
 _Sums = Annotated[np.ndarray, array(np.float32, 3, writable=True)]
 
@@ -63,7 +61,7 @@ def _gather(values: Field, neighbours: Ids, sums: OutField) -> None:
 
 
 @kernel
-def _scatter(values: Field, owners: _Indices, sums: OutField) -> None:
+def _scatter(values: Field, owners: Indices, sums: OutField) -> None:
     for patch in range(len(values)):
         owner = owners[patch]
         for channel in range(values.shape[1]):
@@ -71,7 +69,7 @@ def _scatter(values: Field, owners: _Indices, sums: OutField) -> None:
 
 
 @kernel
-def _boxes(values: Field, places: Ids, radii: _Indices, integral: _Integral, sums: _Sums) -> None:
+def _boxes(values: Field, places: Ids, radii: Indices, integral: _Integral, sums: _Sums) -> None:
     rows, columns, channels = integral.shape
     for patch in range(len(values)):
         row, column = places[patch, ROW] + 1, places[patch, COLUMN] + 1
@@ -97,7 +95,7 @@ def _boxes(values: Field, places: Ids, radii: _Indices, integral: _Integral, sum
 
 
 @kernel
-def _flood(kinds: _Indices, neighbours: Ids, stack: _OutIndices, numbers: _OutIndices) -> None:
+def _flood(kinds: Indices, neighbours: Ids, stack: OutIndices, numbers: OutIndices) -> None:
     count = 0
     for seed in range(len(kinds)):
         if numbers[seed] >= 0:

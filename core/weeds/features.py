@@ -33,7 +33,8 @@ def describe(rgb: np.ndarray, clusters: Clusters) -> Patches:
     further = with_neighbours(with_neighbours(near, neighbours), neighbours) / 81
     whole = by_owner(own, places[:, CLUSTER])
     features = np.empty((count, FEATURES), np.float32)
-    pools = [*map(looks, (own, near, further, *within_squares(own, places, _RADII)))]
-    np.concatenate([*pools, looks(whole)[places[:, CLUSTER]]], axis=1, out=features[:, : _POOLS * CHANNELS])
+    for pool, sums in enumerate((own, near, further, *within_squares(own, places, _RADII))):
+        features[:, pool * CHANNELS : (pool + 1) * CHANNELS] = looks(sums)
+    features[:, (_POOLS - 1) * CHANNELS : _POOLS * CHANNELS] = looks(whole)[places[:, CLUSTER]]
     features[:, _POOLS * CHANNELS :] = looks(whole.sum(axis=0))[0, _OF_THE_PHOTO]
     return Patches(ids, places, neighbours, survey(ids, steps, count), features)

@@ -5,7 +5,7 @@ A score is the log odds of weed against crop.
 
 import numpy as np
 
-from ..kernels.patches import AREA, BOTTOM, CLUSTER, DEPTH, LEFT, RIGHT, SIDE_PX, TOP, U, V
+from ..kernels.patches import AREA, BOTTOM, CLUSTER, DEPTH, LEFT, RIGHT, SIDE_PX, TOP, U, V, renumbered
 from ..kernels.pools import by_owner, components, with_neighbours, within_squares
 from .detector import Parts
 from .features import Patches
@@ -29,15 +29,15 @@ def split(patches: Patches, scores: np.ndarray, litter_scores: np.ndarray) -> Pa
     owners = _owners(patches, scores > 0)
     targets = _targets(patches, scores, owners)
     table = patches.table
-    starts, ends = table[targets][:, [LEFT, TOP]], table[targets][:, [RIGHT, BOTTOM]]
-    np.minimum.at(starts, owners, table[:, [LEFT, TOP]])
-    np.maximum.at(ends, owners, table[:, [RIGHT, BOTTOM]])
+    sides = table[targets].T[[LEFT, TOP, RIGHT, BOTTOM]]
+    for side, column in zip(sides, (LEFT, TOP, RIGHT, BOTTOM), strict=True):
+        (np.minimum if column in (LEFT, TOP) else np.maximum).at(side, owners, table[:, column])
     means, litter = _means(np.column_stack([scores, litter_scores]), areas, owners).T
     chances = chance_of(np.where(means > 0, means * _trust(patches, scores, owners, targets), means))
     kept = (means <= _LITTER) | (litter <= _LITTER)
     numbers = np.where(kept, np.cumsum(kept) - 1, -1)
-    ids = np.append(numbers[owners], -1).astype(np.int32).take(patches.ids)
-    return Parts(ids, np.hstack([starts, ends])[kept], table[targets[kept]][:, [U, V]], chances[kept])
+    ids = renumbered(patches.ids, numbers[owners])
+    return Parts(ids, sides.T[kept], table[targets[kept]][:, [U, V]], chances[kept])
 
 
 def chance_of(scores: np.ndarray) -> np.ndarray:

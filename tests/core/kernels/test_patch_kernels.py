@@ -63,7 +63,7 @@ def test_a_leafs_look_is_the_same_when_it_is_turned():
 def test_the_network_equals_matrix_products():
     rng = np.random.default_rng(0)
     inputs, weights, biases, outputs = (
-        rng.standard_normal(s, np.float32) for s in ((9, 12), (12, 37), 37, (2, 37))
+        rng.standard_normal(s, np.float32) for s in ((9, 33), (33, 37), 37, (2, 37))
     )
     expected = np.maximum(inputs @ weights + biases, 0) @ outputs.T
     assert forward(inputs, weights, biases, outputs) == pytest.approx(expected, abs=1e-3)
