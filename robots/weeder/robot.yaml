@@ -45,7 +45,7 @@ cameras:
 weeding:
   camera: down
   aim: stem
-  finder: {green_floor: 48, speck_percent: 0, fill_percent: 0, min_neighbours: 8}  # thin grass, but no straw
+  finder: {green_floor: 50, speck_percent: 0, fill_percent: 0, min_neighbours: 8}  # thin grass, but no straw
   model: model.json  # it knows only the simulator's plants
 
 nodes:

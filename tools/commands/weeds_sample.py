@@ -23,7 +23,7 @@ def sample(
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
     robot: str = "weeder",
     world: str | None = None,
-    beds: int = 20,
+    beds: int = 40,
     json: Json = False,
 ) -> int:
     """Photograph simulated beds, with true labels, as a dataset for `zenrig weeds train`.
