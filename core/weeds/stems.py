@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .detector import Parts
 
 MAX_AREA_PX = 4000  # a larger part is shrunk to this, which bounds the work
+MAX_CLUSTER_PX = 8000  # a larger cluster is more than a few seedlings, and keeps its parts
 MAX_PARTS = 64  # in one photo: the largest
 REACH_POWER = 0.4  # so that a short leaf counts nearly as much as a long one
 LOPSIDED = 0.4
@@ -36,7 +37,8 @@ def as_plants(parts: "Parts", clusters: Clusters) -> "Parts":
     """
     cluster_of = clusters.ids[parts.points[:, 1], parts.points[:, 0]]
     owners, areas = np.arange(len(cluster_of)), np.ones(len(cluster_of))
-    for cluster in np.flatnonzero(np.bincount(cluster_of) > 1)[:MAX_PARTS].tolist():
+    mixed = np.bincount(cluster_of, minlength=len(clusters.boxes)) > 1
+    for cluster in np.flatnonzero(mixed & (clusters.areas_px <= MAX_CLUSTER_PX))[:MAX_PARTS].tolist():
         left, top, right, bottom = clusters.boxes[cluster]
         ids = parts.ids[top:bottom, left:right]
         plant = (clusters.ids[top:bottom, left:right] == cluster) & (ids >= 0)  # litter is in no part
