@@ -129,7 +129,7 @@ class BedTracker:
         tracks = [track for track in self._tracks if not track.cut]
         pairs, counts = _pairs(points_m, tracks, 1.0), self._still_frames <= AGREEING
         for index, look in enumerate(looks):
-            track = pairs[index] = pairs.get(index) or self._new_track(cut=False)
+            track = pairs[index] = pairs.get(index) or self._new_track(late=self._was_in_view(look))
             if counts or not track.looks or (look.label == "crop" and not track.votes["crop"]):
                 track.add(look)
         paired = {track.id for track in pairs.values()}
@@ -150,10 +150,11 @@ class BedTracker:
     def _is_known(self, piece: Look) -> bool:
         """A plant that is leaving the view has been seen better before."""
         shapes = [track.shape for track in self._tracks]
-        seen_before = any(piece.is_among([view], -EDGE_M / 2) for view in reversed(self._views))
-        if seen_before and (piece.label != "crop" or any(s.covers(*piece.middle_m, EDGE_M) for s in shapes)):
-            return True
-        return piece.is_among(shapes, EDGE_M)
+        passes = piece.label != "crop" or any(shape.covers(*piece.middle_m, EDGE_M) for shape in shapes)
+        return (passes and self._was_in_view(piece)) or piece.is_among(shapes, EDGE_M)
+
+    def _was_in_view(self, look: Look) -> bool:
+        return any(look.is_among([view], -EDGE_M / 2) for view in reversed(self._views))
 
     def _placed(self, sighting: Sighting, ground_from_base: Pose2) -> Look:
         ground_from_arm = ground_from_base @ self._base_from_arm
@@ -161,8 +162,8 @@ class BedTracker:
         x_m, y_m = points_m[0].tolist()
         return Look(sighting.plant.label, (x_m, y_m, sighting.point_m[2] + self._mount_z_m), points_m[1:])
 
-    def _new_track(self, *, cut: bool) -> Track:
-        self._tracks.append(track := Track(self._next_id, cut))
+    def _new_track(self, *, cut: bool = False, late: bool = False) -> Track:
+        self._tracks.append(track := Track(self._next_id, cut, late))
         self._next_id += 1
         return track
 

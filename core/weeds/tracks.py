@@ -53,6 +53,7 @@ class Track:
 
     id: int
     cut: bool = False  # its one look is a piece at the frame's edge: an obstacle, and never a weed
+    late: bool = False  # its ground had been seen whole before it showed
     looks: list[Look] = field(default_factory=list)
     misses: int = 0  # frames that had it in view and showed no plant there
     votes: dict[Label, int] = field(default_factory=lambda: {"crop": 0, "weed": 0, "unsure": 0})
@@ -68,7 +69,10 @@ class Track:
         x_m, y_m, z_m = map(_middle, zip(*points_m, strict=True))  # only a weed's point is meant for the tool
         middle_m = tuple(map(median, zip(*(look.middle_m for look in looks), strict=True)))
         spread_m = median(math.dist(look.middle_m, middle_m) for look in looks)
-        self.shape = sorted(looks, key=lambda look: look.area_m2)[len(looks) // 2]
+        rank = (
+            0.75 if self.votes["crop"] else 0.5
+        )  # a crop keeps a leaf that is often taken for another plant
+        self.shape = sorted(looks, key=lambda look: look.area_m2)[int(rank * len(looks))]
         self.standing = Standing(
             id=self.id,
             label=self._label(),
@@ -113,7 +117,7 @@ def distinct(tracks: list[Track]) -> list[Track]:
         if not track.cut and track.votes["weed"] > track.votes["unsure"]:
             # The frames that missed it showed that ground whole, so a crop there has a track of its own.
             merged = any(track.shape.covers(*stem.standing.point_m[:2], 0.0) for stem in stems)
-            if merged or track.misses >= track.standing.looks:
+            if merged or track.late or track.misses >= track.standing.looks:
                 return True
         return track.shape.is_among(shapes, STRAY_M)
 
