@@ -78,7 +78,7 @@ def test_a_slip_of_the_wheels_is_seen_in_the_plants():
         ("wwuwwwuw", "weed"),
         ("www-wwww", "weed"),
         ("wuwuwuwu", "unsure"),
-        ("------ww", "unsure"),
+        ("-------u", "unsure"),
         ("wwwwcwww", "unsure"),
         ("c-------", "unsure"),
         ("ccwccccc", "crop"),
@@ -88,6 +88,10 @@ def test_a_weed_needs_agreeing_looks_and_a_crop_is_never_forgotten(labels, label
     names = {"w": "weed", "c": "crop", "u": "unsure"}
     looks = {frame: [WEED._replace(label=names[mark])] for frame, mark in enumerate(labels) if mark in names}
     assert Drive().past(lambda frame: looks.get(frame, [])) == [(label, True)]
+
+
+def test_a_late_glimpse_of_a_weed_is_neither_a_target_nor_an_obstacle():
+    assert Drive().past(lambda frame: [WEED] if frame in (6, 7) else []) == []
 
 
 def test_frames_that_split_or_merge_weeds_leave_each_weed_once():
