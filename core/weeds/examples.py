@@ -100,7 +100,7 @@ def _labelled(rgb: np.ndarray, labels: np.ndarray, settings: FinderSettings) -> 
     votes = np.empty((len(KINDS), len(patches.features)))
     for kind, pixels in zip(KINDS, (litter, labels == WEED, labels == CROP), strict=True):
         at = np.flatnonzero(pixels & (patches.ids >= 0))
-        regions = cv2.connectedComponents(cv2.dilate(pixels.view(np.uint8), _JOIN))[1].ravel()[at]
+        regions = cv2.connectedComponents(cv2.dilate(pixels.view(np.uint8), _JOIN))[1].ravel()[at].astype(int)
         weights = ((np.bincount(regions) + 100) ** -0.7)[regions]
         votes[kind] = np.bincount(patches.ids.ravel()[at], weights, len(patches.features))
     lead = 2 * votes.max(axis=0) - votes.sum(axis=0)

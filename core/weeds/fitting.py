@@ -50,9 +50,8 @@ def _contrast(
     features = examples.features[rows]
     mean, spread = features.mean(axis=0), features.std(axis=0) + 0.005
     seed = int(rng.integers(2**31))
-    net = MLPClassifier(
-        (units,), alpha=0.1, batch_size=256, learning_rate_init=3e-3, max_iter=_EPOCHS, random_state=seed
-    )
+    net = MLPClassifier((units,), alpha=0.1, learning_rate_init=3e-3, max_iter=_EPOCHS, random_state=seed)
+    net.set_params(batch_size=256)
     # More threads are slower on matrices this small, and would make the result depend on the machine.
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
