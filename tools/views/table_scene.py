@@ -192,8 +192,8 @@ def room_of(arm: ArmSpec) -> dict[str, Any]:
         "keep_out": [
             _prism(_pose_of(box), box.size_m, _ZONE) | {"look": "zone"} for box in arm.safety.keep_out
         ],
-        "target": _plain([*(low_m + high_m)[:2] * 0.4, z_m + 0.18 * size_m[2] + above_m]),
-        "distance": 1.1 * float(np.linalg.norm(size_m)) + 5 * above_m,
+        "target": _plain([*(low_m + high_m)[:2] * 0.4, z_m + 0.18 * size_m[2] + 1.5 * above_m]),
+        "distance": 1.1 * float(np.linalg.norm(size_m)) + 7 * above_m,
     }
 
 
