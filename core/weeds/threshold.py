@@ -46,7 +46,8 @@ def choose_threshold(trials: Sequence[Trial]) -> float:
     spread = (excess.sum() + _USUAL_SPREAD) / (len(excess) + 1)
     expected = (len(excess) + 1) * np.exp((base - _CANDIDATES).clip(max=0) / spread)
     allowed = CROP_SHARE * struck
-    safe = (seen <= allowed) & (expected <= gammaincinv(np.floor(allowed) + 1, RISK)) & (struck > 0)
+    tolerated = np.maximum(np.floor(allowed) - 1, 0)  # one is held back, since the tail is only an estimate
+    safe = (seen <= allowed) & (expected <= gammaincinv(tolerated + 1, RISK)) & (struck > 0)
     return float(chance_of(_CANDIDATES[safe][0])) if safe.any() else NEVER
 
 
