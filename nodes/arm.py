@@ -7,9 +7,8 @@ from typing import Any
 from ..core.arm.solids import solids_of
 from ..core.messages import topics
 from ..core.messages.arm import TICK_S, JointCommand, JointState
-from ..core.messages.goal import Goal, GoalRequest
+from ..core.messages.goal import Goal
 from ..core.messages.interlock import BaseReport
-from ..core.messages.motion import EStop
 from ..core.messages.perception import Things
 from ..core.runtime.gate_node import REPORT_S, GateNode
 from ..core.runtime.ports import Device, Output, every, on
@@ -32,8 +31,8 @@ class ArmOwner(GateNode):
         guard_for(setup.robot, setup.arm)
 
     def serves(self, goal: Goal[Any, Any]) -> bool:
-        """On a base, `drive` answers for the e-stop and the reset."""
-        return not self.robot.has_base
+        """On a base only `drive` resets. An e-stop holds here too, until `drive` has stored it."""
+        return not (self.robot.has_base and goal is topics.RESET)
 
     def start(self) -> None:
         self.guard = guard = guard_for(self.robot, self.arm_model)
@@ -43,7 +42,6 @@ class ArmOwner(GateNode):
         if isinstance(guard, CarriedGuard):
             self.status_topic = topics.ARM_SAFETY
             self.listen(topics.BASE_REPORT).handlers.append(partial(self.follow, guard))
-            self.listen(topics.ESTOP.requests).handlers.append(self.overhear)
         if isinstance(guard, WeedingGuard):
             self.listen(topics.BED).handlers.append(lambda bed: guard.tine.see(bed, self.now_s))
             self.listen(topics.ODOMETRY).handlers.append(lambda sample: guard.tine.ride(sample, self.now_s))
@@ -57,11 +55,6 @@ class ArmOwner(GateNode):
             self.change_latch(None)
         elif base.latch != latched:
             self.act()
-
-    def overhear(self, asked: GoalRequest[EStop]) -> None:
-        """`drive` may be dead. The e-stop then holds here, and is handed over when it is back."""
-        if asked.request and not asked.cancel:
-            self.latch_for(asked.request)
 
     async def _pace_lifts(self, tine: TineGuard) -> None:
         """Readings set the pace of a lift, but it must go on without them."""

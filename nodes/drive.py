@@ -89,7 +89,8 @@ class Drive(GateNode):
         self.report(intervention, linear_mps, angular_rps, shown)
         standing = guard.stands(self.now_s)
         self.granted_s = interlock.grant(self.arm.fresh, standing)
-        stored_s = self.adopted_s if self.changes_written == self.changes else None
+        unstored = guard.latch and (self.store_error or self.changes_written != self.changes)
+        stored_s = None if unstored else self.adopted_s
         report = BaseReport(latch=guard.latch, standing=standing, granted_s=self.granted_s, stored_s=stored_s)
         self.tell(topics.BASE_REPORT, report)
 

@@ -148,9 +148,9 @@ class Mover(Node):
 
     async def _powered(self, turn: int) -> bool:
         """True: the motors were off until now."""
-        was_off, end_s = self.readings.newest.target_rad is None, self.now_s + PATIENCE_S
+        was_off, began_s = self.readings.newest.target_rad is None, self.now_s
         while self.readings.newest.target_rad is None:
-            if self.now_s > end_s:
+            if self._stopped_since(began_s) or self.now_s > began_s + PATIENCE_S:
                 raise GoalFailed(self._stop() or "the motors did not come on")
             self._hold(self.origin or "program")
             await self._wait(turn, lambda: self.readings.newest.target_rad, 3 * TICK_S)
@@ -271,8 +271,7 @@ class Mover(Node):
             due_s = max(due_s + TICK_S, self.now_s + TICK_S / 2)
             await self.sleep(due_s - self.now_s)
             taken_s = self.now_s if stream.confirm(self.readings.newest) else taken_s
-            stop = self.safety.latest and self.safety.latest.intervention
-            if stop and (stop.action == "latch" or (stop.at_s >= began_s and stop.rule not in PASSING)):
+            if self._stopped_since(began_s):
                 stream.failure = self._stop()
             elif self.now_s - taken_s > PATIENCE_S:
                 stream.failure = self._stop() or "the arm takes no setpoints; a person may be moving it"
@@ -286,6 +285,10 @@ class Mover(Node):
         """A stream of one setpoint that moves nothing."""
         state = self.readings.newest
         self.setpoints.publish(JointCommand(q_rad=state.target_rad or state.q_rad, last=True, origin=origin))
+
+    def _stopped_since(self, began_s: float) -> bool:
+        stop = self.safety.latest and self.safety.latest.intervention
+        return bool(stop and (stop.action == "latch" or (stop.at_s >= began_s and stop.rule not in PASSING)))
 
     def _stop(self) -> str:
         stop = self.safety.latest and self.safety.latest.intervention

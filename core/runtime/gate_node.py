@@ -83,7 +83,8 @@ class GateNode(Node):
 
     @serve(topics.ESTOP)
     async def estop(self, request: EStop, progress: Callable[[str], None]) -> None:
-        self.latch_for(request)
+        reason = f": {request.reason}" if request.reason else ""
+        self.change_latch(rules.ESTOP(detail=f"a {request.origin} asked for an e-stop{reason}"))
         if error := await self._stored():
             raise GoalFailed(f"the e-stop is in force, but a restart may lose it: storing it failed: {error}")
 
@@ -102,10 +103,6 @@ class GateNode(Node):
             raise GoalFailed(
                 f"the latch is cleared, but a restart may bring it back: storing failed: {error}"
             )
-
-    def latch_for(self, request: EStop) -> None:
-        reason = f": {request.reason}" if request.reason else ""
-        self.change_latch(rules.ESTOP(detail=f"a {request.origin} asked for an e-stop{reason}"))
 
     def tell(self, topic: Topic[M], report: M, period_s: float = REPORT_S) -> None:
         """Report to the robot's other gate: at once if there is news, and otherwise once in a period."""

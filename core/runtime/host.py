@@ -215,8 +215,9 @@ class Host:
                 setattr(part, name, self.output(member.topic))
             for trigger in getattr(member, TRIGGERS, ()):
                 if isinstance(trigger, Goal):
-                    self.output(trigger.status)
-                    GoalServer(part, self.name, trigger, getattr(part, name), self._contain)
+                    if part.serves(trigger):
+                        self.output(trigger.status)
+                        GoalServer(part, self.name, trigger, getattr(part, name), self._contain)
                 elif isinstance(trigger, Topic):
                     self.input(trigger, part).handlers.append(getattr(part, name))
                 else:

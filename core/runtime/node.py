@@ -189,10 +189,10 @@ class Part:
         """Always later than now, so that a waiting loop can't hold the node within one step."""
         return round(self.now_s + max(1e-6, duration_s), 9)
 
-
-class Node(Part):
-    """One process of the robot. It never reads the wall clock, blocks or starts a thread."""
-
     def serves(self, goal: Goal[Any, Any]) -> bool:
         """Whether a `@serve` method is in force on this robot."""
         return True
+
+
+class Node(Part):
+    """One process of the robot. It never reads the wall clock, blocks or starts a thread."""

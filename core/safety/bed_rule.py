@@ -11,6 +11,7 @@ from ..messages.weeding import Bed, Standing
 from . import tine_rules as rules
 
 AT_WEED_M = 0.01  # outside a weed's outline, which is all but a point for a seedling
+NAMED_M = 0.2  # a refusal gives the distance to a weed that is this near
 
 
 class BedRule:
@@ -33,21 +34,11 @@ class BedRule:
         end_m, margin_m = end_m or start_m, self.margin_m + spare_m
         if near := self.crop_within(margin_m, start_m, end_m):
             return near
-        inside_m = max(
-            (min(_depth_m(start_m, view), _depth_m(end_m, view)) for view in self._views_round(end_m)),
-            default=0.0,
-        )
-        if inside_m - self._radius_m < margin_m:
-            return rules.UNSEEN(inside_m - self._radius_m, margin_m)
-        off_m = min(
-            (
-                -min(_depth_m(start_m, plant.outline_m), _depth_m(end_m, plant.outline_m))
-                for plant in self._plants_near(start_m, end_m, AT_WEED_M)
-                if plant.label == "weed"
-            ),
-            default=None,
-        )
-        return rules.NO_WEED(off_m, AT_WEED_M) if off_m is None or off_m > AT_WEED_M else None
+        if (inside_m := self._seen_round_m(start_m, end_m, margin_m)) < margin_m:
+            return rules.UNSEEN(inside_m, margin_m)
+        if any(off_m <= AT_WEED_M for off_m in self._off_weeds_m(start_m, end_m, AT_WEED_M)):
+            return None
+        return rules.NO_WEED(min(self._off_weeds_m(start_m, end_m, NAMED_M), default=None), AT_WEED_M)
 
     def crop_within(self, margin_m: float, start_m: Point2, end_m: Point2) -> Intervention | None:
         """The nearest plant that is not surely a weed, if the tine comes that close to it on the line."""
@@ -63,12 +54,24 @@ class BedRule:
             return None
         return rules.NEAR_CROP(gap_m, margin_m, "a crop" if label == "crop" else "a plant that may be crop")
 
+    def _off_weeds_m(self, start_m: Point2, end_m: Point2, within_m: float) -> Iterator[float]:
+        for plant in self._plants_near(start_m, end_m, within_m):
+            if plant.label == "weed":
+                yield -min(_depth_m(start_m, plant.outline_m), _depth_m(end_m, plant.outline_m))
+
     def _plants_near(self, start_m: Point2, end_m: Point2, within_m: float) -> Iterator[Standing]:
         gaps_m = np.hypot(*(self._points_m - start_m).T) - self._reaches_m
         return (self.bed.plants[i] for i in np.flatnonzero(gaps_m <= within_m + math.dist(start_m, end_m)))
 
-    def _views_round(self, point_m: Point2) -> Iterator[Sequence[Point2]]:
-        return (view for view in self.bed.views_m if _contains(view, point_m))
+    def _seen_round_m(self, start_m: Point2, end_m: Point2, enough_m: float) -> float:
+        """How far round the tine one view shows the ground, all along the line."""
+        best_m = 0.0
+        for view in reversed(self.bed.views_m):
+            if _contains(view, end_m):
+                best_m = max(best_m, min(_depth_m(start_m, view), _depth_m(end_m, view)) - self._radius_m)
+                if best_m >= enough_m:
+                    break
+        return best_m
 
 
 def _edges(outline: Sequence[Point2]) -> Iterator[tuple[Point2, Point2]]:

@@ -7,6 +7,7 @@ from ..arm.model import ArmModel
 from ..messages.arm import JointCommand, JointState
 from ..messages.interlock import ArmReport, BaseReport
 from ..messages.motion import Intervention
+from ..messages.topics import CMD_JOINTS
 from ..robot import Robot
 from . import interlock
 from .arm_gate import Setpoint, in_own_unit, strayed, trespass
@@ -38,6 +39,13 @@ class StowingGuard(CarriedGuard):
 
     claim: interlock.Claim = field(default_factory=interlock.Claim)
     rested_rad: tuple[float, ...] | None = None  # where it last stirred to
+    waiting: JointCommand | None = None  # for the base's grant
+
+    def follow(self, base: BaseReport, now_s: float) -> None:
+        super().follow(base, now_s)
+        command, self.waiting = self.waiting, None
+        if command and now_s - command.stamp_s <= CMD_JOINTS.stale_s:
+            self.offer(command, now_s)
 
     def report(self, now_s: float) -> ArmReport:
         stop = self._unknown(now_s)
@@ -55,15 +63,17 @@ class StowingGuard(CarriedGuard):
         return ArmReport(stop=stop, claim_s=self.claim.since_s, estop=self.latch)
 
     def _judge(self, command: JointCommand, reading: JointState, now_s: float) -> None:
-        if not (refusal := self.base and self.claim.ask(self.base, now_s)):
+        if not (self.base and self.base.standing):  # a base that drives is not stopped for it
+            self._stop(interlock.BASE_MOVING(), now_s)
+        elif self.claim.ask(self.base, now_s):
             super()._judge(command, reading, now_s)
-        elif refusal.rule != interlock.CLAIMING.name:  # that is over in a moment, and the stream goes on
-            self._stop(refusal, now_s)
+        else:
+            self.waiting = command
 
 
 @dataclass(kw_only=True)
 class WeedingGuard(CarriedGuard):
-    """The tool works while the base drives. Whatever stops a strike, the gate lifts the tine."""
+    """The tool works while the base drives. When a strike is stopped, the gate lifts the tine."""
 
     tine: TineGuard
 

@@ -27,7 +27,6 @@ BASE_SILENT = Rule("base_silent", "stop", "the drive node is silent, and may be 
 BASE_MOVING = Rule(
     "base_moving", "stop", "the arm may not move while the base does", "", "stop the base first"
 )
-CLAIMING = Rule("claiming", "stop", "the base has not promised to stand yet", "", "wait")
 
 
 def base_stop(arm: ArmReport | None, age_s: float) -> Intervention | None:
@@ -58,12 +57,10 @@ class Claim:
     since_s: float | None = None
     busy_s: float = -math.inf
 
-    def ask(self, base: BaseReport, now_s: float) -> Intervention | None:
-        """Why a setpoint may not pass. A base that drives is not stopped for it."""
-        if not base.standing:
-            return BASE_MOVING()
+    def ask(self, base: BaseReport, now_s: float) -> bool:
+        """True: the base has promised to stand."""
         self.keep(True, now_s)
-        return None if base.granted_s == self.since_s else CLAIMING()
+        return base.granted_s == self.since_s
 
     def keep(self, busy: bool, now_s: float) -> None:
         """`busy`: the arm is asked to move, stirs, or is not known to be at home."""

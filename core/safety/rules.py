@@ -9,6 +9,10 @@ _CHECK_LIDAR = "check the lidar and its node with `zenrig status`"
 _CHECK_BASE = "check the base's power and cable"
 
 
+def _figure(value: float | None) -> float | None:
+    return None if value is None else round(min(max(value, -1e8), 1e8), 3)
+
+
 class Rule(NamedTuple):
     name: str
     action: Literal["slow", "stop", "latch"]
@@ -24,8 +28,8 @@ class Rule(NamedTuple):
             rule=self.name,
             action=self.action,
             cause=self.cause.format(detail[:1000]),
-            measured=None if measured is None else round(min(max(measured, -1e8), 1e8), 3),
-            limit=None if limit is None else round(limit, 3),
+            measured=_figure(measured),
+            limit=_figure(limit),
             unit=self.unit,
             way_out=self.way_out,
         )

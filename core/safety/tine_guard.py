@@ -28,6 +28,7 @@ ODOMETRY_S = 0.1  # the oldest that places a strike
 SLANT = 0.02  # sideways per upwards, of a rise that counts as straight
 DRAG_M = 0.015
 REACTION_S = 0.04  # from asking the base to stop until it brakes
+STANDING = 0.01  # in m/s and rad/s
 LIFT_S = 0.5  # a tine that is not up by then is stuck
 
 
@@ -104,7 +105,11 @@ class TineGuard:
 
     def raise_it(self, cause: Intervention, now_s: float) -> None:
         """End a strike that is under way. A tine that was found down stays there until it is asked up."""
-        if self.anchor_m and not self.lift:
+        if self.anchor_m is None or self.lift:
+            return
+        if cause.action == "latch" and self._stands(now_s):  # nothing would drag it
+            self.anchor_m = None
+        else:
             self.lift = Lift(cause, now_s)
 
     def rise(self, held: Posture, reading: JointState, now_s: float) -> list[Posture]:
@@ -175,6 +180,10 @@ class TineGuard:
         )
         # The tine itself may be late or jammed. Half the margin is there for that.
         return rule.refusal(start_m, end_m) or rule.crop_within(rule.margin_m / 2, measured_m, end_m)
+
+    def _stands(self, now_s: float) -> bool:
+        odometry = self.odometry if now_s - self.odometry_s <= ODOMETRY_S else None
+        return bool(odometry and max(abs(odometry.linear_mps), abs(odometry.angular_rps)) < STANDING)
 
     def _heading_for(self, q: Posture, sent_s: float) -> Point2:
         """The place on the ground that a setpoint means: the base drives on while the tine gets there."""

@@ -4,7 +4,7 @@ from .rules import Rule
 
 _SPARE = "leave that weed, or pull it by hand"
 _CHECK_SIGHT = "check the camera, the spotter and the tracker with `zenrig status`"
-_RAISE = "raise it with `zenrig skill jog z`, after a reset if the robot is latched"
+_RAISE = "raise it with `zenrig skill jog z 1 2`, after a reset if the robot is latched"
 _KEEP_PLACE = "move the tine backwards at the base's speed while it is low"
 
 NO_MODEL = Rule(

@@ -109,7 +109,7 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
     robot = robot_file.validate(Robot)
     if not robot.simulated:
-        device = "arm" if robot.arm else "base"
+        device = "arm" if robot.arm and robot.arm.driver != "sim" else "base"
         raise document.error(
             ("robot",),
             f"a scenario runs in the simulator, but {robot.name}'s {device} driver is not sim",
