@@ -79,7 +79,7 @@ class TineGuard:
         return any(self.gantry.tip_m(q)[2] < self.weeding.travel_height_m for q in postures)
 
     def admit(self, held: Posture, q: Posture, reading: JointState, now_s: float) -> Intervention | None:
-        """Why the setpoint may not go from `held` to `q`. None: it goes, so call this after all other rules."""
+        """Why the setpoint may not go from `held` to `q`. None: it goes, so this rule comes last."""
         if now_s < self.low_until_s or self.is_low(held, q, reading.q_rad):
             if not (refusal := self._refusal(held, q, reading, now_s)):
                 self.anchor_m, self.anchored_s = self._heading_for(q, now_s), now_s

@@ -5,9 +5,12 @@ import math
 import numpy as np
 
 from ..geometry import Pose2
+from ..messages.arm import TICK_S
 from ..messages.motion import Velocity
 from ..messages.weeding import Bed
 from ..robot import BaseSpec
+from ..safety.bed_rule import BedRule
+from ..safety.interlock import LOW_STALE_S
 from .row import Row
 from .settings import WeedingSpec
 from .striking import Course, Striker
@@ -17,6 +20,7 @@ MAX_LEAN_M = 0.02  # off the row, towards a weed at the edge of the tool's reach
 ARRIVED_M = 0.005
 CREEP_MPS = 0.01
 MAX_STEP_S = 0.1
+CAUTIONS = (1.0, 0.8, 0.6, 0.4, 0.2)  # shares of the speed
 
 
 class Pass:
@@ -28,6 +32,7 @@ class Pass:
         self._brake_mps2 = GENTLE * min(base.accel_mps2, base.brake_mps2)
         self.driven_m = self._speed_mps = self._sees_m = self._lean_m = 0.0
         self.steered_s = self.advanced_s = start.time_s  # the second: when it last drove or struck
+        self._cautions: dict[int, tuple[Pose2, float]] = {}  # by weed: its place, and the most speed there
 
     @property
     def has_row(self) -> bool:
@@ -40,6 +45,7 @@ class Pass:
     def see(self, bed: Bed, ground_from_base: Pose2) -> None:
         self._row.see(bed, ground_from_base)
         self._lean_m = self._lean_towards(bed, ground_from_base)
+        self._look_beyond_weeds(bed, ground_from_base.yaw_rad)
         if bed.views_m:
             self._sees_m = float(ground_from_base.inverse().apply(np.array(bed.views_m[-1]))[:, 0].max())
 
@@ -55,7 +61,7 @@ class Pass:
         self.steered_s, left_m, curvature = now_s, self._left_m(), self._row.curvature(self._at, self._lean_m)
         wanted_mps = min(
             self._striker.pace_mps(now_s, course, self._brake_mps2) if self.has_row else math.inf,
-            self._spec.speed_mps,
+            self._cautious_mps(),
             self._base.max_speed_mps,
             self._base.max_turn_rps / max(abs(curvature), 1e-9),
             math.sqrt(self._brake_mps2 * left_m) if left_m >= ARRIVED_M else 0.0,
@@ -68,6 +74,27 @@ class Pass:
     def held_to(self, speed_mps: float) -> None:
         """The base was kept this slow, so it picks up gently from there."""
         self._speed_mps = min(self._speed_mps, max(speed_mps, 0.0) + 5 * CREEP_MPS)
+
+    def _look_beyond_weeds(self, bed: Bed, yaw_rad: float) -> None:
+        """A tine whose node dies in a strike is dragged until the base stands. It must reach no crop."""
+        striker, most_mps = self._striker, self._spec.speed_mps
+        rule = BedRule(bed, 0.0, striker.tool.spec.gripper.finger_width_m / 2)
+        self._cautions = {id: caution for id, caution in self._cautions.items() if id == striker.target}
+        for id, aim_m in striker.targets.aims_m.items():
+            at = Pose2(float(aim_m[0]), float(aim_m[1]), yaw_rad)
+            for speed_mps in (share * most_mps for share in CAUTIONS):
+                drag_m = speed_mps * (LOW_STALE_S + TICK_S + speed_mps / (2 * self._base.brake_mps2))
+                self._cautions[id] = at, speed_mps
+                if not rule.crop_within(0.0, at[:2], (at @ Pose2(drag_m, 0.0))[:2]):
+                    break
+
+    def _cautious_mps(self) -> float:
+        """The base is down to a weed's speed by the time that the weed is within the tool's reach."""
+        speeds_mps, base_from_ground = [self._spec.speed_mps], self._at.inverse()
+        for at, speed_mps in self._cautions.values():
+            ahead_m = max((base_from_ground @ at).x_m - float(self._striker.tool.high_m[0]), 0.0)
+            speeds_mps.append(math.sqrt(speed_mps**2 + self._brake_mps2 * ahead_m))
+        return min(speeds_mps)
 
     def _lean_towards(self, bed: Bed, ground_from_base: Pose2) -> float:
         """For the next weed that the tool might not reach from the row's middle, if a little will do."""

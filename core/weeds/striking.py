@@ -45,7 +45,7 @@ class Striker:
     """`lag_s` begins as the robot file's, and is measured whenever the tip rides on the ground."""
 
     def __init__(self, tool: Tool, spec: WeedingSpec, targets: Targets) -> None:
-        self.tool, self._spec, self._targets = tool, spec, targets
+        self.tool, self._spec, self.targets = tool, spec, targets
         self.lag_s = tool.spec.lag_s
         self.phase: Literal["travel", "plunge", "lift"] = "lift"
         self.target: int | None = None
@@ -79,7 +79,7 @@ class Striker:
             self.phase != "travel" and self._tip_m[2] < self._aim_m[2] and self.struck_s < self._plunged_s
         )
         if entered and self.target is not None:  # whoever ends the stroke, this weed has had its strike
-            self._targets.settle(self.target, self._aim_m, "struck")
+            self.targets.settle(self.target, self._aim_m, "struck")
             self.struck_s = max(self._stepped_s, self._plunged_s)
         speed_mps, since_s = float(motion.speed_mps[0]), state.stamp_s - self._stepped_s
         if self.phase == "lift" and speed_mps < -MIN_DRIFT_MPS and abs(since_s) < 1.5 * TICK_S:
@@ -138,18 +138,18 @@ class Striker:
 
     def _waiting(self, now_s: float, course: Course) -> dict[int, list[float]]:
         """The places of the weeds that can still be struck."""
-        aims_m = self._targets.aims_m
+        aims_m = self.targets.aims_m
         places_m = course.places_m(np.array(list(aims_m.values())).reshape(-1, 3), now_s).tolist()
         return {id: at_m for id, at_m in zip(aims_m, places_m, strict=True) if at_m[0] > self.tool.low_m[0]}
 
     def _decide(self, now_s: float, course: Course | None) -> None:
-        aims_m, tool = self._targets.aims_m, self.tool
+        aims_m, tool = self.targets.aims_m, self.tool
         if self.phase == "plunge" and self.target is not None:
             soil_m, depth_m = float(self._aim_m[2]), self._spec.depth_m
             stuck = now_s > self._plunged_s + stroke_s(tool, soil_m) + STUCK_S
             called_off = course is None or (self.target not in aims_m and self.struck_s < self._plunged_s)
             if stuck and self.struck_s < self._plunged_s:
-                self._targets.settle(self.target, self._aim_m, "missed")
+                self.targets.settle(self.target, self._aim_m, "missed")
             bottomed = self._motion.place_m[2] < max(soil_m - depth_m, tool.low_m[2]) + depth_m / 10
             if stuck or called_off or (bottomed and self.struck_s >= self._plunged_s):
                 self.phase = "lift"

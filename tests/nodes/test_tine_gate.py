@@ -1,5 +1,7 @@
 """A weeder's two gates in closed loop: no way round them, and a way out of every stop."""
 
+import math
+
 import numpy as np
 import pytest
 from made_sightings import Made, crop_row
@@ -60,6 +62,20 @@ def test_a_tine_that_a_dead_arm_node_left_down_holds_the_base_until_a_jog_raises
     hold(rig, topics.CMD_VELOCITY, Velocity(linear_mps=0.1, origin="person"), 1.0)
     assert rig.tip_m[2] > 0.07
     assert rig.pose.distance_to(before) > 0.03
+
+
+@pytest.mark.parametrize("node", ["arm", "weeder", "tracker", "drive"])
+def test_a_node_that_dies_in_a_strike_right_behind_a_crop_leaves_the_crop_whole(node):
+    crop = PLANTS[1]
+    rig, gaps_m = WeederRig([*PLANTS[:-1], Made("weed", crop.x_m - 0.063, 0.0, 0.004)]), []
+    rig.begin(topics.WEED_ROW, WeedRow(length_m=1.2))
+    assert rig.run(5, until=lambda: rig.tip_m[2] < 0.03)
+    rig.kill(node)
+    rig.watch(
+        topics.SIM_ARM, lambda _: rig.tip_m[2] < 0.05 and gaps_m.append(math.dist(rig.tip_m[:2], crop[1:3]))
+    )
+    rig.run(1.0)
+    assert min(gaps_m) > crop.radius_m + 0.003
 
 
 @pytest.mark.parametrize("seed", range(3))
