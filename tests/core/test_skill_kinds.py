@@ -21,17 +21,23 @@ def test_each_built_in_goal_but_the_e_stop_and_reset_belongs_to_one_kind_of_robo
 
 
 @pytest.mark.parametrize(
-    ("kind", "skill", "arguments"),
-    [("arm", "go_to", ["kitchen"]), ("arm", "drive", [0.1]), ("arm", "where", []), ("base", "home", [])],
+    ("kind", "skill", "arguments", "reason"),
+    [
+        ("arm", "go_to", ["kitchen"], "is an arm"),
+        ("arm", "drive", [0.1], "is an arm"),
+        ("arm", "where", [], "is an arm"),
+        ("base", "home", [], "is a wheeled base"),
+        *((kind, "weed_row", [], "needs a weeder") for kind in ("arm", "base", "both")),
+    ],
 )
-def test_a_skill_for_the_other_kind_of_robot_fails_at_once(kind, skill, arguments):
+def test_a_skill_for_the_other_kind_of_robot_fails_at_once(kind, skill, arguments, reason):
     runner = LockStep(
         assemble(read_robot("rover")).setup, {"client": Blueprint(Operator, Operator.Params(kind=kind))}
     )
     host, failures = runner.hosts["client"], []
 
     async def ask():
-        with pytest.raises(GoalFailed, match=f"this robot is an? (wheeled )?{kind}") as failure:
+        with pytest.raises(GoalFailed, match=reason) as failure:
             await find_skill(skill).bind(*arguments)(host.node)
         failures.append(failure)
 
