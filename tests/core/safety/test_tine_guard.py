@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from zenrig.core.errors import ConfigError
 from zenrig.core.geometry import Pose2, arc
 from zenrig.core.messages.arm import JointCommand, JointState
 from zenrig.core.messages.interlock import BaseReport
@@ -156,6 +157,20 @@ def test_a_low_tine_that_does_not_keep_its_place_stops_the_base(setup):
         bench.tick((0, 0, min(tick / 100, 0.08)))
     assert bench.report.stop.rule == "tine_dragged"
     assert bench.speed_mps == 0
+
+
+def test_the_base_stops_before_a_low_tine_runs_out_of_stroke(setup):
+    bench = Bench(setup, bed_of([WEED]), 0.3)
+    bench.plunge()
+    while not bench.report.stop and bench.now_s < 2:
+        bench.tick((-bench.pose.x_m - 2 * TICK_S * bench.speed_mps, 0, 0.11))
+    assert bench.report.stop.rule == "tine_stroke"
+    assert bench.pose.x_m + 0.3**2 / (2 * 2) < 0.16
+
+
+def test_a_home_below_the_travel_height_is_refused(setup):
+    with pytest.raises(ConfigError, match=r"must be above weeding\.travel_height_m"):
+        Bench(setup, None, travel_height_m=0.11)
 
 
 @settings(max_examples=12, derandomize=True, deadline=None)
