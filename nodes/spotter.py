@@ -46,10 +46,9 @@ class Spotter(Node):
         self.newest_s, self.withheld, self.tuned = -math.inf, None, False
         if self.weeding.model is None:
             self.warn("no model is set in `weeding.model`, so every plant is unsure and none will be struck")
-        if self.restarts:
-            with suppress(JobError):
-                if (change := await self.recall("finder", FinderChange)) and not self.tuned:
-                    self.finder = change.settings
+        with suppress(JobError):  # on a first start too: a reload begins anew, with the robot as it was read
+            if (change := await self.recall("finder", FinderChange)) and not self.tuned:
+                self.finder, self.waiting = change.settings, None
         while True:
             await self.until(lambda: self.waiting)
             work, self.waiting = self.waiting, None

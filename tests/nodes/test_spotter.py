@@ -31,7 +31,7 @@ recording: {frames: true}
 class Spotting(Rig):
     """The spotter alone, of a robot whose model is named by a file that it extends."""
 
-    def __init__(self, folder, model="m.onnx", record=False):
+    def __init__(self, folder, model="m.onnx", record=False, storage=None):
         (folder / "parent").mkdir(exist_ok=True)
         colour_model(folder / "parent/m.onnx")
         (folder / "parent/robot.yaml").write_text(ROBOT % model)
@@ -49,6 +49,7 @@ class Spotting(Rig):
             begin_recording(folder / "run", stack.setup)
         blueprints = stack.blueprints | {"probe": Blueprint(Probe)}
         LockStep.__init__(self, stack.setup, blueprints, open_journal if record else None)
+        self.storage = storage or self.storage
         self.pose = stack.setup.robot.cameras["down"].mount_from_optical()
         self.seen, self.log = self.collect(topics.SIGHTINGS), self.collect(topics.LOG)
         self.run(1.0)
@@ -130,6 +131,15 @@ def test_new_finder_settings_apply_to_the_next_frame_and_outlive_a_restart(tmp_p
     rig.run(0.1)
     rig.show()
     assert [seen.finder for seen in rig.seen] == [settings] * 2
+
+
+def test_new_finder_settings_outlive_a_reload_in_which_every_node_starts_for_the_first_time(tmp_path):
+    rig, settings = Spotting(tmp_path), FinderSettings(min_area_px=400)
+    rig.publish(topics.FINDER, FinderChange(settings=settings))
+    rig.run(0.1)
+    reloaded = Spotting(tmp_path, storage=rig.storage)
+    reloaded.show()
+    assert [seen.finder for seen in reloaded.seen] == [settings]
 
 
 def test_a_missing_model_is_refused_before_any_node_starts(tmp_path):
