@@ -13,7 +13,7 @@ from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.safety.arm_rules import PASSING, TOO_FAST
-from ..core.safety.tine_rules import LEFT_LOW, PLACE_UNKNOWN
+from ..core.safety.tine_rules import BED_STALE, LEFT_LOW, PLACE_UNKNOWN
 from ..core.weeds.driving import Pass
 from ..core.weeds.settings import WeedingSpec
 from ..core.weeds.striking import Course, Striker
@@ -24,7 +24,7 @@ READY_S = 3.0  # for the inputs, and for the motors to come on
 BLOCKED_S = 10.0
 LIFT_S = 0.8  # less than a person keeps the arm for, so a lift never begins after they have let go
 STEER_S = 0.035
-HICCUPS = (*PASSING, TOO_FAST.name, LEFT_LOW.name, PLACE_UNKNOWN.name)
+HICCUPS = (*PASSING, TOO_FAST.name, LEFT_LOW.name, PLACE_UNKNOWN.name, BED_STALE.name)
 NO_ROW = "no crop row came in sight within {:.1f} m; stand the robot before the row, in line with it"
 NO_MODEL = (
     "there is no weed model, so nothing would be struck; make one with "
@@ -73,6 +73,7 @@ class Weeder(ArmJobNode):
         await self.until(lambda: not self.lifting)
         self.frame = ()
         await self.until(lambda: not self._blindness(), READY_S)
+        self._course()  # a robot that can't weed fails before its motors come on
         await self._take_hold()
         self.frame = self._frame()
         self.targets.begin_count()
@@ -86,7 +87,7 @@ class Weeder(ArmJobNode):
         striker, seen = self.striker, None
         drive = Pass(self.robot.base, self.spec, striker, request.length_m, self._course()[1])
         while True:
-            if stop := self._tool_stop():
+            if (stop := self._tool_stop()) or self._silence():
                 await self._outlast(stop)
                 drive.held_to(0.0)
             bed, course = self._course()
@@ -110,11 +111,11 @@ class Weeder(ArmJobNode):
                 raise GoalFailed(f"held up for {BLOCKED_S:g} s: {cause}")
             await self._tick()
 
-    async def _outlast(self, stop: Intervention) -> None:
-        """A stop that late messages caused ends only the stroke. Any other ends the goal."""
-        if stop.rule not in HICCUPS:
+    async def _outlast(self, stop: Intervention | None) -> None:
+        """Late messages end only the stroke, which the gate lifts. Any other stop ends the goal."""
+        if stop and stop.rule not in HICCUPS:
             raise GoalFailed(f"the safety gate stopped the tool: {stop.cause}; {stop.way_out}")
-        self.warn_sparingly("hiccup", f"pausing: {stop.cause}")
+        self.warn_sparingly("hiccup", f"pausing: {stop.cause if stop else self._silence()}")
         self.velocity.publish(Velocity())
         await self.sleep(LIFT_S)
         await self._take_hold()
@@ -132,16 +133,17 @@ class Weeder(ArmJobNode):
         self.lifting = False
 
     async def _take_hold(self) -> None:
-        self._course()
         end_s = self.now_s + READY_S
         while True:
             self._hold()
             await self.sleep(2 * TICK_S)
-            if self.joints.fresh and self.joints.fresh.target_rad:
-                self.began_s = self.now_s
-                return self.striker.take_hold(self.now_s)
+            if not (silence := self._silence()):
+                self._course()
+                if self.joints.fresh and self.joints.fresh.target_rad:
+                    self.began_s = self.now_s
+                    return self.striker.take_hold(self.now_s)
             if self.now_s > end_s:
-                raise GoalFailed("the tool's motors did not come on; see `zenrig status`")
+                raise GoalFailed(silence or "the tool's motors did not come on; see `zenrig status`")
 
     def _hold(self) -> None:
         """A stream of one setpoint that moves nothing. It also ends a stream that the gate has stopped."""
@@ -163,8 +165,8 @@ class Weeder(ArmJobNode):
         senders = (message and message.sender for message in (self.bed.latest, self.odometry.latest))
         return tuple((sender or ())[:2] for sender in senders)
 
-    def _blindness(self) -> str:
-        """Why the robot can't tell where the plants are, or ''."""
+    def _silence(self) -> str:
+        """Which input is late, or ''. It may yet come."""
         for what, source in (
             ("odometry", self.odometry),
             ("joint readings from the tool", self.joints),
@@ -174,6 +176,12 @@ class Weeder(ArmJobNode):
             if not source.fresh:
                 when = f"for {source.age_s:.1f} s" if source.latest else "yet"
                 return f"no {what} {when}; see `zenrig status`"
+        return ""
+
+    def _blindness(self) -> str:
+        """Why the robot can't tell where the plants are, or ''."""
+        if silence := self._silence():
+            return silence
         bed, wheels = self.bed.latest, self.odometry.latest
         if bed and wheels and (bed.odometry or ())[:2] != (wheels.sender or ())[:2]:
             return "the drive node restarted, and the plants' places are lost"

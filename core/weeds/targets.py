@@ -28,12 +28,13 @@ class Targets:
         self.aims_m: dict[int, np.ndarray] = {}  # by track, in the ground frame, at the soil's height
         self._frame: tuple[object, ...] | None = None
         self._struck_m: deque[tuple[float, float]] = deque(maxlen=64)
+        self._ids: set[int] = set()  # of the last bed
         self._done: set[int] = set()
         self._fates: dict[int, Fate] = {}  # of the plants that have come to the tool, as things stand
         self._passed: Counter[Fate] = Counter()
 
     def begin_count(self) -> None:
-        self._fates, self._passed = {}, Counter()
+        self.aims_m, self._fates, self._passed = {}, {}, Counter()
 
     def count(self) -> Counter[Fate]:
         return self._passed + Counter(self._fates.values())
@@ -50,6 +51,9 @@ class Targets:
                 p.id for p, is_near in zip(bed.plants, near, strict=True) if is_near and self._resumed
             }
             self._frame, self._resumed = frame, True
+        if ids.isdisjoint(self._ids):  # the tracker gave up its plants after a gap in the frames
+            self._fates.update(dict.fromkeys(self.aims_m, "missed"))
+        self._ids = ids
         self._done &= ids
         self._passed.update(self._fates.pop(id) for id in list(self._fates) if id not in ids)
         before_m, self.aims_m = self.aims_m, {}

@@ -103,7 +103,7 @@ def restart(name):
 def test_an_upset_ends_the_goal_and_a_new_one_strikes_no_weed_again(upset, reason):
     rig, outcome = striking()
     upset(rig)
-    assert rig.run(2, until=lambda: outcome)
+    assert rig.run(5 if upset is blind else 2, until=lambda: outcome)
     with pytest.raises(GoalFailed, match=reason):
         raise outcome[0]
     assert stands_with_the_tine_up(rig)
@@ -113,6 +113,21 @@ def test_an_upset_ends_the_goal_and_a_new_one_strikes_no_weed_again(upset, reaso
     rig.call(topics.WEED_ROW, WeedRow(length_m=0.3))
     assert rig.hits(WEEDS[0]) == 1
     assert rig.hits(WEEDS[1]) <= 1
+    assert rig.drag_m < 0.015
+
+
+def test_a_camera_that_stalls_is_waited_for_with_the_tine_up_and_what_it_cost_is_counted():
+    weeds = [Made("weed", 0.62, 0.1), Made("weed", 0.9, -0.1), Made("weed", 1.45, 0.1)]
+    rig = WeederRig(CROPS + weeds)
+    outcome = rig.begin(topics.WEED_ROW, WeedRow(length_m=1.5))
+    assert rig.run(5, until=lambda: rig.strikes)
+    rig.sees = False
+    rig.run(1.0)
+    assert stands_with_the_tine_up(rig) and not outcome
+    rig.sees = True
+    assert rig.run(10, until=lambda: outcome)
+    assert rig.hits(weeds[0]) == rig.hits(weeds[2]) == 1
+    assert (outcome[0].struck, outcome[0].missed) == (len(rig.strikes), 3 - len(rig.strikes))
     assert rig.drag_m < 0.015
 
 
