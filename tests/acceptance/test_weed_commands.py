@@ -48,7 +48,7 @@ def test_a_model_trained_on_some_photos_strikes_the_weeds_of_others(data, weeds,
     assert weeds("train", tmp_path / "old", "-o", model)["photos"] == 15
 
     figures = weeds("eval", tmp_path / "new", "--model", model)
-    assert figures["trained_on"] == 0 and not figures["warnings"]
+    assert figures["trained_on"] == 0 and not any("trained on" in text for text in figures["warnings"])
     assert figures["strikes"]["weed_share"] > 0.4 and figures["strikes"]["crop_share"] < 0.05
     assert (
         "trained on 15 of these 20" in weeds("eval", data / "weeds/carrot", "--model", model)["warnings"][0]

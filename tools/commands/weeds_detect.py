@@ -64,6 +64,8 @@ def detect(
             write_atomically(overlays[path], content, durable=False)
     if not entries:
         raise unreadable[0]
+    if {"weed", "crop"} & {plant["label"] for entry in entries for plant in entry["plants"]} == {"weed"}:
+        note("Warning: no crop was found. If these photos show any, the model takes it for weed.")
     if output:
         write_atomically(output / RESULTS, json_module.dumps({"images": entries}).encode())
     report(

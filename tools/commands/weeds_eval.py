@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import ConfigError
 from ...core.weeds.scoring import Score, score_photo
-from ...core.weeds.settings import FinderSettings
+from ...core.weeds.settings import WeedingSpec
+from ...core.weeds.threshold import CROP_SHARE
 from ..terminal import Json, columns, note, report
 from ..weeds.datasets import Dataset
 from ..weeds.options import DEFAULT_FINDING, Finding, Names, counted, open_dataset, percent
@@ -42,7 +43,7 @@ def evaluate(
     if folds < 2:
         raise ConfigError(f"--folds must be 2 or more, not {folds}")
     if cross_validate:
-        trials = _left_out(dataset, open_dataset(dataset, crop), finding.settings(), folds)
+        trials = _left_out(dataset, open_dataset(dataset, crop), finding, folds)
     else:
         photos = open_dataset(dataset, crop)
         weeding = finding.weeding()
@@ -62,6 +63,11 @@ def evaluate(
             f"the model was trained on {learned} of these {score.photos} photos, so the strikes flatter it; "
             "score other photos, or use --cross-validate"
         )
+    if (score.crop_share or 0) > CROP_SHARE:
+        warnings.append(
+            f"{percent(score.crop_share)} of the strikes were on crop, more than {CROP_SHARE:.0%}; "
+            "don't weed these plants with this model, and train on more photos like them"
+        )
     document = score.figures() | {
         "cross_validated": cross_validate,
         "trained_on": learned,
@@ -71,11 +77,12 @@ def evaluate(
 
 
 def _left_out(
-    path: Path, photos: Dataset, settings: FinderSettings, folds: int
+    path: Path, photos: Dataset, finding: Finding, folds: int
 ) -> Iterator[tuple["WeedDetector", Dataset]]:
     from ...core.weeds.detector import WeedDetector
     from ...core.weeds.training import train
 
+    settings, aim = finding.settings(), (finding.weeding() or WeedingSpec()).aim
     groups = sorted({entry.group for entry in photos.entries})
     if len(groups) < 3:
         raise ConfigError(f"{path}: cross-validation needs 3 groups, such as videos, not {len(groups)}")
@@ -86,7 +93,7 @@ def _left_out(
             for side in (False, True)
         )
         note(f"Fold {fold + 1} of {count}: training on {len(kept)} photos, scoring {len(left)}.")
-        yield WeedDetector(settings, train(kept, settings)[0]), left
+        yield WeedDetector(settings, train(kept, settings)[0], aim), left
 
 
 def _table(score: Score) -> str:

@@ -70,6 +70,8 @@ def read_dataset(path: Path | str, crop: Sequence[str] = ()) -> Dataset:
     notes: tuple[str, ...] = ()
     if found := _read_coco(path, root, files, images):
         photos, declared = found
+        if path.is_dir() and (left := sorted(set(images) - {photo.path for photo in photos})):
+            notes = (f"{len(left)} images that no COCO file lists are left out, such as {left[0]}",)
     elif listing := _class_list(path, files):
         classes = read_classes(listing)
         pairs = _pair(root, images, [file for file in files if file.suffix.lower() == ".txt"])

@@ -78,6 +78,15 @@ def test_eval_scores_masks_boxes_and_strikes(weeds):
     figures, _ = weeds("eval set --model m.onnx --crop beet")
     assert figures["mask"]["iou"] > 0.9 and figures["boxes"]["precision"] == figures["boxes"]["recall"] == 1
     assert (figures["strikes"]["weeds_struck"], figures["strikes"]["crop_share"]) == (3, 0)
+    assert not figures["warnings"]
+
+
+def test_a_model_that_takes_the_crop_for_weed_is_warned_of(weeds):
+    assert "no crop" not in weeds(f"detect set {ONNX}")[1]
+    for path in Path("set/images").rglob("*.png"):
+        Image.fromarray(np.array((SOIL, WEED_GREEN, WEED_GREEN), np.uint8)[LABELS]).save(path)
+    assert "no crop was found" in weeds(f"detect set {ONNX}")[1]
+    assert "50.0% of the strikes were on crop" in weeds(f"eval set {ONNX}")[0]["warnings"][0]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +136,16 @@ def test_cross_validation_scores_each_photo_once_with_a_model_that_never_saw_its
     monkeypatch.setattr("zenrig.core.weeds.training.train", train)
     assert weeds("eval set --cross-validate")[0]["photos"] == 4
     assert lessons == [["y", "z"], ["x", "z"], ["x", "y"]]
+
+
+def test_cross_validation_aims_as_the_robot_does(weeds, monkeypatch):
+    for kind in ("images", "labels"):
+        shutil.copytree(f"set/{kind}/x", f"set/{kind}/z")
+    aimed = []
+    monkeypatch.setattr("zenrig.core.weeds.training.train", lambda *_: (None, None))
+    monkeypatch.setattr("zenrig.core.weeds.detector.aimed_at_stems", lambda p, _: aimed.append(p) or p)
+    weeds("eval set --cross-validate --robot weeder")
+    assert len(aimed) == 4
 
 
 def test_a_model_of_simulated_plants_finds_weeds_only_in_simulated_photos(weeds):

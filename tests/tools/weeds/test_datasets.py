@@ -66,6 +66,15 @@ def test_a_coco_photo_is_found_by_its_name(tmp_path, name):
     assert is_the_photo(read_dataset(coco(tmp_path / "annotations/all.json", name))[0])
 
 
+def test_images_that_no_coco_file_lists_are_not_left_out_in_silence(tmp_path):
+    save(tmp_path / "a.png")
+    coco(tmp_path / "all.json")
+    assert not read_dataset(tmp_path).notes
+    save(tmp_path / "other/b.png")
+    photos = read_dataset(tmp_path)
+    assert len(photos) == 1 and "b.png" in photos.notes[0]
+
+
 def test_the_splits_of_an_export_are_read_together(tmp_path):
     for split in ("train", "valid", "test"):
         save(tmp_path / split / "a.png")
