@@ -1,6 +1,5 @@
 """A trained model: a small network that scores patches, and the conditions for its threshold."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,7 @@ from .finder import Clusters
 from .settings import FinderSettings
 from .splitting import split
 
-SIZE_TOLERANCE = 1.15  # of a photo's diagonal; training varies the scale by more than this
+SIZE_TOLERANCE = 1.15  # of a photo's longer side; training varies the scale by more than this
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +44,8 @@ class WeedModel:
         if changed := [name for name, value in settings if value != getattr(self.finder, name)]:
             trained = ", ".join(f"{name}: {getattr(self.finder, name)}" for name in changed)
             return f"no plant is called a weed: the model was trained with {trained}; go back, or train again"
-        low, high = math.hypot(*self.smallest_px), math.hypot(*self.largest_px)
-        if not low / SIZE_TOLERANCE <= math.hypot(width_px, height_px) <= high * SIZE_TOLERANCE:
+        low, high = max(self.smallest_px), max(self.largest_px)
+        if not low / SIZE_TOLERANCE <= max(width_px, height_px) <= high * SIZE_TOLERANCE:
             sizes = " to ".join(dict.fromkeys(f"{w}x{h}" for w, h in (self.smallest_px, self.largest_px)))
             return (
                 f"no plant is called a weed: the model was trained on photos of {sizes}, "

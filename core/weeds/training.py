@@ -72,7 +72,7 @@ def train(
     threshold, stem_threshold = map(choose_threshold, (trials, stem_trials)) if enough else (NEVER, NEVER)
     score = score_at(trials, threshold)
     strikes = score.weeds_struck + score.on_crop
-    sizes = sorted((lesson.size_px for lesson in lessons), key=lambda size: math.hypot(*size))
+    sizes = sorted((lesson.size_px for lesson in lessons), key=max)
     digests = tuple(sorted({lesson.digest for lesson in lessons}))
     shortfalls = tuple(_shortfalls(groups, int(crops), strikes, threshold))
     model = WeedModel(network, threshold, stem_threshold, settings, sizes[0], sizes[-1], simulated, digests)

@@ -102,6 +102,8 @@ def test_nothing_is_a_weed_at_another_size_or_with_other_settings(detector):
     assert "weed" in labels_of(detector.detect(rgb)) and detector.detect(np.rot90(rgb)).withheld is None
     smaller = detector.detect(cv2.resize(rgb, (120, 80)))
     assert "weed" not in labels_of(smaller) and "240x160, not 120x80" in smaller.withheld
+    assert detector.detect(cv2.resize(rgb, (190, 190))).withheld  # another camera's, with a like diagonal
+    assert detector.detect(rgb[:40]).withheld is None  # a strip is to the same scale
     other = replace(detector, settings=FinderSettings(gap_px=9)).detect(rgb)
     assert "weed" not in labels_of(other) and "gap_px: 4" in other.withheld
 
