@@ -7,7 +7,8 @@ from zenrig.core.robot import Robot, load_robot, read_robot
 from zenrig.core.robot_edit import save_finder, with_edits
 from zenrig.core.weeds.settings import FinderSettings
 
-TUNED = FinderSettings(gap_px=6.5, hsv_low=(20, 50, 60))
+CHANGES = {"green_floor": 20, "gap_px": 6.5, "hsv_low": (20, 50, 60)}
+TUNED = load_robot("weeder").weeding.finder.model_copy(update=CHANGES)
 BLOCK = """extends: weeder  # mine
 weeding:
   # tuned in May
@@ -36,7 +37,7 @@ def test_only_the_changed_values_of_a_users_file_are_touched(tmp_path):
         "weeding:\n  finder: {}",
         "weeding: {finder: {gap_px: 2}}",
         "weeding:\n  finder:\n    hsv_low:\n    - 1\n    - 2\n    - 3",
-        "weeding:\n  finder:\n    gap_px: &gap 1\n  speed_mps: *gap",
+        "weeding:\n  finder:\n    gap_px: &gap 1\n    min_neighbours: 5\n  speed_mps: *gap",
         "weeding:\n  <<: {finder: {gap_px: 2}}",
     ],
 )

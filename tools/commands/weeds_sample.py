@@ -59,6 +59,7 @@ def sample(
                 content = cv2.imencode(".png", image)[1].tobytes()
                 write_atomically(output / folder / photo.name, content, durable=False)
             count += 1
-    text = f"Wrote {count} photos of {beds} beds. Next: `zenrig weeds train {output} --robot {robot} -o model.json`."
+    command = f"zenrig weeds train {output} --robot {robot} -o model.json"
+    text = f"Wrote {count} photos of {beds} beds. Next: `{command}`."
     report(json, {"dataset": str(output), "photos": count, "beds": beds}, text)
     return 0
