@@ -1,5 +1,7 @@
 """The console in a real browser, on a live simulated weeder."""
 
+import re
+
 import numpy as np
 from browser import await_beats, chromium, visit
 from live_stack import LiveStack
@@ -17,7 +19,7 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def test_a_person_labels_a_frame_tunes_the_mask_and_starts_and_stops_weeding(tmp_path):
+def test_a_person_labels_a_frame_starts_and_stops_weeding_and_tunes_the_mask(tmp_path):
     (file := tmp_path / "robot.yaml").write_text("extends: weeder  # mine\n")
     with (
         chromium() as browser,
@@ -39,6 +41,12 @@ def test_a_person_labels_a_frame_tunes_the_mask_and_starts_and_stops_weeding(tmp
         )[::2]
         assert CROP in below and UNLABELLED not in below and CROP not in above
 
+        press(page, "Weed…")
+        press(page, "Start")
+        expect(page.locator(".row-state")).to_contain_text(re.compile("m driven|Ended"))
+        press(page, "Stop")
+        expect(page.locator(".row-state")).to_contain_text("Ended")  # on a busy computer, perhaps by itself
+
         page.locator(".setting", has_text="Gap").locator(".q-slider").click()
         expect(page.locator(".photo-caption")).to_contain_text("preview")
         expect(page.locator(".withheld")).to_be_hidden()
@@ -47,9 +55,3 @@ def test_a_person_labels_a_frame_tunes_the_mask_and_starts_and_stops_weeding(tmp
         expect(page.locator(".photo-caption")).not_to_contain_text("preview")
         assert 10 < load_robot(file).weeding.finder.gap_px < 20
         assert file.read_text().startswith("extends: weeder  # mine\n")
-
-        press(page, "Weed…")
-        press(page, "Start")
-        expect(page.locator(".row-state")).not_to_contain_text("only when it is asked")
-        press(page, "Stop")
-        expect(page.locator(".row-state")).to_contain_text("Ended")  # on a busy computer, perhaps by itself
