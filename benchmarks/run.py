@@ -21,7 +21,8 @@ SECTIONS = {
     "trials": ("barn", "people"),
     "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
     "picking": ("picking",),
-    "weeder": ("weeds", "weed_learning", "weeder"),
+    "weeds": ("weeds",),
+    "weeder": ("weed_learning", "weeder"),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -10,7 +10,7 @@ from .photos import CROP, SOIL, WEED
 
 _WEED_UNITS, _LITTER_UNITS = 56, 8
 # Stopping early is what keeps it general: a few weeds are soon learned by heart.
-_EPOCHS, _DRAWS_PER_WEED, _MIN_DRAWS, _MAX_DRAWS = 8, 90, 14_000, 42_000
+_EPOCHS, _DRAWS_PER_WEED, _MIN_DRAWS, _MAX_DRAWS = 8, 90, 14_000, 400_000
 
 
 def fit(examples: Examples, weeds: int, rng: np.random.Generator) -> Network | None:

@@ -24,7 +24,7 @@ AMPLE_STRIKES = math.ceil(math.log(RISK) / math.log(1 - CROP_SHARE))  # fewer pr
 
 _FOLDS, _MANY_PHOTOS = 8, 200  # half the folds do for more photos than that
 _COPIES, _MAX_COPIES = 800, 12  # varied copies: of all photos together, and of one
-_EXAMPLES, _MAX_EXAMPLES = 300_000, 12_000  # kept likewise
+_EXAMPLES, _MAX_EXAMPLES = 600_000, 12_000  # kept likewise
 
 
 @dataclass(frozen=True)
