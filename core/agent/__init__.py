@@ -1,0 +1,1 @@
+"""From words to skills: the grammar, habits, and a model's proposals."""
