@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from .agent import Answer, Say, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Pause, Route, RouteResult
@@ -53,6 +54,8 @@ SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5, max_bytes=
 FINDER = Topic("cmd/finder", FinderChange, max_bytes=4096)
 BED = Topic("weeds/bed", Bed, depth=2, stale_s=0.5)
 
+TRACE = Topic("agent/trace", Trace, depth=4, latched=True)
+
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
 SIM_CARRY = Topic("sim/carry", SimCarry)
@@ -82,6 +85,7 @@ EXPLORE = Goal("goal/explore", Explore, Explored)
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
 WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded)
+DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 

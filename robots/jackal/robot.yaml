@@ -38,3 +38,4 @@ nodes:
   controller:
   routes:
   drive:
+  agent:

@@ -25,3 +25,4 @@ nodes:
   teacher:
   picker:
   calibrator:
+  agent:

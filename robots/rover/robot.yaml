@@ -35,3 +35,4 @@ nodes:
   routes:
   docker:
   drive:
+  agent:

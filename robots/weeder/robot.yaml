@@ -61,3 +61,4 @@ nodes:
   drive:
   arm:
   mover:
+  agent:

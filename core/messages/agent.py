@@ -1,0 +1,77 @@
+"""What is said to the agent, what it answers, and the trace that a task leaves."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from ..geometry import NonNegative
+from .message import Count, Message, Record, Text
+
+MAX_DECISIONS = 40
+MAX_NOTE = 400
+MAX_PICTURES = 2
+MAX_JPEG_BYTES = 24_000
+
+Tier = Literal["grammar", "habit", "model"]
+Note = Annotated[str, Field(max_length=MAX_NOTE)]
+# answered: a question. noted: a hint or a rule. asked: it needs an answer. stopped: by a stop, a latch or
+# a person at the controls. refused: nothing was tried.
+Outcome = Literal["done", "answered", "noted", "asked", "refused", "failed", "stopped"]
+GOOD: tuple[Outcome, ...] = ("done", "answered", "noted")
+
+
+class Say(Record):
+    text: Annotated[Text, Field(min_length=1)]
+
+
+class Decision(Record):
+    """One proposed call, and what came of it."""
+
+    at_s: NonNegative  # since the task began
+    tier: Tier
+    skill: Note  # empty: a model's reply that named none
+    arguments: Note = ""  # as JSON, cut short if long
+    reason: Note = ""  # the model's own words
+    state: Literal["running", "done", "refused", "failed"] = "running"
+    result: Note = ""
+
+
+class Picture(Record):
+    camera: Note
+    jpeg_base64: Annotated[str, Field(max_length=MAX_JPEG_BYTES * 4 // 3, pattern=r"^[A-Za-z0-9+/=]*$")]
+
+
+Pictures = Annotated[tuple[Picture, ...], Field(max_length=MAX_PICTURES)]
+
+
+class Trace(Message):
+    """A task so far. It is published whenever it changes."""
+
+    task: Count  # it rises with each utterance, and begins anew when the node restarts
+    text: Text
+    state: Literal["running", "paused"] | Outcome = "running"
+    answer: Text = ""
+    tier: Tier = "grammar"  # the last that it came to
+    model: Note = ""  # PROFILE:NAME, if one was asked
+    decisions: Annotated[tuple[Decision, ...], Field(max_length=MAX_DECISIONS)] = ()  # the newest
+    earlier_decisions: Count = 0  # how many more there were
+    duration_s: NonNegative = 0.0
+    model_s: NonNegative = 0.0  # the part of it spent waiting for the model
+    tokens_in: Count = 0
+    tokens_out: Count = 0
+    cost_usd: NonNegative | None = 0.0  # None: the model's price is unknown
+    before: Pictures = ()
+    after: Pictures = ()
+
+
+class Answer(Record):
+    outcome: Outcome
+    text: Text
+    trace: Trace | None = None  # without its pictures
+
+    @property
+    def ok(self) -> bool:
+        return self.outcome in GOOD
+
+    def summary(self) -> str:
+        return self.text

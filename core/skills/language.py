@@ -1,0 +1,25 @@
+"""The skill that takes words."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from ..errors import GoalFailed, GoalInterrupted
+from ..messages import topics
+from ..messages.agent import Answer, Say
+from ..messages.message import Text
+from .registry import Operator, skill
+
+
+async def say(robot: Operator, text: str) -> Answer:
+    """The agent's answer, whatever its outcome."""
+    return await robot.call(topics.DO, Say(text=text), robot.progress)
+
+
+@skill
+async def do(robot: Operator, text: Annotated[Text, Field(min_length=1)]) -> Answer:
+    """Carry out an order given in plain words, or take a question, a hint or a standing rule."""
+    answer = await say(robot, text)
+    if not answer.ok:
+        raise (GoalInterrupted if answer.outcome == "stopped" else GoalFailed)(answer.text)
+    return answer
