@@ -1,0 +1,51 @@
+"""Whether words mean "stop" or "pause". Every client asks this first, so it imports nothing heavy."""
+
+import re
+from typing import Literal
+
+_STOP = (
+    r"s+t+[oa]+h?p+(?<!tap)|sto$|e ?stop|halt|freeze|abort|cancel|whoa+|woah?|enough|never ?mind|emergency"
+    r"|(?:stand|stay|keep|hold|be) still|stay (?:put|there|where you are)|(?:do ?n'?t|do not) move(?= ?[,;]|"
+    r" (?:now|please|any)|$)|(?:look|watch) out(?! for)|no[ ,;]+no|^(?:oh )?no+$|^(?:don'?t|quit|cease|brake)$"
+    r"|quit (?:it|that|\w+ing)|cut it out|knock it off|stand down"
+)
+_PAUSE = r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|(?:one|just a) (?:sec|second|moment|minute)$"
+_WORD = re.compile(rf"\b(?:(?P<stop>{_STOP})|{_PAUSE})\b")
+_NUMBER = r"(?:\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|half)\b)"
+_TIMED = re.compile(rf" (?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}")
+_GO = r"go|drive|head|move|navigate|return|come|travel|get|walk|roll|proceed"
+_ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|pick|grab|put|where is)\b"
+# Words that can't be in a place's name, so that a "stop" after them is meant as one.
+_OUTBURST = r"no|not|oh|please|now|just|you|ok|okay|hey|robot|wait|stop|halt|a|full|actually|and|then|but|it"
+_IN_A_NAME = re.compile(
+    rf"{_ORDER}.*\b(?:the|to|from|at|as|place|spot|patrol|visit) (?:(?!(?:{_OUTBURST})\b)[\w']+ ){{0,2}}$"
+    rf"|^(?:patrol|visit|where is) (?:the )?(?:(?!(?:{_OUTBURST})\b)[\w']+ ){{0,2}}$"
+)
+_AN_INFINITIVE = re.compile(r"\b(?:you|need|have|got|time|want|going|try|ought) to $")
+_A_LAST_STEP = re.compile(rf"^(?:\w+ ){{0,4}}(?:{_GO}) (?:\w+ ){{0,2}}to \w.*\b(?:and|then) $")
+_NOT_AN_ORDER = re.compile(
+    r"(?:^|[,;] )(?:(?:why|when|where|how come) (?:did|do|have|would)? ?(?:you|it|the robot)"
+    r"|what made you|did you|always|never|from now on,?(?: always| never)?) (?:just |suddenly )?$"
+)
+
+
+def interruption(text: str) -> Literal["stop", "pause"] | None:
+    """It errs towards stopping, wherever in the text the word stands, so it suits partial transcripts.
+
+    The exceptions are a name ("go to the bus stop"), a step ("wait 5 seconds"), and a question or rule
+    about stopping.
+    """
+    marked = re.sub(r"[.!?;:…\n—]+(?!\d)", ";", text.casefold().replace("’", "'"))
+    said = re.sub(r" ?([,;])[,; ]*", r"\1 ", re.sub(r"[^\w',;]+|_|\B'|'\B", " ", marked))
+    said, found = " ".join(said.split()).strip(",; "), None
+    for word in _WORD.finditer(said):
+        before = said[max(0, word.start() - 100) : word.start()]
+        if _NOT_AN_ORDER.search(before) or _A_LAST_STEP.search(before):
+            continue
+        if _IN_A_NAME.search(before) and " " not in word[0] and not _AN_INFINITIVE.search(before):
+            continue
+        if word["stop"]:
+            return "stop"
+        if not (word[0] == "wait" and _TIMED.match(said, word.end())):
+            found = "pause"
+    return found
