@@ -8,11 +8,15 @@ from pydantic import Field
 from ..core.config import Config
 from ..core.messages import topics
 from ..core.messages.perception import CameraFrame, Look
+from ..core.messages.pictures import SnapshotWanted
 from ..core.messages.sensors import Frame
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Output, on
+from ..core.vision.jpeg import snapshot_of
 from ..hal.cameras import ArmCamera
 from ..hal.clock import DeviceClock
+
+MAX_WANTED = 4  # snapshots of different sizes that wait for one frame
 
 
 class ArmCameraNode(Node):
@@ -25,9 +29,11 @@ class ArmCameraNode(Node):
 
     camera = Device(ArmCamera)
     frames = Output(topics.CAMERAS)
+    snapshots = Output(topics.SNAPSHOTS)
 
     async def start(self) -> None:
         self.clock, self.asked_s, self.published_s = DeviceClock(), -math.inf, -math.inf
+        self.wanted: dict[tuple[int, int], SnapshotWanted] = {}
         self.camera.deliver = self._pass_on
         self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
         while stream_hz := self.params.stream_hz:
@@ -44,6 +50,13 @@ class ArmCameraNode(Node):
         if look.camera in (None, self.name):
             self._ask()
 
+    @on(topics.SNAPSHOT_WANTED)
+    def snap(self, wanted: SnapshotWanted) -> None:
+        if wanted.camera in (None, self.name) and len(self.wanted) < MAX_WANTED:
+            self.wanted[wanted.side_px, wanted.max_bytes] = wanted
+            if not self.params.stream_hz:
+                self._ask()
+
     def _ask(self) -> None:
         self.asked_s = self.now_s
         self.camera.trigger()
@@ -54,6 +67,8 @@ class ArmCameraNode(Node):
             stamp_s = min(frame.stamp_s, self.now_s)
         else:
             stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s) - self.params.latency_s
+        while self.wanted:
+            self.snapshots.publish(snapshot_of(self.name, frame.rgb, self.wanted.popitem()[1]))
         if streamed := stamp_s >= self.due_s:
             # Half a period of slack keeps the rate when exposures jitter.
             period_s = 1 / self.params.stream_hz

@@ -14,6 +14,7 @@ from .motion import EStop, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .picking import Pick, Picked, Place, Push, Put
+from .pictures import Snapshot, SnapshotWanted
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
@@ -23,6 +24,8 @@ LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
 ODOMETRY = Topic("sensor/odometry", Odometry, depth=32, stale_s=0.3)
 IMU = Topic("sensor/imu", Imu, depth=32, stale_s=0.3)
 CAMERA = Topic("sensor/camera", Frame, depth=1, priority="bulk", stale_s=1.0, recorded=False)
+SNAPSHOT_WANTED = Topic("vision/snapshot_wanted", SnapshotWanted, stale_s=1.0, max_bytes=1024)
+SNAPSHOTS = Topic("vision/snapshots", Snapshot, depth=8)
 TAGS = Topic("vision/tags", TagSightings, depth=4, stale_s=1.0)
 
 POSE = Topic("nav/pose", PoseEstimate, stale_s=0.4)

@@ -7,6 +7,7 @@ import numpy as np
 from ..geometry import NonNegative, Real
 from ..messages.message import Record
 from ..messages.perception import Word
+from ..robot import NONE, Robot
 
 MAX_DETECTIONS = 64
 MAX_OVERLAP = 0.45  # intersection over union
@@ -29,6 +30,14 @@ class Detector:
 
     def detect(self, rgb: np.ndarray, prompt: str) -> list[Detection]:
         raise NotImplementedError
+
+
+def has_no_detector(robot: Robot) -> bool:
+    """Nothing on its table has a name, so a model must read places off a picture."""
+    return any(
+        spec.enabled and (spec.use or name) == "perception" and spec.params.get("detector") == NONE
+        for name, spec in robot.nodes.items()
+    )
 
 
 def strongest(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.nav.grid import Grid
-from ..views.canvas import AMBER, BLUE, GREEN, RED, Canvas
-from ..views.map_view import MapView
+from ...core.vision.canvas import AMBER, BLUE, GREEN, RED, Canvas
+from ...core.vision.map_view import MapView
 from .mapping import Mapping
 from .trajectory import Trajectory
 

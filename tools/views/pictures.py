@@ -12,8 +12,8 @@ from PIL import Image
 
 from ...core.errors import ConfigError, ZenrigError
 from ...core.files import check_writable, write_atomically
+from ...core.vision.canvas import COLOURS, PAPER
 from ..timeline import Timeline
-from .canvas import COLOURS, PAPER
 from .run_sheet import RunSheet
 from .table_scene import SOLID_COLOURS
 

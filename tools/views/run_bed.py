@@ -6,9 +6,9 @@ import numpy as np
 
 from ...core.bed import CropBed, Seedling
 from ...core.messages import topics
+from ...core.vision.canvas import AMBER, BLUE, GREEN, GREY, RED, SOLID, UNKNOWN, VIOLET, Canvas, Colour, box
 from ..scenarios.bed_tally import HIT_M, BedTally
 from ..timeline import Timeline
-from .canvas import AMBER, BLUE, GREEN, GREY, RED, SOLID, UNKNOWN, VIOLET, Canvas, Colour, box
 
 EDGE_PX, LABEL_PX = 16, 20
 VERGE_M = 0.04  # shown round the bed

@@ -10,8 +10,7 @@ from ...core.geometry import Pose2
 from ...core.messages import topics
 from ...core.messages.topic import Topic
 from ...core.nav.grid import UNKNOWN, Grid
-from ..timeline import Event, Timeline, decode
-from .canvas import (
+from ...core.vision.canvas import (
     AMBER,
     BLUE,
     GREEN,
@@ -26,7 +25,8 @@ from .canvas import (
     Canvas,
     Points,
 )
-from .map_view import MapView
+from ...core.vision.map_view import MapView
+from ..timeline import Event, Timeline, decode
 
 MAX_TRAIL_POINTS = 40_000
 MAX_PATHS = 200

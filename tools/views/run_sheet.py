@@ -6,9 +6,7 @@ from functools import partial
 import numpy as np
 
 from ...core.messages import topics
-from ..condition import condition_of
-from ..timeline import Timeline
-from .canvas import (
+from ...core.vision.canvas import (
     AMBER,
     BLUE,
     GREEN,
@@ -25,6 +23,8 @@ from .canvas import (
     box,
     text_width_px,
 )
+from ..condition import condition_of
+from ..timeline import Timeline
 from .run_bed import LEGEND, RunBed
 from .run_map import EVENT_COLOURS, MAX_MARKS, RunMap, draw_mark
 from .run_table import RunTable

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...core.messages import topics
 from ...core.space import apply, inverse, pose_from
+from ...core.vision.canvas import BLUE, GREY, PAPER, SOLID, UNKNOWN, WALL, Canvas, Colour
 from ..timeline import Timeline
-from .canvas import BLUE, GREY, PAPER, SOLID, UNKNOWN, WALL, Canvas, Colour
 from .table_scene import Solid, TableScene, faces_of, room_of
 
 MAX_TRAIL_POINTS = 1000

@@ -10,10 +10,10 @@ from zenrig import LaserScan, Pose2, topics
 from zenrig.core.messages import navigation
 from zenrig.core.messages.mapping import MapUpdate
 from zenrig.core.safety import rules
+from zenrig.core.vision.canvas import BLUE, RED, WALL
 from zenrig.core.world import KeepOut, Landmarks
 from zenrig.tools import cli
 from zenrig.tools.timeline import load_timeline
-from zenrig.tools.views.canvas import BLUE, RED, WALL
 from zenrig.tools.views.pictures import save_picture
 from zenrig.tools.views.run_map import RunMap
 

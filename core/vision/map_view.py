@@ -5,8 +5,8 @@ import math
 import cv2
 import numpy as np
 
-from ...core.nav import grid as cells
-from ...core.nav.grid import Grid
+from ..nav import grid as cells
+from ..nav.grid import Grid
 from .canvas import GREY, OVERSAMPLING, PAPER, SOLID, UNKNOWN, WALL, Canvas, box, text_width_px
 
 
