@@ -31,8 +31,8 @@ class ArmOwner(GateNode):
         guard_for(setup.robot, setup.arm)
 
     def serves(self, goal: Goal[Any, Any]) -> bool:
-        """On a base only `drive` resets. An e-stop holds here too, until `drive` has stored it."""
-        return not (self.robot.has_base and goal is topics.RESET)
+        """On a base only `drive` resets and halts. An e-stop holds here too, until `drive` has stored it."""
+        return not (self.robot.has_base and goal in (topics.RESET, topics.HALT))
 
     def start(self) -> None:
         self.guard = guard = guard_for(self.robot, self.arm_model)
@@ -49,11 +49,11 @@ class ArmOwner(GateNode):
         self.keep(guard)
 
     def follow(self, guard: CarriedGuard, base: BaseReport) -> None:
-        latched = guard.base and guard.base.latch
+        before = (guard.base.latch, guard.base.halt) if guard.base else (None, None)
         guard.follow(base, self.now_s)
         if guard.latch and guard.latch.at_s == base.stored_s:
             self.change_latch(None)
-        elif base.latch != latched:
+        elif (base.latch, base.halt) != before:
             self.act()
 
     async def _pace_lifts(self, tine: TineGuard) -> None:

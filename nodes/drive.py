@@ -8,6 +8,7 @@ from ..core.runtime.gate_node import GateNode
 from ..core.runtime.ports import Device, Output, every, on
 from ..core.safety import interlock
 from ..core.safety.guard import Guard
+from ..core.safety.rules import HALTS
 from ..core.safety.sweep import STILL
 from ..hal.base import Base, WheelAngles
 
@@ -51,6 +52,7 @@ class Drive(GateNode):
     def merge(self, status: SafetyStatus) -> None:
         """The arm's stops join the base's, so that there is one place to ask why."""
         before, stop = self.arm_shown, None if status.latch else status.intervention
+        stop = None if stop and stop.rule in HALTS else stop
         self.arm_shown = stop
         if stop and not (before and before.at_s == stop.at_s):
             self.history.add_stop(stop)
@@ -91,7 +93,7 @@ class Drive(GateNode):
         self.granted_s = interlock.grant(self.arm.fresh, standing)
         unstored = guard.latch and (self.store_error or self.changes_written != self.changes)
         stored_s = None if unstored else self.adopted_s
-        report = BaseReport(latch=guard.latch, standing=standing, granted_s=self.granted_s, stored_s=stored_s)
+        report = BaseReport(latch=guard.latch, standing=standing, halt=self.halt, granted_s=self.granted_s, stored_s=stored_s)
         self.tell(topics.BASE_REPORT, report)
 
     def _arm_stop(self) -> Intervention | None:

@@ -19,9 +19,11 @@ from ..core.messages.arm import GRIPPING, TICK_S, Jog, JointCommand, JointState,
 from ..core.messages.goal import Done
 from ..core.messages.message import Origin
 from ..core.messages.perception import Thing
+from ..core.runtime.goals import Running
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import Cancelled
 from ..core.safety.arm_gate import strayed, unit_of
 from ..core.safety.arm_rules import PASSING
 
@@ -63,17 +65,21 @@ class Mover(Node):
         return self.readings.measured()
 
     @serve(topics.MOVE)
-    async def move(self, request: Move, progress: Callable[[str], None]) -> Moved:
-        turn = self._take_turn(request.origin)
+    async def move(self, request: Move, progress: Running) -> Moved:
+        turn, steps = self._take_turn(request.origin), request.steps[progress.steps_done :]
         try:
             await self._ready(turn)
-            legs = await self._plan(turn, request)
+            legs = await self._plan(turn, steps)
             if await self._powered(turn):
-                legs = await self._plan(turn, request)
-            done = 0
+                legs = await self._plan(turn, steps)
             for run, within_m in trim.runs(legs):
-                progress(f"step {(done := done + len(run))} of {len(legs)}")
-                await self._run(turn, run, within_m, request.seen_s)
+                progress(f"step {progress.steps_done + len(run)} of {len(request.steps)}")
+                try:
+                    await self._run(turn, run, within_m, request.seen_s)
+                except Cancelled:  # after a pause it goes on with the leg that it was on
+                    progress.steps_done += self.stream.leg_among(run) if self.stream else len(run) - 1
+                    raise
+                progress.steps_done += len(run)
             return self.readings.measured()
         finally:
             self._end_turn(turn)
@@ -174,8 +180,8 @@ class Mover(Node):
             laden.append(step if step.held or step.contact else step.model_copy(update={"held": held}))
         return laden
 
-    async def _plan(self, turn: int, request: Move) -> list[Leg]:
-        legs, steps, width_m = [], self._laden(request.steps), self.readings.width_m
+    async def _plan(self, turn: int, steps: Sequence[Step]) -> list[Leg]:
+        legs, steps, width_m = [], self._laden(steps), self.readings.width_m
         if not trim.is_removable(self.arm_model, steps[0], width_m, self.setpoint, self.goal):
             self.goal = self.setpoint
         for leg in legs_of(self.arm_model, self._start()[0], width_m, steps, self._things(), self.rng):

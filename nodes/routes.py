@@ -6,8 +6,8 @@ from collections.abc import Callable
 from ..core.errors import GoalFailed, GoalInterrupted
 from ..core.geometry import Point2, Pose2
 from ..core.messages import topics
-from ..core.messages.errands import Pause, Route, RouteResult
-from ..core.messages.motion import SafetyStatus
+from ..core.messages.errands import Route, RouteResult
+from ..core.messages.motion import Halt, SafetyStatus
 from ..core.messages.navigation import Arrival, GoTo
 from ..core.nav.planning import locate_target
 from ..core.runtime.node import Node
@@ -24,14 +24,20 @@ class Routes(Node):
     planner = Input(topics.GO_TO.status)
 
     def start(self) -> None:
-        self.route: Route | None = None
+        self.halt: Halt | None = None
         self.paused = ""  # why
         self.by_person = False  # then only a person resumes it
 
     @on(topics.SAFETY)
-    def pause_on_a_latch(self, status: SafetyStatus) -> None:
+    def pause_and_resume(self, status: SafetyStatus) -> None:
+        """Unlike other goals, a paused route outlasts a latch and a new order."""
+        halt, self.halt = status.halt if status.halt != self.halt else None, status.halt
         if status.latch:
             self.paused, self.by_person = "the robot was latched", True
+        elif halt and halt.action == "pause":
+            self.paused, self.by_person = f"a {halt.origin} asked", self.by_person or halt.origin == "person"
+        elif halt and halt.action == "resume" and (halt.origin == "person" or not self.by_person):
+            self.paused, self.by_person = "", False
 
     @serve(topics.ROUTE)
     async def follow(self, route: Route, progress: Progress) -> RouteResult:
@@ -39,25 +45,8 @@ class Routes(Node):
             raise GoalFailed(latch)
         for waypoint in route.waypoints:
             locate_target(waypoint, self.site.landmarks, self.map.latest and self.map.latest.places)
-        self.route, self.paused, self.by_person = route, "", False
-        try:
-            return await self._drive_laps(route, progress)
-        finally:
-            self.route = None
-
-    @serve(topics.PAUSE)
-    async def pause(self, request: Pause, progress: Progress) -> None:
-        if self.route is None:
-            raise GoalFailed("no route or patrol is under way")
-        if request.paused:
-            self.paused = f"a {request.origin} asked"
-            self.by_person |= request.origin == "person"
-        elif latch := self._latch():
-            raise GoalFailed(latch)
-        elif self.by_person and request.origin != "person":
-            raise GoalFailed("a person or a latch paused the route, so only a person may resume it")
-        else:
-            self.paused, self.by_person = "", False
+        self.paused, self.by_person = "", False
+        return await self._drive_laps(route, progress)
 
     async def _drive_laps(self, route: Route, progress: Progress) -> RouteResult:
         reached, skipped, in_a_row, last_skip, at_m = 0, 0, 0, "", None

@@ -10,9 +10,11 @@ from ..core.messages.arm import TICK_S, JointCommand, JointState
 from ..core.messages.motion import Intervention, Velocity
 from ..core.messages.weeding import Bed, Weeded, WeedRow
 from ..core.runtime.arm_job import ArmJobNode
+from ..core.runtime.heeding import is_paused, sit_out_pause
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.safety.arm_rules import PASSING, TOO_FAST
+from ..core.safety.rules import HALTS
 from ..core.safety.tine_rules import BED_STALE, LEFT_LOW, PLACE_UNKNOWN
 from ..core.weeds.driving import Pass
 from ..core.weeds.settings import WeedingSpec
@@ -24,7 +26,7 @@ READY_S = 3.0  # for the inputs, and for the motors to come on
 BLOCKED_S = 10.0
 LIFT_S = 0.8  # less than a person keeps the arm for, so a lift never begins after they have let go
 STEER_S = 0.035
-HICCUPS = (*PASSING, TOO_FAST.name, LEFT_LOW.name, PLACE_UNKNOWN.name, BED_STALE.name)
+HICCUPS = (*PASSING, *HALTS, TOO_FAST.name, LEFT_LOW.name, PLACE_UNKNOWN.name, BED_STALE.name)
 NO_ROW = "no crop row came in sight within {:.1f} m; stand the robot before the row, in line with it"
 NO_MODEL = (
     "there is no weed model, so nothing would be struck; make one with "
@@ -87,6 +89,11 @@ class Weeder(ArmJobNode):
         striker, seen = self.striker, None
         drive = Pass(self.robot.base, self.spec, striker, request.length_m, self._course()[1])
         while True:
+            if is_paused(self):
+                paused_s = self.now_s
+                await self._sit_out(progress)
+                drive.held_to(0.0)
+                drive.advanced_s += self.now_s - paused_s
             if (stop := self._tool_stop()) or self._silence():
                 await self._outlast(stop)
                 drive.held_to(0.0)
@@ -118,6 +125,13 @@ class Weeder(ArmJobNode):
         self.warn_sparingly("hiccup", f"pausing: {stop.cause if stop else self._silence()}")
         self.velocity.publish(Velocity())
         await self.sleep(LIFT_S)
+        await self._take_hold()
+
+    async def _sit_out(self, progress: Callable[[str], None]) -> None:
+        lifted_s = self.now_s + LIFT_S
+        self.velocity.publish(Velocity())
+        await sit_out_pause(self, progress)
+        await self.sleep(lifted_s - self.now_s)
         await self._take_hold()
 
     async def _lift(self) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..messages.arm import JointCommand, JointState, Step
 from ..messages.message import Origin
+from .planning import Leg
 from .spec import ArmSpec
 from .timing import braking
 
@@ -48,6 +49,11 @@ class Stream:
                 self.confirmed = row
                 return True
         return False
+
+    def leg_among(self, legs: Sequence[Leg]) -> int:
+        """Which of its legs the arm is on. What corrects their end belongs to the last."""
+        step = self.steps[max(self.confirmed, 0)]
+        return next((index for index, leg in enumerate(legs) if leg.step is step), len(legs) - 1)
 
     def brake(self, spec: ArmSpec) -> None:
         """Replace what has not been sent with a smooth stop along the same path."""

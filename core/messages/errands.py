@@ -31,11 +31,6 @@ class RouteResult(Record):
     last_skip: Text = ""  # which waypoint, and why
 
 
-class Pause(Record):
-    paused: bool
-    origin: Origin = "program"
-
-
 class Dock(Record):
     tag: TagId
     gap_m: Gap | None = None  # from the body's front; None: the gate's least

@@ -37,6 +37,9 @@ class Goal(Generic[Request, Result]):
 
     An exclusive goal replaces the one before it. A `repeatable` one is safe to run twice, so it runs for
     every request, however late; any other ignores late and repeated requests.
+
+    A goal that moves the robot says what it does `on_pause`, and a stop then ends it. "restart": its method
+    is cancelled, and runs again on `resume`. "wait": it runs on, since the goals that it calls wait.
     """
 
     def __init__(
@@ -48,9 +51,11 @@ class Goal(Generic[Request, Result]):
         version: int = 1,
         exclusive: bool = True,
         repeatable: bool = False,
+        on_pause: Literal["restart", "wait"] | None = None,
         max_bytes: int = 2**15,
     ) -> None:
         self.name, self.exclusive, self.repeatable, self.result = name, exclusive, repeatable, result
+        self.on_pause = on_pause
         stale_s = float("inf") if repeatable else 1.0
         self.requests = Topic(
             name, GoalRequest[request], version, 64, "control", stale_s=stale_s, max_bytes=max_bytes

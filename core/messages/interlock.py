@@ -2,7 +2,7 @@
 
 from ..geometry import Real
 from .message import Message
-from .motion import Intervention
+from .motion import Halt, Intervention
 
 
 class ArmReport(Message):
@@ -15,5 +15,6 @@ class ArmReport(Message):
 class BaseReport(Message):
     latch: Intervention | None
     standing: bool
+    halt: Halt | None = None
     granted_s: Real | None = None  # the claim for which the base stands, and will until it is given up
     stored_s: Real | None = None  # the `at_s` of the arm's e-stop that `drive` has taken over

@@ -34,12 +34,44 @@ class Intervention(Record):
         return f"the robot is latched: {self.cause}; {self.way_out}"
 
 
+HaltAction = Literal["stop", "pause", "resume", "order"]  # a new order ends a halt and resumes nothing
+
+
+class HaltRequest(Record):
+    action: HaltAction
+    origin: Origin = "program"
+    given_s: float = 0.0  # of an order, which ends no halt that came after it
+
+
+class Halt(Record):
+    """The last word on stopping and pausing."""
+
+    action: HaltAction
+    origin: Origin
+    at_s: float
+    stopped_s: float | None = None  # of the last stop, for whoever missed it
+
+    @property
+    def holds(self) -> bool:
+        return self.action in ("stop", "pause")
+
+    def yields_to(self, origin: Origin) -> bool:
+        return origin == "person" or self.origin != "person"
+
+    @property
+    def refusal(self) -> str:
+        who = "a person's" if self.origin == "person" else "a"
+        done = "stopped" if self.action == "stop" else "paused"
+        return f"a {self.origin} {done} the robot; it stays so until {who} new order or `resume`"
+
+
 class SafetyStatus(Message):
     linear_mps: Real  # what went to the motors
     angular_rps: Real
     commanded_by: Origin | None = None  # None: no command is in force
     intervention: Intervention | None = None  # the one in force
     latch: Intervention | None = None  # an e-stop or a near miss, until a person resets it
+    halt: Halt | None = None
     recent_stops: Annotated[tuple[Intervention, ...], Field(max_length=8)] = ()  # the newest last
 
 

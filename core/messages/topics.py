@@ -5,12 +5,12 @@ from typing import Any
 from .agent import Answer, Say, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
-from .errands import Dock, Docked, Pause, Route, RouteResult
+from .errands import Dock, Docked, Route, RouteResult
 from .goal import Done, Goal
 from .interlock import ArmReport, BaseReport
 from .log import LogLine
 from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
-from .motion import EStop, Reset, SafetyStatus, Velocity
+from .motion import EStop, Halt, HaltRequest, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .picking import Pick, Picked, Place, Push, Put
@@ -66,29 +66,29 @@ SIM_ARM = Topic("sim/arm", SimArm, depth=32, stale_s=0.2)
 SIM_SERVOS = Topic("sim/servos", SimServos, priority="control", stale_s=0.3, max_bytes=4096)
 SIM_UPSET = Topic("sim/upset", SimUpset)
 
-GO_TO = Goal("goal/go_to", GoTo, Arrival)
-FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival)
-ROUTE = Goal("goal/route", Route, RouteResult)
-PAUSE = Goal("goal/pause", Pause, Done, exclusive=False)
-DOCK = Goal("goal/dock", Dock, Docked)
+GO_TO = Goal("goal/go_to", GoTo, Arrival, on_pause="restart")
+FOLLOW_PATH = Goal("goal/follow_path", FollowPath, Arrival, on_pause="restart")
+ROUTE = Goal("goal/route", Route, RouteResult, on_pause="wait")
+DOCK = Goal("goal/dock", Dock, Docked, on_pause="restart")
 OBSERVE = Goal("goal/observe", Observe, Observed, exclusive=False, max_bytes=2**17)
-MOVE = Goal("goal/move", Move, Moved, exclusive=False, max_bytes=2**17)
+MOVE = Goal("goal/move", Move, Moved, exclusive=False, max_bytes=2**17, on_pause="restart")
 MEASURE_ARM = Goal("goal/measure_arm", Done, Moved, exclusive=False)
 END_JOG = Goal("goal/end_jog", Done, Moved, exclusive=False)
-PICK = Goal("goal/pick", Pick, Picked)
-PLACE = Goal("goal/place", Place, Put)
-PUSH = Goal("goal/push", Push, Put)
+PICK = Goal("goal/pick", Pick, Picked, on_pause="wait")
+PLACE = Goal("goal/place", Place, Put, on_pause="wait")
+PUSH = Goal("goal/push", Push, Put, on_pause="wait")
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
-REPLAY = Goal("goal/replay", Replay, Moved)
-CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17)
-TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17)
+REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
+CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
+TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17, on_pause="wait")
 AMEND_CALIBRATION = Goal("goal/amend_calibration", Amend, Findings, exclusive=False, max_bytes=2**17)
 SET_POSE = Goal("goal/set_pose", SetPose, Done)
-EXPLORE = Goal("goal/explore", Explore, Explored)
+EXPLORE = Goal("goal/explore", Explore, Explored, on_pause="restart")
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
-WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded)
+WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded, on_pause="wait")
 DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
+HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
@@ -104,6 +104,6 @@ BASE_ONLY = (
     *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),
     *(
         goal.status
-        for goal in (GO_TO, FOLLOW_PATH, ROUTE, PAUSE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)
+        for goal in (GO_TO, FOLLOW_PATH, ROUTE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)
     ),
 )

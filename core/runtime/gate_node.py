@@ -1,4 +1,4 @@
-"""What the owners of actuators share: the stored latch, the e-stop, the reset and `safety/status`."""
+"""What the owners of actuators share: the stored latch, e-stop and reset, stop and pause, and `safety/status`."""
 
 import math
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from typing import Literal, Protocol
 from ..errors import GoalFailed, JobError
 from ..messages import topics
 from ..messages.message import Origin, Record
-from ..messages.motion import EStop, Intervention, Reset, SafetyStatus
+from ..messages.motion import EStop, Halt, HaltRequest, Intervention, Reset, SafetyStatus
 from ..messages.topic import M, Topic
-from ..safety import rules
+from ..safety import halting, rules
 from ..safety.history import History
 from .node import Node
 from .ports import Output, serve
@@ -27,6 +27,8 @@ class Latching(Protocol):
 
     def set_latch(self, latch: Intervention | None, now_s: float) -> None: ...
 
+    def set_halt(self, halt: Halt | None, now_s: float) -> None: ...
+
 
 class StoredLatch(Record):
     version: Literal[1]
@@ -43,6 +45,7 @@ class GateNode(Node):
         self._guard, self.history = guard, History()
         self.changes = self.changes_written = 0  # of the latch
         self.store_error = ""
+        self.halt: Halt | None = None
         self.reported: tuple[object, ...] = ()
         self.told: list[object] = []
         self.reported_s = self.told_s = -math.inf
@@ -65,7 +68,7 @@ class GateNode(Node):
         if history.note(intervention, self.now_s) and intervention:
             self.warn_sparingly(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
         shown = history.current or other
-        summary = (shown and (shown.rule, shown.action), latch, guard.commanded_by)
+        summary = (shown and (shown.rule, shown.action), latch, guard.commanded_by, self.halt)
         due = summary != self.reported or self.now_s - self.reported_s > STATUS_S
         if due and (guard.latch_known or guard.latch):
             self.reported, self.reported_s = summary, self.now_s
@@ -77,9 +80,21 @@ class GateNode(Node):
                     commanded_by=guard.commanded_by,
                     intervention=shown,
                     latch=latch,
+                    halt=self.halt,
                     recent_stops=history.stops,
                 ),
             )
+
+    @serve(topics.HALT)
+    async def stop_or_go(self, request: HaltRequest, progress: Callable[[str], None]) -> Halt:
+        if request.action in ("resume", "order"):
+            await self.until(lambda: self._guard.latch_known)  # a stop from before a restart is then known too
+            if self._guard.latch:
+                raise GoalFailed(self._guard.latch.refusal)
+        halt = self.halt = halting.after(self.halt, request, self.now_s)
+        self._guard.set_halt(halt, self.now_s)
+        self.act()
+        return halt
 
     @serve(topics.ESTOP)
     async def estop(self, request: EStop, progress: Callable[[str], None]) -> None:
@@ -119,6 +134,9 @@ class GateNode(Node):
 
     async def _keep_latch_stored(self) -> None:
         """The store's one reader and writer, so writes stay in order whatever becomes of a goal."""
+        if self.restarts:
+            await self._recall_halt()
+        self.spawn(self._keep_halt_stored())
         try:
             stored = await self.recall("latch", StoredLatch, durable=True)
             latch = stored and stored.latch
@@ -139,6 +157,27 @@ class GateNode(Node):
                 self.store_error = str(error)
                 self.warn_sparingly("store", f"the latch's state could not be stored: {error}")
             self.changes_written = changes
+
+    async def _recall_halt(self) -> None:
+        try:
+            stored = await self.recall("halt", Halt)
+        except JobError:
+            stored = Halt(action="stop", origin="program", at_s=self.now_s, stopped_s=self.now_s)
+        if self.halt and stored and stored.holds:
+            stored = halting.after(stored, HaltRequest(action=self.halt.action, origin=self.halt.origin), self.now_s)
+        elif self.halt:
+            return
+        self.halt = stored
+        self._guard.set_halt(stored, self.now_s)
+
+    async def _keep_halt_stored(self) -> None:
+        """For a restart of this node only: a new stack has nothing to hold."""
+        written = None
+        while await self.until(lambda written=written: self.halt != written) and (written := self.halt):
+            try:
+                await self.remember("halt", written)
+            except JobError as error:
+                self.warn_sparingly("store", f"a restart of this node would lose the {written.action}: {error}")
 
     async def _stored(self) -> str:
         """Wait until the latch as it is now has been written. Returns what went wrong, or ''."""

@@ -7,10 +7,14 @@ robot driving.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ..errors import GoalFailed, GoalInterrupted
+from ..messages import topics
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
+from ..messages.motion import SafetyStatus
+from .heeding import sit_out_pause, stopped_since
 from .tasks import Cancelled, Sequence, Task
 
 if TYPE_CHECKING:
@@ -21,6 +25,7 @@ RENEW_S = 0.2
 CLIENT_SILENCE_S = 1.0
 SERVER_SILENCE_S = 5.0
 REMEMBERED_RESULTS = 256
+OVERTAKING_S = 0.1  # a new order's goal may come before the status which says that the stop is over
 
 
 async def call_goal(
@@ -65,10 +70,19 @@ async def call_goal(
 
 
 @dataclass
-class _Running:
+class Running:
+    """A goal under way. Its method gets this as `progress`."""
+
+    request: Any
+    began_s: float
     heard_s: float
     text: str = ""
     task: Task | None = None
+    working: bool = False  # its method runs
+    steps_done: int = 0  # for a method that must not repeat them when it restarts after a pause
+
+    def __call__(self, text: str) -> None:
+        self.text = text[:4000]
 
 
 class GoalServer:
@@ -82,11 +96,29 @@ class GoalServer:
     ) -> None:
         self._part, self._name, self._goal, self._method = part, name, goal, method
         self._contain = contain
-        self._running: dict[str, _Running] = {}
+        self._running: dict[str, Running] = {}
         self._finished: dict[str, GoalStatus[Any]] = {}
         self._last_asked_s: dict[str, float] = {}  # of the finished ones
         self._requests = part.listen(goal.requests)
         self._requests.handlers.append(self._answer)
+        if goal.on_pause:
+            part.listen(topics.SAFETY).handlers.insert(0, self._heed)
+
+    def _heed(self, status: SafetyStatus) -> None:
+        """A handler, so that it comes before the method can take the halt for a fault."""
+        for id, running in tuple(self._running.items()):
+            if not (status.halt and running.working):
+                continue
+            if reason := stopped_since(self._part, running.began_s):
+                self._abort(id, reason, interrupted=True)
+            elif status.halt.action == "pause" and self._goal.on_pause == "restart":
+                self._restart(id, running)
+
+    def _restart(self, id: str, running: Running) -> None:
+        running.working = False
+        if running.task:
+            running.task.cancel()
+        running.task = self._part.spawn(self._contain(self._serve(id, running)))
 
     def _answer(self, asked: GoalRequest[Any]) -> None:
         id = asked.id
@@ -114,18 +146,18 @@ class GoalServer:
         if self._goal.exclusive:
             for older in tuple(self._running):
                 self._abort(older, "replaced by a newer goal", interrupted=True)
-        running = self._running[id] = _Running(self._part.now_s)
-        running.task = self._part.spawn(self._contain(self._serve(id, running, request)))
+        running = self._running[id] = Running(request, self._part.now_s, self._part.now_s)
+        running.task = self._part.spawn(self._contain(self._serve(id, running)))
         if id in self._running:
             self._report(id)
             self._part.spawn(self._watch_client(id, running))
 
-    async def _serve(self, id: str, running: _Running, request: Any) -> None:
-        def progress(text: str) -> None:
-            running.text = text[:4000]
-
+    async def _serve(self, id: str, running: Running) -> None:
         try:
-            result = await self._method(request, progress)
+            if self._goal.on_pause:
+                await self._await_leave(running)
+            running.working = True
+            result = await self._method(running.request, running)
             self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
         except GoalFailed as failure:
             self._finish(
@@ -135,7 +167,13 @@ class GoalServer:
             self._finish(id, state="failed", text=f"the {self._name} node raised {error!r:.3000}")
             raise
 
-    async def _watch_client(self, id: str, running: _Running) -> None:
+    async def _await_leave(self, running: Running) -> None:
+        stop = partial(stopped_since, self._part, running.began_s)
+        if not await self._part.until(lambda: not stop(), OVERTAKING_S):
+            raise GoalInterrupted(stop())
+        await sit_out_pause(self._part, running)
+
+    async def _watch_client(self, id: str, running: Running) -> None:
         part = self._part
         while not await part.until(
             lambda: id not in self._running, running.heard_s + CLIENT_SILENCE_S - part.now_s

@@ -7,7 +7,7 @@ from ..arm.model import ArmModel
 from ..arm.solids import MAX_RAD
 from ..messages.arm import GRIPPING, JointCommand, JointState
 from ..messages.message import Origin
-from ..messages.motion import Intervention
+from ..messages.motion import Halt, Intervention
 from ..messages.topics import CMD_JOINTS, JOINTS
 from . import arm_rules as rules
 from .arm_gate import SPEED_ROOM, Setpoint, furthest, gate, in_own_unit, strayed, trespass
@@ -88,6 +88,12 @@ class ArmGuard:
         self.latch = latch and latch.model_copy(update={"at_s": now_s})
         self._void(now_s)
 
+    def set_halt(self, halt: Halt | None, now_s: float) -> None:
+        self.precedence.halting.heed(halt)
+        if stop := self.precedence.halting.stop:
+            self.precedence.void_before_s, self.commanded_by = now_s, None
+            self._stop(stop, now_s)
+
     def decide(self, now_s: float) -> Intervention | None:
         """What keeps the arm from moving now."""
         if now_s - self.offered_s > PAUSE_S:
@@ -98,7 +104,7 @@ class ArmGuard:
         if command and not command.last and CMD_JOINTS.stale_s < age_s < 2 * PAUSE_S:
             cause = f"{sender_of(command)} fell silent while moving the arm"
             return rules.COMMAND_STALE(age_s, CMD_JOINTS.stale_s, cause)
-        return None
+        return None if self.commanded_by else self.precedence.halting.stop
 
     def _judge(self, command: JointCommand, reading: JointState, now_s: float) -> None:
         spent_s = max(self.spent_s, now_s - SAVED_S)

@@ -23,6 +23,8 @@ class CarriedGuard(ArmGuard):
     def follow(self, base: BaseReport, now_s: float) -> None:
         if bool(base.latch) != bool(self.base and self.base.latch):
             self._void(now_s)
+        if base.halt != self.precedence.halting.halt:
+            self.set_halt(base.halt, now_s)
         self.base, self.base_s = base, min(base.stamp_s, now_s)
 
     def report(self, now_s: float) -> ArmReport:

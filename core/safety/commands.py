@@ -1,7 +1,7 @@
 """Whose command is in force, and whether it may run."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ..messages.arm import JointCommand
@@ -10,6 +10,7 @@ from ..messages.motion import Intervention, Velocity
 from ..messages.topics import CMD_VELOCITY
 from ..robot import BaseSpec
 from . import rules
+from .halting import Halting
 from .sweep import STILL, Twist
 
 PERSON_HOLDS_S = 1.0  # so that a program can't cut in between a person's key presses
@@ -26,8 +27,12 @@ class Order(NamedTuple):
 class Precedence:
     void_before_s: float = -math.inf
     person_until_s: float = -math.inf
+    halting: Halting = field(default_factory=Halting)
 
     def admits(self, command: Velocity | JointCommand, now_s: float) -> bool:
+        is_last = not (command.linear_mps or command.angular_rps) if isinstance(command, Velocity) else command.last
+        if not self.halting.admits(sender_of(command), command.origin, is_last, now_s):
+            return False
         if (command.stamp_s or now_s) < self.void_before_s:
             return False
         if command.origin == "person":
@@ -56,13 +61,13 @@ class Arbiter(Precedence):
     def order(self, now_s: float) -> Order:
         command, base = self.command, self.base
         if command is None:
-            return Order()
+            return Order(fault=self.halting.stop)
         twist = Twist(command.linear_mps, command.angular_rps)
         sender = sender_of(command)
         age_s = now_s - min(command.stamp_s or self.received_s, self.received_s)
         if age_s > CMD_VELOCITY.stale_s:
             if twist == STILL:
-                return Order()
+                return Order(fault=self.halting.stop)
             late = self.received_s - (now_s - age_s) > CMD_VELOCITY.stale_s / 2
             cause = f"commands from {sender} arrive late" if late else f"{sender} fell silent while driving"
             return Order(fault=rules.COMMAND_STALE(age_s, CMD_VELOCITY.stale_s, cause))

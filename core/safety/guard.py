@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..messages.message import Origin
-from ..messages.motion import Intervention
+from ..messages.motion import Halt, Intervention
 from ..messages.sensors import LaserScan
 from ..robot import Robot
 from . import rules
@@ -56,6 +56,11 @@ class Guard:
         self.latch = latch and latch.model_copy(update={"at_s": now_s})
         self.threat = self.threat[:0]
         self.commands.void(now_s)
+
+    def set_halt(self, halt: Halt | None, now_s: float) -> None:
+        self.commands.halting.heed(halt)
+        if halt and halt.holds:
+            self.commands.void(now_s)
 
     def decide(
         self, now_s: float, base_error: str = "", arm_stop: Intervention | None = None

@@ -30,7 +30,7 @@ class History:
             intervention.cause,
             intervention.action,
         )
-        if intervention.action != "latch":
+        if intervention.action != "latch" and intervention.rule not in rules.HALTS:
             self.current = intervention.model_copy(update={"at_s": before.at_s if before and same else now_s})
         return not same and self.add_stop(self.current or intervention)
 

@@ -35,6 +35,11 @@ class Rule(NamedTuple):
         )
 
 
+STOPPED = Rule(
+    "stopped", "stop", "a {} said stop", "", "give a new order; after a person's stop, only a person's counts"
+)
+PAUSED = Rule("paused", "stop", "a {} said pause", "", "go on with `zenrig resume`, or give a new order")
+HALTS = (STOPPED.name, PAUSED.name)
 ESTOP = Rule("estop", "latch", "{}", "", f"when it is safe to move, {_RESET}")
 NEAR_MISS = Rule(
     "near_miss",

@@ -4,13 +4,13 @@ import pytest
 from known_pose import KnownPose
 from rig import Rig, box_world
 from zenrig import GoalFailed, topics
-from zenrig.core.messages.errands import Pause, Route
-from zenrig.core.messages.motion import EStop, Reset
+from zenrig.core.messages.errands import Route
+from zenrig.core.messages.motion import EStop, HaltRequest, Reset
 from zenrig.core.messages.navigation import GoTo
 from zenrig.core.world import Landmarks
 
 A, B, IN_THE_BLOCK = (2.0, 1.0), (4.5, 3.0), (5.5, 0.5)
-RESUME = Pause(paused=False, origin="person")
+RESUME = HaltRequest(action="resume", origin="person")
 
 
 class RouteRig(Rig):
@@ -68,14 +68,12 @@ def test_a_route_fails_at_a_blocked_waypoint_and_a_patrol_skips_it():
 def test_a_persons_pause_holds_the_robot_until_a_person_resumes():
     rig = RouteRig()
     outcome = rig.begin_moving(Route(waypoints=("b", "a")))
-    rig.call(topics.PAUSE, Pause(paused=True, origin="person"))
-    with pytest.raises(GoalFailed, match="only a person"):
-        rig.call(topics.PAUSE, Pause(paused=False, origin="model"))
+    rig.call(topics.HALT, HaltRequest(action="pause", origin="person"))
+    with pytest.raises(GoalFailed, match="a person's new order"):
+        rig.call(topics.HALT, HaltRequest(action="resume", origin="model"))
     assert rig.stands_still() and not outcome
-    rig.call(topics.PAUSE, RESUME)
+    rig.call(topics.HALT, RESUME)
     assert rig.run(60, until=lambda: outcome) and rig.visits() == "ba"
-    with pytest.raises(GoalFailed, match="no route"):
-        rig.call(topics.PAUSE, RESUME)
 
 
 def test_a_reset_after_an_estop_does_not_set_a_patrol_going():
@@ -83,10 +81,10 @@ def test_a_reset_after_an_estop_does_not_set_a_patrol_going():
     outcome = rig.begin_moving(Route(waypoints=("b", "a"), skip_blocked=True))
     rig.call(topics.ESTOP, EStop())
     with pytest.raises(GoalFailed, match="latched"):
-        rig.call(topics.PAUSE, RESUME)
+        rig.call(topics.HALT, RESUME)
     rig.call(topics.RESET, Reset(origin="person"))
     assert rig.stands_still()
-    rig.call(topics.PAUSE, RESUME)
+    rig.call(topics.HALT, RESUME)
     assert rig.run(60, until=lambda: outcome) and (rig.visits(), outcome[0].skipped) == ("ba", 0)
 
 
@@ -99,7 +97,7 @@ def test_another_goal_pauses_a_route(while_waiting):
         rig.run(4)
     rig.call(topics.GO_TO, GoTo(target=(1.0, 3.0)))
     assert rig.stands_still() and not outcome
-    rig.call(topics.PAUSE, RESUME)
+    rig.call(topics.HALT, RESUME)
     assert rig.run(90, until=lambda: outcome) and rig.visits() == "ba"
 
 
@@ -115,10 +113,10 @@ def test_a_patrol_ends_with_its_node():
 def test_after_a_latch_only_a_person_resumes_a_route_that_was_already_paused():
     rig = RouteRig()
     rig.begin_moving(Route(waypoints=("b", "a")))
-    rig.call(topics.PAUSE, Pause(paused=True))
+    rig.call(topics.HALT, HaltRequest(action="pause"))
     rig.call(topics.ESTOP, EStop())
     rig.run(0.5)
     rig.call(topics.RESET, Reset(origin="person"))
     rig.run(0.5)
-    with pytest.raises(GoalFailed, match="only a person"):
-        rig.call(topics.PAUSE, Pause(paused=False))
+    rig.call(topics.HALT, HaltRequest(action="resume"))
+    assert rig.stands_still()
