@@ -93,7 +93,9 @@ class Drive(GateNode):
         self.granted_s = interlock.grant(self.arm.fresh, standing)
         unstored = guard.latch and (self.store_error or self.changes_written != self.changes)
         stored_s = None if unstored else self.adopted_s
-        report = BaseReport(latch=guard.latch, standing=standing, halt=self.halt, granted_s=self.granted_s, stored_s=stored_s)
+        report = BaseReport(
+            latch=guard.latch, standing=standing, halt=self.halt, granted_s=self.granted_s, stored_s=stored_s
+        )
         self.tell(topics.BASE_REPORT, report)
 
     def _arm_stop(self) -> Intervention | None:

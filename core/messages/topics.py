@@ -102,8 +102,5 @@ ARM_ONLY = (
 WEEDER_ONLY = (SIGHTINGS, BED, WEED_ROW.status)
 BASE_ONLY = (
     *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),
-    *(
-        goal.status
-        for goal in (GO_TO, FOLLOW_PATH, ROUTE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)
-    ),
+    *(goal.status for goal in (GO_TO, FOLLOW_PATH, ROUTE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)),
 )

@@ -1,4 +1,4 @@
-"""What the owners of actuators share: the stored latch, e-stop and reset, stop and pause, and `safety/status`."""
+"""What the owners of actuators share: the stored latch, e-stop, reset, stop, pause and `safety/status`."""
 
 import math
 from collections.abc import Callable
@@ -88,7 +88,9 @@ class GateNode(Node):
     @serve(topics.HALT)
     async def stop_or_go(self, request: HaltRequest, progress: Callable[[str], None]) -> Halt:
         if request.action in ("resume", "order"):
-            await self.until(lambda: self._guard.latch_known)  # a stop from before a restart is then known too
+            await self.until(
+                lambda: self._guard.latch_known
+            )  # a stop from before a restart is then known too
             if self._guard.latch:
                 raise GoalFailed(self._guard.latch.refusal)
         halt = self.halt = halting.after(self.halt, request, self.now_s)
@@ -164,7 +166,9 @@ class GateNode(Node):
         except JobError:
             stored = Halt(action="stop", origin="program", at_s=self.now_s, stopped_s=self.now_s)
         if self.halt and stored and stored.holds:
-            stored = halting.after(stored, HaltRequest(action=self.halt.action, origin=self.halt.origin), self.now_s)
+            stored = halting.after(
+                stored, HaltRequest(action=self.halt.action, origin=self.halt.origin), self.now_s
+            )
         elif self.halt:
             return
         self.halt = stored
@@ -177,7 +181,9 @@ class GateNode(Node):
             try:
                 await self.remember("halt", written)
             except JobError as error:
-                self.warn_sparingly("store", f"a restart of this node would lose the {written.action}: {error}")
+                self.warn_sparingly(
+                    "store", f"a restart of this node would lose the {written.action}: {error}"
+                )
 
     async def _stored(self) -> str:
         """Wait until the latch as it is now has been written. Returns what went wrong, or ''."""

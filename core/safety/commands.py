@@ -30,7 +30,9 @@ class Precedence:
     halting: Halting = field(default_factory=Halting)
 
     def admits(self, command: Velocity | JointCommand, now_s: float) -> bool:
-        is_last = not (command.linear_mps or command.angular_rps) if isinstance(command, Velocity) else command.last
+        is_last = (
+            not (command.linear_mps or command.angular_rps) if isinstance(command, Velocity) else command.last
+        )
         if not self.halting.admits(sender_of(command), command.origin, is_last, now_s):
             return False
         if (command.stamp_s or now_s) < self.void_before_s:

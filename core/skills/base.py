@@ -11,6 +11,7 @@ from ..messages.message import Text
 from ..messages.motion import EStop, Reset, SafetyStatus, Velocity
 from ..messages.navigation import Arrival, GoTo, PoseEstimate, SetPose
 from ..messages.topic import M, Topic
+from ..runtime.heeding import sit_out_pause
 from .registry import Operator, skill
 
 PATIENCE_S = 3.0
@@ -47,6 +48,9 @@ async def drive(
     end_s = robot.now_s + duration_s
     try:
         while robot.now_s < end_s - 1e-6:
+            left_s = end_s - robot.now_s
+            await sit_out_pause(robot, robot.progress)
+            end_s = robot.now_s + left_s
             command = Velocity(linear_mps=linear_mps, angular_rps=angular_rps, origin=robot.origin)
             robot.publish(topics.CMD_VELOCITY, command)
             await robot.sleep(min(0.05, end_s - robot.now_s))

@@ -12,7 +12,6 @@ from ..messages.errands import (
     Docked,
     Gap,
     Laps,
-    Pause,
     Route,
     RouteResult,
     TagId,
@@ -38,18 +37,6 @@ async def patrol(
     """Drive round the waypoints, by default until cancelled. It skips those that it can't reach."""
     request = Route(waypoints=waypoints, laps=laps, wait_s=wait_s, skip_blocked=True, origin=robot.origin)
     return await robot.call(topics.ROUTE, request, robot.progress)
-
-
-@skill
-async def pause(robot: Operator) -> None:
-    """Stop the route or patrol where it is, until `resume`."""
-    await robot.call(topics.PAUSE, Pause(paused=True, origin=robot.origin))
-
-
-@skill
-async def resume(robot: Operator) -> None:
-    """Go on with a paused route or patrol, to the waypoint that it was heading for."""
-    await robot.call(topics.PAUSE, Pause(paused=False, origin=robot.origin))
 
 
 @skill

@@ -74,14 +74,20 @@ def patrol(
     _report_route(json, perform(name, find_skill("patrol").bind([*map(parse_target, waypoints)], laps, wait)))
 
 
+def stop(*, name: StackName = None, json: Json = False) -> None:
+    """Stop all motion and end every task. Without --name, every running robot stops."""
+    names = _on_every_robot(name, "stop", find_skill("stop").bind())
+    report(json, {"success": True, "stopped": names}, f"Stopped {', '.join(names)}. A new order goes ahead.")
+
+
 def pause(*, name: StackName = None, json: Json = False) -> None:
-    """Stop a route or patrol where it is."""
+    """Hold all motion, and keep the task for `zenrig resume`."""
     perform(name, find_skill("pause").bind())
     report(json, {"success": True}, "Paused. `zenrig resume` goes on.")
 
 
 def resume(*, name: StackName = None, json: Json = False) -> None:
-    """Go on with a paused route or patrol."""
+    """Go on with what was paused."""
     perform(name, find_skill("resume").bind())
     report(json, {"success": True}, "Resumed.")
 
@@ -136,14 +142,7 @@ def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> No
     reason
         A note for `zenrig why`.
     """
-    order = find_skill("estop").bind(reason[:1000])
-    names = (name is None and list(running_stacks())) or [find_stack(name)[0].name]
-    with ThreadPoolExecutor(len(names)) as pool:
-        attempts = {stack: pool.submit(perform, stack, order) for stack in names}
-    if failures := [
-        f"{stack}: {attempt.exception()}" for stack, attempt in attempts.items() if attempt.exception()
-    ]:
-        raise ZenrigError(f"e-stop of {'; '.join(failures)}")
+    names = _on_every_robot(name, "e-stop", find_skill("estop").bind(reason[:1000]))
     report(
         json, {"success": True, "stopped": names}, f"E-stopped {', '.join(names)}. `zenrig reset` clears it."
     )
@@ -192,6 +191,17 @@ def parse_target(text: str) -> str | tuple[float, ...]:
     if option := next((word for word in text.split() if word.startswith("--")), None):
         raise ConfigError(f"unknown option {option}")
     return parse_numbers(text) if LOOKS_LIKE_COORDINATES.match(text) else text
+
+
+def _on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awaitable[Any]]) -> list[str]:
+    names = (name is None and list(running_stacks())) or [find_stack(name)[0].name]
+    with ThreadPoolExecutor(len(names)) as pool:
+        attempts = {stack: pool.submit(perform, stack, order) for stack in names}
+    if failures := [
+        f"{stack}: {attempt.exception()}" for stack, attempt in attempts.items() if attempt.exception()
+    ]:
+        raise ZenrigError(f"{what} of {'; '.join(failures)}")
+    return names
 
 
 def _report_route(json: bool, result: RouteResult) -> None:
