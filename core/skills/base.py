@@ -29,20 +29,36 @@ def _explain_target(value: Any, validate: Any) -> Any:
 Target = Annotated[Text | Point2 | Pose2, WrapValidator(_explain_target)]
 
 
-@skill
+@skill(needs=topics.GO_TO)
 async def go_to(robot: Operator, target: Target) -> Arrival:
-    """Drive to a room, a place, [x, y] or [x, y, yaw]."""
+    """Drive to a room, a place or a point, round what is in the way.
+
+    Parameters
+    ----------
+    target
+        A room's or a place's name, or [x, y] or [x, y, yaw] on the map, in metres and radians.
+    """
     return await robot.call(topics.GO_TO, GoTo(target=target, origin=robot.origin), robot.progress)
 
 
-@skill
+@skill(needs="base", for_models=False)
 async def drive(
     robot: Operator,
     linear_mps: Real,
     angular_rps: Real = 0.0,
     duration_s: Annotated[float, Field(gt=0, le=600)] = 1.0,
 ) -> None:
-    """Hold a velocity for a while. It fails if the safety gate is stopping the robot at the end."""
+    """Hold a velocity for a while. It fails if the safety gate is stopping the robot at the end.
+
+    Parameters
+    ----------
+    linear_mps
+        Forward speed; negative is backwards.
+    angular_rps
+        Radians a second; positive is to the left.
+    duration_s
+        For how many seconds.
+    """
     status = robot.listen(topics.SAFETY)
     await newest(robot, topics.SAFETY)
     end_s = robot.now_s + duration_s
@@ -63,37 +79,55 @@ async def drive(
         raise GoalFailed(f"{stop.cause}; {stop.way_out}")
 
 
-@skill
+@skill(moves=False)
 async def wait(robot: Operator, duration_s: NonNegative) -> None:
-    """Do nothing for a while."""
+    """Do nothing for a while.
+
+    Parameters
+    ----------
+    duration_s
+        For how many seconds.
+    """
     await robot.sleep(duration_s)
 
 
-@skill
+@skill(moves=False)
 async def estop(robot: Operator, reason: Text = "") -> None:
-    """Stop the robot, and keep it stopped until a person resets it."""
+    """Stop the robot in an emergency. It stays stopped until a person resets it.
+
+    Parameters
+    ----------
+    reason
+        Why, for that person.
+    """
     await robot.call(topics.ESTOP, EStop(reason=reason, origin=robot.origin))
 
 
-@skill
+@skill(moves=False, for_models=False)
 async def reset(robot: Operator) -> None:
     """Clear an e-stop or a latch. Only a person may."""
     await robot.call(topics.RESET, Reset(origin=robot.origin))
 
 
-@skill
+@skill(needs=topics.SET_POSE, moves=False, for_models=False)
 async def set_pose(robot: Operator, pose: Pose2 | None = None) -> None:
-    """Tell the robot where it is, as [x, y, yaw]; with no pose, have it search the whole map."""
+    """Tell the robot where it is.
+
+    Parameters
+    ----------
+    pose
+        [x, y, yaw] on the map, in metres and radians. Without it the robot searches the whole map.
+    """
     await robot.call(topics.SET_POSE, SetPose(pose=pose))
 
 
-@skill
+@skill(needs=topics.POSE, moves=False)
 async def where(robot: Operator) -> PoseEstimate:
-    """The robot's estimate of its pose."""
+    """Where the robot believes it is: [x, y, yaw] on the map, in metres and radians."""
     return await newest(robot, topics.POSE)
 
 
-@skill
+@skill(moves=False)
 async def safety(robot: Operator) -> SafetyStatus:
     """What the safety gate is doing, and its last stops."""
     return await newest(robot, topics.SAFETY)

@@ -6,7 +6,9 @@ import secrets
 import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from functools import cached_property
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 from ..errors import ConfigError, GoalInterrupted, ZenrigError
@@ -20,7 +22,8 @@ from ..runtime.live import Live
 from ..runtime.storage import ScratchStorage
 from ..runtime.tasks import Cancelled, Task
 from .base import PATIENCE_S, newest
-from .registry import SKILLS, Operator, find_skill
+from .offer import skills_with
+from .registry import Operator, Skill, find_skill
 
 
 def connect(
@@ -32,13 +35,21 @@ def connect(
     return Connection(folder, origin, progress)
 
 
-def import_code(status: dict[str, Any]) -> None:
+def import_code(status: dict[str, Any]) -> list[ModuleType]:
     """Load the running robot's own files, for the topics and skills that they define."""
+    modules = []
     for file in status["code"]:
         try:
-            import_file(Path(file))
+            modules.append(import_file(Path(file)))
         except ConfigError as error:  # a half-edited file must not keep anyone from an e-stop
             logging.getLogger("zenrig").warning("the topics and skills of this file are left out: %s", error)
+    return modules
+
+
+def offered_by(status: dict[str, Any]) -> dict[str, Skill]:
+    """What a running stack offers."""
+    known = skills_with(import_code(status))
+    return {name: known[name] for name in status.get("skills", known) if name in known}
 
 
 def join_bus(folder: RunFolder) -> tuple[Bus, str]:
@@ -61,9 +72,8 @@ class Connection:
     def __init__(
         self, folder: RunFolder, origin: Origin, progress: Callable[[str], object] | None = None
     ) -> None:
-        blueprint = Blueprint(
-            Operator, Operator.Params(origin=origin, kind=(folder.read_status() or {}).get("kind"))
-        )
+        self._status = folder.read_status() or {"code": []}
+        blueprint = Blueprint(Operator, Operator.Params(origin=origin, kind=self._status.get("kind")))
         bus, name = join_bus(folder)
         self._live = Live(bus, ScratchStorage(), say=lambda *_: None)
         self._host = Host(name, blueprint, None, self._live)
@@ -83,7 +93,7 @@ class Connection:
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         try:
-            skill = find_skill(name)
+            skill = find_skill(name, self._offer)
         except ZenrigError as error:
             raise AttributeError(str(error)) from None
 
@@ -94,7 +104,11 @@ class Connection:
         return method
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *SKILLS]
+        return [*super().__dir__(), *self._offer]
+
+    @cached_property
+    def _offer(self) -> dict[str, Skill]:
+        return offered_by(self._status)
 
     def read(self, topic: Topic[M], timeout_s: float = PATIENCE_S) -> M:
         """A fresh message of a topic."""

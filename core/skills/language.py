@@ -16,7 +16,7 @@ async def say(robot: Operator, text: str) -> Answer:
     return await robot.call(topics.DO, Say(text=text), robot.progress)
 
 
-@skill
+@skill(needs=topics.DO, moves=False, for_models=False)
 async def do(robot: Operator, text: Annotated[Text, Field(min_length=1)]) -> Answer:
     """Carry out an order given in plain words, or take a question, a hint or a standing rule."""
     answer = await say(robot, text)

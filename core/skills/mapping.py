@@ -13,18 +13,34 @@ from ..messages.message import Text
 from .registry import Operator, skill
 
 
-@skill
+@skill(needs="explorer")
 async def explore(robot: Operator, within_m: Positive | None = None, limit_s: Positive = 3600.0) -> Explored:
-    """Drive until all that can be reached is mapped, or all within a distance of here."""
+    """Drive until all that can be reached is mapped.
+
+    Parameters
+    ----------
+    within_m
+        Map only this many metres round the present position.
+    limit_s
+        Stop after this many seconds.
+    """
     request = Explore(within_m=within_m, limit_s=limit_s, origin=robot.origin)
     return await robot.call(topics.EXPLORE, request, robot.progress)
 
 
-@skill
+@skill(needs=topics.SAVE_MAP, moves=False, for_models=False)
 async def save_map(
     robot: Operator, folder: Annotated[Text, Field(min_length=1)] | Path, overwrite: bool = False
 ) -> SavedMap:
-    """Save the map, with its places, tags and zones, as a folder that `zenrig up --map` takes."""
+    """Save the map, with its places, tags and zones, as a folder that `zenrig up --map` takes.
+
+    Parameters
+    ----------
+    folder
+        Where to save it.
+    overwrite
+        Replace a map that is there.
+    """
     try:
         path = await robot.off_loop(lambda: str(Path(folder).expanduser().resolve()), str)
     except JobError as error:
@@ -32,7 +48,7 @@ async def save_map(
     return await robot.call(topics.SAVE_MAP, SaveMap(folder=path, overwrite=overwrite))
 
 
-@skill
+@skill(needs=topics.NAME_PLACE, moves=False, for_models=False)
 async def name_place(robot: Operator, name: Text) -> NamedPlace:
     """Give a name to where the robot stands now, with its heading. A place of that name moves here."""
     return await robot.call(topics.NAME_PLACE, NamePlace(name=name), robot.progress)

@@ -7,13 +7,25 @@ from ..vision.naming import find, prompt_for
 from .registry import Operator, skill
 
 
-@skill
+@skill(needs=topics.OBSERVE, moves=False)
 async def observe(robot: Operator, prompt: Text = "") -> Observed:
-    """Take new frames, and list the things on the table. Some detectors look for a prompt's words."""
+    """Look at the table, and list its things: id, colour, kind, and place in metres from the arm's base.
+
+    Parameters
+    ----------
+    prompt
+        What to look for. Only some detectors use it.
+    """
     return await robot.call(topics.OBSERVE, Observe(prompt=prompt), robot.progress)
 
 
-@skill
+@skill(needs=topics.OBSERVE, moves=False)
 async def locate(robot: Operator, thing: Text | Count) -> Thing:
-    """Take new frames, and give the one thing that words such as "red cube", or an id, mean."""
+    """Look at the table, and give one thing's id, size and place in metres from the arm's base.
+
+    Parameters
+    ----------
+    thing
+        Words such as "red cube", or an id.
+    """
     return find((await observe(robot, prompt_for(thing))).things, thing)

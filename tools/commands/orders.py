@@ -9,16 +9,13 @@ from typing import Annotated, Any
 
 import yaml
 from cyclopts import Parameter
-from pydantic_core import to_jsonable_python
 
 from ...core.errors import ConfigError, ZenrigError
 from ...core.messages.errands import RouteResult
-from ...core.messages.message import Message
-from ...core.messages.topic import encode
-from ...core.runtime.difference import readable
 from ...core.runtime.home import RunFolder, find_stack, running_stacks
-from ...core.skills.client import Connection, import_code
+from ...core.skills.client import Connection, offered_by
 from ...core.skills.registry import SKILLS, Operator, find_skill
+from ...core.skills.results import result_data
 from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printable, report
 
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
@@ -162,27 +159,26 @@ def skill(
     Parameters
     ----------
     skill_name
-        The skill to run. Leave it out for a list, which includes the running robot's own.
+        The skill to run. Leave it out for a list of those that the running robot offers.
     arguments
         Its arguments as YAML values, in order or as NAME=VALUE.
     """
-    if skill_name not in SKILLS and running_stacks():
-        import_code(find_stack(name)[1])
+    built_in = skill_name in SKILLS and SKILLS[skill_name].built_in  # an e-stop waits for no user's code
+    offer = offered_by(find_stack(name)[1]) if not built_in and (name or running_stacks()) else SKILLS
     if skill_name is None:
         listing = [
-            {"name": s.name, "arguments": list(s.signature.parameters), "doc": s.doc} for s in SKILLS.values()
+            {"name": s.name, "arguments": list(s.signature.parameters), "doc": s.doc, "moves": s.moves}
+            | {"for_models": s.for_models, "schema": s.tool()["parameters"]}
+            for s in offer.values()
         ]
         rows = [[f"{s['name']}({', '.join(s['arguments'])})", s["doc"].splitlines()[0]] for s in listing]
         return report(json, {"skills": listing}, columns(rows))
     named = [re.fullmatch(r"(\w+)=(.*)", argument) for argument in arguments]
     positional = [_value(argument) for argument, match in zip(arguments, named, strict=True) if not match]
-    order = find_skill(skill_name).bind(
+    order = find_skill(skill_name, offer).bind(
         *positional, **{match[1]: _value(match[2]) for match in named if match}
     )
-    result = perform(name, order)
-    result = (
-        readable(encode(result)) if isinstance(result, Message) else to_jsonable_python(result, fallback=str)
-    )
+    result = result_data(perform(name, order))
     text = "Done." if result is None else yaml.safe_dump(result, default_flow_style=None, sort_keys=False)
     report(json, {"success": True, "result": result}, text.removesuffix("...\n").rstrip())
 

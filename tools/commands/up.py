@@ -25,6 +25,7 @@ from ...core.robot_edit import with_edits
 from ...core.runtime.home import RunFolder, edited_robots, edited_worlds, home
 from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
+from ...core.skills.offer import offered
 from ...core.table import Item
 from ...core.world import Landmarks, Scene, Site, World
 from ...core.world_edit import current_path
@@ -108,6 +109,7 @@ def up(
             seed=seed,
             mapping=mapping,
         )
+        terminal.skills = [*offered(stack.setup.robot, stack.setup.folder)]
         Supervisor(stack, folder.name, terminal).run()
     if autosave and (autosave / WORLD_FILE).exists():
         terminal.say("mapper", "info", f"the map is in {autosave}; `zenrig up --map` takes that folder")
@@ -161,6 +163,7 @@ class _Terminal:
         self._name, self._files, self._autosave, self._door = name, files, autosave, door
         self._robot, self._tag_size_m = robot, tag_size_m
         self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
+        self.skills: list[str] = []  # those that the robot offers
         self._places: list[str] = []
         self._items: tuple[Item, ...] = ()
 
@@ -187,6 +190,7 @@ class _Terminal:
     def describe(self) -> dict[str, Any]:
         return {
             "kind": self._robot.kind,
+            "skills": self.skills,
             "robot_file": str(self._files.robot),
             "world_file": self._files.known and str(self._files.known),
             "autosave": self._autosave and str(self._autosave),

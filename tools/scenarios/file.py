@@ -1,7 +1,7 @@
 """The scenario file: the one way to describe a test, a benchmark or an evaluation."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,7 +15,8 @@ from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.stack import Stack, assemble, check_world_suits, place
-from ...core.skills.registry import Operator, find_skill
+from ...core.skills.offer import offered
+from ...core.skills.registry import Operator, Skill, find_skill
 from ...core.table import Item, Items
 from ...core.world import Obstacle, Scene, Site, World
 from ...core.world_file import load_world
@@ -67,9 +68,10 @@ class Settings(Config):
 class Step:
     skill: str
     value: Any  # the skill's first argument, or all of them by name
+    offer: dict[str, Skill] | None = field(default=None, compare=False, repr=False)  # the robot's
 
     def bind(self) -> Callable[[Operator], Awaitable[Any]]:
-        skill = find_skill(self.skill)
+        skill = find_skill(self.skill, self.offer)
         if isinstance(self.value, dict):
             return skill.bind(**self.value)
         return skill.bind() if self.value is None else skill.bind(self.value)
@@ -139,7 +141,10 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
         world = world.known_as(Site.unmapped(world.site.landmarks.model_copy(update={"tags": ()})))
     stack = assemble(robot_file, world, known_start=settings.known_start, mapping=not settings.known_map)
 
-    steps, preparation = (_read_steps(document, key, getattr(settings, key)) for key in ("steps", "prepare"))
+    offer = offered(stack.setup.robot, stack.setup.folder)
+    steps, preparation = (
+        _read_steps(document, key, getattr(settings, key), offer) for key in ("steps", "prepare")
+    )
     for index, fault in enumerate(settings.faults):
         at_line(("faults", index), partial(fault.check, stack))
     _check_names(settings.success, world, document)
@@ -154,12 +159,14 @@ def _at_line(document: Document, location: Location, action: Callable[[], Any]) 
         raise document.error(location, str(error)) from None
 
 
-def _read_steps(document: Document, key: str, entries: tuple[dict[str, Any], ...]) -> tuple[Step, ...]:
+def _read_steps(
+    document: Document, key: str, entries: tuple[dict[str, Any], ...], offer: dict[str, Skill]
+) -> tuple[Step, ...]:
     steps = []
     for index, entry in enumerate(entries):
         if len(entry) != 1:
             raise document.error((key, index), "a step is one `SKILL: ARGUMENTS`; start each with a `-`")
-        steps.append(Step(*next(iter(entry.items()))))
+        steps.append(Step(*next(iter(entry.items())), offer))
         _at_line(document, (key, index), steps[-1].bind)
     return tuple(steps)
 
