@@ -57,7 +57,6 @@ async def patrol(
     return await robot.call(topics.ROUTE, request, robot.progress)
 
 
-@skill
 @skill(needs=topics.DOCK)
 async def dock(robot: Operator, tag: TagId, gap_m: Gap | None = None, left_m: Aside = 0.0) -> Docked:
     """Drive up to an AprilTag, and stand squarely before it.

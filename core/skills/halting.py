@@ -15,19 +15,19 @@ async def _ask(robot: Operator, action: Literal["stop", "pause", "resume"]) -> N
     await robot.until(lambda: safety.latest and (seen := halt_of(robot)) and seen.at_s >= halt.at_s, STATUS_S)
 
 
-@skill
+@skill(moves=False)
 async def stop(robot: Operator) -> None:
     """Stop all motion now and end every task, whoever asked for it. A new order needs no reset."""
     await _ask(robot, "stop")
 
 
-@skill
+@skill(moves=False)
 async def pause(robot: Operator) -> None:
     """Hold all motion now, and keep the task for `resume`."""
     await _ask(robot, "pause")
 
 
-@skill
+@skill(moves=False)
 async def resume(robot: Operator) -> None:
     """Go on with what was paused. Only a person may end a person's pause or stop."""
     await _ask(robot, "resume")
