@@ -12,6 +12,7 @@ from ..core.config import Config
 from ..core.errors import ConfigError, unknown_name
 from ..core.messages.message import Text
 from ..core.messages.perception import Word
+from ..core.robot import NONE
 from ..core.runtime.blueprint import load_class
 from ..core.vision.detector import Detector
 from ..core.vision.owl import Owl
@@ -19,16 +20,16 @@ from ..core.vision.yolo import Yolo
 
 
 class DetectorSettings(Config):
-    detector: str = "colour"  # or "owl", "owl:MODEL", FILE.onnx or FILE.py:CLASS
+    detector: str = "colour"  # or "none", "owl", "owl:MODEL", FILE.onnx or FILE.py:CLASS
     prompt: Text = ""  # what to look for, parted by commas
     classes: tuple[Word, ...] = ()  # of an ONNX file that does not name them
     min_confidence: Annotated[float, Field(gt=0, lt=1)] | None = None
 
 
 def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable[[], Detector] | None:
-    """Check the choice now, and leave the slow loading to the returned call. `colour` needs none."""
+    """Check the choice now, and leave the slow loading to the returned call. `colour` and `none` load nothing."""
     name = settings.detector
-    if name == "colour":
+    if name in ("colour", NONE):
         return None
     if name.partition(":")[0] == "owl":
         _require("owl", "torch", "transformers")
@@ -39,7 +40,9 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
             raise ConfigError(f"{path}: no such file")
         return partial(Yolo, path, settings.classes, settings.min_confidence)
     if ".py" not in name:
-        raise ConfigError(unknown_name("detector", name, ("colour", "owl", "FILE.onnx", "FILE.py:CLASS")))
+        raise ConfigError(
+            unknown_name("detector", name, ("colour", NONE, "owl", "FILE.onnx", "FILE.py:CLASS"))
+        )
     return load_class(name, Detector, folder)
 
 

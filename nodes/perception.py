@@ -17,15 +17,20 @@ from ..core.messages.perception import (
     Look,
     Observe,
     Observed,
+    Thing,
     Things,
 )
+from ..core.messages.pictures import ShowTable, TablePicture
+from ..core.robot import NONE
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Extent
 from ..core.vision.detector import Detection, Detector
 from ..core.vision.eye import Anchor, Eye, JointHistory
+from ..core.vision.naming import UNNAMED
 from ..core.vision.objects import find_objects
+from ..core.vision.showing import show_table
 from ..core.vision.view import MAX_PIXELS, View
 from ..core.vision.world_model import WorldModel
 from ..hal.detectors import DetectorSettings, plan_detector
@@ -72,6 +77,7 @@ class Perception(Node):
         self.detector: Detector | None = None
         self.detecting = False
         self.queue: dict[str, tuple[float, View, float]] = {}  # each camera's newest frame for the detector
+        self.viewers: list[tuple[str, float, list[View | str]]] = []  # each waits for a camera's later frame
 
     @on(topics.JOINTS)
     def follow_arm(self, state: JointState) -> None:
@@ -89,6 +95,9 @@ class Perception(Node):
         if name not in self.eyes or stamp_s <= self.taken_s[name]:
             return
         placed = self._place(frame, stamp_s)
+        for camera, asked_s, views in self.viewers:
+            if camera == name and stamp_s > asked_s:
+                views.append(placed if isinstance(placed, str) else placed[0].copy())
         if isinstance(placed, str):
             self._refuse(name, stamp_s, placed)
         elif self.make_detector is None:
@@ -128,7 +137,32 @@ class Perception(Node):
                 self.refusals[name][1] if answer_s(name) > asked_s else f"sent no frame in {timeout_s:g} s"
             )
             raise GoalFailed(f"the camera {name!r} {reason}")
-        return Observed(things=self.world.things(), seen_s=max(self.taken_s.values()))
+        return Observed(things=self._things(), seen_s=max(self.taken_s.values()))
+
+    @serve(topics.SHOW_TABLE)
+    async def show(self, request: ShowTable, _progress: Callable[[str], None]) -> TablePicture:
+        views: list[View | str] = []
+        end_s = self.now_s + self.params.timeout_s
+        self.viewers.append(viewer := (request.camera, self.now_s, views))
+        try:
+            while not views and self.now_s < end_s:
+                self.look.publish(Look(camera=request.camera))
+                await self.until(lambda: views, ASK_AGAIN_S)
+            view = views[-1] if views else f"sent no frame in {self.params.timeout_s:g} s"
+            if isinstance(view, str):
+                raise GoalFailed(view)
+            return show_table(view, self.arm_model, request.jaws, self.params.object_height_m)
+        except GoalFailed as failure:
+            raise GoalFailed(f"the camera {request.camera!r} {failure}") from None
+        finally:
+            self.viewers = [other for other in self.viewers if other is not viewer]
+
+    def _things(self) -> tuple[Thing, ...]:
+        """With no detector, only what depth shows to stand on the table, for the planners to avoid."""
+        things = self.world.things()
+        if self.params.detector != NONE:
+            return things
+        return tuple(it.model_copy(update={"colour": UNNAMED}) for it in things if it.label != "mat")
 
     def _calibrating(self) -> bool:
         """A target is then in view. It is no thing, and it hides those that are."""
@@ -169,7 +203,7 @@ class Perception(Node):
     def _take_in(
         self, name: str, stamp_s: float, view: View, sigma_m: float, detections: Sequence[Detection] = ()
     ) -> None:
-        if not self._calibrating():
+        if not self._calibrating() and (view.has_depth or self.params.detector != NONE):
             sightings = find_objects(view, self.area_m.tolist(), detections, self.params.object_height_m)
             self.world.update(name, stamp_s, view, sightings, sigma_m)
         self.taken_s[name] = stamp_s
@@ -185,4 +219,4 @@ class Perception(Node):
 
     def _publish(self) -> None:
         if (stamp_s := max(self.taken_s.values())) > -math.inf:
-            self.things.publish(Things(stamp_s=stamp_s, things=self.world.things()))
+            self.things.publish(Things(stamp_s=stamp_s, things=self._things()))

@@ -11,16 +11,18 @@ from pydantic import Field, TypeAdapter
 
 from ..core.arm.detours import ring_m
 from ..core.arm.grasps import BoxGrasps, Grasp, GraspPlanner
-from ..core.arm.handling import Handling
 from ..core.arm.holding import adopted, is_lost, is_squeezing, set_down
+from ..core.arm.pointing import Pointing
 from ..core.arm.sieve import Situation
 from ..core.config import Config
 from ..core.errors import ConfigError, GoalFailed, JobError
 from ..core.messages import topics
 from ..core.messages.arm import Move, Moved, Step
+from ..core.messages.goal import Done
 from ..core.messages.message import Record
 from ..core.messages.perception import Holding, Observe, Thing, Things
 from ..core.messages.picking import Grip, Pick, Picked, Place, Push, Put
+from ..core.messages.pictures import Aim, Jaws, PutAt, Seize, Seized, Withdraw
 from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.blueprint import load_class
 from ..core.runtime.ports import Input, Output, every, on, serve
@@ -29,6 +31,7 @@ from ..core.space import Block
 
 T = TypeVar("T")
 Progress = Callable[[str], None]
+Job = Pick | Place | Push | Aim | Seize | PutAt | Withdraw
 START_S = 3.0
 MAX_GRASPS = 200
 GRASPS = TypeAdapter(list[Grasp])
@@ -63,7 +66,7 @@ class Picker(ArmJobNode):
         self.seen_s: float | None = None
         self.say: Progress = self.info
         self.planner = _planner(self.params.planner, self.folder)
-        self.handling = Handling(self, self.robot.cameras.values())
+        self.handling = Pointing(self, self.robot.cameras.values())
         try:
             kept = await self.recall("kept", Kept)
         except JobError:
@@ -87,6 +90,22 @@ class Picker(ArmJobNode):
         return await self._job(
             lambda: self.handling.push(request.thing, request.to, strokes), request, progress
         )
+
+    @serve(topics.AIM)
+    async def aim(self, request: Aim, progress: Progress) -> Jaws:
+        return await self._job(lambda: self.handling.aim(request), request, progress)
+
+    @serve(topics.SEIZE)
+    async def seize(self, request: Seize, progress: Progress) -> Seized:
+        return await self._job(self.handling.seize, request, progress)
+
+    @serve(topics.PUT_AT)
+    async def put_at(self, request: PutAt, progress: Progress) -> Done:
+        return await self._job(lambda: self.handling.put(request), request, progress)
+
+    @serve(topics.WITHDRAW)
+    async def withdraw(self, request: Withdraw, progress: Progress) -> Done:
+        return await self._job(self.handling.withdraw, request, progress)
 
     @on(topics.THINGS)
     def note_things(self, world: Things) -> None:
@@ -141,9 +160,7 @@ class Picker(ArmJobNode):
         except JobError as error:
             self.warn(f"what is held will not survive a restart: {error}")
 
-    async def _job(
-        self, work: Callable[[], Coroutine[Any, Any, T]], request: Pick | Place | Push, progress: Progress
-    ) -> T:
+    async def _job(self, work: Callable[[], Coroutine[Any, Any, T]], request: Job, progress: Progress) -> T:
         async def begin() -> T:
             if not await self.until(lambda: self.ready and self.joints.fresh and self.safety.fresh, START_S):
                 raise GoalFailed("nothing comes from the arm; see `zenrig status`")

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from ..geometry import Real
-from ..space import Point3
+from ..space import Extent, Point3
 from .arm import Width
 from .message import Array, Message, Origin, Record
 from .perception import Word
@@ -50,6 +50,7 @@ class Sight(Record):
     eye_m: Point3
     level_m: Real
     has_depth: bool
+    assumed_height_m: Extent | None = None  # of things, without depth. None: as high as wide
 
 
 class TablePicture(Record):

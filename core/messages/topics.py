@@ -14,7 +14,18 @@ from .motion import EStop, Halt, HaltRequest, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .picking import Pick, Picked, Place, Push, Put
-from .pictures import Snapshot, SnapshotWanted
+from .pictures import (
+    Aim,
+    Jaws,
+    PutAt,
+    Seize,
+    Seized,
+    ShowTable,
+    Snapshot,
+    SnapshotWanted,
+    TablePicture,
+    Withdraw,
+)
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
@@ -77,6 +88,11 @@ END_JOG = Goal("goal/end_jog", Done, Moved, exclusive=False)
 PICK = Goal("goal/pick", Pick, Picked, on_pause="wait")
 PLACE = Goal("goal/place", Place, Put, on_pause="wait")
 PUSH = Goal("goal/push", Push, Put, on_pause="wait")
+SHOW_TABLE = Goal("goal/show_table", ShowTable, TablePicture, exclusive=False)
+AIM = Goal("goal/aim", Aim, Jaws)
+SEIZE = Goal("goal/seize", Seize, Seized)
+PUT_AT = Goal("goal/put_at", PutAt, Done)
+WITHDRAW = Goal("goal/withdraw", Withdraw, Done)
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
 REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
@@ -93,7 +109,10 @@ ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
 # What can move an arm. A goal comes before those that it is made of.
-ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (PICK, PLACE, PUSH, CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE)
+ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
+    *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),
+    *(CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE),
+)
 # A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from ..errors import GoalFailed
 from ..messages.perception import Thing
 
+UNNAMED = "unnamed"  # in place of a colour, where there is no detector
+
 _FILLERS = frozenset(("the", "a", "an", "one", "thing", "object", "item"))
 _SPELLINGS = {"gray": "grey", "violet": "purple"}
 # A cube is a block, and a worn or badly seen one may be labelled so.
