@@ -27,7 +27,7 @@ class DetectorSettings(Config):
 
 
 def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable[[], Detector] | None:
-    """Check the choice now, and leave the slow loading to the returned call. `colour` and `none` load nothing."""
+    """Check the choice now, and leave the slow loading to the returned call. None: nothing to load."""
     name = settings.detector
     if name in ("colour", NONE):
         return None
