@@ -44,7 +44,7 @@ async def sit_out_pause(part: "Part", progress: Callable[[str], object]) -> None
         raise GoalFailed(safety.latest.latch.refusal)
     if reason := stopped_since(part, pause.at_s):
         raise GoalInterrupted(reason)
-    if (halt := halt_of(part)) and halt.action == "order" and halt.at_s > began_s:
+    if (halt := halt_of(part)) and halt.action == "order" and halt.at_s >= began_s:
         raise GoalInterrupted("replaced by a newer goal")
     progress("going on")
 

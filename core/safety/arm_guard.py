@@ -104,7 +104,7 @@ class ArmGuard:
         if command and not command.last and CMD_JOINTS.stale_s < age_s < 2 * PAUSE_S:
             cause = f"{sender_of(command)} fell silent while moving the arm"
             return rules.COMMAND_STALE(age_s, CMD_JOINTS.stale_s, cause)
-        return None if self.commanded_by else self.precedence.halting.stop
+        return None if self.commanded_by else self.precedence.halting.reason(now_s)
 
     def _judge(self, command: JointCommand, reading: JointState, now_s: float) -> None:
         spent_s = max(self.spent_s, now_s - SAVED_S)

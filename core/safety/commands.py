@@ -63,13 +63,13 @@ class Arbiter(Precedence):
     def order(self, now_s: float) -> Order:
         command, base = self.command, self.base
         if command is None:
-            return Order(fault=self.halting.stop)
+            return Order(fault=self.halting.reason(now_s))
         twist = Twist(command.linear_mps, command.angular_rps)
         sender = sender_of(command)
         age_s = now_s - min(command.stamp_s or self.received_s, self.received_s)
         if age_s > CMD_VELOCITY.stale_s:
             if twist == STILL:
-                return Order(fault=self.halting.stop)
+                return Order(fault=self.halting.reason(now_s))
             late = self.received_s - (now_s - age_s) > CMD_VELOCITY.stale_s / 2
             cause = f"commands from {sender} arrive late" if late else f"{sender} fell silent while driving"
             return Order(fault=rules.COMMAND_STALE(age_s, CMD_VELOCITY.stale_s, cause))

@@ -42,6 +42,16 @@ class Halting:
         elif halt and halt.action == "resume":
             self.cut = set()
 
+    def reason(self, now_s: float) -> Intervention | None:
+        """Why the robot stands, when no command is in force."""
+        if self.stop or not (self.halt and self.cut):
+            return self.stop
+        since_s = max(now_s - BREAK_S, self.halt.at_s + BREAK_S)
+        senders = [name for name, at_s in self.heard_s.items() if name in self.cut and at_s > since_s]
+        return (
+            rules.CUT_OFF(detail=senders[0]).model_copy(update={"at_s": self.halt.at_s}) if senders else None
+        )
+
     def admits(self, sender: str, origin: Origin, is_last: bool, now_s: float) -> bool:
         """While a halt holds, only a person's new stream passes: the joystick."""
         self.heard_s = {name: at_s for name, at_s in self.heard_s.items() if now_s - at_s <= BREAK_S}

@@ -39,6 +39,9 @@ STOPPED = Rule(
     "stopped", "stop", "a {} said stop", "", "give a new order; after a person's stop, only a person's counts"
 )
 PAUSED = Rule("paused", "stop", "a {} said pause", "", "go on with `zenrig resume`, or give a new order")
+CUT_OFF = Rule(
+    "stopped", "stop", "{} has not ceased to send since a stop", "", "end that program, or `zenrig resume`"
+)
 HALTS = (STOPPED.name, PAUSED.name)
 ESTOP = Rule("estop", "latch", "{}", "", f"when it is safe to move, {_RESET}")
 NEAR_MISS = Rule(

@@ -16,6 +16,7 @@ from ..messages.goal import Goal
 from ..messages.message import Origin
 from ..messages.topic import M, Topic
 from ..robot import Kind
+from ..runtime.heeding import give_order, until_stopped
 from ..runtime.node import Node
 from ..runtime.ports import Input
 from .schema import Schema, fits, in_words, is_strict, strict_schema, without_nulls
@@ -106,7 +107,14 @@ class Skill:
             checked = dict(self.arguments.model_validate(positional | kwargs))
         except ValidationError as error:
             raise ConfigError(f"{self.name}: {first_problem(error)[1]}") from None
-        return lambda operator: self.function(operator, **checked)
+
+        async def run(operator: Operator) -> Any:
+            if not self.moves:
+                return await self.function(operator, **checked)
+            await give_order(operator, operator.origin, operator.progress)
+            return await until_stopped(operator, lambda: self.function(operator, **checked))
+
+        return run
 
     def tool(self) -> dict[str, Any]:
         """`name`, `description`, `parameters` and `strict`: a function as the chat APIs declare one."""

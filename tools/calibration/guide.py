@@ -23,6 +23,8 @@ from ...core.messages.calibration import Amend, Finding, Sample, Sampled, TakeSa
 from ...core.messages.goal import Goal
 from ...core.runtime.home import find_stack
 from ...core.skills.registry import find_skill
+from ...core.runtime.heeding import give_order
+from ...core.skills.registry import Operator
 from ..commands.orders import perform
 from ..terminal import note
 
@@ -152,4 +154,9 @@ def _ask(prompt: str) -> bool | None:
 
 
 def _call(name: str | None, goal: Goal[Any, Any], request: Any) -> Any:
-    return perform(name, lambda robot: robot.call(goal, request))
+    async def order(robot: Operator) -> Any:
+        if goal.on_pause:
+            await give_order(robot, robot.origin, robot.progress)
+        return await robot.call(goal, request)
+
+    return perform(name, order)
