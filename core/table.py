@@ -1,5 +1,6 @@
-"""What stands on the simulator's table. Brains never read it."""
+"""Tables, and the items that the simulator has on them. Brains never read the items."""
 
+import math
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -36,7 +37,8 @@ class Item(Config):
     shape: Literal["box", "cylinder", "tray", "mat"] = "box"  # trays and mats are fixed to the table
     colour: str
     size_m: tuple[Side, Side, Side] = (0.03, 0.03, 0.03)
-    pose: Pose2 | None = None  # on the table, in the arm's base frame; None: drawn from the seed
+    table: str | None = None  # in a world with a floor, the one that it stands on
+    pose: Pose2 | None = None  # in that table's frame, or a bolted arm's; None: drawn from the seed
     above_m: Annotated[float, Field(ge=0, le=1)] = 0.0  # between it and the table, as on top of another
     room_m: Annotated[float, Field(ge=0, le=1)] = 0.0  # a drawn pose leaves this much round it, within reach
     density_kgpm3: Annotated[float, Field(ge=50, le=20_000)] = 600.0
@@ -91,3 +93,25 @@ def with_unique_names(items: tuple[Item, ...]) -> tuple[Item, ...]:
 
 
 Items = Annotated[tuple[Item, ...], Field(max_length=MAX_ITEMS), AfterValidator(with_unique_names)]
+Length = Annotated[float, Field(ge=0.2, le=5)]
+
+
+class Table(Config):
+    """A block on a floor. Its pose is its middle, and the yaw is the way that its front looks."""
+
+    pose: Pose2
+    size_m: tuple[Length, Length]  # from front to back, and along the front
+    height_m: Annotated[float, Field(ge=0.05, le=2)] = 0.3
+    items: Items = ()  # only in a file: the world's loader moves them to the scene
+
+    @property
+    def map_from_edge(self) -> Pose2:
+        """The middle of its front, facing it."""
+        return self.pose @ Pose2(self.size_m[0] / 2, 0.0, math.pi)
+
+    def map_from_foot(self) -> np.ndarray:
+        return pose_from((*self.pose[:2], 0), (0, 0, self.pose.yaw_rad))
+
+    def covers(self, x_m: float, y_m: float) -> bool:
+        ahead_m, left_m, _ = self.pose.inverse() @ Pose2(x_m, y_m)
+        return abs(ahead_m) <= self.size_m[0] / 2 and abs(left_m) <= self.size_m[1] / 2

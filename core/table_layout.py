@@ -1,24 +1,20 @@
 """Putting items on a table: where the arm reaches them from above, and where its camera sees them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
 
-from .arm.collision import Checker
 from .arm.model import FRAME, FROM, RADIUS, TO, ArmModel
-from .arm.reach import solve
 from .arm.spec import ArmCameraSpec
+from .arm.spots import reaches_from_above
 from .errors import ConfigError
 from .geometry import Pose2
-from .messages.arm import Contact
 from .space import apply, inverse
-from .table import Item
+from .table import Item, Table
 
-HEIGHTS_M = (0.01, 0.06)  # of the tool: at a grasp, and above it
-SPARE_RAD = 0.05  # beyond the gate's joint margin
 BASE_ROOM_M = 0.06  # between an item and the arm's first two links
 VIEW = (0.48, 0.36)  # tangents of the half angles that a usual camera takes in, less a border
 USED_SHARE = 0.5  # of the sides of a tray or a mat: the middle part, which the arm must reach
@@ -27,6 +23,8 @@ BESIDE_SHARE = 0.4  # of the items, which go next to an earlier one
 TRIES = 600  # poses for each item
 LAYOUTS, HOPELESS = 400, 40  # fresh starts; the fewer, unless one of them has placed all items but the last
 CELL_M = 0.01
+STRIP_M = (0.05, 0.1)  # from the front of a table on a floor to an item's middle
+OVERHANG_M = 0.02  # the least between an item and that table's edge
 
 _CORNERS = np.array(((1, 1), (-1, 1), (-1, -1), (1, -1))) / 2
 
@@ -58,6 +56,30 @@ def lay_out(
         f"found no room for {item.name!r} that the arm reaches from above and its camera sees; "
         "give it a pose, or use fewer or smaller items"
     )
+
+
+def lay_out_tables(items: Iterable[Item], tables: Mapping[str, Table], seed: int) -> tuple[Item, ...]:
+    """The same for tables on a floor: anywhere along the front, where a base can bring its arm."""
+    items, rng, placed = tuple(items), np.random.default_rng([seed, 1]), {}
+    for name, table in tables.items():
+        own = [item for item in items if item.table == name]
+        laid, half_m = [item for item in own if item.pose], np.array(table.size_m) / 2
+        _check_apart([item for item in laid if not item.fixed])
+        for item in sorted((item for item in own if not item.pose), key=lambda item: -_radius_m(item)):
+            low, high = (
+                (half_m[0] - STRIP_M[1], -half_m[1], -math.pi),
+                (half_m[0] - STRIP_M[0], half_m[1], math.pi),
+            )
+            poses = _clear_of(item, laid, rng.uniform(low, high, (TRIES, 3)).round(4), rng.uniform(*GAPS_M))
+            poses = poses[(np.abs(_corners_m(poses, item.size_m)) < half_m - OVERHANG_M).all(axis=(1, 2))]
+            if not len(poses):
+                raise ConfigError(
+                    f"found no room for {item.name!r} along the front of {name!r}; "
+                    "give it a pose, or use fewer or smaller items"
+                )
+            laid.append(item.model_copy(update={"pose": Pose2(*poses[0].tolist())}))
+        placed |= {item.name: item for item in laid}
+    return tuple(placed[item.name] for item in items)
 
 
 def _check_apart(items: list[Item]) -> None:
@@ -99,25 +121,8 @@ class _Area:
 
     def reaches(self, cell: tuple[int, int]) -> bool:
         if cell not in self._reached:
-            self._reached[cell] = self._reaches(cell[0] * CELL_M, cell[1] * CELL_M)
+            self._reached[cell] = reaches_from_above(self._arm, cell[0] * CELL_M, cell[1] * CELL_M)
         return self._reached[cell]
-
-    def _reaches(self, x_m: float, y_m: float) -> bool:
-        spec, chain = self._arm.spec, self._arm.chain
-        checker = Checker(self._arm, width_m=spec.gripper.max_width_m, contact=Contact(centre_m=(x_m, y_m)))
-        seed = np.array(spec.home_rad)
-        seed[0] = 0.0 if chain.lower[0] < 0 < chain.upper[0] else seed[0]  # home is usually turned aside
-        for up_m in HEIGHTS_M:
-            q = solve(self._arm, (x_m, y_m, spec.table_z_m + up_m), (0, 0, -1), seed=seed)
-            if (
-                q is None
-                or np.minimum(q - chain.lower, chain.upper - q).min()
-                < spec.safety.joint_margin_rad + SPARE_RAD
-            ):
-                return False
-            if checker.breach(q):
-                return False
-        return True
 
     def _sees(self, optical_from_base: np.ndarray, points_m: np.ndarray) -> np.ndarray:
         """Within the image, and not behind the arm at home."""
@@ -146,10 +151,7 @@ def _find_room(item: Item, others: list[Item], area: _Area, rng: np.random.Gener
         apart_m = (_radius_m(item) + _radius_m(other)) * rng.uniform(0.7, 1, len(ways_rad)) + gap_m
         shifts_m = (apart_m * (np.cos(ways_rad), np.sin(ways_rad))).T
         poses[: len(ways_rad), :2] = np.array(other.pose)[:2] + shifts_m
-    poses = poses.round(4)
-    for other in others:
-        gaps_m = _gaps_m(_corners_m(poses, item.size_m), _corners_m(np.array(other.pose), other.size_m))
-        poses = poses[gaps_m >= gap_m + max(item.room_m, other.room_m)]
+    poses = _clear_of(item, others, poses.round(4), gap_m)
     used_m = _corners_m(poses, size_m * (USED_SHARE if item.fixed else 1))
     corners_m, cells = _corners_m(poses, size_m), np.rint(used_m / CELL_M).astype(int).tolist()
     for first in range(0, len(poses), 50):
@@ -157,6 +159,13 @@ def _find_room(item: Item, others: list[Item], area: _Area, rng: np.random.Gener
             if all(area.reaches((x, y)) for x, y in cells[index]):
                 return item.model_copy(update={"pose": Pose2(*poses[index].tolist())})
     return None
+
+
+def _clear_of(item: Item, others: list[Item], poses: np.ndarray, gap_m: float) -> np.ndarray:
+    for other in others:
+        gaps_m = _gaps_m(_corners_m(poses, item.size_m), _corners_m(np.array(other.pose), other.size_m))
+        poses = poses[gaps_m >= gap_m + max(item.room_m, other.room_m)]
+    return poses
 
 
 def _corners_m(poses: np.ndarray, size_m: np.ndarray | tuple[float, ...]) -> np.ndarray:

@@ -10,9 +10,9 @@ from .bed import CropBed
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
 from .nav.grid import UNKNOWN, Grid
-from .table import Item
+from .table import Item, Table
 
-MAX_CORNERS, MAX_ZONES = 1000, 200
+MAX_CORNERS, MAX_ZONES, MAX_TABLES = 1000, 200, 64
 MIN_ZONE_SPEED_MPS = 0.05
 
 Outline = Annotated[tuple[Point2, ...], Field(min_length=3, max_length=MAX_CORNERS)]
@@ -61,6 +61,7 @@ class SpeedZone(Config):
 class Landmarks(Config):
     rooms: dict[str, Room] = Field(default_factory=dict)
     places: dict[str, Point2 | Pose2] = Field(default_factory=dict)
+    tables: Annotated[dict[str, Table], Field(max_length=MAX_TABLES)] = Field(default_factory=dict)
     tags: tuple[Tag, ...] = ()
     tag_size_m: Positive = 0.16  # the side of the black square
     keep_out: Annotated[tuple[KeepOut, ...], Field(max_length=MAX_ZONES)] = ()
@@ -80,7 +81,7 @@ class Obstacle(Config):
 class Scene(Config):
     start: Pose2
     obstacles: tuple[Obstacle, ...] = ()
-    items: tuple[Item, ...] = ()  # on an arm's table
+    items: tuple[Item, ...] = ()  # on a bolted arm's table, or on the site's
     table: bool = False  # it is for an arm, and has no floor
     bed: CropBed | None = None
 

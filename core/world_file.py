@@ -22,6 +22,7 @@ from .nav.shapes import fill, rectangle, stroke
 from .world import MAX_ZONES, Landmarks, Room, Scene, Site, World
 from .world_scene import cell_centre, check_bed, check_free_at, check_scene, with_fitted_scene
 from .world_spec import WorldFile
+from .world_tables import check_items, items_of, places_before
 
 MAX_SHAPES = 10_000
 
@@ -45,6 +46,7 @@ def build_world(document: Document) -> World:
             raise document.error(
                 (min(others),), f"a world with `items` is a table, and has no `{min(others)}`"
             )
+        check_items(spec.items, {}, document, ("items",))
         return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items, table=True))
     grid = draw(spec, document)
     if spec.map is None:
@@ -62,14 +64,17 @@ def build_world(document: Document) -> World:
         fill(allowed, grid.in_cells(np.array(zone.outline)), False)
     rooms = {name: _with_goal(name, room, grid, allowed, document) for name, room in spec.rooms.items()}
     given = {key: getattr(spec, key) for key in Landmarks.model_fields}
-    landmarks = Landmarks.model_validate(given | {"rooms": rooms})
+    places = places_before(spec, grid, document) | spec.places
+    tables = {name: table.model_copy(update={"items": ()}) for name, table in spec.tables.items()}
+    landmarks = Landmarks.model_validate(given | {"rooms": rooms, "places": places, "tables": tables})
     bed = spec.bed and CropBed(**dict(spec.bed))
-    scene = Scene(start=spec.start or _default_start(grid), obstacles=spec.obstacles, bed=bed)
+    start, items = spec.start or _default_start(grid), items_of(spec, document)
+    scene = Scene(start=start, obstacles=spec.obstacles, items=items, bed=bed)
     return World(document.path.stem, Site(grid, landmarks), scene)
 
 
 def draw(spec: WorldFile, document: Document, *, walls: bool = True) -> Grid:
-    """The map, boxes and walls. The walls count towards the extent even when they are left out."""
+    """The map, boxes, tables and walls. The walls count towards the extent even when they are left out."""
     if len(spec.boxes) + sum(len(wall.points) - 1 for wall in spec.walls) > MAX_SHAPES:
         raise document.error((), f"more than the limit of {MAX_SHAPES:,} boxes and wall segments")
     if spec.map is None:
@@ -78,7 +83,7 @@ def draw(spec: WorldFile, document: Document, *, walls: bool = True) -> Grid:
     else:
         grid = _base_map(spec.map, document)
         outlines = _outlines(spec, grid.resolution_m)
-    for outline in outlines if walls else outlines[len(outlines) - len(spec.boxes) :]:
+    for outline in outlines if walls else outlines[len(outlines) - len(spec.boxes) - len(spec.tables) :]:
         fill(grid.cells, grid.in_cells(outline), OCCUPIED)
     if not (grid.cells == FREE).any():
         raise document.error(("walls",), "the walls and boxes leave no free floor")
@@ -90,7 +95,7 @@ def _outlines(spec: WorldFile, resolution_m: float) -> list[np.ndarray]:
     for box in spec.boxes:
         length_m, width_m = (max(side_m, resolution_m) for side_m in box.size_m)
         outlines.append(rectangle(Pose2(*box.centre, box.yaw_rad), length_m, width_m))
-    return outlines
+    return outlines + [rectangle(table.pose, *table.size_m) for table in spec.tables.values()]
 
 
 def _base_map(file: str, document: Document) -> Grid:

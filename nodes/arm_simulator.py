@@ -3,6 +3,7 @@
 import zlib
 
 from ..core.errors import unknown_name
+from ..core.geometry import Pose2
 from ..core.messages import topics
 from ..core.messages.message import Record
 from ..core.messages.simulation import SimServos, SimUpset
@@ -10,12 +11,15 @@ from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, every, on
 from ..hal.sim.arm_mjcf import Servos
 from ..hal.sim.arm_physics import ArmPhysics, State
+from ..hal.sim.carried_physics import CarriedPhysics
 from ..hal.sim.lasting import keep_saving, last_saved
+from ..hal.sim.room import Room
 
 
 class Snapshot(Record):
     state: State
     items: int  # a checksum of the scene's items, which a reloaded world may change
+    base_pose: Pose2 | None = None
 
 
 class ArmSimulator(Node):
@@ -25,13 +29,24 @@ class ArmSimulator(Node):
     truth = Output(topics.SIM_ARM)
 
     async def start(self) -> None:
-        self.physics = ArmPhysics(self.arm_model, self.scene.items, self.params)
+        room = Room.of(self.robot, self.true_site, self.scene.start)
+        carried = room and CarriedPhysics(self.arm_model, self.scene.items, self.params, room)
+        self.physics = carried or ArmPhysics(self.arm_model, self.scene.items, self.params)
         self.items = zlib.crc32(repr(self.scene.items).encode())
         self.stepped_s: float | None = None
         if snapshot := await last_saved(self, Snapshot):
+            if carried and snapshot.base_pose:
+                carried.ride(snapshot.base_pose)
             self.physics.resume(snapshot.state, items=snapshot.items == self.items)
+        if carried:
+            self.listen(topics.SIM_STATE).handlers.append(lambda base: carried.ride(base.pose))
         self.stepped_s = self.now_s
-        await keep_saving(self, lambda: Snapshot(state=self.physics.state(), items=self.items))
+        await keep_saving(
+            self,
+            lambda: Snapshot(
+                state=self.physics.state(), items=self.items, base_pose=carried and carried.base_pose
+            ),
+        )
 
     @on(topics.SIM_SERVOS)
     def command(self, servos: SimServos) -> None:

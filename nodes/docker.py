@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from ..core.errors import GoalFailed, GoalInterrupted
-from ..core.geometry import Point2, Pose2
+from ..core.geometry import Pose2
 from ..core.messages import topics
 from ..core.messages.errands import Dock, Docked
 from ..core.messages.motion import SafetyStatus, Velocity
@@ -12,8 +12,7 @@ from ..core.messages.navigation import GoTo
 from ..core.messages.sensors import Odometry, TagSightings
 from ..core.nav import docking
 from ..core.nav.dead_reckoning import DeadReckoning
-from ..core.nav.docking import RUN_UP_M, TagFix
-from ..core.nav.zones import Area
+from ..core.nav.docking import MAX_ASIDE_M, RUN_UP_M, TagFix
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.safety.gate import RESUME_M
@@ -24,7 +23,6 @@ ATTEMPTS = 3
 LOOK_S, SIGHT_WAIT_S = 0.8, 4.0
 BLOCKED_S = 10.0
 MAX_BLIND_M = 0.6  # the tag leaves the camera's view on the last stretch
-MAX_ASIDE_M = 0.15  # further off the axis than this, the run-up is too short
 NOISE_M = 0.02
 MAX_SHIFT_M = 0.2  # of the dock on the map during a run-up, by the errors of both
 
@@ -131,19 +129,10 @@ class Docker(Node):
         return estimate.pose @ self._error().inverse()
 
     def _speed_mps(self, map_from_dock: Pose2) -> float:
-        """What the zones allow on the run-up. Raises GoalFailed if one closes it."""
-        poses = [map_from_dock @ Pose2(-RUN_UP_M * step / 8, 0) for step in range(9)]
-
-        def touches(outline: tuple[Point2, ...], gap_m: float) -> bool:
-            return any(Area(outline).is_within(self.robot.body, pose, gap_m) for pose in poses)
-
-        landmarks = self.site.landmarks
-        if any(touches(zone.outline, self.robot.safety.latch_m) for zone in landmarks.keep_out):
-            raise GoalFailed(f"a keep-out zone lies on the way in to tag {self.tag}")
-        limits_mps = [
-            zone.max_speed_mps for zone in landmarks.speed_zones if touches(zone.outline, MAX_ASIDE_M)
-        ]
-        return min(docking.SPEED_MPS, self.robot.base.max_speed_mps, *(0.8 * limit for limit in limits_mps))
+        allowed_mps = docking.run_up_mps(
+            self.robot, self.site.landmarks, map_from_dock, RUN_UP_M, f"tag {self.tag}"
+        )
+        return min(docking.SPEED_MPS, allowed_mps)
 
     async def _move(self, steer: Callable[[Pose2], Twist | None]) -> None:
         moved_s, moved_at = self.now_s, self._error()

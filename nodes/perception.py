@@ -7,9 +7,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
+from ..core.arm.spots import inside_m
 from ..core.errors import ConfigError, GoalFailed, JobError
+from ..core.geometry import Point2
 from ..core.messages import topics
 from ..core.messages.arm import JointState
+from ..core.messages.navigation import PoseEstimate
 from ..core.messages.perception import (
     CameraCalibration,
     CameraFrame,
@@ -26,11 +29,13 @@ from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Extent
+from ..core.vision.boxes import Sighting
 from ..core.vision.detector import Detection, Detector
-from ..core.vision.eye import Anchor, Eye, JointHistory
+from ..core.vision.eye import NO_TABLE, Anchor, Eye, JointHistory
 from ..core.vision.naming import UNNAMED
 from ..core.vision.objects import find_objects
 from ..core.vision.showing import show_table
+from ..core.vision.table_plane import table_outline
 from ..core.vision.view import MAX_PIXELS, View
 from ..core.vision.world_model import WorldModel
 from ..hal.detectors import DetectorSettings, plan_detector
@@ -39,6 +44,8 @@ IDS_PER_LIFE = 1000  # so that an id from before a restart names nothing after i
 AREA_MARGIN_M = 0.05
 ASK_AGAIN_S = 0.5
 DETECTOR_TIMEOUT_S = 60.0
+STILL_MPS, STILL_RPS = 0.002, 0.005
+CARRIED_M = 0.1  # a jump of the pose that no correction of it explains
 
 
 class Perception(Node):
@@ -78,6 +85,21 @@ class Perception(Node):
         self.detecting = False
         self.queue: dict[str, tuple[float, View, float]] = {}  # each camera's newest frame for the detector
         self.viewers: list[tuple[str, float, list[View | str]]] = []  # each waits for a camera's later frame
+        self.table_m: tuple[Point2, ...] = ()
+        self.moved_s, self.stood_at = -math.inf, None
+        if self.robot.has_base:
+            self.listen(topics.POSE).handlers.append(self.follow_base)
+
+    def follow_base(self, base: PoseEstimate) -> None:
+        """Things are kept in the arm's frame, so they are forgotten when that moves."""
+        jumped = self.stood_at and base.pose.distance_to(self.stood_at) > CARRIED_M
+        self.stood_at = base.pose
+        if jumped or abs(base.linear_mps) > STILL_MPS or abs(base.angular_rps) > STILL_RPS:
+            self.moved_s = self.now_s
+            if self.table_m:
+                self.table_m = ()
+                self.world.clear()
+                self._publish()
 
     @on(topics.JOINTS)
     def follow_arm(self, state: JointState) -> None:
@@ -137,7 +159,7 @@ class Perception(Node):
                 self.refusals[name][1] if answer_s(name) > asked_s else f"sent no frame in {timeout_s:g} s"
             )
             raise GoalFailed(f"the camera {name!r} {reason}")
-        return Observed(things=self._things(), seen_s=max(self.taken_s.values()))
+        return Observed(things=self._things(), seen_s=max(self.taken_s.values()), table_m=self.table_m)
 
     @serve(topics.SHOW_TABLE)
     async def show(self, request: ShowTable, _progress: Callable[[str], None]) -> TablePicture:
@@ -171,11 +193,18 @@ class Perception(Node):
     def _place(self, frame: CameraFrame, stamp_s: float) -> tuple[View, float] | str:
         if frame.rgb.size > 3 * MAX_PIXELS:
             return "sends frames of more than 3840 × 2160 pixels"
+        if stamp_s < self.moved_s + topics.POSE.stale_s / 4:
+            return "can't be used while the base moves"
         posture = self.joints.posture(stamp_s, self.holding, self.world.held)
         if posture is None:
             return "can't be used, since the arm reported no joint angles at the time of its frame"
         known = self.calibration.latest.cameras if self.calibration.latest else {}
-        return self.eyes[frame.camera].view(frame, known.get(frame.camera, CameraCalibration()), posture)
+        placed = self.eyes[frame.camera].view(frame, known.get(frame.camera, CameraCalibration()), posture)
+        return (
+            "sees no table before the robot; park at one"
+            if self.robot.has_base and placed == NO_TABLE
+            else placed
+        )
 
     async def _detect(self) -> None:
         """One frame at a time, the oldest first. A frame stays in the queue until it is taken in."""
@@ -203,16 +232,26 @@ class Perception(Node):
     def _take_in(
         self, name: str, stamp_s: float, view: View, sigma_m: float, detections: Sequence[Detection] = ()
     ) -> None:
-        if not self._calibrating() and (view.has_depth or self.params.detector != NONE):
+        usable = stamp_s > self.moved_s and (view.has_depth or self.params.detector != NONE)
+        if usable and not self._calibrating():
             sightings = find_objects(view, self.area_m.tolist(), detections, self.params.object_height_m)
+            if self.robot.has_base:
+                sightings = self._on_the_table(view, sightings)
             self.world.update(name, stamp_s, view, sightings, sigma_m)
         self.taken_s[name] = stamp_s
         self.refusals.pop(name, None)
         self._publish()
 
+    def _on_the_table(self, view: View, sightings: list[Sighting]) -> list[Sighting]:
+        """A wall or a person beside the table is no thing."""
+        if len(outline_m := table_outline(view)) >= 3:
+            self.table_m = tuple((x_m, y_m) for x_m, y_m in outline_m[:256].astype(float).round(4).tolist())
+        return [it for it in sightings if self.table_m and inside_m(self.table_m, (it.x_m, it.y_m)) > 0]
+
     def _refuse(self, name: str, stamp_s: float, reason: str) -> None:
         then_s, known = self.refusals.get(name, (0.0, ""))
-        if reason == known and self.robot.cameras[name].on == "base" and reason != self.warned.get(name):
+        fixed = self.robot.cameras[name].on == "base" and not self.robot.has_base
+        if reason == known and fixed and reason != self.warned.get(name):
             self.warned[name] = reason
             self.warn(f"the camera {name!r} {reason}")
         self.refusals[name] = max(stamp_s, then_s), reason

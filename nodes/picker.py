@@ -16,6 +16,7 @@ from ..core.arm.pointing import Pointing
 from ..core.arm.sieve import Situation
 from ..core.config import Config
 from ..core.errors import ConfigError, GoalFailed, JobError
+from ..core.geometry import Point2
 from ..core.messages import topics
 from ..core.messages.arm import Move, Moved, Step
 from ..core.messages.goal import Done
@@ -64,6 +65,7 @@ class Picker(ArmJobNode):
         self.ready, self.squeezed_ticks = False, 0
         self.seen: tuple[Thing, ...] = ()
         self.seen_s: float | None = None
+        self.table_m: tuple[Point2, ...] = ()
         self.say: Progress = self.info
         self.planner = _planner(self.params.planner, self.folder)
         self.handling = Pointing(self, self.robot.cameras.values())
@@ -132,7 +134,9 @@ class Picker(ArmJobNode):
         joints = self.joints.latest
         if not joints or len(joints.q_rad) != len(self.arm_model.spec.home_rad):
             raise GoalFailed("nothing comes from the arm; see `zenrig status`")
-        return Situation(self.arm_model, np.array(joints.q_rad), joints.width_m, self.seen, self.rng)
+        return Situation(
+            self.arm_model, np.array(joints.q_rad), joints.width_m, self.seen, self.rng, self.table_m
+        )
 
     def propose(self, thing: Thing) -> list[Grasp]:
         try:
@@ -144,7 +148,7 @@ class Picker(ArmJobNode):
 
     async def observe(self, prompt: str = "") -> tuple[Thing, ...]:
         observed = await self.call(topics.OBSERVE, Observe(prompt=prompt))
-        self.seen, self.seen_s = observed.things, observed.seen_s
+        self.seen, self.seen_s, self.table_m = observed.things, observed.seen_s, observed.table_m
         return self.seen
 
     async def move(self, steps: Sequence[Step], unless: Callable[[], object] = bool) -> Moved | None:

@@ -9,6 +9,7 @@ from ..core.config import Config
 from ..core.errors import GoalFailed
 from ..core.geometry import NonNegative, Pose2, Positive
 from ..core.messages import topics
+from ..core.messages.arm import Move, Step
 from ..core.messages.motion import Velocity
 from ..core.messages.navigation import BLOCKED, Arrival, FollowPath, GoTo, Path, PoseEstimate
 from ..core.nav.costmap import NO_POINTS
@@ -23,6 +24,7 @@ from ..core.nav.trip import Trip
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
+from ..core.safety.interlock import ARM_OUT
 from ..core.safety.sweep import Twist
 
 MAX_LOSSES = MAX_EXITS = 10
@@ -62,6 +64,7 @@ class Planner(Node):
         self.lookout = Lookout(self.site, self.robot, self.mapping)
         self.router, self.sensed, self.nudger = self.lookout.router, self.lookout.sensed, self.lookout.nudger
         self.legs, self.used_scan = 0, None
+        self.arm = self.listen(topics.ARM_REPORT) if self.robot.kind == "both" else None
         self.path.publish(Path(points_m=NO_POINTS))
 
     @serve(topics.GO_TO)
@@ -73,6 +76,7 @@ class Planner(Node):
             self.router.check_zones(goal)
         else:
             await self.in_slices(self.router.check_goal(goal))
+        await self._stow(request, progress)
         self.sensed.forget(self.now_s - self.params.memory_s)
         trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
         self.budget, losses, exits = Recoveries(self.params.recoveries, self.params.patience_s), 0, 0
@@ -88,6 +92,15 @@ class Planner(Node):
                 return outcome
             elif (exits := exits + 1) > MAX_EXITS:
                 raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
+
+    async def _stow(self, request: GoTo, progress: Progress) -> None:
+        """The base would only stand against the interlock."""
+        if self.arm and (report := self.arm.fresh) and report.stop and report.stop.rule == ARM_OUT.name:
+            progress("stowing the arm")
+            try:
+                await self.call(topics.MOVE, Move(steps=(Step(home=True),), origin=request.origin))
+            except GoalFailed as failure:
+                raise type(failure)(f"the arm is out, and was not stowed: {failure}") from None
 
     async def _attempt(self, trip: Trip, pose: Pose2, progress: Progress) -> Outcome:
         progress("planning")

@@ -21,6 +21,7 @@ from .placing import plan_place
 from .pushing import goal_of, plan_stroke
 from .sieve import Sieve, Situation
 from .spec import ArmCameraSpec
+from .spots import EDGE_M, inside_m
 from .viewpoint import hides, viewpoints
 
 LIFT_M = 0.08
@@ -199,6 +200,10 @@ class Handling:
         table_z_m = self._hands.situation().model.spec.table_z_m
         await self._step_aside(Block(centre_m=(*which, table_z_m), size_m=(0.05, 0.05, 0.05)))
         await self._hands.observe()
+        if (table_m := self._hands.situation().table_m) and inside_m(table_m, which) < EDGE_M:
+            raise GoalFailed(
+                f"{which[0]:g}, {which[1]:g} is off the table, or within {EDGE_M:g} m of its edge"
+            )
         return which
 
     async def _find_again(self, thing: Thing, known: Sequence[Thing]) -> Thing:

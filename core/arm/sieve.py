@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import GoalFailed
+from ..geometry import Point2
 from ..messages.arm import Step
 from ..messages.perception import Thing
 from ..space import pose_from
@@ -30,6 +31,7 @@ class Situation:
     width_m: float
     things: tuple[Thing, ...]
     rng: np.random.Generator
+    table_m: tuple[Point2, ...] = ()  # its outline; none: it has no edge within reach
 
     def others(self, *excepted: Thing | None) -> list[Thing]:
         """What stands on the table."""

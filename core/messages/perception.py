@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from ..geometry import NonNegative, Real
+from ..geometry import NonNegative, Point2, Real
 from ..space import Block
 from .arm import Held
 from .message import Count, Message, Record, Text
@@ -51,6 +51,9 @@ class Observe(Record):
 class Observed(Record):
     things: Annotated[tuple[Thing, ...], Field(max_length=256)]
     seen_s: Real
+    table_m: Annotated[
+        tuple[Point2, ...], Field(max_length=256)
+    ] = ()  # on a base: the table's outline, as seen
 
 
 class Holding(Message):

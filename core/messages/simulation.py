@@ -45,6 +45,7 @@ class SimArm(Message):
         Count  # how many times the arm has touched the table or itself, or an item with more than fingers
     )
     last_contact: Text
+    base_pose: Pose2 | None = None  # of the base that carries it; the items are in the arm's frame even so
 
 
 class SimServos(Message):

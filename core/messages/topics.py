@@ -6,6 +6,7 @@ from .agent import Answer, Say, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Route, RouteResult
+from .fetching import Fetch, Handled, Park, Parked, PutDown, Take
 from .goal import Done, Goal
 from .interlock import ArmReport, BaseReport
 from .log import LogLine
@@ -93,6 +94,10 @@ AIM = Goal("goal/aim", Aim, Jaws)
 SEIZE = Goal("goal/seize", Seize, Seized)
 PUT_AT = Goal("goal/put_at", PutAt, Done)
 WITHDRAW = Goal("goal/withdraw", Withdraw, Done)
+FETCH = Goal("goal/fetch", Fetch, Handled, on_pause="wait")
+TAKE = Goal("goal/take", Take, Handled, on_pause="wait")
+PUT = Goal("goal/put", PutDown, Handled, on_pause="wait")
+PARK = Goal("goal/park", Park, Parked, on_pause="wait")
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
 REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
@@ -108,6 +113,8 @@ HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
+# What moves a base and its arm in turn.
+ERRANDS: tuple[Goal[Any, Any], ...] = (FETCH, TAKE, PUT, PARK)
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
     *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),
@@ -115,11 +122,13 @@ ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
 )
 # A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (
+    *(goal.status for goal in ERRANDS),
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),
     *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, MEASURE_ARM, END_JOG, TEACH, AMEND_CALIBRATION)),
 )
 WEEDER_ONLY = (SIGHTINGS, BED, WEED_ROW.status)
 BASE_ONLY = (
+    *(goal.status for goal in ERRANDS),
     *(LIDAR, ODOMETRY, POSE, MAP, CMD_VELOCITY),
     *(goal.status for goal in (GO_TO, FOLLOW_PATH, ROUTE, DOCK, SET_POSE, EXPLORE, NAME_PLACE, SAVE_MAP)),
 )

@@ -3,12 +3,17 @@
 import math
 from dataclasses import dataclass
 
-from ..geometry import Pose2, wrap_angle
+from ..errors import GoalFailed
+from ..geometry import Point2, Pose2, wrap_angle
 from ..messages.sensors import TagSighting
+from ..robot import Robot
 from ..safety.sweep import STILL, Twist
+from ..world import Landmarks
 from .dead_reckoning import Mark
+from .zones import Area
 
 RUN_UP_M = 0.8
+MAX_ASIDE_M = 0.15  # further off the axis than this, the run-up is too short
 TOLERANCE_M, TOLERANCE_RAD = (
     0.008,
     math.radians(0.5),
@@ -42,6 +47,19 @@ class TagFix:
             wrap_angle(yaw_rad + yaw_gain * wrap_angle(seen.yaw_rad - yaw_rad)),
         )
         self.mark, self.variance_m2, self.variance_rad2 = mark, gain * noise_m2, yaw_gain * noise_rad2
+
+
+def run_up_mps(robot: Robot, landmarks: Landmarks, map_from_dock: Pose2, length_m: float, what: str) -> float:
+    """What the zones and the base allow on a run-up. Raises GoalFailed if a zone closes it."""
+    poses = [map_from_dock @ Pose2(-length_m * step / 8, 0) for step in range(9)]
+
+    def touches(outline: tuple[Point2, ...], gap_m: float) -> bool:
+        return any(Area(outline).is_within(robot.body, pose, gap_m) for pose in poses)
+
+    if any(touches(zone.outline, robot.safety.latch_m) for zone in landmarks.keep_out):
+        raise GoalFailed(f"a keep-out zone lies on the way in to {what}")
+    limits_mps = [zone.max_speed_mps for zone in landmarks.speed_zones if touches(zone.outline, MAX_ASIDE_M)]
+    return min([robot.base.max_speed_mps, *(0.8 * limit for limit in limits_mps)])
 
 
 def approach(dock_from_base: Pose2, speed_mps: float, to_m: float) -> Twist | None:

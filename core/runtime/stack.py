@@ -63,16 +63,23 @@ def check_world_suits(robot: Robot, world: World) -> None:
 
 def with_items_laid_out(setup: Setup) -> Setup:
     """Each item that has no pose gets one, and a bed gets its plants, drawn from the seed."""
+    if setup.robot.weeding:  # a tine has no use for what stands on tables
+        setup = _with_scene(setup, items=())
     if bed := setup.world.scene.bed:
-        scene = setup.world.scene.model_copy(update={"bed": sow(bed, setup.seed)})
-        return replace(setup, world=replace(setup.world, scene=scene))
-    if not (setup.robot.kind == "arm" and setup.robot.simulated):
+        setup = _with_scene(setup, bed=sow(bed, setup.seed))
+    if setup.robot.kind in ("base", "weeder") or not setup.robot.simulated:
         return setup
-    from ..table_layout import lay_out  # a base is spared the arm's kernels
+    from ..table_layout import lay_out, lay_out_tables  # a base is spared the arm's kernels
 
-    items = lay_out(setup.world.scene.items, setup.arm, setup.robot.cameras, setup.seed)
-    scene = setup.world.scene.model_copy(update={"items": items})
-    return replace(setup, world=replace(setup.world, scene=scene))
+    if setup.robot.has_base:
+        items = lay_out_tables(setup.world.scene.items, setup.world.true_site.landmarks.tables, setup.seed)
+    else:
+        items = lay_out(setup.world.scene.items, setup.arm, setup.robot.cameras, setup.seed)
+    return _with_scene(setup, items=items)
+
+
+def _with_scene(setup: Setup, **changes: object) -> Setup:
+    return replace(setup, world=replace(setup.world, scene=setup.world.scene.model_copy(update=changes)))
 
 
 def _read_urdf(arm: ArmSpec, robot_file: Document) -> bytes:

@@ -3,6 +3,7 @@
 from . import base as base  # registers the built-in skills
 from . import calibration as calibration
 from . import errands as errands
+from . import fetching as fetching
 from . import halting as halting
 from . import language as language
 from . import mapping as mapping

@@ -25,6 +25,7 @@ MAX_JOINTS_GAP_S = 0.2
 TIMING_S = 0.02  # how far a frame's stamp may be from the joints' clock
 UNCALIBRATED_SIGMA_M = 0.006
 MAX_RANGE_M = 10.0
+NO_TABLE = "does not see the table where it should be; check its mount, or run `zenrig calibrate`"
 
 
 class Anchor(Config):
@@ -127,7 +128,7 @@ class Eye:
             pose = pose_from((0, 0, -self._table_z_m)) @ pose
             plane = fit_table(frame.depth_m, lens, pose, MAX_CALIBRATED_OFFSET_M if known else MAX_OFFSET_M)
             if plane is None:
-                return "does not see the table where it should be; check its mount, or run `zenrig calibrate`"
+                return NO_TABLE
             pose = lift @ levelled(pose, plane, about_table=known)
             view = View(
                 frame.rgb, frame.depth_m, lens, pose, self._table_z_m, plane.noise_m, posture.capsules

@@ -1,7 +1,7 @@
 """From a person's words to one thing of the world model."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..errors import GoalFailed
 from ..messages.perception import Thing
@@ -26,7 +26,7 @@ def prompt_for(words: object) -> str:
 def find(things: Iterable[Thing], words: str | int) -> Thing:
     """The one thing that "red cube", "tray", "the blue one", "#3" or 3 means. It may be hidden or held."""
     things, text = tuple(things), str(words).strip()
-    matches = _matches(things, text)
+    matches = matching(things, text)
     present = [thing for thing in matches if thing.state != "missing"]
     if len(present) > 1:
         raise GoalFailed(f"{text!r} could be any of {_listing(present)}; give its id")
@@ -38,7 +38,7 @@ def find(things: Iterable[Thing], words: str | int) -> Thing:
     raise GoalFailed(f"nothing in view matches {text!r}; there is {there or 'nothing on the table'}")
 
 
-def _matches(things: tuple[Thing, ...], text: str) -> list[Thing]:
+def matching(things: Sequence[Thing], text: str) -> list[Thing]:
     if number := re.fullmatch(r"#?([0-9]{1,18})", text):
         return [thing for thing in things if thing.id == int(number[1])]
     if not _words(text):

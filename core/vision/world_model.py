@@ -60,6 +60,10 @@ class WorldModel:
             for track in self._tracks
         )
 
+    def clear(self) -> None:
+        """The arm's base has moved, so only what is held is still known."""
+        self._tracks, self._last_held = [self._held] if self._held else [], None
+
     def hold(self, id: int | None, released: Block | None, now_s: float) -> None:
         """The held thing is ignored. Once let go, it is expected at `released`, or else where it was."""
         track, self._held = self._held, next((track for track in self._tracks if track.id == id), None)

@@ -12,7 +12,9 @@ from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
 from ...core.arm.spec import SLIDE_M_PER_RAD, GripperSpec
 from ...core.arm.urdf_file import parse_robot
 from ...core.config import Config
+from ...core.furniture import map_from_arm, resting_pose
 from ...core.table import Item
+from .room import Room, Slab
 
 STEP_S = 0.005
 GRIP_GIVE_M = 0.002  # the error at which the gripper uses all its force
@@ -29,8 +31,11 @@ class Servos(Config):
     density_kgpm3: Annotated[float, Field(ge=50, le=8000)] = 650.0  # of the links' capsules
 
 
-def describe(arm: ArmModel, items: tuple[Item, ...], servos: Servos) -> str:
-    """The MJCF. Its joints are the arm's, then the fingers', then the loose items', and so are its servos."""
+def describe(arm: ArmModel, items: tuple[Item, ...], servos: Servos, room: Room | None = None) -> str:
+    """The MJCF. Its joints are the arm's, then the fingers', then the loose items', and so are its servos.
+
+    In a room the plane is the floor, and the arm's foot is the first mocap body.
+    """
     root = Element("mujoco")
     _add(root, "compiler", angle="radian")
     option = _add(root, "option", timestep=STEP_S, integrator="implicitfast", cone="elliptic", impratio=10)
@@ -39,12 +44,23 @@ def describe(arm: ArmModel, items: tuple[Item, ...], servos: Servos) -> str:
         _add(root, "default"), "geom", friction=TABLE_FRICTION, solref=(0.01, 1), solimp=(0.99, 0.999, 0.001)
     )
     world, actuators = _add(root, "worldbody"), _add(root, "actuator")
-    table = _add(world, "body", name="table", pos=(0, 0, arm.spec.table_z_m))
+    table = _add(world, "body", name="table", pos=(0, 0, 0 if room else arm.spec.table_z_m))
     _add(table, "geom", type="plane", size=(0, 0, 1))
-    hand = _add_links(world, actuators, arm, servos)
+    foot = _add(world, "body", name="link 0", mocap=str(bool(room)).lower())
+    if room:
+        _placed(foot, map_from_arm(room.start, room.mount))
+        _add_slabs(table, room.furniture())
+        _add_slabs(foot, [room.deck()])
+    hand = _add_links(foot, actuators, arm, servos)
     _add_fingers(root, hand, actuators, arm.spec.gripper)
     for index, item in enumerate(items):
-        _add_item(root, world, f"item {index}", item, arm.spec.table_z_m)
+        _add_item(
+            root,
+            world,
+            f"item {index}",
+            item,
+            resting_pose(item, room.tables if room else {}, arm.spec.table_z_m),
+        )
     return tostring(root, encoding="unicode")
 
 
@@ -52,8 +68,13 @@ def moving_fingers(gripper: GripperSpec) -> int:
     return 0 if not gripper.max_width_m else 1 if gripper.fixed_jaw else 2
 
 
-def _add_links(world: Element, actuators: Element, arm: ArmModel, servos: Servos) -> Element:
-    bodies = [_add(world, "body", name="link 0")]
+def _add_slabs(body: Element, slabs: list[Slab]) -> None:
+    for pose, half_m in slabs:
+        _placed(_add(body, "geom", type="box", size=half_m), pose)
+
+
+def _add_links(foot: Element, actuators: Element, arm: ArmModel, servos: Servos) -> Element:
+    bodies = [foot]
     for index, (joint, torque) in enumerate(zip(arm.linkage.joints, _torques(arm, servos), strict=True), 1):
         name, variable = f"link {index}", joint.variable
         body = _add(bodies[-1], "body", name=name, gravcomp=servos.gravity_share)
@@ -120,9 +141,9 @@ def _add_servo(
     _add(actuators, "general", joint=joint, gear=gear, dyntype="integrator", forcerange=(-most, most), **law)
 
 
-def _add_item(root: Element, world: Element, name: str, item: Item, table_z_m: float) -> None:
+def _add_item(root: Element, world: Element, name: str, item: Item, pose: np.ndarray) -> None:
     body = _add(world, "body", name=name, mocap=str(item.fixed).lower())
-    _placed(body, item.resting_pose(table_z_m))
+    _placed(body, pose)
     if item.shape == "mat":
         return
     for middle_m, half_m in item.parts():

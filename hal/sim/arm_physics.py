@@ -15,6 +15,7 @@ from ...core.messages.message import Record
 from ...core.messages.simulation import SimArm
 from ...core.table import Item
 from .arm_mjcf import STEP_S, Servos, describe, moving_fingers
+from .room import Room
 
 mj = cast(Any, mujoco)  # it has no type stubs
 
@@ -37,7 +38,9 @@ class State(Record):
 
 
 class ArmPhysics:
-    def __init__(self, arm: ArmModel, items: tuple[Item, ...], servos: Servos) -> None:
+    def __init__(
+        self, arm: ArmModel, items: tuple[Item, ...], servos: Servos, room: Room | None = None
+    ) -> None:
         self._arm, self._items, joints = arm, items, arm.linkage.joints
         variables, self._count = arm.linkage.variables, len(joints)
         self._variable = np.array([variables.index(joint.variable) for joint in joints])
@@ -51,7 +54,7 @@ class ArmPhysics:
         self.powered, self.contacts, self._last_contact = False, 0, ""
         self._touching: set[tuple[int, int]] = set()
         self._owed_s = 0.0
-        self._build(describe(arm, items, servos))
+        self._build(describe(arm, items, servos, room))
         model, data, count = self.model, self.data, self._count
         self._most = model.actuator_forcerange[:count, 1].copy()
         weight = (data.qfrc_bias - data.qfrc_passive)[:count]
@@ -88,7 +91,7 @@ class ArmPhysics:
         self._count_contacts()
 
     def truth(self) -> SimArm:
-        data, count, first = self.data, self._count, self._first_item
+        data, count = self.data, self._count
         angles = (data.qpos[:count] - self._offset)[self._leader] / self._multiplier[self._leader]
         loads = (data.actuator_force[:count] / self._most * self.powered)[self._leader]
         squeeze_n = data.qfrc_constraint[count : count + self._gear].sum() / self._gear if self._gear else 0.0
@@ -99,8 +102,8 @@ class ArmPhysics:
             grip_load=squeeze_n / self._arm.spec.gripper.max_force_n,
             target_rad=self.target_rad if self.powered else None,
             target_width_m=self.target_width_m if self.powered else None,
-            item_poses=np.concatenate((data.xpos[first:], data.xquat[first:]), axis=1).tolist(),
-            items_moving=bool((np.abs(data.qvel[count + self._gear :]) > self._still).any()),
+            item_poses=self._item_poses().tolist(),
+            items_moving=self._items_move(),
             contacts=self.contacts,
             last_contact=self._last_contact,
         )
@@ -108,7 +111,8 @@ class ArmPhysics:
     def put_down(self, index: int, pose: Pose2 | None) -> None:
         """Move an item to a place on the table."""
         item, (x_m, y_m, yaw_rad) = self._items[index], pose or AWAY._replace(y_m=2.0 * index)
-        position_m = (*np.clip((x_m, y_m), -200, 200), self._arm.spec.table_z_m + item.size_m[2] / 2)
+        (x_m, y_m, yaw_rad), z_m = self._spot(Pose2(*np.clip((x_m, y_m), -200, 200), yaw_rad))
+        position_m = (x_m, y_m, z_m + item.size_m[2] / 2)
         turn = (math.cos(yaw_rad / 2), 0, 0, math.sin(yaw_rad / 2))
         body = self.model.body(self._first_item + index)
         if item.fixed:
@@ -142,6 +146,18 @@ class ArmPhysics:
         )
         self.powered, self.contacts = state.powered, state.contacts
         mj.mj_forward(self.model, self.data)
+
+    def _item_poses(self) -> np.ndarray:
+        return np.concatenate(
+            (self.data.xpos[self._first_item :], self.data.xquat[self._first_item :]), axis=1
+        )
+
+    def _items_move(self) -> bool:
+        return bool((np.abs(self.data.qvel[self._count + self._gear :]) > self._still).any())
+
+    def _spot(self, pose: Pose2) -> tuple[Pose2, float]:
+        """A place in the arm's frame as MuJoCo has it, and the height of what is under it."""
+        return pose, self._arm.spec.table_z_m
 
     def _joints(self, q_rad: Sequence[float] | np.ndarray) -> np.ndarray:
         return np.asarray(q_rad)[self._variable] * self._multiplier + self._offset

@@ -15,6 +15,7 @@ from ..cameras import ArmCamera
 from .bed_camera import BedCamera
 from .physics import pose_between
 from .rgbd import Sensor, true_mount
+from .room import Room
 from .table_renderer import Sheet, TableRenderer
 
 SHEET_ABOVE_M = 0.0002
@@ -30,19 +31,20 @@ class SimArmCamera(ArmCamera):
     def start(self) -> None:
         sensor, self.connected = self.params, True
         self.mount_from_optical, self.intrinsics = true_mount(self.robot, self.name), sensor.intrinsics()
-        if self.robot.has_base:
+        if self.robot.weeding:
             self._start_streaming()
             return
         self.listen(topics.SIM_ARM).handlers.append(self._expose)
+        room = Room.of(self.robot, self.true_site, self.scene.start)
         self.renderer = TableRenderer(
-            self.arm_model, self.scene.items, self.intrinsics, sensor.width_px, sensor.height_px
+            self.arm_model, self.scene.items, self.intrinsics, sensor.width_px, sensor.height_px, room
         )
 
     def trigger(self) -> None:
         self.asked_s = self.now_s
 
     def _start_streaming(self) -> None:
-        """On a base it sees the bed. A world without one has bare soil."""
+        """On a weeder it sees the bed. A world without one has bare soil."""
         self.camera = BedCamera(self.robot, self.name, self.scene.bed or CropBed())
         self.on_host_clock = True
         self.before: SimState | None = None

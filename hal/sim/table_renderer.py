@@ -5,14 +5,17 @@ from itertools import product
 import numpy as np
 
 from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
+from ...core.furniture import map_from_arm
 from ...core.kernels.table_render import BOX, CAPSULE, CYLINDER, PLANE, draw_picture, draw_solids
 from ...core.messages.sensors import Intrinsics
 from ...core.messages.simulation import SimArm
 from ...core.space import inverse, pose_from, pose_from_quaternion
 from ...core.table import COLOURS, Item
 from .lens import Lens
+from .room import Room
 
 TABLE_RGB, ARM_RGB, FINGER_RGB, BACKGROUND = (176, 170, 160), (105, 108, 116), (62, 62, 66), 90
+FLOOR_RGB, DECK_RGB = (128, 104, 78), (70, 84, 104)
 LIGHT = np.array((0.25, 0.35, 0.9)) / np.linalg.norm((0.25, 0.35, 0.9))
 FAR_M = 100.0
 
@@ -23,9 +26,16 @@ Sheet = tuple[np.ndarray, np.ndarray, tuple[float, float]]  # its pose in the ba
 
 class TableRenderer:
     def __init__(
-        self, arm: ArmModel, items: tuple[Item, ...], intrinsics: Intrinsics, width_px: int, height_px: int
+        self,
+        arm: ArmModel,
+        items: tuple[Item, ...],
+        intrinsics: Intrinsics,
+        width_px: int,
+        height_px: int,
+        room: Room | None = None,
     ) -> None:
-        self._gripper, self._table_z_m = arm.spec.gripper, arm.spec.table_z_m
+        self._gripper, self._room = arm.spec.gripper, room
+        self._plane = (-room.mount.xyz_m[2], FLOOR_RGB) if room else (arm.spec.table_z_m, TABLE_RGB)
         self._lens = Lens.shared(intrinsics, width_px, height_px)
         self._rays = self._lens.rays
         tool, gripper = len(arm.linkage.joints) + 1, arm.spec.gripper
@@ -38,6 +48,9 @@ class TableRenderer:
             solids += [
                 (index, pose_from(at_m), kind, half_m, COLOURS[item.colour]) for at_m, half_m in item.parts()
             ]
+        if room:  # the last frame is the map's
+            solids += [(-1, pose, BOX, half_m, TABLE_RGB) for pose, half_m in room.furniture()]
+            solids.append((0, room.deck()[0], BOX, room.deck()[1], DECK_RGB))
         self._frames, self._poses, self._kinds, self._halves_m, self._colours = (
             np.array(column) for column in zip(*solids, strict=True)
         )
@@ -53,8 +66,10 @@ class TableRenderer:
         self._poses[:2, 0, 3] = self._gripper.faces_m(truth.width_m) + self._halves_m[0, 0] * np.array(
             (-1, 1)
         )
-        frames = np.array([*frames, *(pose_from_quaternion(pose[:3], pose[3:]) for pose in truth.item_poses)])
-        poses = optical_from_base @ frames[self._frames] @ self._poses
+        bodies = [*frames, *(pose_from_quaternion(pose[:3], pose[3:]) for pose in truth.item_poses)]
+        if room := self._room:
+            bodies.append(inverse(map_from_arm(truth.base_pose or room.start, room.mount)))
+        poses = optical_from_base @ np.array(bodies)[self._frames] @ self._poses
         draw_solids(
             self._rays, self._rows(poses, self._kinds, self._halves_m, self._colours), light, rgb, depth_m
         )
@@ -69,8 +84,8 @@ class TableRenderer:
             height, width = self._rays.shape[:2]
             rgb = np.full((height, width, 3), BACKGROUND, np.uint8)
             depth_m = np.full((height, width), FAR_M, np.float32)
-            pose = optical_from_base @ pose_from((0, 0, self._table_z_m))
-            row = (PLANE, *pose[:3].T.flat, 0, 0, 0, *TABLE_RGB, 0, height, 0, width)
+            pose = optical_from_base @ pose_from((0, 0, self._plane[0]))
+            row = (PLANE, *pose[:3].T.flat, 0, 0, 0, *self._plane[1], 0, height, 0, width)
             draw_solids(self._rays, np.array([row], float), light, rgb, depth_m)
             self._table = optical_from_base.tobytes(), rgb, depth_m
         return self._table[1].copy(), self._table[2].copy()

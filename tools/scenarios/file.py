@@ -21,6 +21,7 @@ from ...core.table import Item, Items
 from ...core.world import Obstacle, Scene, Site, World
 from ...core.world_file import load_world
 from ...core.world_scene import check_bed
+from ...core.world_tables import check_items
 from .faults import Fault
 from .success import BED_KEYS, SHARED_KEYS, TABLE_KEYS, Success
 
@@ -117,13 +118,19 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
             f"a scenario runs in the simulator, but {robot.name}'s {device} driver is not sim",
         )
     _check_keys_suit(robot, settings, document)
-    if settings.items is not None:
+    if settings.items is not None and not robot.has_base:
         world = World(name, Site.unmapped(), Scene(start=ORIGIN, items=settings.items, table=True))
     elif world_name := settings.world or robot.world:
         world = at_line(("world",), lambda: load_world(world_name, folder))
     else:
         raise document.error(("robot",), "neither the scenario nor the robot names a world")
     at_line(("world",), lambda: check_world_suits(robot, world))
+    if settings.items is not None:
+        tables = world.true_site.landmarks.tables
+        if robot.has_base and not tables:
+            raise document.error(("items",), f"{world.name} has no `tables`")
+        check_items(settings.items, tables, document, ("items",))
+        world = replace(world, scene=world.scene.model_copy(update={"items": settings.items}))
     obstacles, bed = (*world.scene.obstacles, *settings.obstacles), world.scene.bed
     if changes := settings.bed:
         bed = (bed or CropBed()).model_copy(
@@ -177,6 +184,8 @@ def _check_keys_suit(robot: Robot, settings: Settings, document: Document) -> No
     if for_weeder and not robot.weeding:
         at = min(for_weeder)
         raise document.error(at, f"`{at[-1]}` is for a weeder, and {robot.name} has no `weeding` section")
+    if robot.kind == "both":
+        return
     bolted = robot.kind == "arm"
     misfits = [(key,) for key in given & (FLOOR_KEYS if bolted else {"items"})]
     misfits += [("success", key) for key in (judged - TABLE_KEYS if bolted else judged & TABLE_KEYS)]
@@ -195,5 +204,6 @@ def _check_names(success: Success, world: World, document: Document) -> None:
     items = [item.name for item in world.scene.items]
     for name, ending in success.items.items():
         for each in (name, ending.on, ending.near):
-            if isinstance(each, str) and each not in items:
+            on_a_table = each is ending.on and each in world.true_site.landmarks.tables
+            if isinstance(each, str) and each not in items and not on_a_table:
                 raise document.error(("success", "items", name), unknown_name("item", each, items))

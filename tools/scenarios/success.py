@@ -17,7 +17,7 @@ class Ending(Config):
     """How an item must end. It must also be at rest, and out of the gripper unless it is to be lifted."""
 
     lifted_m: Positive | None = None  # held this far above where it began
-    on: str | None = None  # on top of an item, or wholly on a mat or in a tray
+    on: str | None = None  # on top of an item, or wholly on a table or a mat, or in a tray
     near: Point2 | str | None = None  # a point, or another item's middle
     within_m: Positive = 0.015
     pushed: bool = False  # it never left the table

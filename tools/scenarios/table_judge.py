@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.errors import GoalFailed
+from ...core.furniture import map_from_arm, resting_pose
 from ...core.geometry import Pose2
 from ...core.messages import topics
 from ...core.messages.simulation import SimArm, SimUpset
@@ -30,8 +31,10 @@ class TableJudge:
         self._wanted, self._arm = wanted, runner.setup.arm
         self._items = {item.name: item for item in runner.setup.world.scene.items}
         self._index = {name: index for index, name in enumerate(self._items)}
-        table_z_m = self._arm.spec.table_z_m
-        self._began = {name: item.resting_pose(table_z_m) for name, item in self._items.items()}
+        table_z_m, self._tables = self._arm.spec.table_z_m, runner.setup.world.true_site.landmarks.tables
+        self._began = {
+            name: resting_pose(item, self._tables, table_z_m) for name, item in self._items.items()
+        }
         self._rise_m = {name: 0.0 for name, ending in wanted.items.items() if ending.pushed}
         self._truth: SimArm | None = None
         self._moved_s = 0.0
@@ -60,9 +63,9 @@ class TableJudge:
 
     def check_step(self, step: Step, _result: Any) -> None:
         """Raises GoalFailed if the step claimed more than is true."""
-        if step.skill == "pick" and self._held() is None:
+        if step.skill in ("pick", "take") and self._held() is None:
             raise GoalFailed("it reported a pick, but holds nothing")
-        if step.skill == "place" and (held := self._held()):
+        if step.skill in ("place", "put", "fetch") and (held := self._held()):
             raise GoalFailed(f"it reported placing, but still holds {held}")
 
     def complaints(self) -> list[str]:
@@ -86,7 +89,8 @@ class TableJudge:
         elif ending.lifted_m and (rise_m := middle_m[2] - self._began[name][2, 3]) < ending.lifted_m:
             yield f"was lifted by only {rise_m:.3f} m"
         if ending.on is not None and not self._is_on(name, ending.on):
-            yield f"is not {'in' if self._items[ending.on].shape == 'tray' else 'on'} {ending.on}"
+            support = self._items.get(ending.on)
+            yield f"is not {'in' if support and support.shape == 'tray' else 'on'} {ending.on}"
         if (near := ending.near) is not None:
             miss_m = math.dist(middle_m[:2], self._pose(near)[:2, 3] if isinstance(near, str) else near)
             if miss_m > ending.within_m:
@@ -95,6 +99,10 @@ class TableJudge:
             yield f"rose by {self._rise_m[name]:.3f} m, so it was not just pushed"
 
     def _is_on(self, name: str, support: str) -> bool:
+        if support not in self._items:
+            table, points_m = self._tables[support], self._outline_m(name)
+            resting = abs(points_m[:, 2].min() - table.height_m) <= RESTING_M
+            return bool(resting and all(table.covers(x_m, y_m) for x_m, y_m, _ in points_m.tolist()))
         shape, points_m = self._items[support].shape, self._outline_m(name)
         half_m, support_from_base = np.array(self._items[support].size_m) / 2, inverse(self._pose(support))
         if not self._items[support].fixed:
@@ -130,20 +138,27 @@ class TableJudge:
         return nearest if nearest and gaps_m[nearest] < self._arm.spec.gripper.finger_length_m / 2 else None
 
     def _tool(self) -> np.ndarray:
-        return self._arm.chain.fk(self._truth.q_rad if self._truth else self._arm.spec.home_rad)
+        return self._foot() @ self._arm.chain.fk(
+            self._truth.q_rad if self._truth else self._arm.spec.home_rad
+        )
+
+    def _foot(self) -> np.ndarray:
+        """An arm on a base is judged on the map."""
+        base_pose = self._truth and self._truth.base_pose
+        return map_from_arm(base_pose, self._arm.spec.mount) if base_pose else np.eye(4)
 
     def _pose(self, name: str) -> np.ndarray:
         if not self._truth:
             return self._began[name]
         pose = self._truth.item_poses[self._index[name]]
-        return pose_from_quaternion(pose[:3], pose[3:])
+        return self._foot() @ pose_from_quaternion(pose[:3], pose[3:])
 
     def _observe(self, truth: SimArm) -> None:
         self._truth = truth
         if truth.items_moving:
             self._moved_s = truth.stamp_s
         for name, rise_m in self._rise_m.items():
-            self._rise_m[name] = max(rise_m, truth.item_poses[self._index[name]][2] - self._began[name][2, 3])
+            self._rise_m[name] = max(rise_m, self._pose(name)[2, 3] - self._began[name][2, 3])
 
     def _excuse(self, upset: SimUpset) -> None:
         self._meddled.add(upset.item)

@@ -25,6 +25,7 @@ from ...core.world import Obstacle
 from . import faults
 from .bed_judge import BedJudge
 from .bed_tally import Weeding
+from .fetch_judge import FetchJudge
 from .file import RANDOM, Scenario, Step
 from .floor_judge import FloorJudge
 from .layout import random_people, random_pose
@@ -82,8 +83,8 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
         allowed = fenced_costmap(world.true_site, setup.robot).grid  # with keep-out zones solid
         return random_pose(allowed, setup.robot.body, setup.world.scene.start, rng, obstacles)
 
+    world = replace(world, scene=world.scene.model_copy(update={"items": scenario.items}))
     if setup.robot.kind == "arm":
-        world = replace(world, scene=world.scene.model_copy(update={"items": scenario.items}))
         return with_items_laid_out(replace(setup, world=world, seed=seed)), list(scenario.steps)
     if settings.start == RANDOM:
         world = place(world, setup.robot, draw(world.scene.obstacles))
@@ -117,7 +118,7 @@ class _Trial:
         )
         self.storage = self._runner.storage
         robot = self._setup.robot
-        judge = TableJudge if robot.kind == "arm" else BedJudge if robot.weeding else FloorJudge
+        judge = {"base": FloorJudge, "arm": TableJudge, "both": FetchJudge, "weeder": BedJudge}[robot.kind]
         self._judge = judge(self._runner, self._settings.success)
         self._safety: SafetyStatus | None = None
         self._doing = ""
