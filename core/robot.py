@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from .agent.settings import AgentSpec
 from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
 from .builtin import locate
@@ -95,6 +96,7 @@ class Robot(Config):
     safety: SafetySpec = SafetySpec()
     nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
     skills: tuple[str, ...] = ()  # files in the robot's folder that define skills
+    agent: AgentSpec = AgentSpec()
     recording: RecordingSpec = RecordingSpec()
 
     @field_validator("nodes", mode="before")

@@ -1,18 +1,120 @@
-"""Turns words into skills."""
+"""The agent node: serves `do`, and gives the agent's logic its senses, skills, model and storage."""
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
+from ..core.agent.aids import Aid
+from ..core.agent.dispatch import Dispatcher
+from ..core.agent.prompt import Prompt
+from ..core.agent.replies import Completion
+from ..core.agent.situation import Situation
+from ..core.agent.task import Task
+from ..core.agent.tools import Tool
+from ..core.errors import JobError
 from ..core.messages import topics
-from ..core.messages.agent import Answer, Say, Trace
-from ..core.runtime.ports import Output, serve
-from ..core.skills.registry import Operator
+from ..core.messages.agent import Answer, Say, StandingRules, Trace
+from ..core.messages.goal import GoalRequest
+from ..core.messages.message import Origin, Record
+from ..core.messages.motion import HaltAction, HaltRequest, SafetyStatus
+from ..core.runtime.heeding import give_order
+from ..core.runtime.ports import Output, on, serve
+from ..core.skills.offer import offered
+from ..core.skills.registry import Operator, Skill
+from ..core.skills.results import result_text
+from ..core.skills.senses import Senses
+from ..core.skills.toolbox import as_tool
+from ..hal.model import complete
+
+REPLY_S = 1.0  # what a model's reply takes in lock-step
 
 
 class Agent(Operator):
+    """Until it is first spoken to, it hears only the safety status."""
+
     trace = Output(topics.TRACE)
+    rules = Output(topics.RULES)
+
+    async def start(self) -> None:
+        self._dispatcher = Dispatcher(self, self.robot.agent)
+        self._senses: Senses | None = None
+        self._storing = False
+        await self._dispatcher.start()
+
+    @property
+    def origin(self) -> Origin:
+        """Whoever speaks, words never pass for a person at the controls."""
+        return "model"
 
     @serve(topics.DO)
     async def do(self, request: Say, progress: Callable[[str], None]) -> Answer:
-        trace = Trace(task=0, text=request.text, state="refused", answer="I don't understand that.")
+        return await self._dispatcher.hear(request, progress)
+
+    @on(topics.SAFETY)
+    def heed(self, status: SafetyStatus) -> None:
+        self._dispatcher.heed(status)
+
+    def progress(self, text: str) -> None:
+        self._dispatcher.tell(text)
+
+    def aids(self) -> list[Aid]:
+        return []
+
+    def skills(self) -> dict[str, Tool]:
+        return self._tools
+
+    def in_words(self, result: Any) -> str:
+        return result_text(result)
+
+    async def wake(self) -> None:
+        if self._senses is None:
+            self._senses = Senses(self, self._offer)
+            for goal in topics.MOTIONS:
+                self.listen(goal.requests).handlers.append(self._notice)
+        await self._senses.refresh()
+
+    def sense(self) -> Situation:
+        return self._senses.situation() if self._senses else Situation()
+
+    def show(self, trace: Trace) -> None:
         self.trace.publish(trace)
-        return Answer(outcome="refused", text=trace.answer, trace=trace)
+
+    def show_rules(self, rules: tuple[str, ...]) -> None:
+        self.rules.publish(StandingRules(rules=rules))
+
+    async def interrupt(self, action: HaltAction, origin: Origin) -> None:
+        await self.call(topics.HALT, HaltRequest(action=action, origin=origin))
+
+    async def claim(self, task: Task) -> None:
+        await give_order(self, task.origin, task.progress, task.began_s)
+
+    async def complete(self, prompt: Prompt) -> Completion:
+        spec, waiting = self.robot.agent, [True]
+        try:
+            return await self.off_loop(lambda: complete(spec, prompt, lambda: waiting), Completion, REPLY_S)
+        except JobError as error:
+            return Completion(error=str(error))
+        finally:
+            waiting.clear()
+
+    async def keep(self, name: str, value: Record) -> None:
+        """One write at a time, so that an older one can't land last."""
+        await self.until(lambda: not self._storing)
+        self._storing = True
+        try:
+            await self.remember(name, value, durable=True)
+        finally:
+            self._storing = False
+
+    def _notice(self, asked: GoalRequest[Any]) -> None:
+        """A person's own goal ends the task, even while the model thinks and there is none to replace."""
+        if getattr(asked.request, "origin", None) == "person":
+            self._dispatcher.yield_to_person()
+
+    @cached_property
+    def _offer(self) -> dict[str, Skill]:
+        return {name: skill for name, skill in offered(self.robot, self.folder).items() if name != "do"}
+
+    @cached_property
+    def _tools(self) -> dict[str, Tool]:
+        return {name: as_tool(skill, self) for name, skill in self._offer.items()}

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from ..geometry import NonNegative
-from .message import Count, Message, Record, Text
+from .message import Count, Message, Origin, Record, Text
 
 MAX_DECISIONS = 40
+MAX_RULES = 50
 MAX_NOTE = 400
 MAX_PICTURES = 2
 MAX_JPEG_BYTES = 24_000
@@ -18,10 +19,12 @@ Note = Annotated[str, Field(max_length=MAX_NOTE)]
 # a person at the controls. refused: nothing was tried.
 Outcome = Literal["done", "answered", "noted", "asked", "refused", "failed", "stopped"]
 GOOD: tuple[Outcome, ...] = ("done", "answered", "noted")
+INTERRUPTED = {"stop": "Stopped.", "pause": "Paused.", "resume": "Going on."}
 
 
 class Say(Record):
     text: Annotated[Text, Field(min_length=1)]
+    origin: Origin = "program"  # the speaker's; it decides only whose stop or pause the order may end
 
 
 class Decision(Record):
@@ -62,6 +65,10 @@ class Trace(Message):
     cost_usd: NonNegative | None = 0.0  # None: the model's price is unknown
     before: Pictures = ()
     after: Pictures = ()
+
+
+class StandingRules(Message):
+    rules: Annotated[tuple[Text, ...], Field(max_length=MAX_RULES)] = ()  # as they were said
 
 
 class Answer(Record):

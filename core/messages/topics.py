@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .agent import Answer, Say, Trace
+from .agent import Answer, Say, StandingRules, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .errands import Dock, Docked, Route, RouteResult
@@ -70,6 +70,7 @@ FINDER = Topic("cmd/finder", FinderChange, max_bytes=4096)
 BED = Topic("weeds/bed", Bed, depth=2, stale_s=0.5)
 
 TRACE = Topic("agent/trace", Trace, depth=4, latched=True)
+RULES = Topic("agent/rules", StandingRules, depth=2, latched=True)
 
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
@@ -115,6 +116,8 @@ RESET = Goal("safety/reset", Reset, Done, exclusive=False)
 
 # What moves a base and its arm in turn.
 ERRANDS: tuple[Goal[Any, Any], ...] = (FETCH, TAKE, PUT, PARK)
+# Every goal that moves the robot.
+MOTIONS = tuple(goal for goal in tuple(globals().values()) if isinstance(goal, Goal) and goal.on_pause)
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
     *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),

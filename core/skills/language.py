@@ -4,16 +4,21 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ..agent.interruption import interruption
 from ..errors import GoalFailed, GoalInterrupted
 from ..messages import topics
-from ..messages.agent import Answer, Say
+from ..messages.agent import INTERRUPTED, Answer, Say
 from ..messages.message import Text
+from .halting import pause, stop
 from .registry import Operator, skill
 
 
 async def say(robot: Operator, text: str) -> Answer:
-    """The agent's answer, whatever its outcome."""
-    return await robot.call(topics.DO, Say(text=text), robot.progress)
+    """The agent's answer, whatever its outcome. A stop or pause goes straight to the gate."""
+    if word := interruption(text):
+        await (stop if word == "stop" else pause)(robot)
+        return Answer(outcome="done", text=INTERRUPTED[word])
+    return await robot.call(topics.DO, Say(text=text, origin=robot.origin), robot.progress)
 
 
 @skill(needs=topics.DO, moves=False, for_models=False)

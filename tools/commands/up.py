@@ -14,9 +14,11 @@ from pathlib import Path
 from typing import Annotated, Any, NamedTuple, TextIO
 
 from cyclopts import Parameter
+from pydantic import ValidationError
 
+from ...core.agent.settings import AgentSpec
 from ...core.builtin import locate
-from ...core.config import Document
+from ...core.config import Document, first_problem
 from ...core.errors import ConfigError
 from ...core.geometry import ORIGIN
 from ...core.map_folder import WORLD_FILE
@@ -30,6 +32,7 @@ from ...core.table import Item
 from ...core.world import Landmarks, Scene, Site, World
 from ...core.world_edit import current_path
 from ...core.world_file import load_world
+from ...hal.model import read_key
 from ..compile import compile_kernels
 from ..console.door import Door
 from ..terminal import parse_pose, printable
@@ -44,6 +47,7 @@ def up(
     tag_size_m: float | None = None,
     start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     find_itself: bool = False,
+    model: str | None = None,
     name: str | None = None,
     seed: Annotated[int | None, Parameter(validator=lambda _, seed: _check_seed(seed))] = None,
     no_console: bool = False,
@@ -69,6 +73,9 @@ def up(
         X,Y,YAW: where the robot is. A simulated robot is put there.
     find_itself
         Don't tell the robot where it starts.
+    model
+        PROFILE[:NAME]: the model for words that the grammar leaves. The profiles are openai, anthropic,
+        deepseek, ollama and vllm. By default the robot file's, and no built-in robot has one.
     name
         The stack's name, and the first part of its keys. By default the robot's.
     seed
@@ -82,6 +89,7 @@ def up(
     """
     start_pose = parse_pose(start) if start else None
     robot_file = with_edits(read_robot(robot), edited_robots())
+    robot_file = _with_model(robot_file, model)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
     if spec.kind == "arm" and (map or mapping or start or find_itself):
@@ -135,6 +143,21 @@ def _choose_files(robot_file: Document, world: str | None, map: str | None, mapp
     if world:
         raise ConfigError("with --map or --mapping, --world is the simulator's; give a real robot only --map")
     return _Files(robot, known, None)
+
+
+def _with_model(robot_file: Document, model: str | None) -> Document:
+    """A missing key is found here, and not at the first request."""
+    agent = robot_file.validate(Robot).agent
+    if model is not None:
+        section = agent.with_model(model)
+        try:
+            agent = AgentSpec.model_validate(section)
+        except ValidationError as error:
+            raise ConfigError(f"--model: {first_problem(error)[1].removeprefix('model: ')}") from None
+        robot_file = replace(robot_file, data=robot_file.data | {"agent": section})
+    if agent.model:
+        read_key(agent)
+    return robot_file
 
 
 def _with_store(robot_file: Document, autosave: Path | None, known: Path | None) -> Document:

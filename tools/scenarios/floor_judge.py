@@ -10,6 +10,8 @@ from ...core.errors import GoalFailed
 from ...core.geometry import Pose2, wrap_angle
 from ...core.messages import topics
 from ...core.messages.errands import Docked, RouteResult
+from ...core.messages.goal import GoalRequest, GoalStatus
+from ...core.messages.navigation import Arrival, GoTo
 from ...core.messages.simulation import SimState
 from ...core.runtime.lockstep import LockStep
 from .file import Step
@@ -22,8 +24,12 @@ class FloorJudge:
         self._truth = SimState(
             pose=self._world.scene.start, linear_mps=0, angular_rps=0, wheel_angles_rad=(0, 0)
         )
+        self._legs: dict[str, Any] = {}  # the targets of the agent's drives that are under way
         self.near_at_s: float | None = None
+        self._false_claim: GoalFailed | None = None
         runner.watch(topics.SIM_STATE, self._observe)
+        runner.watch(topics.GO_TO.requests, self._note_leg)
+        runner.watch(topics.GO_TO.status, self._check_leg)
 
     @property
     def contacts(self) -> int:
@@ -41,6 +47,8 @@ class FloorJudge:
 
     def check_step(self, step: Step, result: Any) -> None:
         """Raises GoalFailed if the step claimed more than is true."""
+        if self._false_claim:
+            raise self._false_claim
         if step.target is not None:
             self._check_arrival(result.goal_m if isinstance(step.target, str | int) else step.target)
         elif isinstance(result, RouteResult) and result.last_goal_m:
@@ -64,6 +72,18 @@ class FloorJudge:
         self._truth, wanted = truth, self._wanted
         if wanted.near and self.near_at_s is None and truth.pose.distance_to(wanted.near) <= wanted.within_m:
             self.near_at_s = self._runner.now_s
+
+    def _note_leg(self, asked: GoalRequest[GoTo]) -> None:
+        if asked.request and asked.request.origin == "model":
+            self._legs[asked.id] = asked.request.target
+
+    def _check_leg(self, status: GoalStatus[Arrival]) -> None:
+        """Words can mean several drives, so each is judged at the moment at which it claims arrival."""
+        if status.result and (target := self._legs.pop(status.id, None)) is not None:
+            try:
+                self._check_arrival(status.result.goal_m if isinstance(target, str) else target)
+            except GoalFailed as claim:
+                self._false_claim = self._false_claim or claim
 
     def _check_arrival(self, target: Any) -> None:
         goal, pose, limits = [float(value) for value in target], self.pose, self._wanted

@@ -11,6 +11,7 @@ from ...core.errors import GoalFailed
 from ...core.furniture import map_from_arm, resting_pose
 from ...core.geometry import Pose2
 from ...core.messages import topics
+from ...core.messages.agent import Answer
 from ...core.messages.simulation import SimArm, SimUpset
 from ...core.runtime.lockstep import LockStep
 from ...core.space import apply, inverse, pose_from_quaternion
@@ -61,11 +62,15 @@ class TableJudge:
     def is_still(self) -> bool:
         return self._truth is not None and self._truth.stamp_s - self._moved_s >= STILL_S
 
-    def check_step(self, step: Step, _result: Any) -> None:
+    def check_step(self, step: Step, result: Any) -> None:
         """Raises GoalFailed if the step claimed more than is true."""
-        if step.skill in ("pick", "take") and self._held() is None:
+        skill = step.skill
+        if isinstance(result, Answer) and result.trace:
+            done = (one.skill for one in reversed(result.trace.decisions) if one.state == "done")
+            skill = next((name for name in done if name not in ("finish", "home", "observe")), "")
+        if skill in ("pick", "take") and self._held() is None:
             raise GoalFailed("it reported a pick, but holds nothing")
-        if step.skill in ("place", "put", "fetch") and (held := self._held()):
+        if skill in ("place", "put", "fetch") and (held := self._held()):
             raise GoalFailed(f"it reported placing, but still holds {held}")
 
     def complaints(self) -> list[str]:

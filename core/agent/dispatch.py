@@ -1,0 +1,204 @@
+"""Every utterance's way in. Orders wait their turn; questions, hints and rules go beside the motion."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ..errors import GoalFailed, GoalInterrupted
+from ..messages.agent import GOOD, INTERRUPTED, Answer, Say, Trace
+from ..messages.motion import SafetyStatus
+from . import grammar
+from .loop import Evidence, think
+from .lore import Lore
+from .rules import forbidden
+from .settings import AgentSpec
+from .situation import Ask, Forget, Hint, Interrupt, Question, Refuse, Reply, Rule, Situation
+from .task import Body, Exhausted, Refused, Task
+from .tiers import carry_out
+from .tools import Ending
+
+MAX_ORDERS, MAX_QUESTIONS, MAX_HINTS = 16, 4, 8
+RELEASE_S = 1.5  # for a person's last command to expire
+REPLACED = "replaced by a newer order"
+
+
+class Dispatcher:
+    def __init__(self, body: Body, spec: AgentSpec) -> None:
+        self._body, self._spec, self._lore = body, spec, Lore(body)
+        self._tasks: list[Task] = []
+        self._orders: list[Task] = []  # the first has the turn
+        self._steering: Task | None = None  # the first, once no person has the controls
+        self._status = SafetyStatus(linear_mps=0, angular_rps=0)
+        self._count = 0
+        self._shown: Task | None = None
+
+    async def start(self) -> None:
+        try:
+            await self._lore.load()
+        except Exhausted as error:
+            self._body.warn(str(error))
+
+    async def hear(self, say: Say, progress: Callable[[str], object]) -> Answer:
+        """Cancelling this cancels the task."""
+        self._count += 1
+        trace = Trace(task=self._count, text=say.text)
+        task = Task(trace, say.origin, progress, self._body, self._spec, self._situation, self._show)
+        self._tasks.append(task)
+        work = self._body.spawn(self._work(task))
+        try:
+            await task.supervise()
+        finally:
+            task.end("stopped", "cancelled")
+            work.cancel()
+            self._retire(task)
+        return Answer(
+            outcome=task.outcome,
+            text=task.trace.answer,
+            trace=task.trace.model_copy(update={"before": (), "after": ()}),
+        )
+
+    def heed(self, status: SafetyStatus) -> None:
+        """What the safety gate says outranks every task."""
+        was, self._status, halt = self._status, status, status.halt
+        if status.latch and not was.latch:
+            self.end_all(status.latch.refusal)
+        if status.commanded_by == "person":
+            self.yield_to_person()
+        if halt is None or halt == was.halt:
+            return
+        if halt.stopped_s is not None and halt.stopped_s != (was.halt and was.halt.stopped_s):
+            self.end_all("the robot was stopped", halt.stopped_s)
+        if halt.action == "order" and was.halt and was.halt.action == "pause":
+            self.end_all(REPLACED, held_only=True)
+        for task in self._tasks:
+            task.hold(halt.action == "pause" and task.began_s <= halt.at_s and not task.beside)
+
+    def yield_to_person(self) -> None:
+        if self._steering:
+            self.end_all("a person took over")
+
+    def end_all(self, reason: str, heard_by_s: float = float("inf"), *, held_only: bool = False) -> None:
+        self._lore.hush()
+        for task in self._tasks:
+            if not task.beside and task.began_s <= heard_by_s and (task.held or not held_only):
+                task.end("stopped", reason)
+
+    def tell(self, text: str) -> None:
+        """Pass on the progress of the running skill."""
+        if self._steering:
+            self._steering.progress(text)
+
+    async def _work(self, task: Task) -> None:
+        try:
+            ending = await self._handle(task)
+        except GoalInterrupted as interruption:
+            ending = Ending("stopped", str(interruption))
+            if task is self._steering:
+                self.end_all(ending.text)
+        except (GoalFailed, Exhausted) as failure:
+            untried = isinstance(failure, Refused) and not task.moved
+            ending = Ending("refused" if untried else "failed", str(failure))
+        if task.moved and not task.ended:
+            task.note(after=await task.pictures())
+        task.end(*ending)
+
+    async def _handle(self, task: Task) -> Ending:
+        await self._body.wake()
+        await self._lore.load()
+        lore, situation = self._lore, self._situation()
+        meaning = grammar.understand(task.text, situation)
+        task.beside = isinstance(meaning, Interrupt | Reply | Question | Hint | Rule | Forget)
+        match meaning:
+            case Forget() | Interrupt("resume") if task.origin == "model":
+                return Ending("refused", "A model may not lift a rule or a pause.")
+            case Interrupt(skill):
+                await self._body.interrupt(skill, task.origin)
+                return Ending("done", INTERRUPTED[skill])
+            case Reply(text):
+                return Ending("answered", text)
+            case Ask(text):
+                return Ending("asked", text)
+            case Refuse(text):
+                return Ending("refused", text)
+            case Question():
+                return await self._answer(task)
+            case Hint(text):
+                return self._pass_on(text)
+            case Rule(text, reply):
+                await self._add_rule(text)
+                return Ending("noted", reply)
+            case Forget(reply, rules, habits):
+                await lore.keep_rules(tuple(rule for rule in lore.rules if rule not in rules))
+                await lore.keep_habits(lore.habits.without(*habits))
+                return Ending("noted", reply)
+            case None if not (self._spec.model or lore.habits.find(task.text, situation)):
+                return Ending("refused", grammar.not_understood(situation))
+        await self._take_turn(task)
+        return await carry_out(task, lore)
+
+    async def _take_turn(self, task: Task) -> None:
+        if latch := self._status.latch:
+            raise Refused(latch.refusal)
+        paused = any(order.held for order in self._orders) and not task.held
+        if paused and (halt := self._status.halt) and halt.yields_to(task.origin):
+            self.end_all(REPLACED, held_only=True)
+        if sum(not order.ended for order in self._orders) >= MAX_ORDERS:
+            raise Refused(f"{MAX_ORDERS} orders are already waiting, which is the limit.")
+        self._orders.append(task)
+        if self._orders[0] is not task:
+            task.progress(f"waiting for its turn, after {self._orders[-2].text!r:.100}")
+        await self._body.until(lambda: self._orders[0] is task and not task.ended)
+        if not await self._body.until(lambda: self._status.commanded_by != "person", RELEASE_S):
+            self.end_all("a person is at the controls")
+        if not task.ended:
+            self._steering = task
+            task.note()
+        await task.gate()
+
+    async def _answer(self, task: Task) -> Ending:
+        if not self._spec.model:
+            return Ending("refused", "I can't answer that without a model; see `zenrig up --model`.")
+        if sum(other.beside for other in self._tasks) > MAX_QUESTIONS:
+            return Ending("refused", "The model is still busy with earlier questions.")
+        return await think(task, self._lore.earlier(self._body.now_s), Evidence())
+
+    def _pass_on(self, hint: str) -> Ending:
+        running = self._orders[0] if self._orders else None
+        if running is None:
+            return Ending("refused", "No task is running that could use that hint.")
+        running.hints = [*running.hints[1 - MAX_HINTS :], hint]
+        if running.trace.tier == "model":
+            return Ending("noted", "Noted, for the next step.")
+        return Ending("noted", "Noted, but this task follows a fixed plan. Say stop to end it.")
+
+    async def _add_rule(self, text: str) -> None:
+        """A call that is under way is held to the new rule too."""
+        rules, running = tuple(dict.fromkeys((*self._lore.rules, text))), self._steering
+        situation = replace(self._situation(), rules=rules)
+        if running and running.call and (broken := forbidden(running.call, situation)):
+            running.end("stopped", broken)
+        await self._lore.keep_rules(rules)
+
+    def _situation(self) -> Situation:
+        lore, doing = self._lore, next((order.text for order in self._orders if not order.ended), "")
+        stored = {"rules": lore.rules, "habits": lore.habits.requests}
+        return replace(self._body.sense(), doing=doing, last_failure=lore.last_failure, **stored)
+
+    def _show(self, task: Task) -> None:
+        """The topic has the running or last task. Talk beside it takes its place only if a model spoke."""
+        worth = task.trace.tier == "model" if task.beside else task.ended and not self._orders
+        if task is self._steering or (worth and not self._steering):
+            self._shown = task
+        if task is self._shown:
+            self._body.show(task.trace)
+
+    def _retire(self, task: Task) -> None:
+        self._tasks.remove(task)
+        if task in self._orders:
+            self._orders.remove(task)
+        if task is self._steering:
+            self._steering = None
+            self._lore.last_failure = "" if task.outcome in (*GOOD, "asked") else task.trace.answer
+        if task.outcome != "stopped" and not task.beside:
+            self._lore.heard(task.trace, self._body.now_s)
+        if task.outcome == "stopped" and task.moved:
+            self._body.spawn(task.add_late_pictures())

@@ -1,0 +1,141 @@
+"""One request to an OpenAI-compatible endpoint. It blocks, so it runs off a node's loop."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from typing import Any
+from urllib.parse import urlsplit
+
+from ..core.agent.prompt import Prompt
+from ..core.agent.replies import MAX_CHARACTERS, Completion
+from ..core.agent.settings import AgentSpec
+from ..core.errors import ConfigError
+
+MAX_BODY_BYTES = 2**20
+KEY_FRAGMENT = 6  # this many characters of a key are already hidden in an error
+POLL_S = 0.1
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def read_key(spec: AgentSpec) -> str:
+    """Empty where the endpoint gets none."""
+    if not (variable := spec.key_variable):
+        return ""
+    key = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[!-~]+", key):
+        raise ConfigError(f"the model {spec.model} needs a key in the environment variable {variable}")
+    return key
+
+
+def complete(spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object]) -> Completion:
+    """The timeout covers the whole exchange, however it trickles. It ends early once it is not `wanted`."""
+    import openai  # it takes a second, which no robot without a model pays
+
+    logging.getLogger("openai").setLevel(logging.CRITICAL)  # OPENAI_LOG would print what endpoints echo
+    key, host, timeout_s = read_key(spec), urlsplit(spec.base_url).netloc, spec.reply_timeout_s
+    try:
+        body = asyncio.run(_while_wanted(_post(spec, prompt.request(spec), key), timeout_s, wanted))
+    except TimeoutError:
+        return Completion(error=f"{host} gave no whole reply in {timeout_s:.3g} s", remedy="retry")
+    except openai.APIStatusError as error:
+        return _refusal(error.response, host, key)
+    except Exception as error:  # its text may quote what the endpoint sent
+        cause = error.__cause__ or error
+        if _TooLarge in (type(error), type(cause)):
+            return Completion(error=f"the reply of {host} is larger than {MAX_BODY_BYTES} bytes")
+        return Completion(error=f"the connection to {host} failed ({type(cause).__name__})", remedy="retry")
+    try:
+        return _read(json.loads(body), key)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        return Completion(error=f"the reply of {host} is no chat completion", remedy="retry")
+
+
+async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], object]) -> bytes:
+    running = asyncio.ensure_future(exchange)
+    async with asyncio.timeout(timeout_s):
+        while wanted():
+            if (await asyncio.wait([running], timeout=POLL_S))[0]:
+                return running.result()
+    raise TimeoutError
+
+
+async def _post(spec: AgentSpec, request: dict[str, Any], key: str) -> bytes:
+    import httpx2
+    import openai
+
+    class Capped(httpx2.AsyncByteStream):
+        def __init__(self, stream: Any) -> None:
+            self._stream = stream
+
+        async def __aiter__(self) -> AsyncIterator[bytes]:
+            size = 0
+            async for chunk in self._stream:
+                if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                    raise _TooLarge
+                yield chunk
+
+        async def aclose(self) -> None:
+            await self._stream.aclose()
+
+    async def sign(sent: httpx2.Request) -> None:
+        """The client adds headers from OPENAI_* variables by itself, so only these go out."""
+        headers = {name: sent.headers[name] for name in ("content-length", "user-agent")}
+        headers |= {"host": sent.url.netloc.decode(), "content-type": "application/json"}
+        sent.headers = httpx2.Headers(headers | ({"authorization": f"Bearer {key}"} if key else {}))
+
+    async def cap(response: httpx2.Response) -> None:
+        response.headers.pop("content-encoding", None)  # none was asked for, and it would evade the cap
+        response.stream = Capped(response.stream)
+
+    secure = spec.base_url.startswith("https:")  # only then may a proxy from the environment carry it
+    hooks = {"request": [sign], "response": [cap]}
+    async with httpx2.AsyncClient(event_hooks=hooks, trust_env=secure, verify=secure) as http:
+        client = openai.AsyncOpenAI(
+            api_key="unsent", base_url=spec.base_url, http_client=http, max_retries=0, timeout=None
+        )
+        return (await client.post("/chat/completions", body=request, cast_to=httpx2.Response)).content
+
+
+def _refusal(response: Any, host: str, key: str) -> Completion:
+    status, said = response.status_code, " ".join(response.text[:2000].split())
+    if status in (401, 403):  # these bodies quote the key, whole or masked
+        return Completion(error=f"{host} refused {'the key' if key else 'a request with no key'} ({status})")
+    if key:
+        starts = range(max(1, len(key) - KEY_FRAGMENT + 1))
+        pieces = [key[start : start + KEY_FRAGMENT] for start in starts]
+        said = " ".join("[key]" if any(piece in word for piece in pieces) else word for word in said.split())
+    error, after_s = f"{host} answered {status}: {said:.300}", None
+    if status in (400, 422, 500) and re.search(r"\btool(s|_choice)\b", said):
+        return Completion(error=error, remedy="no_tools")
+    with suppress(ValueError):  # a date is treated as no advice
+        after_s = min(1e6, max(0.0, float(response.headers.get("retry-after", ""))))
+    passing = status in (408, 409, 429) or status >= 500
+    return Completion(error=error, remedy="retry" if passing else None, retry_after_s=after_s)
+
+
+def _read(body: Any, key: str) -> Completion:
+    def clean(text: str) -> str:
+        hidden = text.replace(key, "[key]") if key else text
+        return hidden[:MAX_CHARACTERS].encode(errors="replace").decode()
+
+    choice, usage = body["choices"][0], body.get("usage") or {}
+    calls = choice["message"].get("tool_calls") or []
+    function = calls[0]["function"] if calls else {"name": ""}
+    arguments = function.get("arguments") or ""
+    text = (choice["message"].get("content") or "").rpartition("</think>")[2].strip()
+    tokens: Any = (usage.get("prompt_tokens"), usage.get("completion_tokens"))
+    return Completion(
+        text=clean(text),
+        name=clean(function["name"]),
+        arguments=clean(arguments if isinstance(arguments, str) else json.dumps(arguments)),
+        calls=len(calls),
+        cut_short=choice.get("finish_reason") == "length" or len(text) > MAX_CHARACTERS,
+        tokens=tokens if all(type(n) is int and 0 <= n < 10**9 for n in tokens) and any(tokens) else None,
+    )
