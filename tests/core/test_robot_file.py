@@ -56,7 +56,7 @@ def test_a_file_named_like_another_module_still_loads(tmp_path):
         ("body: {width_m: -1}", "robot.yaml:2: body.width_m"),
         ("body: {width_m: true}", "robot.yaml:2: width_m: expected a number"),
         ("name: a/b", "robot.yaml:2: name"),
-        ("world: flat", "robot.yaml:2: unknown world 'flat'"),
+        ("world: loft", "robot.yaml:2: unknown world 'loft'"),
         ("safety: {stop_m: 0.01}", "robot.yaml:2: safety: the distances must rise"),
         ("nodes:\n  planer:", "robot.yaml:3: unknown node 'planer'; did you mean 'planner'"),
         ("nodes:\n  planner:\n    params: {algoritm: astar}", "robot.yaml:4: .*did you mean 'algorithm'"),
