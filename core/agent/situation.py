@@ -31,6 +31,8 @@ class Situation:
     own: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # users' skills: their parameters
     landmarks: Landmarks = field(default_factory=Landmarks)
     things: tuple[Thing, ...] = ()
+    # "shapes" knows cubes, trays and the like by colour, "other" may know any name, and None names nothing.
+    detector: Literal["shapes", "other"] | None = "shapes"
     looked: bool = False  # `things` is the result of a `Look` for this utterance
     held: str | None = None  # words for what the gripper holds, such as "red cube" or "something"
     taught: Collection[str] = ()  # the names of the arm's taught poses

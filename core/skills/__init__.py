@@ -8,6 +8,7 @@ from . import halting as halting
 from . import language as language
 from . import mapping as mapping
 from . import motion as motion
+from . import nudging as nudging
 from . import picking as picking
 from . import sight as sight
 from . import weeding as weeding

@@ -1,0 +1,242 @@
+"""Orders about things: look, pick, put, push, fetch, and the gripper."""
+
+import re
+from contextlib import suppress
+
+from ..errors import GoalFailed
+from ..furniture import table_named
+from .grammar_driving import ARM
+from .grammar_names import PRONOUN, NoPlan, Reading, Steps, ask, bare, kind_of, point_of, refuse, things_called
+
+BOTH = "both a wheeled base and an arm"
+
+_JAWS = r"(?: (?:the |your )?(?:gripper|grippers|hand|jaws?|claw|fingers|grip))"
+_PICK = r"(?:pick up|pick|grab hold of|take hold of|grab|grasp|grip|take|lift up|lift|get|hold|collect|fetch)"
+_PUT = r"(?:put|place|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver|fetch|get|return)"
+_ONTO = r"(?:on ?top of|onto|on to|into|in to|inside of|inside|upon|atop|on|in|at|to)"
+_FROM = r"(?: (?:from|off of|off|out of|(?:that is )?(?:in|on)) (?P<source>.+?))?"
+_BESIDE = r"(?:next to|beside|near|behind|in front of|close to|(?:to the )?(?:left|right) of|by|between)"
+_HELD = rf"{PRONOUN}|what(?:ever)? you are holding"
+
+steps = Steps()
+
+
+@steps(rf"(?:open|open up|release|unclench){_JAWS}?(?: fully| wide| up)?", r"gripper open")
+def _open(reading: Reading, _match: re.Match[str]) -> None:
+    reading.add("open", ARM)
+    reading.held = None
+
+
+@steps(rf"(?:close|shut|clench|squeeze){_JAWS}?", r"gripper close")
+def _close(reading: Reading, _match: re.Match[str]) -> None:
+    reading.add("close", ARM)
+
+
+@steps(r"let go(?: of (?P<thing>.+))?", r"let (?P<thing>.+) go", r"release (?P<thing>.+)")
+def _let_go(reading: Reading, match: re.Match[str]) -> None:
+    reading.need("open", ARM)
+    if match["thing"]:
+        _must_hold(reading, match["thing"])
+    _open(reading, match)
+
+
+@steps(
+    r"(?:look|(?:take|have) (?:a|another) look|observe|scan)(?: again| a?round)?"
+    r"(?: (?:at |over )?the (?:table|scene|workspace))?"
+)
+def _look(reading: Reading, _match: re.Match[str]) -> None:
+    reading.add("observe", "an arm's cameras")
+
+
+@steps(r"(?:find|locate|look (?:for|at)|search for) (?P<thing>.+)")
+def _find(reading: Reading, match: re.Match[str]) -> None:
+    if reading.known_place(match["thing"]):
+        raise NoPlan
+    reading.need("locate", "an arm's cameras")
+    reading.add("locate", ARM, thing=_named(reading, match["thing"]))
+
+
+@steps(r"(?:push|slide|shove|nudge) (?P<thing>.+?) (?:over |up )?(?:onto|on to|into|towards?|against|to) (?P<to>.+)")
+def _push(reading: Reading, match: re.Match[str]) -> None:
+    reading.need("push", ARM)
+    _must_be_empty(reading)
+    thing = _named(reading, match["thing"])
+    reading.add("push", ARM, thing=thing, to=_target(reading, match["to"], thing))
+
+
+@steps(rf"(?:{_PUT}|push|slide) (?P<thing>.+?) {_BESIDE} (?P<to>.+)")
+def _put_beside(reading: Reading, match: re.Match[str]) -> None:
+    """A model picks the spot, but only for things that are known."""
+    reading.need("pick", ARM)
+    if not _is_held(reading, match["thing"]):
+        _named(reading, match["thing"])
+    if not reading.known_place(match["to"]):
+        reading.thing(match["to"])
+    raise NoPlan
+
+
+@steps(
+    r"(?:put|set|lay|place) (?P<thing>.+?) (?:back )?(?:down|back|(?:down )?on the table)",
+    r"(?:(?:put|set|lay) down|drop(?! off)) (?P<thing>(?:(?! (?:in|on|into|onto|at|inside) ).)+)",
+)
+def _put_down(reading: Reading, match: re.Match[str]) -> None:
+    reading.need("place", ARM)
+    _must_hold(reading, match["thing"])
+    if reading.offers("put"):
+        reading.add("put", BOTH)
+    elif known := things_called(str(reading.held), reading.situation.things):
+        reading.add("place", ARM, at=[round(metres, 4) for metres in known[0].block.centre_m[:2]])
+    elif not reading.unseen:
+        ask("Where shall I put it? Name a thing, or a point as X, Y.")
+    reading.held = None
+
+
+@steps(
+    rf"(?:bring|fetch|carry|take|move|get|deliver|transfer) (?:me |us )?(?P<thing>.+?){_FROM} (?:back |over )?to (?P<to>.+?)"
+    r"(?: from (?P<late>.+))?",
+    rf"{_PUT} (?:down |off )?(?P<thing>.+?)(?: from (?P<source>.+?))? (?:back |down |over |off )?{_ONTO} (?P<to>.+)",
+)
+def _put(reading: Reading, match: re.Match[str]) -> None:
+    parts = match.groupdict()
+    source, to = parts["source"] or parts.get("late"), parts["to"]
+    if re.match(rf"(?:take|get|fetch) .* (?:in|on|at) {re.escape(to)}$", match[0]):
+        return _take(reading, parts["thing"], to)  # "get the cube on the desk" says where it is
+    carried = reading.known_place(to) or (reading.offers("fetch") and re.search(r"\b(?:to) ", match[0]))
+    reading.need(*(("fetch", BOTH) if carried else ("place", ARM)))
+    if to in ("me", "us", "here", "there"):
+        ask("Where to? Name it.")
+    if carried and not reading.known_place(to) and things_called(to, reading.situation.things):
+        carried = False
+    for phrase in _each(parts["thing"]):
+        (_carry if carried else _move)(reading, phrase, to, source)
+        reading.held = None
+
+
+@steps(rf"(?:bring|fetch|get|give|hand|pass) (?:me|us) .+|(?:bring|carry|deliver) .+")
+def _bring_where(reading: Reading, _match: re.Match[str]) -> None:
+    reading.need("pick", ARM)
+    ask("Where shall I put it? Name the place in the same sentence.")
+
+
+@steps(rf"(?:pick|lift) (?P<thing>.+?) up{_FROM}", rf"{_PICK} (?P<thing>.+?){_FROM}")
+def _pick(reading: Reading, match: re.Match[str]) -> None:
+    _take(reading, match["thing"], match["source"])
+
+
+@steps(r"(?:put|place|stack|push|slide|move|sort|group|arrange|throw|toss|touch|point at) (?P<thing>the .+)")
+def _unfinished(reading: Reading, match: re.Match[str]) -> None:
+    reading.need("pick", ARM)
+    _named(reading, re.sub(r" (?:up|away|aside|together|over|by .+|into .+)$", "", match["thing"]))
+    raise NoPlan
+
+
+def _take(reading: Reading, phrase: str, source: str | None) -> None:
+    reading.need("pick", ARM)
+    _must_be_empty(reading)
+    if reading.offers("take") and not point_of(phrase):
+        thing = _named(reading, phrase, anywhere=True)
+        reading.add("take", BOTH, thing=thing, source=None if source == "the table" else _table(reading, source))
+    else:
+        _check_source(reading, source)
+        thing = point_of(phrase.removeprefix("the thing at ")) or _named(reading, phrase)
+        reading.add("pick", ARM, thing=thing)
+    reading.held = "something" if isinstance(thing, list) else thing
+
+
+def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
+    if _is_held(reading, phrase):
+        reading.add("put", BOTH, to=_table(reading, to))
+    else:
+        _must_be_empty(reading)
+        thing = _named(reading, phrase, anywhere=True)
+        reading.add("fetch", BOTH, thing=thing, source=_table(reading, source), to=_table(reading, to))
+    reading.drove = True
+
+
+def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
+    holds = _is_held(reading, phrase)
+    if not holds:
+        _must_be_empty(reading)
+        _check_source(reading, source)
+    thing = reading.held if holds else _named(reading, phrase)
+    target = _target(reading, to, thing)
+    if not holds:
+        if reading.drove and not isinstance(target, list):  # it could not be checked before the drive
+            reading.add("locate", ARM, thing=target)
+        reading.add("pick", ARM, thing=thing)
+    reading.add("place", ARM, **{"at" if isinstance(target, list) else "on": target})
+
+
+def _each(phrase: str) -> list[str]:
+    """ "The red and the blue cube" are two things."""
+    parts = re.split(r" (?:, and|and|,) ", phrase.removeprefix("both "))
+    kind = parts[-1].split()[-1].removesuffix("s")
+    if len(parts) == 1:
+        return parts
+    return [part.removesuffix("s") if " " in bare(part) or part is parts[-1] else f"{part} {kind}" for part in parts]
+
+
+def _named(reading: Reading, phrase: str, *, anywhere: bool = False) -> str | int:
+    if reading.it and re.fullmatch(r"it|that", phrase):
+        phrase = reading.it
+    if re.fullmatch(PRONOUN, phrase) and reading.situation.doing and not reading.situation.looked:
+        reading.unseen.append("")  # the running task may yet take hold of it
+        return phrase
+    reading.it = phrase
+    return reading.thing(phrase, anywhere=anywhere)
+
+
+def _target(reading: Reading, phrase: str, thing: str | int | None) -> str | int | list[float]:
+    if point := point_of(phrase):
+        return point if len(point) == 2 else ask("A point on the table is X, Y in metres.")
+    target = reading.thing(phrase)
+    if target == thing and not reading.unseen:
+        refuse(f"The {bare(phrase)} can't go on itself.")
+    return target
+
+
+def _table(reading: Reading, phrase: str | None) -> str | None:
+    if phrase is None:
+        return None
+    if isinstance(name := reading.place(phrase), str):
+        with suppress(GoalFailed):
+            table_named(reading.situation.landmarks, name)
+            return name
+    ask(f"I know of no single table at {bare(phrase)!r}. Name the table.")
+
+
+def _check_source(reading: Reading, source: str | None) -> None:
+    if source and source != "the table":
+        if reading.known_place(source):
+            raise NoPlan
+        reading.thing(source)
+
+
+def _is_held(reading: Reading, phrase: str) -> bool:
+    if reading.held is None:
+        return False
+    if re.fullmatch(_HELD, phrase):
+        return True
+    things = reading.situation.things
+    held = things_called(str(reading.held), things)
+    if held and (named := things_called(phrase, things)):
+        return held[0] in named
+    return {*kind_of(phrase).split()} - {"one"} <= {*kind_of(str(reading.held)).split()}
+
+
+def _must_hold(reading: Reading, phrase: str) -> None:
+    if not _is_held(reading, phrase):
+        _unless_busy(reading, f"I am holding {f'the {reading.held}' if reading.held else 'nothing'}.")
+
+
+def _must_be_empty(reading: Reading) -> None:
+    if reading.held is not None:
+        what = "something" if reading.held == "something" else f"the {reading.held}"
+        _unless_busy(reading, f"My gripper would still hold {what}. Say where to put it first.")
+
+
+def _unless_busy(reading: Reading, objection: str) -> None:
+    """What is held now says nothing about a task that has to wait its turn."""
+    if not reading.situation.doing or reading.situation.looked:
+        ask(objection)
+    reading.unseen.append("")
