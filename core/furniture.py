@@ -1,6 +1,6 @@
 """The tables of a world with a floor: what a name means, and where an arm on a base is among them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -20,7 +20,7 @@ def tables_named(landmarks: Landmarks, words: str) -> list[str]:
     for name, room in landmarks.rooms.items():
         if name.casefold() == wanted:
             outline_m = np.array(room.outline)
-            if found := [each for each, table in landmarks.tables.items() if _within(outline_m, table.pose)]:
+            if found := [each for each, table in landmarks.tables.items() if within(outline_m, table.pose)]:
                 return found
             raise GoalFailed(f"there is no table in the {name}")
     if not landmarks.tables:
@@ -48,5 +48,5 @@ def resting_pose(item: Item, tables: Mapping[str, Table], table_z_m: float) -> n
     return table.map_from_foot() @ item.resting_pose(table.height_m)
 
 
-def _within(outline_m: np.ndarray, pose: Pose2) -> bool:
+def within(outline_m: np.ndarray, pose: Sequence[float]) -> bool:
     return cv2.pointPolygonTest((outline_m - pose[:2]).astype(np.float32), (0.0, 0.0), False) >= 0

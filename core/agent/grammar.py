@@ -18,28 +18,40 @@ from .wording import NUMBER, POLITE_END, POLITE_START, listing, request_of, valu
 MAX_CHARACTERS, MAX_STEPS = 500, 40
 
 _STEPS = (*grammar_driving.steps, *grammar_handling.steps)
-_VERBS = frozenset(
-    """go drive head move navigate travel proceed return come get walk roll run hurry make find take lead visit
+_VERB_LIST = """go drive head move navigate travel proceed return come get walk roll run hurry make find
+    take lead visit guide scoot send gather empty fill shift creep inch step
     enter park meet wait stay stop follow approach face patrol loop do dock charge recharge explore map start
     build call name label mark remember save weed hoe remove turn rotate spin pivot twist back reverse advance
     raise lift lower stow retract open close shut release let look have observe scan locate search push slide
     shove nudge pick grab grasp grip hold collect fetch put place set drop stack lay leave stick pop deposit
     transfer bring carry deliver give hand pass tell say check see show report count tidy clean clear sort
-    group arrange point touch throw wave dance repeat if""".split()
+    group arrange point touch throw wave dance repeat if"""
+_VERBS = frozenset(_VERB_LIST.split())
+_JOINS = (
+    r",|and|then|next|first|finally|lastly|afterwards?|after that|also|now"
+    r"|(?:when|once) (?:you are )?(?:done|there)"
 )
-_JOINS = r",|and|then|next|first|finally|lastly|afterwards?|after that|also|now|(?:when|once) (?:you are )?(?:done|there)"
 _MANNER = r"quickly|carefully|gently"
 _LEAD = rf"(?:(?:{_JOINS}|{POLITE_START}|{_MANNER}|try (?:to|and)|you (?:should|must|need to|can)|time to) )"
 _START = re.compile(
-    rf"^{_LEAD}*+(?:(?:go|come)(?: and)? (?=(?:pick|grab|get|fetch|bring|put|take|find|dock|charge|explore|weed"
+    rf"^{_LEAD}*+(?:(?:go|come)(?: and)? (?=(?:pick|grab|get|fetch|bring|put|take|find|dock|charge"
+    r"|explore|weed"
     r"|patrol|visit|look)\b))?"
 )
 _END = re.compile(
-    rf"(?: (?:{POLITE_END}|{_MANNER}|(?:right )?now|right away|straight away|immediately|asap|first|next|again"
+    rf"(?: (?:{POLITE_END}|{_MANNER}|(?:right )?now|right away|straight away|immediately|asap|first"
+    r"|next|again"
     r"|too|as well|then|afterwards?|real quick)){1,6}$"
 )
 _BREAK = re.compile(rf" (?:(?=if )|(?:{_JOINS}) {_LEAD}*+)(?=(\S+)(?: (\S+))?)")
-_RESUME = re.compile(r"(?:you can |now )?(?:resume|continue|carry on|go on|keep going|go ahead|proceed|unpause)")
+# "Put this in the tray and that on the mat" leaves out its second verb.
+_PUT_ON = r"(?:(?!and |then )[^ ,]+ ){1,4}(?:in|on|into|onto) "
+_ELLIPSIS = re.compile(
+    rf"(\b(put|place|stack|drop) {_PUT_ON}(?:[^ ,]+ ){{0,4}}?[^ ,]+) (?:(?:,|and|then) )+(?=the {_PUT_ON})"
+)
+_RESUME = re.compile(
+    r"(?:you can |now )?(?:resume|continue|carry on|go on|keep going|go ahead|proceed|unpause)"
+)
 _NEGATION = re.compile(
     r"\b(?:not|no|nope|never|none|nothing|nowhere|nobody|neither|nor|without|except|excluding|unless|avoid\w*"
     r"|refrain|skip|forget|ignore|forbid\w*|prohibit\w*|instead|rather|but|other than|apart from|away from"
@@ -50,7 +62,9 @@ _LATER = re.compile(
     rf"|midnight|o'clock|(?:in|every) (?:{NUMBER} |an? |a few )?(?:second|minute|hour|day|morning|while)s?"
     r"|at \d+(?: , \d+)? (?:am|pm|[ap] , m))\b"
 )
-_WHEN_DONE = re.compile(r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there")
+_WHEN_DONE = re.compile(
+    r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there"
+)
 _LATCH = re.compile(r"\b(?:reset|unlatch|override|bypass|disable|(?:clear|release) the (?:latch|e ?stop))\b")
 _BARE = re.compile(
     r"\b(?:it|them|(?:that|this|those|these)(?= one\b| thing| (?:up|down|in|on|to|into|onto|away|over)\b|$)"
@@ -69,7 +83,9 @@ def understand(text: str, situation: Situation) -> Meaning | None:
     said = request_of(reading.joined(words_of(text)))
     if _RESUME.fullmatch(said):
         return Interrupt("resume")
-    if STANDING.search(said) and not re.match(r"(?:forget|delete|remove|why|what|do you|did|have|are)\b", said):
+    if STANDING.search(said) and not re.match(
+        r"(?:forget|delete|remove|why|what|do you|did|have|are)\b", said
+    ):
         return Rule(text, describe(text, reading))
     if meaning := talk(said, text, reading):
         return meaning
@@ -84,9 +100,8 @@ def not_understood(situation: Situation) -> str:
 def _objection(said: str, reading: Reading) -> Meaning | None:
     words, doing = said.split(), reading.situation.doing
     # Here the known names are single words, so this is no part of one: "go to the kitchen stop".
-    if words[-1] in ("stop", "halt") and words[-2:-1] not in (["and"], ["then"]):
-        if not (reading.known_place(words[-1]) or re.match(r"call|name|mark|remember|save", said)):
-            return Interrupt("stop") if doing else None
+    if doing and len(words) > 1 and reading.known_place(words[-2]) and (kind := interruption(words[-1])):
+        return Interrupt(kind)
     if _NEGATION.search(said):
         task = {*reading.joined(words_of(doing)).split()} - {"the", "to", "and", "in", "on", ",", "please"}
         if doing and (task | {"it", "that", "there"}) & {*words}:
@@ -96,7 +111,9 @@ def _objection(said: str, reading: Reading) -> Meaning | None:
             "or begin with 'never' to make a rule."
         )
     if _LATER.search(said):
-        return Refuse("I can't wait for a time or an event. Give the steps in order: 'wait 5 minutes, then ...'.")
+        return Refuse(
+            "I can't wait for a time or an event. Give the steps in order: 'wait 5 minutes, then ...'."
+        )
     if "or" in words:
         return Ask("Which of them? Give me one order, without 'or'.")
     if _LATCH.search(said) and not any(key_of(word) in reading.own for word in words):
@@ -116,7 +133,9 @@ def _order(said: str, reading: Reading) -> Meaning | None:
             if bare and reading.held is None and not _ANTECEDENT.search(earlier + clause[: bare.start()]):
                 return Ask(f"What do you mean by {bare[0].split()[-1]!r}? Name it.")
             if not whole or not clause.startswith("if "):
-                reading.held = reading.held or ("something" if re.match(r"pick|grab|take|get", clause) else None)
+                reading.held = reading.held or (
+                    "something" if re.match(r"pick|grab|take|get", clause) else None
+                )
             whole = False
             reading.it = reading.it or ("the same" if _ANTECEDENT.search(clause) else None)
         earlier += f"{clause} "
@@ -136,6 +155,8 @@ def _order(said: str, reading: Reading) -> Meaning | None:
 def _clauses(said: str, reading: Reading) -> list[str]:
     """A comma or an "and" begins a new step only before a verb: it may also part places or things."""
     said, clauses, start = _START.sub("", said), [], 0
+    while _ELLIPSIS.search(said):
+        said = _ELLIPSIS.sub(r"\1 , \2 ", said, count=1)
     for join in _BREAK.finditer(said):
         word = join[1]
         in_a_list = reading.known_place(word) and said.startswith(("patrol", "visit"), start)
@@ -153,10 +174,14 @@ def _read(clause: str, reading: Reading) -> None:
     for pattern, step in _STEPS:
         if match := pattern.fullmatch(clause):
             return step(reading, match)
+    if (go := re.fullmatch(r"go (\S+)", clause)) and reading.known_place(go[1]):
+        return _read(f"go to {go[1]}", reading)
     if place := reading.known_place(clause):
         ask(f"Shall I go there? Then say 'go to {place}'.")
     # The step itself is for a model, but where it is to happen must be known.
-    where = re.search(r"(?:^(?:clean|tidy|check|inspect|search|explore)(?: up| out)?| in| to| into) (the .+)", clause)
+    where = re.search(
+        r"(?:^(?:clean|tidy|check|inspect|search|explore)(?: up| out)?| in| to| into) (the .+)", clause
+    )
     if where and reading.offers("go_to") and not reading.offers("pick") and not clause.startswith("if "):
         reading.place(re.sub(r"\b(?:house|flat|apartment|place|floor)\b", "area", where[1]))
     raise NoPlan
@@ -164,18 +189,24 @@ def _read(clause: str, reading: Reading) -> None:
 
 def _own_skill(clause: str, reading: Reading) -> bool:
     """A user's skill or a taught pose by its name, with a number or a place for each parameter."""
-    name, _, rest = re.sub(r"^(?:run|do|perform|execute|replay|play) (?:the |a )?(?:skill )?", "", clause).partition(" ")
+    name, _, rest = re.sub(
+        r"^(?:run|do|perform|execute|replay|play) (?:the |a )?(?:skill )?", "", clause
+    ).partition(" ")
     if (taught := reading.taught.get(key_of(name))) and not rest and name != clause:
         reading.add("replay", "an arm", name=taught)
         return True
     if (skill := reading.own.get(key_of(name))) is None:
         return False
     parameters = reading.situation.own[skill]
-    given = [word for word in rest.split() if word not in ("the", "to", "at", "with", "and", ",", *parameters)]
+    given = [
+        word for word in rest.split() if word not in ("the", "to", "at", "with", "and", ",", *parameters)
+    ]
     if not given and parameters:
         ask(f"{skill} needs {listing(parameters)}.")
     values = [
-        value_of(word) if re.fullmatch(NUMBER, word) else reading.known_place(word) for word in given if word != "times"
+        value_of(word) if re.fullmatch(NUMBER, word) else reading.known_place(word)
+        for word in given
+        if word != "times"
     ]
     if len(values) != len(parameters) or None in values:
         raise NoPlan

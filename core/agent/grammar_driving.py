@@ -46,7 +46,10 @@ _NEXT_PLACE = re.compile(r" (?:(?:,|and|then|next|finally|after that|followed by
 steps = Steps()
 
 
-@steps(rf"(?:{GO} |send )?{HAND}?(?:back )?(?:to )?(?:the |your )?(?:home|(?:home|rest) (?:position|pose|posture))")
+@steps(
+    rf"(?:{GO} |send )?{HAND}?(?:back )?(?:to )?(?:the |your )?(?:home|(?:home|rest) (?:position|pose"
+    r"|posture))"
+)
 @steps(r"(?:home|park|stow|retract|tuck|fold|rest) (?:the |your )?arm(?: away| in)?")
 def _home(reading: Reading, match: re.Match[str]) -> None:
     posture = re.search(r"\b(?:arm|hand|gripper|pose|posture)\b", match[0])
@@ -110,7 +113,8 @@ def _turn(reading: Reading, match: re.Match[str]) -> None:
 
 
 @steps(
-    rf"(?:wait|stay)(?: here| there)? {_ABOUT}(?P<amount>{NUMBER}) (?P<unit>{'|'.join(_SECONDS)})s?(?: there)?"
+    rf"(?:wait|stay)(?: here| there)? {_ABOUT}(?P<amount>{NUMBER}) "
+    rf"(?P<unit>{'|'.join(_SECONDS)})s?(?: there)?"
 )
 def _wait(reading: Reading, match: re.Match[str]) -> None:
     if not 0 <= (duration_s := _amount(match, _SECONDS)) <= 3600:
@@ -141,7 +145,9 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
         at = reading.place(parts["at"]) if parts["at"] else next(filter(None, usual), "")
         spot = landmarks.places.get(at) if isinstance(at, str) else at
         gaps = sorted((math.dist(tag.pose[:2], spot[:2]), tag.id) for tag in landmarks.tags) if spot else []
-        chosen = [tag for gap_m, tag in gaps if gap_m <= DOCK_WITHIN_M] or (tags * (len(tags) == 1 and not at))
+        chosen = [tag for gap_m, tag in gaps if gap_m <= DOCK_WITHIN_M] or (
+            tags * (len(tags) == 1 and not at)
+        )
     if not chosen:
         ask(f"At which tag? The map has {listing(map(str, tags)) or 'none'}. Say 'dock at tag N'.")
     reading.add("dock", BASE, tag=chosen[0])
@@ -156,7 +162,9 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
 def _patrol(reading: Reading, match: re.Match[str]) -> None:
     reading.need("patrol", BASE)
     parts = match.groupdict()
-    everywhere = re.fullmatch(r"the (?:house|flat|apartment|rooms)|all (?:the )?rooms", parts.get("places", ""))
+    everywhere = re.fullmatch(
+        r"the (?:house|flat|apartment|rooms)|all (?:the )?rooms", parts.get("places", "")
+    )
     waypoints = [*reading.situation.landmarks.rooms] if everywhere else _places(reading, parts.get("places"))
     if len(waypoints) < 2:
         ask("A patrol needs two places or more, such as 'patrol the kitchen and the hall'.")
@@ -195,7 +203,8 @@ def _name_place(reading: Reading, match: re.Match[str]) -> None:
 
 
 @steps(
-    r"(?:start )?(?:weed(?:ing)?|hoe|(?:do|remove|kill|pull|clear|get rid of) the weed(?:s|ing)(?: in| from)?)"
+    r"(?:start )?(?:weed(?:ing)?|hoe|(?:do|remove|kill|pull|clear|get rid of) the "
+    r"weed(?:s|ing)(?: in| from)?)"
     rf"(?: (?:the|this) (?:whole |crop )?(?:row|bed)(?: ahead)?)?(?: (?:the next |the first )?{_LENGTH})?"
     r"(?: of (?:the|this) row)?"
 )
@@ -206,11 +215,12 @@ def _weed(reading: Reading, match: re.Match[str]) -> None:
     reading.add("weed_row", "a weeding tool", length_m=length_m)
 
 
-@steps(rf"{GO} (?:to )?(?P<last>.+?) (?:via|by way of|through) (?P<places>.+)")
 @steps(
-    rf"(?:{GO} {HAND}?(?:to|into|in to|inside|in|towards?|for)|(?:back |over |off )?to|visit|enter|park (?:at|in|by)"
+    rf"{GO} (?:to )?(?P<last>.+?) (?:via|by way of|through) (?P<places>.+)",
+    rf"(?:{GO} {HAND}?(?:to|into|in to|inside|in|towards?|for)|(?:back |over |off )?to|visit|enter"
+    r"|park (?:at|in|by)"
     r"|(?:meet me|wait(?: for me)?) (?:in|at)|(?:follow|drive) (?:the |a )?route) (?P<places>.+)",
-    rf"{GO} (?P<places>(?:over )?t?here|home (?:,|and|then) .+)",
+    rf"{GO} (?P<places>(?:over )?t?here|upstairs|downstairs|outside|home (?:,|and|then) .+)",
 )
 def _go(reading: Reading, match: re.Match[str]) -> None:
     phrase = match["places"]
@@ -227,7 +237,9 @@ def _go(reading: Reading, match: re.Match[str]) -> None:
         _visit(reading, target)
 
 
-@steps(rf"(?:{GO} (?:near|next to|close to|closer to|beside|behind|by|past|a?round)|approach|face) (?P<at>.+)")
+@steps(
+    rf"(?:{GO} (?:near|next to|close to|closer to|beside|behind|by|past|a?round)|approach|face) (?P<at>.+)"
+)
 def _go_near(reading: Reading, match: re.Match[str]) -> None:
     """A model picks the point, but only beside something that is known."""
     (reading.place if reading.offers("go_to") else reading.thing)(match["at"])

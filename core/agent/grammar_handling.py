@@ -1,18 +1,32 @@
 """Orders about things: look, pick, put, push, fetch, and the gripper."""
 
 import re
-from contextlib import suppress
+from collections.abc import Callable
 
 from ..errors import GoalFailed
-from ..furniture import table_named
+from ..furniture import table_named, tables_named
 from .grammar_driving import ARM
-from .grammar_names import PRONOUN, NoPlan, Reading, Steps, ask, bare, kind_of, point_of, refuse, things_called
+from .grammar_names import (
+    PRONOUN,
+    NoPlan,
+    Reading,
+    Steps,
+    ask,
+    bare,
+    kind_of,
+    point_of,
+    refuse,
+    things_called,
+)
 
 BOTH = "both a wheeled base and an arm"
 
 _JAWS = r"(?: (?:the |your )?(?:gripper|grippers|hand|jaws?|claw|fingers|grip))"
 _PICK = r"(?:pick up|pick|grab hold of|take hold of|grab|grasp|grip|take|lift up|lift|get|hold|collect|fetch)"
-_PUT = r"(?:put|place|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver|fetch|get|return)"
+_PUT = (
+    r"(?:put|place|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver"
+    r"|fetch|get|return)"
+)
 _ONTO = r"(?:on ?top of|onto|on to|into|in to|inside of|inside|upon|atop|on|in|at|to)"
 _FROM = r"(?: (?:from|off of|off|out of|(?:that is )?(?:in|on)) (?P<source>.+?))?"
 _BESIDE = r"(?:next to|beside|near|behind|in front of|close to|(?:to the )?(?:left|right) of|by|between)"
@@ -42,7 +56,8 @@ def _let_go(reading: Reading, match: re.Match[str]) -> None:
 
 @steps(
     r"(?:look|(?:take|have) (?:a|another) look|observe|scan)(?: again| a?round)?"
-    r"(?: (?:at |over )?the (?:table|scene|workspace))?"
+    r"(?: (?:at |over )?the (?:table|scene|workspace))?",
+    r"(?:tell me|say|report) what you (?:can )?see",
 )
 def _look(reading: Reading, _match: re.Match[str]) -> None:
     reading.add("observe", "an arm's cameras")
@@ -56,7 +71,10 @@ def _find(reading: Reading, match: re.Match[str]) -> None:
     reading.add("locate", ARM, thing=_named(reading, match["thing"]))
 
 
-@steps(r"(?:push|slide|shove|nudge) (?P<thing>.+?) (?:over |up )?(?:onto|on to|into|towards?|against|to) (?P<to>.+)")
+@steps(
+    r"(?:push|slide|shove|nudge) (?P<thing>.+?) (?:over |up )?(?:onto|on to|into|towards?|against"
+    r"|to) (?P<to>.+)"
+)
 def _push(reading: Reading, match: re.Match[str]) -> None:
     reading.need("push", ARM)
     _must_be_empty(reading)
@@ -92,9 +110,11 @@ def _put_down(reading: Reading, match: re.Match[str]) -> None:
 
 
 @steps(
-    rf"(?:bring|fetch|carry|take|move|get|deliver|transfer) (?:me |us )?(?P<thing>.+?){_FROM} (?:back |over )?to (?P<to>.+?)"
+    rf"(?:bring|fetch|carry|take|move|get|deliver|transfer) (?:me |us )?(?P<thing>.+?){_FROM} (?:back "
+    r"|over )?to (?P<to>.+?)"
     r"(?: from (?P<late>.+))?",
-    rf"{_PUT} (?:down |off )?(?P<thing>.+?)(?: from (?P<source>.+?))? (?:back |down |over |off )?{_ONTO} (?P<to>.+)",
+    rf"{_PUT} (?:down |off )?(?P<thing>.+?)(?: from (?P<source>.+?))? (?:back |down |over "
+    rf"|off )?{_ONTO} (?P<to>.+)",
 )
 def _put(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
@@ -112,7 +132,7 @@ def _put(reading: Reading, match: re.Match[str]) -> None:
         reading.held = None
 
 
-@steps(rf"(?:bring|fetch|get|give|hand|pass) (?:me|us) .+|(?:bring|carry|deliver) .+")
+@steps(r"(?:bring|fetch|get|give|hand|pass) (?:me|us) .+|(?:bring|carry|deliver) .+")
 def _bring_where(reading: Reading, _match: re.Match[str]) -> None:
     reading.need("pick", ARM)
     ask("Where shall I put it? Name the place in the same sentence.")
@@ -135,7 +155,9 @@ def _take(reading: Reading, phrase: str, source: str | None) -> None:
     _must_be_empty(reading)
     if reading.offers("take") and not point_of(phrase):
         thing = _named(reading, phrase, anywhere=True)
-        reading.add("take", BOTH, thing=thing, source=None if source == "the table" else _table(reading, source))
+        reading.add(
+            "take", BOTH, thing=thing, source=None if source == "the table" else _table(reading, source)
+        )
     else:
         _check_source(reading, source)
         thing = point_of(phrase.removeprefix("the thing at ")) or _named(reading, phrase)
@@ -145,11 +167,13 @@ def _take(reading: Reading, phrase: str, source: str | None) -> None:
 
 def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
     if _is_held(reading, phrase):
-        reading.add("put", BOTH, to=_table(reading, to))
+        reading.add("put", BOTH, to=_table(reading, to, table_named))
     else:
         _must_be_empty(reading)
         thing = _named(reading, phrase, anywhere=True)
-        reading.add("fetch", BOTH, thing=thing, source=_table(reading, source), to=_table(reading, to))
+        reading.add(
+            "fetch", BOTH, thing=thing, source=_table(reading, source), to=_table(reading, to, table_named)
+        )
     reading.drove = True
 
 
@@ -161,19 +185,22 @@ def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
     thing = reading.held if holds else _named(reading, phrase)
     target = _target(reading, to, thing)
     if not holds:
-        if reading.drove and not isinstance(target, list):  # it could not be checked before the drive
+        if reading.offers("fetch") and not isinstance(target, list):  # it may have been out of view so far
             reading.add("locate", ARM, thing=target)
         reading.add("pick", ARM, thing=thing)
     reading.add("place", ARM, **{"at" if isinstance(target, list) else "on": target})
 
 
 def _each(phrase: str) -> list[str]:
-    """ "The red and the blue cube" are two things."""
+    """The things of a list, such as "the red and the blue cube"."""
     parts = re.split(r" (?:, and|and|,) ", phrase.removeprefix("both "))
     kind = parts[-1].split()[-1].removesuffix("s")
     if len(parts) == 1:
         return parts
-    return [part.removesuffix("s") if " " in bare(part) or part is parts[-1] else f"{part} {kind}" for part in parts]
+    return [
+        part.removesuffix("s") if " " in bare(part) or part is parts[-1] else f"{part} {kind}"
+        for part in parts
+    ]
 
 
 def _named(reading: Reading, phrase: str, *, anywhere: bool = False) -> str | int:
@@ -195,14 +222,18 @@ def _target(reading: Reading, phrase: str, thing: str | int | None) -> str | int
     return target
 
 
-def _table(reading: Reading, phrase: str | None) -> str | None:
+def _table(reading: Reading, phrase: str | None, check: Callable[..., object] = tables_named) -> str | None:
+    """A table's name, or that of a room with tables."""
     if phrase is None:
         return None
-    if isinstance(name := reading.place(phrase), str):
-        with suppress(GoalFailed):
-            table_named(reading.situation.landmarks, name)
-            return name
-    ask(f"I know of no single table at {bare(phrase)!r}. Name the table.")
+    room = re.sub(r"^the table in ", "", phrase)
+    table = re.sub(r" in \S+(?: \S+)?$", lambda m: "" if reading.known_place(m[0][4:]) else m[0], room)
+    name = reading.place(table)
+    try:
+        check(reading.situation.landmarks, str(name))
+    except GoalFailed as failure:
+        ask(f"Which table? As it is, {failure}.")
+    return str(name)
 
 
 def _check_source(reading: Reading, source: str | None) -> None:

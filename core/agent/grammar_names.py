@@ -15,20 +15,21 @@ MAX_NAME_WORDS = 8
 PRONOUN = r"(?:it|that|this|them|those|these)(?: one| thing)?"
 
 _POINT = re.compile(
-    rf"(?:the )?(?:point |position |coordinates? |location )?(?:x (?:equals )?)?({NUMBER})(?: m)? (?:, |and )?"
+    rf"(?:the )?(?:point |position |coordinates? |location )?(?:x (?:equals )?)?({NUMBER})(?: m)? "
+    r"(?:, |and )?"
     rf"(?:y (?:equals )?)?({NUMBER})(?: m)?(?: (?:, )?(?:z |yaw )?({NUMBER}))?"
 )
 _ARTICLE = re.compile(r"^(?:the|a|an|my|your|our|that|this) ")
 # Words that describe where or which. A model can work these out, so they are no unknown names.
-_DESCRIBING = frozenset(
-    """the a an of 's to in on at by from and , near nearest next beside behind between front back left right
+_DESCRIPTIONS = """the a an of 's to in on at by from and , near nearest next beside behind between front
+    back left right rid up down out off over into onto then further farther across along toward towards
     far farthest furthest close closer closest middle centre center corner side end edge wall door doorway
     entrance north south east west northeast northwest southeast southwest northern southern eastern western
     top bottom upper lower inside outside opposite other another room rooms area part half halfway way spot
     big bigger biggest large larger largest small smaller smallest little tall tallest short shortest leftmost
     rightmost each every all both any some everything anything same similar colour color free empty open under
-    above table slowly you is m cm meter meters metre metres centimeters centimetres away first last""".split()
-)
+    above table slowly you is m cm meter meters metre metres centimeters centimetres away first last"""
+_DESCRIBING = frozenset(_DESCRIPTIONS.split())
 _DEFINING = re.compile(r"\b(?:where|which|that (?:is|has|you|i)|with|somewhere|whatever|used for)\b")
 _COLOURS = "red orange yellow green cyan blue purple pink brown black grey gray white violet"
 _SHAPES = frozenset(f"{_COLOURS} cube block box cylinder tray mat object thing item one".split())
@@ -135,7 +136,7 @@ class Reading:
         if re.fullmatch(rf"{PRONOUN}(?: room| place)?|(?:over )?t?here|me|us", phrase):
             ask("Where to? Name a room or a place.")
         strange = [word for word in _content(phrase) if not self.known_place(word)]
-        if _DEFINING.search(phrase) or not (strange or _is_one_word(phrase)):
+        if _DEFINING.search(phrase) or not (strange or _is_a_name(phrase)):
             raise NoPlan
         ask(self.unknown_place(bare(phrase)))
 
@@ -158,7 +159,7 @@ class Reading:
             phrase = f"#{number[1]}"
         words = bare(phrase).split()
         described = _DEFINING.search(phrase) or any(w in _DESCRIBING or _is_plural(w) for w in words)
-        if anywhere or self.drove:
+        if anywhere or self.drove or (self.offers("fetch") and not situation.things):
             return self._out_of_view(phrase, bool(described))
         found = things_called(phrase, situation.things)
         if not situation.looked and (len(found) != 1 or situation.doing):
@@ -191,7 +192,10 @@ class Reading:
     def _out_of_view(self, phrase: str, described: bool) -> str:
         shapes = self.situation.detector == "shapes"
         if not self.can_name(" ".join(_content(phrase))):
-            ask(f"I can't recognise {bare(phrase)!r}. I know cubes, blocks, cylinders, trays and mats, by colour.")
+            ask(
+                f"I can't recognise {bare(phrase)!r}. I know cubes, blocks, cylinders, trays and mats, "
+                "by colour."
+            )
         if described or len(phrase.split()) > 4:
             raise NoPlan
         return kind_of(phrase) if shapes else bare(phrase)
@@ -219,8 +223,8 @@ def _is_plural(word: str) -> bool:
     return word.endswith("s") and not word.endswith("ss")
 
 
-def _is_one_word(phrase: str) -> bool:
-    """ "The door" or "the table" alone is a name, though "the kitchen's door" describes a point."""
+def _is_a_name(phrase: str) -> bool:
+    """A door or a table alone is a name, though "the kitchen's door" describes a point."""
     return bare(phrase) in ("door", "table", "entrance", "outside", "room") or bare(phrase).isdigit()
 
 
@@ -229,5 +233,5 @@ def _content(phrase: str) -> list[str]:
 
 
 def _noun_phrases(phrase: str) -> list[list[str]]:
-    marked = " ".join("|" if w in _DESCRIBING or w[-1].isdigit() and "_" not in w else w for w in phrase.split())
+    marked = " ".join("|" if w in _DESCRIBING or re.fullmatch(NUMBER, w) else w for w in phrase.split())
     return [words for part in marked.split("|") if (words := part.split())]

@@ -24,11 +24,14 @@ _EXAMPLES = {
 _TELL = re.compile(r"^(?:tell (?:me|us)|let me know|do you know|say|i wonder|i want to know) (?:about )?")
 _NOW = re.compile(r"(?: (?:right now|now|currently|at the moment|exactly|there|here))+$")
 _QUESTION = re.compile(
-    r"(?:what|where|why|when(?= (?:did|do|will|are|is))|who|whose|which|how|is|are|am|was|were|did|does|has|had"
-    r"|should|shall|may|might|(?:do|have|can|could|will|would) (?:you|i|we|they|he|she|it|the)|explain|describe)\b"
+    r"(?:what|where|why|when(?= (?:did|do|will|are|is))|who|whose|which|how|is|are|am|was|were|did"
+    r"|does|has|had"
+    r"|should|shall|may|might|(?:do|have|can|could|will|would) (?:you|i|we|they|he|she)"
+    r"|(?:can|could|will|would) (?:it|the)|explain|describe)\b"
 )
 _REPORTED = re.compile(
-    r"\b(?:said|says|saying|told|tells|asked|asks|wrote|heard|thought|wonder\w*|imagine|suppose|pretend|yesterday"
+    r"\b(?:said|says|saying|told|tells|asked|asks|wrote|heard|thought|wonder\w*|imagine|suppose"
+    r"|pretend|yesterday"
     r"|went|drove|the (?:phrase|words?|sentence|command))\b|^(?:say|repeat|spell|translate)\b"
 )
 _REMARK = re.compile(
@@ -117,7 +120,7 @@ def _what_i_see(reading: Reading, match: re.Match[str]) -> str | Meaning | None:
     if situation.detector is None:
         return None
     found = things_called(phrase, situation.things) if phrase else situation.things
-    if not (found or situation.looked or situation.doing):
+    if not (found or situation.looked or situation.doing or reading.offers("fetch")):
         return Look(bare(phrase or "")[:100])
     if not phrase:
         return reading.in_view()
@@ -136,7 +139,11 @@ def _held(reading: Reading, _match: re.Match[str]) -> str:
 
 def _doing(reading: Reading, _match: re.Match[str]) -> str:
     situation = reading.situation
-    task = f"I am working on {request_of(words_of(situation.doing))!r}." if situation.doing else "I have no task."
+    task = (
+        f"I am working on {request_of(words_of(situation.doing))!r}."
+        if situation.doing
+        else "I have no task."
+    )
     return f"{task} I am stopped: {situation.latch}" if situation.latch else task
 
 
@@ -147,60 +154,75 @@ def _why(reading: Reading, match: re.Match[str]) -> str:
     return _doing(reading, match) + " Nothing holds me back." * (not situation.latch)
 
 
-_ANSWERS: tuple[tuple[re.Pattern[str], Callable[[Reading, re.Match[str]], str | Meaning | None]], ...] = tuple(
-    (re.compile(pattern), answer)
-    for pattern, answer in (
-        (
-            r"where (?:are you|you are|are we|am i|is the robot)(?: at)?|(?:what|which) room (?:are you in|is this)"
-            r"|(?:what is )?your (?:current )?(?:position|location|pose)",
-            _where_am_i,
-        ),
-        (
-            r"what (?:(?:objects|things) )?(?:(?:do |can )?you see|are you seeing|(?:is|are) (?:there )?"
-            r"(?:on the table|in front of you|in view))(?: on the table)?|(?:list|describe) (?:the (?:objects|things"
-            r"|scene|table)|what you see)|(?:do you )?see anything",
-            _what_i_see,
-        ),
-        (
-            r"what (?:are you|you are) (?:holding|carrying)|are you (?:holding|carrying) (?:any|some)thing"
-            r"|what (?:is|do you have) in (?:your|the) (?:hand|gripper)|what (?:do you (?:hold|have)|have you got)",
-            _held,
-        ),
-        (r"(?:where is|(?:do you )?see) (?P<thing>(?:the|a|an|my) (?:\S+ ){0,2}\S+|\S+)", _what_i_see),
-        (
-            r"what (?:are you|you are) (?:doing|up to|working on)|where are you (?:going|headed|heading)"
-            r"|(?:what is )?(?:your |the )?status|what is (?:going on|happening)|are you (?:busy|done|finished"
-            r"|moving|ok|okay)(?: yet)?|how (?:are you|is it going)",
-            _doing,
-        ),
-        (
-            r"why(?: (?:did|have|are|do|is|will) (?:not )?(?:you|it|that|the robot) (?:not |just )?(?:stop(?:ped)?"
-            r"|halt|pause[d]?|fail|stuck|mov(?:e|ing)|waiting)| you stopped| not)?|what (?:happened|went wrong|is wrong"
-            r"|is the (?:matter|problem)|stopped you|made you stop)|are you stuck",
-            _why,
-        ),
-        (
-            r"help(?: me)?|what (?:else )?(?:can you|you can) do|what can i (?:say|ask)|who are you"
-            r"|(?:what are|list) your (?:skills|abilities|commands)",
-            lambda reading, _: f"Try {examples(reading.situation)}. 'Stop' always stops me.",
-        ),
-        (
-            r"(?:what|which) (?:places|rooms)(?: do you know| are)?|where can you go|list (?:the )?(?:places|rooms)",
-            lambda reading, _: f"I know {listing(dict.fromkeys(reading.places.values()), most=40) or 'no places'}.",
-        ),
-        (
-            r"(?:(?:list|show(?: me)?|what are|what|which) )?(?:all )?(?:the |your |my )?(?:standing )?rules"
-            r"(?: do you (?:have|know|follow)| are)?",
-            _rules,
-        ),
-        (
-            r"(?:(?:list|show(?: me)?|what are|what|which) )?(?:all )?(?:the |your )?habits(?: do you have)?"
-            r"|what have you learn(?:ed|t)",
-            lambda reading, _: _numbered("habit", reading.situation.habits),
-        ),
-        (
-            r"|you|there|good (?:morning|afternoon|evening|night|job|work)|done|great|nice|perfect|(?:good ?)?bye",
-            lambda *_: "I am listening.",
-        ),
+_ANSWERS: tuple[tuple[re.Pattern[str], Callable[[Reading, re.Match[str]], str | Meaning | None]], ...] = (
+    tuple(
+        (re.compile(pattern), answer)
+        for pattern, answer in (
+            (
+                r"where (?:are you|you are|are we|am i|is the robot)(?: at)?|(?:what|which) "
+                r"room (?:are you in|is this)"
+                r"|(?:what is )?your (?:current )?(?:position|location|pose)",
+                _where_am_i,
+            ),
+            (
+                r"what (?:(?:objects|things) )?(?:(?:do |can )?you see|are you seeing|(?:is|are) (?:there )?"
+                r"(?:on the table|in front of you|in view))(?: on the table)?"
+                r"|(?:list|describe) (?:the (?:objects|things"
+                r"|scene|table)|what you see)|(?:do you )?see anything",
+                _what_i_see,
+            ),
+            (
+                r"what (?:are you|you are) (?:holding|carrying)|are you (?:holding|carrying) (?:any"
+                r"|some)thing"
+                r"|what (?:is|do you have) in (?:your|the) (?:hand|gripper)|what (?:do you (?:hold|have)"
+                r"|have you got)",
+                _held,
+            ),
+            (r"(?:where is|(?:do you )?see) (?P<thing>(?:the|a|an|my) (?:\S+ ){0,2}\S+|\S+)", _what_i_see),
+            (
+                r"what (?:are you|you are) (?:doing|up to|working on)|where are you (?:going|headed|heading)"
+                r"|(?:what is )?(?:your |the )?status|what is (?:going on|happening)|are "
+                r"you (?:busy|done|finished"
+                r"|moving|ok|okay)(?: yet)?|how (?:are you|is it going)",
+                _doing,
+            ),
+            (
+                r"why(?: (?:did|have|are|do|is|will) (?:not )?(?:you|it|that|the robot) (?:not "
+                r"|just )?(?:stop(?:ped)?"
+                r"|halt|pause[d]?|fail|stuck|mov(?:e|ing)|waiting)| you stopped| not)?"
+                r"|what (?:happened|went wrong|is wrong"
+                r"|is the (?:matter|problem)|stopped you|made you stop)|are you stuck",
+                _why,
+            ),
+            (
+                r"help(?: me)?|what (?:else )?(?:can you|you can) do|what can i (?:say|ask)|who are you"
+                r"|(?:what are|list) your (?:skills|abilities|commands)",
+                lambda reading, _: f"Try {examples(reading.situation)}. 'Stop' always stops me.",
+            ),
+            (
+                r"(?:what|which) (?:places|rooms)(?: do you know| are)?|where can you go"
+                r"|list (?:the )?(?:places|rooms)",
+                lambda reading, _: (
+                    f"I know {listing(dict.fromkeys(reading.places.values()), most=40) or 'no places'}."
+                ),
+            ),
+            (
+                r"(?:(?:list|show(?: me)?|what are|what|which) )?(?:all )?(?:the |your "
+                r"|my )?(?:standing )?rules"
+                r"(?: do you (?:have|know|follow)| are)?",
+                _rules,
+            ),
+            (
+                r"(?:(?:list|show(?: me)?|what are|what|which) )?(?:all )?(?:the |your )?habits(?: do "
+                r"you have)?"
+                r"|what have you learn(?:ed|t)",
+                lambda reading, _: _numbered("habit", reading.situation.habits),
+            ),
+            (
+                r"|you|there|good (?:morning|afternoon|evening|night|job|work)|done|great|nice|perfect"
+                r"|(?:good ?)?bye",
+                lambda *_: "I am listening.",
+            ),
+        )
     )
 )

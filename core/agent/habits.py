@@ -21,7 +21,8 @@ _OF_THE_MOMENT = frozenset(("where", "safety", "joints", "taught", "estop", "sto
 _READ_OFF_A_VIEW = frozenset(("move", "move_joints"))
 _CONDITIONAL = re.compile(r"\b(?:if|whether|again|repeat|undo|previous|last|same|random\w*|surprise)\b")
 _RELATIVE = re.compile(
-    r"\b(?:nearest|closest|nearer|closer|farthest|furthest|further|next|left\w*|right\w*|ahead|behind|front|back"
+    r"\b(?:nearest|closest|nearer|closer|farthest|furthest|further|next|left\w*|right\w*|ahead|behind"
+    r"|front|back"
     r"|beside|between|top|bottom|middle|other|another|else\w*|this|here|all|every\w*|each|rest|remaining|tidy"
     r"|clean|clear|sort|group|unstack)\b"
 )
@@ -63,8 +64,10 @@ class Habits(Record):
         request = _request(text)
         return next((h.calls for h in self.kept if h.request == request and h.holds_in(situation)), None)
 
-    def learn(self, text: str, calls: Sequence[Call], situation: Situation, *, clean: bool = True) -> "Habits":
-        """`situation` is that at the task's start. `clean`: no step failed, and no hint or picture had a say."""
+    def learn(
+        self, text: str, calls: Sequence[Call], situation: Situation, *, clean: bool = True
+    ) -> "Habits":
+        """`situation` is from the task's start. `clean`: nothing failed, and no hint or picture counted."""
         request = _request(text)
         skills = {call.skill for call in calls}
         if not (clean and request and skills - _LOOKING and len(calls) <= MAX_CALLS):

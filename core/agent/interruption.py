@@ -6,7 +6,8 @@ from typing import Literal
 _STOP = (
     r"s+t+[oa]+h?p+(?<!tap)|sto$|e ?stop|halt|freeze|abort|cancel|whoa+|woah?|enough|never ?mind|emergency"
     r"|(?:stand|stay|keep|hold|be) still|stay (?:put|there|where you are)|(?:do ?n'?t|do not) move(?= ?[,;]|"
-    r" (?:now|please|any)|$)|(?:look|watch) out(?! for)|no[ ,;]+no|^(?:oh )?no+$|^(?:don'?t|quit|cease|brake)$"
+    r" (?:now|please|any)|$)|(?:look|watch) out(?! for)|no[ ,;]+no|^(?:oh )?no+$"
+    r"|^(?:don'?t|quit|cease|brake)$"
     r"|quit (?:it|that|\w+ing)|cut it out|knock it off|stand down"
 )
 _PAUSE = r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|(?:one|just a) (?:sec|second|moment|minute)$"

@@ -5,6 +5,9 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from ..furniture import within
 from ..geometry import Pose2
 from ..world import Landmarks
 from .grammar_names import Reading, bare, key_of, kind_of, things_called
@@ -16,13 +19,19 @@ NEAR_PLACE_M, NEAR_THING_M = 0.5, 0.03
 _FROM_NOW = r"from now on|from here on|in (?:the )?future|going forward(?= ,)|at all times|ever again"
 _MUST_NOT = r"(?:you )?(?:(?:must|should|may|are to) (?:never|not(?: ever)?)|are (?:not|never) allowed to)"
 STANDING = re.compile(
-    rf"^(?:(?:you (?:must|should) |remember to |make sure (?:to|you) )?(?:always|never)|do not ever|{_MUST_NOT}"
-    r"|whenever|every time|(?:new |standing )?rule ,|remember (?:that|,)|(?:stay|keep) (?:out of|away from))(?!\w)"
+    r"^(?:(?:you (?:must|should) |remember to |make sure (?:to|you) )?(?:always|never)|do not ever"
+    rf"|{_MUST_NOT}"
+    r"|whenever|every time|(?:new |standing )?rule ,|remember (?:that|,)"
+    r"|(?:stay|keep) (?:out of|away from))(?!\w)"
     rf"|\b(?:{_FROM_NOW})\b|\b(?:is|are) off limits$"
 )
-_FRAME = re.compile(rf"^(?:(?:new |standing )?rule|remember(?: that| to)?)\b|\b(?:{_FROM_NOW}|again|any ?more)\b")
+_FRAME = re.compile(
+    rf"^(?:(?:new |standing )?rule|remember(?: that| to)?)\b|\b(?:{_FROM_NOW}|again|any ?more)\b"
+)
 _NEVER = re.compile(rf"(?:{_MUST_NOT}|never(?: ever)?|do not(?: ever)?) (?P<act>.+)")
-_AVOID = re.compile(r"(?:always )?(?:(?:stay|keep) (?:out of|away from|off)|avoid) (.+)|(.+) (?:is|are) off limits")
+_AVOID = re.compile(
+    r"(?:always )?(?:(?:stay|keep) (?:out of|away from|off)|avoid) (.+)|(.+) (?:is|are) off limits"
+)
 _ENTER = re.compile(r"(?:(?:go|drive|move|head|come) (?:to|into|in|inside|near|through)|enter|visit) (.+)")
 _TOUCH = re.compile(r"(touch|pick up|pick|grab|take|move|lift|push|handle|fetch|bring) (.+?)(?: up)?")
 _PUT = re.compile(r"(?:put|place|stack|drop|set) (.+?) (?:on top of|onto|into|on|in) (.+)")
@@ -63,13 +72,16 @@ def describe(rule: str, reading: Reading) -> str:
     """Tell the person how much of a new rule is enforced."""
     if (ban := ban_in(rule, reading)) is None:
         return (
-            "I have kept that rule, but I can't check it myself: it will only guide a model, and orders that I "
-            "understand without one will not heed it. I can enforce 'never go to PLACE' and 'never touch THING'."
+            "I have kept that rule, but I can't check it myself: it will only guide a model, and "
+            "orders that I "
+            "understand without one will not heed it. I can enforce 'never go to PLACE' and 'never "
+            "touch THING'."
         )
     if ban.places:
         return (
             f"I will refuse every goal in {listing(f'the {name}' for name in ban.places)}. I may still drive "
-            "through on the way to another, or while exploring: to prevent that, add a keep-out zone to the world."
+            "through on the way to another, or while exploring: to prevent that, add a keep-out zone to "
+            "the world."
         )
     return "I have kept that rule, and will refuse every step that breaks it."
 
@@ -84,7 +96,9 @@ def forbidden(call: Call, situation: Situation) -> str | None:
 
 
 def room_at(point: Sequence[float], landmarks: Landmarks) -> str | None:
-    return next((name for name, room in landmarks.rooms.items() if _inside(point, room.outline)), None)
+    return next(
+        (name for name, room in landmarks.rooms.items() if within(np.array(room.outline), point)), None
+    )
 
 
 def _parts(phrase: str) -> list[str]:
@@ -112,7 +126,9 @@ def _breaks(call: Call, ban: Ban, reading: Reading) -> bool:
     if ban.skill:
         return call.skill == ban.skill
     if ban.places:
-        return any(_is_at(goal, name, situation.landmarks) for goal in _goals(call, reading) for name in ban.places)
+        return any(
+            _is_at(goal, name, situation.landmarks) for goal in _goals(call, reading) for name in ban.places
+        )
     if call.skill in ("locate", "observe"):
         return False
     moved = given.get("thing", given.get("xyz_m"))
@@ -120,7 +136,9 @@ def _breaks(call: Call, ban: Ban, reading: Reading) -> bool:
     if ban.onto:
         moved = (situation.held or "something") if moved is None else moved
         return _is_one_of(moved, ban.things, situation) and _is_one_of(onto, ban.onto, situation)
-    return _is_one_of(moved, ban.things, situation) or (ban.touching and _is_one_of(onto, ban.things, situation))
+    return _is_one_of(moved, ban.things, situation) or (
+        ban.touching and _is_one_of(onto, ban.things, situation)
+    )
 
 
 def _goals(call: Call, reading: Reading) -> list[Any]:
@@ -145,7 +163,7 @@ def _is_at(goal: Any, name: str, landmarks: Landmarks) -> bool:
     if goal == name or point is None:
         return goal == name
     if name in landmarks.rooms:
-        return _inside(point, landmarks.rooms[name].outline)
+        return within(np.array(landmarks.rooms[name].outline), point)
     return math.dist(point[:2], landmarks.places[name][:2]) < NEAR_PLACE_M
 
 
@@ -170,4 +188,6 @@ def _essence(words: str) -> set[str]:
 
 
 def _is_point(value: Any) -> bool:
-    return isinstance(value, list | tuple) and len(value) > 1 and all(isinstance(v, int | float) for v in value)
+    return (
+        isinstance(value, list | tuple) and len(value) > 1 and all(isinstance(v, int | float) for v in value)
+    )

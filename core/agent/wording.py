@@ -35,7 +35,9 @@ _MARKS = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "`": "'", "−": "-",
 _TOKEN = re.compile(r"(?<!\w)-?\.?\d+(?:\.\d+)?|\d+|[^\W\d]+(?:'[^\W\d]+)*|\s-+\s|[^\s\"“”«»'()\[\]=-]|\n")
 _IN_FULL = {
     **dict.fromkeys(".!?;:…—\n", ","),
-    **{f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "must", "should", "could", "would")},
+    **{
+        f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "must", "should", "could", "would")
+    },
     **{f"{word}{s}": f"{word} is" for word in ("what", "where", "that", "there") for s in ("'s", "s")},
     **dict.fromkeys(("can't", "cant", "cannot"), "can not"),
     **dict.fromkeys(("won't", "wont"), "will not"),

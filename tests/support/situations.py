@@ -22,7 +22,18 @@ def _room(x_m):
 ROOMS = ("kitchen", "living_room", "bedroom", "hall", "Research and Development")
 PLACES = {"fridge": [1, 1], "dock": [5, 1, 0], "bus stop": [13, 1], "aisle a": [14, 1], "bay 2": [15, 1]}
 ROVER = Situation(
-    skills=("go_to", "patrol", "dock", "explore", "name_place", "drive_by", "turn_by", "wait", "wave_hello", "beep"),
+    skills=(
+        "go_to",
+        "patrol",
+        "dock",
+        "explore",
+        "name_place",
+        "drive_by",
+        "turn_by",
+        "wait",
+        "wave_hello",
+        "beep",
+    ),
     own={"wave_hello": (), "beep": ("count",)},
     landmarks=Landmarks.model_validate(
         {
@@ -34,7 +45,20 @@ ROVER = Situation(
     pose=Pose2(6.0, 2.0, 0.0),
 )
 ARM = Situation(
-    skills=("pick", "place", "push", "open", "close", "home", "observe", "locate", "move", "move_by", "turn", "wait"),
+    skills=(
+        "pick",
+        "place",
+        "push",
+        "open",
+        "close",
+        "home",
+        "observe",
+        "locate",
+        "move",
+        "move_by",
+        "turn",
+        "wait",
+    ),
     things=(
         thing(1, "red cube", 0.2, 0.1),
         thing(2, "blue cube", 0.2, 0.0),
@@ -44,3 +68,17 @@ ARM = Situation(
     looked=True,
 )
 HOLDING = replace(ARM, held="red cube", things=(thing(1, "red cube", 0.2, 0.1, "held"), *ARM.things[1:]))
+FETCHER = Situation(
+    skills=(*ROVER.skills[:8], *ARM.skills, "fetch", "take", "put", "park"),
+    landmarks=Landmarks.model_validate(
+        {
+            "rooms": {name: _room(4 * n) for n, name in enumerate(("kitchen", "hall", "study"))},
+            "places": {"kitchen table": [1, 1], "desk": [9, 1]},
+            "tables": {
+                "kitchen table": {"pose": [1, 2, 0], "size_m": [1, 0.5], "height_m": 0.2},
+                "desk": {"pose": [9, 2, 0], "size_m": [1, 0.5], "height_m": 0.2},
+            },
+        }
+    ),
+    pose=Pose2(6.0, 2.0, 0.0),
+)
