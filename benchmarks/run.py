@@ -23,6 +23,7 @@ SECTIONS = {
     "picking": ("picking",),
     "weeds": ("weeds",),
     "weeder": ("weed_learning", "weeder"),
+    "agent": ("fetch",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -176,14 +176,14 @@ class Courier(ParkingNode):
             left_m = float(table.map_from_edge.inverse().apply(on_map_m[:2])[1]) - mount.xyz_m[1]
             thing = _only(_standing(await self._look(name, left_m, words)), words, name)
         picked = await self.hand_over(topics.PICK, Pick(thing=thing.id, origin=self.origin))
-        await self._carrying(name_of(thing), self.stow())
+        await self.stow()
+        self._check_held(name_of(thing))
         return picked.thing
 
     async def _put(self, name: str) -> Handled:
         held, table, refusal = self._held() or "thing", self.site.landmarks.tables[name], ""
         for left_m in self._stands_m(name, stands_m(table, REACH_M)):
-            await self._carrying(held, self.park(name, left_m))
-            observed = await self._look(name, left_m)
+            observed = await self._carrying(held, self._look(name, left_m))
             for spot_m in islice(free_spots(self.arm_model, observed.table_m, _standing(observed)), SPOTS):
                 try:
                     put = await self.hand_over(topics.PLACE, Place(to=spot_m, origin=self.origin))
@@ -196,8 +196,13 @@ class Courier(ParkingNode):
                     return Handled(thing=put.thing, table=name)
         raise GoalFailed(f"there is no room for the {held} on the {name}, so it is still held{refusal}")
 
-    async def _carrying(self, held: str, work: Coroutine[Any, Any, object]) -> None:
-        await self.unless(work, lambda: not self._held())
+    async def _carrying(self, held: str, work: Coroutine[Any, Any, T]) -> T:
+        result = await self.unless(work, lambda: not self._held())
+        self._check_held(held)
+        assert result is not None
+        return result
+
+    def _check_held(self, held: str) -> None:
         if not self._held():
             at = " near {:.1f}, {:.1f}".format(*self.pose.latest.pose[:2]) if self.pose.latest else ""
             raise GoalFailed(f"the {held} fell out of the gripper on the way{at}")

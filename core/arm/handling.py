@@ -21,7 +21,7 @@ from .placing import plan_place
 from .pushing import goal_of, plan_stroke
 from .sieve import Sieve, Situation
 from .spec import ArmCameraSpec
-from .spots import EDGE_M, inside_m
+from .spots import refuse_off_table
 from .viewpoint import hides, viewpoints
 
 LIFT_M = 0.08
@@ -99,6 +99,7 @@ class Handling:
         if isinstance(where, Thing) and where.id == thing.id:
             raise GoalFailed(f"can't push the {name_of(thing)} to itself")
         goal_m, done = goal_of(thing, where), 0
+        refuse_off_table(hands.situation().table_m, goal_m, f"push the {name_of(thing)} there")
         while (miss_m := math.dist(thing.block.centre_m[:2], goal_m)) > PUSHED_M:
             if done == strokes or idle == MAX_IDLE_STROKES:
                 how = "does not follow the fingers" if idle == MAX_IDLE_STROKES else "is not there yet"
@@ -200,10 +201,6 @@ class Handling:
         table_z_m = self._hands.situation().model.spec.table_z_m
         await self._step_aside(Block(centre_m=(*which, table_z_m), size_m=(0.05, 0.05, 0.05)))
         await self._hands.observe()
-        if (table_m := self._hands.situation().table_m) and inside_m(table_m, which) < EDGE_M:
-            raise GoalFailed(
-                f"{which[0]:g}, {which[1]:g} is off the table, or within {EDGE_M:g} m of its edge"
-            )
         return which
 
     async def _find_again(self, thing: Thing, known: Sequence[Thing]) -> Thing:

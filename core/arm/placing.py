@@ -19,6 +19,7 @@ from .grasps import TILTS_RAD, bearing_from, leaning
 from .picking import LEAST_ROOM_M, OVERS_M, ROOM_M, SLOW, UP, close_by, to
 from .reach import tool_pose
 from .sieve import Sieve, Situation, shifted
+from .spots import refuse_off_table
 
 DROP_M = 0.002  # it is let go just above the surface, since the arm must not press it down
 RELEASE_M = 0.003  # between each finger and the thing, afterwards
@@ -51,6 +52,7 @@ def plan_place(now: Situation, grip: Grip, where: Thing | Point2) -> PlacePlan:
             raise GoalFailed(f"can't {what}: that is the thing in the gripper")
     else:
         what, middle_m = f"place it at {where[0]:g}, {where[1]:g}", where
+        refuse_off_table(now.table_m, where, what)
         beneath = (it for it in others if it.label in SURFACES and clearance.outside_m(it.block, where) < 0)
         under = max(beneath, key=clearance.floor_m, default=None)
     floor_m = clearance.floor_m(under) if under else now.model.spec.table_z_m

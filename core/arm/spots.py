@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from ..errors import GoalFailed
 from ..geometry import Point2
 from ..messages.arm import Contact
 from ..messages.perception import Thing
@@ -36,6 +37,12 @@ def reaches_from_above(arm: ArmModel, x_m: float, y_m: float) -> bool:
 def inside_m(outline_m: Sequence[Point2], point_m: Sequence[float]) -> float:
     """How far a point lies inside an outline. Negative: outside."""
     return cv2.pointPolygonTest(np.array(outline_m, np.float32), (point_m[0], point_m[1]), measureDist=True)
+
+
+def refuse_off_table(table_m: Sequence[Point2], point_m: Sequence[float], what: str) -> None:
+    """A table with no outline has no edge within reach."""
+    if table_m and inside_m(table_m, point_m) < EDGE_M:
+        raise GoalFailed(f"can't {what}: that is off the table, or within {EDGE_M:g} m of its edge")
 
 
 def free_spots(arm: ArmModel, table_m: Sequence[Point2], things: Sequence[Thing]) -> Iterator[Point2]:

@@ -189,6 +189,7 @@ class _Terminal:
         self.skills: list[str] = []  # those that the robot offers
         self._places: list[str] = []
         self._items: tuple[Item, ...] = ()
+        self._errand: str | None = None
 
     def load(self) -> World:
         known, simulated = (file and self._read(file) for file in (self._files.known, self._files.simulated))
@@ -196,6 +197,13 @@ class _Terminal:
         world = known or World("a new map", Site.unmapped(Landmarks(tag_size_m=size_m)), Scene(start=ORIGIN))
         self._places = [*world.site.landmarks.rooms, *world.site.landmarks.places]
         self._items = world.scene.items if self._robot.simulated else ()
+        errands = (
+            f"bring the {item.name} from the {item.table} to the {table}"
+            for item in self._items
+            for table in world.site.landmarks.tables
+            if table != item.table and not item.fixed
+        )
+        self._errand = next(errands, None)
         return simulated.known_as(world.site) if simulated else world
 
     def _read(self, file: Path) -> World:
@@ -231,6 +239,8 @@ class _Terminal:
             advice = "`zenrig explore`, `zenrig name-place NAME` and `zenrig save-map DIR`"
         if self._robot.weeding:
             advice = "`zenrig weeds run`, which weeds the row ahead"
+        elif self._robot.kind == "both" and self._errand and not self._autosave:
+            advice = f"`zenrig do {shlex.quote(self._errand)}`"
         elif self._robot.kind == "arm":
             advice = _advice_for_an_arm(self._items)
         lines = [

@@ -6,10 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...core.furniture import map_from_arm
 from ...core.geometry import Pose2
 from ...core.messages import topics
 from ...core.messages.topic import Topic
 from ...core.nav.grid import UNKNOWN, Grid
+from ...core.nav.shapes import rectangle
+from ...core.space import apply
+from ...core.table import COLOURS
 from ...core.vision.canvas import (
     AMBER,
     BLUE,
@@ -85,6 +89,7 @@ class RunMap:
             canvas.line(self._body(truth.pose), GREEN, 1.5, closed=True)
         if estimate:
             self._draw_robot(canvas, estimate.pose, tracking=estimate.state == "tracking")
+        self._draw_items(canvas, time_s)
         for number, event, at, pin in self._marks:
             if event.time_s <= time_s:
                 draw_mark(canvas, at, number, event, pin)
@@ -132,6 +137,24 @@ class RunMap:
             for zone in zones:
                 canvas.fill(view.pixels(zone.outline), colour, 0.13)
                 canvas.line(view.pixels(zone.outline), colour, closed=True)
+        for name, table in landmarks.tables.items():
+            canvas.fill(view.pixels(rectangle(table.pose, *table.size_m)), PAPER, 0.75)
+            canvas.text(name, view.pixels(table.pose[:2]), WALL, 11, align=0.5)
+
+    def _draw_items(self, canvas: Canvas, time_s: float) -> None:
+        """Where the simulator has them. A ring marks where each began."""
+        setup, stream = self._timeline.setup, self._timeline.between(topics.SIM_ARM.name, -math.inf, time_s)
+        for stored, now in zip((*stream[:1], *stream[-1:]), (False, True), strict=False):
+            if (truth := decode(topics.SIM_ARM, stored)) and truth.base_pose:
+                foot = map_from_arm(truth.base_pose, setup.arm.spec.mount)
+                for item, pose in zip(setup.world.scene.items, truth.item_poses, strict=False):
+                    at, (red, green, blue) = (
+                        self.view.pixels(apply(foot, np.array(pose[:3]))[:2]),
+                        COLOURS[item.colour],
+                    )
+                    canvas.disc(at, 4.5, (blue, green, red))
+                    if not now:
+                        canvas.disc(at, 3, PAPER)
 
     def _draw_names(self, canvas: Canvas) -> None:
         view, landmarks = self.view, self._site.landmarks
