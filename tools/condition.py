@@ -25,7 +25,8 @@ def condition_of(safety: SafetyStatus | None, arm: bool, joints: JointState | No
     if latch := safety.latch:
         return Condition("E-stopped" if latch.rule == "estop" else "Latched", "bad", latch, latch.cause)
     if record := safety.intervention:
-        return Condition("Slowed" if record.action == "slow" else "Stopped", "warn", record, record.cause)
+        word = "Slowed" if record.action == "slow" else "Paused" if record.rule == "paused" else "Stopped"
+        return Condition(word, "warn", record, record.cause)
     if arm and (safety.commanded_by or safety.linear_mps or safety.angular_rps):
         return Condition("Moving", "good", None, f"as asked, with the tool at {safety.linear_mps:.2f} m/s")
     if safety.linear_mps or safety.angular_rps:

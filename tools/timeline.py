@@ -186,6 +186,7 @@ class _Watcher:
         self._judges = {
             topics.LOG.name: lambda _: True,
             topics.PATH.name: lambda _: True,
+            topics.TRACE.name: _ends_a_task,
             topics.SAFETY.name: self._safety_changed,
             topics.POSE.name: self._localization_changed,
             topics.SIM_STATE.name: self._touched,
@@ -253,6 +254,11 @@ class _Watcher:
             self._note(stored, "failure", f"The {goal} goal failed: {text[:4000] or 'no reason was given'}")
         self._results.add(result)
         return True
+
+
+def _ends_a_task(stored: Stored) -> bool:
+    found = _STATE.search(stored.packet.payload)
+    return found is not None and found[1] not in (b"running", b"paused")
 
 
 def _restarts(folder: Path) -> Iterator[Event]:

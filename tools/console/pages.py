@@ -21,6 +21,7 @@ from .panel import Console, Panel, View, sentence
 from .panels.arm import ArmGoalPanel, JogPanel
 from .panels.arm_cameras import ArmCameraPanel
 from .panels.camera import CameraPanel
+from .panels.chat import ChatPanel
 from .panels.driving import DrivePanel, GoalPanel
 from .panels.editor import EditorMap, SavePanel, SelectionPanel
 from .panels.graph import GraphPanel
@@ -29,6 +30,7 @@ from .panels.mapping import MappingPanel
 from .panels.messages import LogPanel, MessagePanel
 from .panels.safety import EStop, SafetyPanel
 from .panels.table import OperatingTable, TablePanel, ThingsPanel
+from .panels.tasks import TasksPanel
 from .panels.timeline import EventPanel, TimelinePanel
 from .panels.weed_camera import WeedCamera
 from .panels.weed_row import BedPanel, RowPanel
@@ -46,23 +48,27 @@ class Page:
     icon: str
     main: tuple[type[Panel], ...]
     side: tuple[type[Panel], ...]
+    talk: tuple[type[Panel], ...] = ()
 
 
+TALK = (ChatPanel, TasksPanel)
 # Controls come before panels that change their height, so nothing shifts under a finger.
 DRIVE = Page(
     "Operate",
     "sports_esports",
     (OperatingMap,),
     (DrivePanel, MappingPanel, GoalPanel, SafetyPanel, CameraPanel),
+    TALK,
 )
 ARM = Page(
     "Operate",
     "precision_manufacturing",
     (OperatingTable,),
     (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel, ThingsPanel),
+    TALK,
 )
-WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, TuningPanel, SafetyPanel))
-TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel))
+WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, TuningPanel, SafetyPanel), TALK)
+TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel), TALK)
 EDIT = Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel))
 
 
@@ -71,7 +77,7 @@ def _inspect(*cameras: type[Panel]) -> Page:
 
 
 def _recording(views: tuple[type[Panel], ...], goals: tuple[type[Panel], ...]) -> Page:
-    side = (SafetyPanel, EventPanel, *goals, MessagePanel, LogPanel)
+    side = (SafetyPanel, EventPanel, TasksPanel, *goals, MessagePanel, LogPanel)
     return Page("Recordings", "history", (TimelinePanel, *views), side)
 
 
@@ -210,7 +216,7 @@ def _add_pulse(view: View) -> None:
 
 def _fill(view: View, page: Page) -> None:
     with ui.element("main").classes("page"):
-        for column, panels in (("stage", page.main), ("side", page.side)):
+        for column, panels in (("talk", page.talk), ("stage", page.main), ("side", page.side)):
             with ui.element().classes(column):
                 for panel in panels:
                     with ui.element("section").classes(f"card {panel.style}"):

@@ -8,12 +8,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-from nicegui import ui
+from nicegui import Client, ui
 
 from ...core.errors import GoalInterrupted, ZenrigError
+from .conversation import Conversation
 from .editing import Editing
 from .pilot import Pilot, is_fresh
 from .source import Running, Source
+
+NEVER_TOO_LATE = ("estop", "stop", "pause")
+TONES = {"running": "busy", "done": "good", "refused": "bad", "failed": "bad"}  # of a task or a step
+TONES |= dict.fromkeys(("paused", "asked", "stopped"), "warn")
 
 
 class Console:
@@ -24,6 +29,7 @@ class Console:
         self.opened = opened  # a recording that was named on the command line
         self.running: Running | None = None
         self.pilot: Pilot | None = None
+        self.conversation = Conversation()
         self._editing: Editing | None = None
 
     @property
@@ -37,6 +43,7 @@ class Console:
         """Take in what has come, and join a stack that has started or started anew."""
         if self.running:
             self.running.update()
+            self.conversation.cancel_abandoned({page.tab_id for page in Client.instances.values()})
         if not (self.running and self.running.alive) and (self._stack or not self.opened):
             with suppress(ZenrigError):
                 running = Running(self._stack)
@@ -74,12 +81,16 @@ class View:
         """Whether the page was heard from just now. If not, its clicks may have waited on a dead link."""
         return is_fresh(self.beat_s, within_s=2.0)
 
+    def check_current(self) -> None:
+        if not self.is_current():
+            raise ZenrigError("that came too late over a slow link, so it was ignored")
+
     async def order(self, skill: str, *arguments: Any, done: str | Callable[[Any], str] = "") -> None:
         """Run a skill, and tell the person how it ended."""
         client = ui.context.client
         try:
-            if skill != "estop" and not self.is_current():
-                raise ZenrigError("that came too late over a slow link, so it was ignored")
+            if skill not in NEVER_TOO_LATE:
+                self.check_current()
             result = await self.pilot.perform(skill, *arguments)
             text, kind = done(result) if callable(done) else done, "positive"
         except ZenrigError as error:

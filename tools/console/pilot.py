@@ -3,6 +3,7 @@
 import asyncio
 import math
 import time
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 from ...core.errors import ZenrigError
@@ -11,7 +12,7 @@ from ...core.messages.arm import Jog
 from ...core.messages.goal import Goal
 from ...core.messages.motion import Velocity
 from ...core.messages.topic import M, Topic
-from ...core.skills.client import Connection
+from ...core.skills.client import Connection, Order
 from ...core.skills.registry import Operator, find_skill
 from .source import Running
 
@@ -32,10 +33,13 @@ class Pilot:
         self._connection = Connection(running.folder, "person")
         self._held_s = -math.inf
 
-    async def perform(self, skill: str, *arguments: Any) -> Any:
+    def begin(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Order:
         if not self._running.alive:
             raise ZenrigError("the stack has stopped, so nothing can be sent to it")
-        return await asyncio.wrap_future(self._connection.begin(find_skill(skill).bind(*arguments)).outcome)
+        return self._connection.begin(sequence)
+
+    async def perform(self, skill: str, *arguments: Any) -> Any:
+        return await asyncio.wrap_future(self.begin(find_skill(skill).bind(*arguments)).outcome)
 
     def send(self, topic: Topic[M], message: M) -> None:
         async def publish(robot: Operator) -> None:

@@ -1,5 +1,6 @@
 """What the panels read: a running stack, or a recording at some moment."""
 
+import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
@@ -9,6 +10,7 @@ from typing import Any
 
 from ...core.errors import ConfigError, SchemaError
 from ...core.messages import topics
+from ...core.messages.agent import Trace
 from ...core.messages.goal import Goal, GoalStatus
 from ...core.messages.topic import TABLE, M, Packet, Topic
 from ...core.runtime.home import find_stack
@@ -26,6 +28,9 @@ KEPT_MESSAGES = 1500  # of each topic: 30 s at 50 Hz
 KEPT_EXITS = 50
 LARGE_BYTES = 2**14  # of messages this large, only two are kept, or one more than there are cameras
 STATUS_S = 0.5
+KEPT_TASKS = 50
+
+TaskKey = tuple[int, int]  # the run of the agent node, and the task's number
 
 
 class Source(ABC):
@@ -55,6 +60,10 @@ class Source(ABC):
     @abstractmethod
     def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]: ...
 
+    @abstractmethod
+    def traces(self) -> dict[TaskKey, Trace]:
+        """The last word on each of the newest tasks, the oldest first."""
+
     def latest(self, topic: Topic[M], within_s: float = float("inf")) -> M | None:
         entry = self.newest(topic.name)
         with suppress(SchemaError):
@@ -83,6 +92,8 @@ class Recorded(Source):
     def __init__(self, timeline: Timeline) -> None:
         self.timeline, self.setup = timeline, timeline.setup
         self.start_s = timeline.start_s
+        self._traces: dict[TaskKey, Trace] = {}
+        self._traced_s = -math.inf
         # It opens once there is a robot to show, and a map.
         wanted = (topics.POSE.name, topics.SAFETY.name, topics.JOINTS.name, topics.THINGS.name)
         firsts = (timeline.between(name, self.start_s, self.start_s + 5)[:1] for name in wanted)
@@ -103,6 +114,17 @@ class Recorded(Source):
     def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]:
         return [(stored.time_s, stored.packet) for stored in self.timeline.between(name, time_s, self.now_s)]
 
+    def traces(self) -> dict[TaskKey, Trace]:
+        if self.now_s < self._traced_s:
+            self._traces, self._traced_s = {}, -math.inf
+        for stored in self.timeline.between(
+            topics.TRACE.name, math.nextafter(self._traced_s, math.inf), self.now_s
+        ):
+            if trace := decode(topics.TRACE, stored):
+                _note(trace, self._traces)
+            self._traced_s = stored.time_s
+        return self._traces
+
 
 class Running(Source):
     """It subscribes as a node does, so a slow console loses messages and delays no one."""
@@ -115,6 +137,7 @@ class Running(Source):
         self.now_s = self.start_s = self._status_s = time.monotonic()
         self.traffic: dict[str, Traffic] = {}
         self.exits: dict[tuple[float, str], str] = {}  # how a node ended, by time and name
+        self._traces: dict[TaskKey, Trace] = {}
         self._heard: dict[str, deque[Heard]] = {}
         self._bus = join_bus(self.folder)[0]
         self._kept_large = max(2, 1 + len(self.setup.robot.cameras))
@@ -131,6 +154,9 @@ class Running(Source):
     def since(self, name: str, time_s: float) -> list[tuple[float, Packet]]:
         return [(heard.time_s, heard.packet) for heard in self._heard.get(name, ()) if heard.time_s >= time_s]
 
+    def traces(self) -> dict[TaskKey, Trace]:
+        return self._traces
+
     def update(self) -> None:
         self.now_s = time.monotonic()
         for _, name, sample in self._bus.take():
@@ -144,6 +170,8 @@ class Running(Source):
         self._bus.close()
 
     def _keep(self, heard: Heard) -> None:
+        if isinstance(heard.message, Trace):
+            _note(heard.message, self._traces)
         if heard.message:
             # Messages are taken in batches. Their stamps tell better when they came.
             stamp_s = heard.message.stamp_s
@@ -165,9 +193,16 @@ class Running(Source):
             if status["setup"] != self.status["setup"]:
                 with suppress(ConfigError):
                     self.setup = read_setup(Path(status["setup"]))[0]
+                self._traces = {}  # a new agent counts from the start
                 if not self.setup.mapping:  # its places are in the world now, or were deleted
                     self._heard.pop(topics.MAP.name, None)
             self.status = status
             for node in (node for node in status["nodes"] if node["last_exit"]):
                 self.exits[node["last_exit"]["at_s"], node["name"]] = node["last_exit"]["reason"]
             self.exits = dict(sorted(self.exits.items())[-KEPT_EXITS:])
+
+
+def _note(trace: Trace, traces: dict[TaskKey, Trace]) -> None:
+    traces[trace.sender[1] if trace.sender else 0, trace.task] = trace
+    if len(traces) > KEPT_TASKS:
+        del traces[next(iter(traces))]

@@ -3,7 +3,7 @@
 from nicegui import events, ui
 
 from ....core.messages import topics
-from ..panel import Panel, View, ago, icon_button, sentence
+from ..panel import Panel, View, ago, sentence
 from ..widgets import Joystick
 
 RECENT_S = 10.0
@@ -17,18 +17,13 @@ class GoalPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._places = ui.element().classes("places")
-        with ui.element().classes("spread errand") as self._errand_row:
-            self._errand = ui.label().classes("cause")
-            with ui.element().classes("buttons") as self._route_buttons:
-                icon_button("pause", "Pause", lambda: view.order("pause"))
-                icon_button("play_arrow", "Resume", lambda: view.order("resume"))
+        self._errand = ui.label().classes("cause errand")
         with ui.element().classes("spread"):
             self._progress = ui.label().classes("cause goal-state")
             self._cancel = ui.button("Cancel", on_click=self._cancel_all).props("flat dense no-caps")
             self._cancel.visible = False
         self._pose = ui.label().classes("muted numbers pose")
         self._names: list[str] = []
-        self._errand_row.visible = False
 
     def refresh(self) -> None:
         live = self.source is self.view.console.running
@@ -48,8 +43,7 @@ class GoalPanel(Panel):
         errands = [
             f"{noun}: {one.text}" for noun, goal in ERRANDS.items() if (one := self.source.under_way(goal))
         ]
-        self._errand.text, self._errand_row.visible = sentence(" · ".join(errands)), bool(errands)
-        self._route_buttons.visible = live and self.source.under_way(topics.ROUTE) is not None
+        self._errand.text = sentence(" · ".join(errands))
         self._cancel.visible = live and bool(errands or self.source.under_way(topics.GO_TO))
         self._pose.text = (
             "x {:.2f} m · y {:.2f} m · {:.2f} rad".format(*estimate.pose)

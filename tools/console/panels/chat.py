@@ -1,0 +1,79 @@
+"""Telling the robot what to do in words. Labels show text as it is, so nobody's words become markup."""
+
+from nicegui import events, ui
+
+from ....core.agent.interruption import interruption
+from ....core.errors import ZenrigError
+from ....core.messages import topics
+from ..conversation import Line
+from ..panel import TONES, Panel, View, sentence
+
+EXAMPLES = {
+    "base": "go to the kitchen",
+    "arm": "pick up the red cube",
+    "both": "bring the red cube to the desk",
+    "weeder": "weed the row",
+}
+# The field is read and emptied in the browser, so that nothing typed meanwhile is lost or sent twice.
+SEND = """(event) => {
+  event.preventDefault();
+  const field = event.target.elements.words;
+  emit(field.value);
+  field.value = "";
+}"""
+
+
+class ChatPanel(Panel):
+    style = "chat-card"
+
+    def __init__(self, view: View) -> None:
+        super().__init__(view)
+        with ui.element().classes("spread"):
+            ui.label("Chat").classes("card-title")
+            with ui.element().classes("halts"):
+                self._pause = _button("Pause", "pause").on_click(lambda: view.order("pause"))
+                self._resume = _button("Resume", "play_arrow").on_click(lambda: view.order("resume"))
+                _button("Stop", "stop").on_click(lambda: view.order("stop")).classes("bad")
+        with ui.element().classes("lines") as self._log:
+            self._log.props["role"] = "log"
+        # In a `form` the space bar types a space, and is not the e-stop.
+        with ui.element("form").classes("form say").on("submit", self._send, js_handler=SEND):
+            field = ui.element("input").props("type=text name=words autocomplete=off maxlength=4000")
+            field.props["aria-label"] = "Tell the robot"
+            field.props["placeholder"] = f"Such as “{EXAMPLES[self.source.setup.robot.kind]}”"
+            _button("", "send").props("type=submit aria-label=Send")
+        self._rules = ui.label().classes("muted rules")
+        self._replies: dict[Line, ui.label] = {}
+
+    def refresh(self) -> None:
+        safety, route = self.source.latest(topics.SAFETY), self.source.under_way(topics.ROUTE)
+        paused = bool(safety and safety.halt and safety.halt.action == "pause")
+        self._resume.enabled = paused or bool(route and "paused" in route.text)
+        if (lines := [*self.view.console.conversation.lines]) != [*self._replies]:
+            with self._log.clear():
+                self._replies = dict(reversed([(line, _show(line)) for line in reversed(lines)]))
+        for line, reply in self._replies.items():
+            reply.text = sentence(line.reply)
+            reply.classes(replace=f"reply {TONES.get(line.outcome, '')}")
+        rules = standing.rules if (standing := self.source.latest(topics.RULES)) else ()
+        self._rules.text = "\n".join(("Standing rules", *(f"• {rule}" for rule in rules))) if rules else ""
+
+    def _send(self, event: events.GenericEventArguments) -> None:
+        if not (text := str(event.args).strip()[:4000]):
+            return
+        try:
+            if not interruption(text):
+                self.view.check_current()
+            self.view.console.conversation.say(self.view.pilot, text, event.client.tab_id or "")
+        except ZenrigError as error:
+            ui.notify(sentence(str(error)), type="negative", position="top")
+
+
+def _button(label: str, icon: str) -> ui.button:
+    return ui.button(label, icon=icon, color=None).props("flat dense no-caps")
+
+
+def _show(line: Line) -> ui.label:
+    with ui.element().classes("line"):
+        ui.label(line.text).classes("said")
+        return ui.label()
