@@ -44,7 +44,7 @@ def test_a_person_labels_a_frame_starts_and_stops_weeding_and_tunes_the_mask(tmp
         press(page, "Weed…")
         press(page, "Start")
         expect(page.locator(".row-state")).to_contain_text(re.compile("m driven|Ended"))
-        press(page, "Stop")
+        press(page, "Cancel")
         expect(page.locator(".row-state")).to_contain_text("Ended")  # on a busy computer, perhaps by itself
 
         page.locator(".setting", has_text="Gap").locator(".q-slider").click()

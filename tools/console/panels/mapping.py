@@ -29,7 +29,7 @@ class MappingPanel(Panel):
         with ui.element().classes("spread") as exploring:
             self._floor = ui.label().classes("cause floor")
             self._explore = _button("Explore", "travel_explore", lambda: view.order("explore"))
-            self._stop = _button("Stop", "stop", lambda: view.pilot.cancel_goal(topics.EXPLORE))
+            self._stop = _button("Cancel", "close", lambda: view.pilot.cancel_goal(topics.EXPLORE))
         with ui.element().classes("form"):  # in which Space is a letter, and not the e-stop
             self._place = _entry("Place's name", "Name this place", "place", self._name_place)[1]
         saving, self._name = _entry("Map's name", "Save map", "save", self._save)

@@ -21,7 +21,7 @@ class RowPanel(Panel):
             self._length = ui.number("Length, m", placeholder="To the row's end", min=0, step=1)
             self._length.props("dense outlined stack-label")
             self._start = ui.button("Weed…", on_click=self._confirm).props("unelevated no-caps")
-            self._stop = ui.button("Stop", on_click=lambda: view.pilot.cancel_goal(topics.WEED_ROW))
+            self._stop = ui.button("Cancel", on_click=lambda: view.pilot.cancel_goal(topics.WEED_ROW))
             self._stop.props("flat no-caps")
         controls.visible = self.source is view.console.running
         self._progress = ui.label().classes("cause row-state")
