@@ -53,7 +53,7 @@ class Pilot:
             self.send(goal.requests, goal.requests.schema(id=status.id, cancel=True))
 
     def cancel_arm_goals(self) -> None:
-        for goal in topics.ARM_MOTIONS:
+        for goal in (*topics.ERRANDS, *topics.ARM_MOTIONS):
             self.cancel_goal(goal)
 
     def hold(self, forward: float, left: float, ticket_s: float) -> None:

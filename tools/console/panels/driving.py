@@ -8,6 +8,7 @@ from ..widgets import Joystick
 
 RECENT_S = 10.0
 ERRANDS = {"Route": topics.ROUTE, "Docking": topics.DOCK}
+ERRANDS |= {goal.name.partition("/")[2].capitalize(): goal for goal in topics.ERRANDS}
 TURN_SHARE = 0.6  # of the top rate, which is too lively for a key
 
 
