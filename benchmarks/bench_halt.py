@@ -33,14 +33,18 @@ def run(data: Path) -> Iterator[Measure]:
             with connect() as speaker, connect(origin="person") as mover:
                 delays_ms = partial(_delays_ms, mover, motions, name == "so101")
                 times_ms = delays_ms(REPEATS, lambda: speaker.do("stop"))
-                yield Measure(f'Live {name}, `do("stop")` to the motors: median', statistics.median(times_ms), "ms", 50)
+                yield Measure(
+                    f'Live {name}, `do("stop")` to the motors: median', statistics.median(times_ms), "ms", 50
+                )
                 yield Measure(f"The same: worst of {REPEATS}", max(times_ms), "ms", 50)
                 if name != "rover":
                     continue
                 for words in (("do", "stop"), ("stop",)):
                     command = partial(subprocess.run, [ZENRIG, *words], check=True, capture_output=True)
                     median_ms = statistics.median(delays_ms(FRESH_REPEATS, command))
-                    yield Measure(f"From starting the process `zenrig {' '.join(words)}`", median_ms, "ms", 1000)
+                    yield Measure(
+                        f"From starting the process `zenrig {' '.join(words)}`", median_ms, "ms", 1000
+                    )
                 os.kill(nodes["agent"], signal.SIGSTOP)
                 [hung_ms] = delays_ms(1, lambda: speaker.do("stop"))
                 yield Measure('`do("stop")` while the agent node hangs', hung_ms, "ms", 50)
@@ -65,7 +69,9 @@ def _delays_ms(
 
 async def _moves(robot: Operator) -> bool:
     status = robot.listen(topics.SAFETY)
-    return await robot.until(lambda: status.latest and (status.latest.linear_mps or status.latest.angular_rps), 30)
+    return await robot.until(
+        lambda: status.latest and (status.latest.linear_mps or status.latest.angular_rps), 30
+    )
 
 
 async def _halted_s(is_arm: bool, robot: Operator) -> float:

@@ -1,5 +1,6 @@
 """The skill that takes words."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from pydantic import Field
@@ -13,12 +14,12 @@ from .halting import pause, stop
 from .registry import Operator, skill
 
 
-async def say(robot: Operator, text: str) -> Answer:
+async def say(robot: Operator, text: str, progress: Callable[[str], object] | None = None) -> Answer:
     """The agent's answer, whatever its outcome. A stop or pause goes straight to the gate."""
     if word := interruption(text):
         await (stop if word == "stop" else pause)(robot)
         return Answer(outcome="done", text=INTERRUPTED[word])
-    return await robot.call(topics.DO, Say(text=text, origin=robot.origin), robot.progress)
+    return await robot.call(topics.DO, Say(text=text, origin=robot.origin), progress or robot.progress)
 
 
 @skill(needs=topics.DO, moves=False, for_models=False)

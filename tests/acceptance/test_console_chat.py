@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from browser import await_beats, chromium, visit
+from browser import chromium, visit
 from live_stack import LiveStack, eventually
 from playwright.sync_api import expect
 from scripted_model import ScriptedModel, call
@@ -21,7 +21,9 @@ def say(page, text):
 
 def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
     with ScriptedModel(call("wait", duration_s=0.1), call("finish", summary=MARKUP)) as model:
-        (file := tmp_path / "robot.yaml").write_text(json.dumps({"extends": "rover", "agent": model.section()}))
+        (file := tmp_path / "robot.yaml").write_text(
+            json.dumps({"extends": "rover", "agent": model.section()})
+        )
         with chromium() as browser, LiveStack(file) as stack, connect() as robot:
             url, recording = stack.folder.read_status()["console"], Path(stack.recording)
 
@@ -51,6 +53,10 @@ def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
             eventually(lambda: robot.read(topics.TRACE).state == "stopped")
 
             with visit(browser, f"{url}recordings?open={recording.parent.name}/{recording.name}") as page:
-                page.locator(".track .q-slider").click(position={"x": 500, "y": 10})
-                await_beats(page)
+                expect(page.locator(".task")).to_have_count(0)
+                track = page.locator(".track .q-slider").bounding_box()
+                page.mouse.click(track["x"] + track["width"] - 1, track["y"] + track["height"] / 2)
                 page.locator(".task").get_by_text("amuse").click()
+                expect(page.locator(".trace")).to_contain_text(MARKUP)
+                page.locator(".task").get_by_text("go to the kitchen").click()
+                expect(page.locator(".trace")).to_contain_text("Grammar")

@@ -30,7 +30,10 @@ class Line:
 
     def finish(self, ended: Future[Any]) -> None:
         if error := ended.exception():
-            self.reply, self.outcome = str(error), "stopped" if isinstance(error, GoalInterrupted) else "failed"
+            self.reply, self.outcome = (
+                str(error),
+                "stopped" if isinstance(error, GoalInterrupted) else "failed",
+            )
         else:
             self.reply, self.outcome = ended.result().text, ended.result().outcome
 
