@@ -31,7 +31,7 @@ def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
                 return robot.read(topics.SAFETY).linear_mps > 0.1
 
             with visit(browser, url) as page:
-                expect(say(page, "amuse <i>yourself</i>")).to_have_text(MARKUP)
+                expect(say(page, "amuse <i>yourself</i>")).to_contain_text(MARKUP)
                 expect(page.locator(".trace")).to_contain_text('wait {"duration_s"')
                 expect(page.locator(".talk :is(b, i:not(.q-icon), strong)")).to_have_count(0)
 

@@ -1,4 +1,4 @@
-"""The trace of each task: what was decided, by which tier, at what cost, and the pictures before and after."""
+"""The trace of each task: what was decided, by which tier, at what cost, and pictures before and after."""
 
 from nicegui import ui
 
