@@ -1,5 +1,6 @@
 """A model's reply as it is recorded, and the one call that it proposes."""
 
+import math
 import re
 from typing import Any, Literal, NamedTuple
 
@@ -56,14 +57,15 @@ def propose(reply: Completion) -> Proposal:
 
 def _object(text: str) -> dict[str, Any]:
     try:
-        value = from_json(text, allow_inf_nan=False)
+        value = from_json(text)
     except ValueError:
         value = None
-    if not isinstance(value, dict) or not _is_shallow(value, MAX_DEPTH):
+    if not isinstance(value, dict) or not _is_sound(value, MAX_DEPTH):
         raise Unusable("expected one tool call with a JSON object of arguments, and no prose")
     return value
 
 
-def _is_shallow(value: Any, depth: int) -> bool:
+def _is_sound(value: Any, depth: int) -> bool:
     inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return depth > 0 and all(_is_shallow(item, depth - 1) for item in inner)
+    finite = not isinstance(value, float) or math.isfinite(value)
+    return finite and depth > 0 and all(_is_sound(item, depth - 1) for item in inner)
