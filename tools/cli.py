@@ -16,6 +16,8 @@ COMMANDS = {
     "why": ("why", "Say why the robot is stopped or slow."),
     "reload": ("stack", "Read the world's file again."),
     "down": ("stack", "Stop a running stack."),
+    "do": ("language", "Give an order or ask a question in plain words."),
+    "chat": ("language", "Talk to the robot, by keyboard or voice."),
     "goto": ("orders", "Drive to a place or to X,Y[,YAW], and wait for the result."),
     "route": ("orders", "Drive through waypoints in order."),
     "patrol": ("orders", "Drive round waypoints, lap after lap."),

@@ -10,12 +10,12 @@ from dataclasses import replace
 from . import grammar_driving, grammar_handling
 from .grammar_names import NoPlan, Reading, ask, key_of
 from .grammar_talk import examples, talk
-from .interruption import interruption
+from .interruption import MAX_CHARACTERS, interruption
 from .rules import STANDING, describe, forbidden
 from .situation import Ask, Call, Interrupt, Meaning, Plan, Refuse, Rule, Situation
 from .wording import NUMBER, POLITE_END, POLITE_START, listing, request_of, value_of, words_of
 
-MAX_CHARACTERS, MAX_STEPS = 500, 40
+MAX_STEPS = 40
 
 _STEPS = (*grammar_driving.steps, *grammar_handling.steps)
 _VERB_LIST = """go drive head move navigate travel proceed return come get walk roll run hurry make find

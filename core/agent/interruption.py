@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+MAX_CHARACTERS = 500  # of an utterance; a stop is heard in one of any length
+
 _STOP = (
     r"s+t+[oa]+h?p+(?<!tap)|sto$|e ?stop|halt|freeze|abort|cancel|whoa+|woah?|enough|never ?mind|emergency"
     r"|(?:stand|stay|keep|hold|be) still|stay (?:put|there|where you are)|(?:do ?n'?t|do not) move(?= ?[,;]|"

@@ -73,7 +73,7 @@ def patrol(
 
 def stop(*, name: StackName = None, json: Json = False) -> None:
     """Stop all motion and end every task. Without --name, every running robot stops."""
-    names = _on_every_robot(name, "stop", find_skill("stop").bind())
+    names = on_every_robot(name, "stop", find_skill("stop").bind())
     report(json, {"success": True, "stopped": names}, f"Stopped {', '.join(names)}. A new order goes ahead.")
 
 
@@ -139,7 +139,7 @@ def estop(reason: str = "", *, name: StackName = None, json: Json = False) -> No
     reason
         A note for `zenrig why`.
     """
-    names = _on_every_robot(name, "e-stop", find_skill("estop").bind(reason[:1000]))
+    names = on_every_robot(name, "e-stop", find_skill("estop").bind(reason[:1000]))
     report(
         json, {"success": True, "stopped": names}, f"E-stopped {', '.join(names)}. `zenrig reset` clears it."
     )
@@ -189,7 +189,7 @@ def parse_target(text: str) -> str | tuple[float, ...]:
     return parse_numbers(text) if LOOKS_LIKE_COORDINATES.match(text) else text
 
 
-def _on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awaitable[Any]]) -> list[str]:
+def on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awaitable[Any]]) -> list[str]:
     names = (name is None and list(running_stacks())) or [find_stack(name)[0].name]
     with ThreadPoolExecutor(len(names)) as pool:
         attempts = {stack: pool.submit(perform, stack, order) for stack in names}
