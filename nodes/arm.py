@@ -32,7 +32,7 @@ class ArmOwner(GateNode):
 
     def serves(self, goal: Goal[Any, Any]) -> bool:
         """On a base only `drive` resets and halts. An e-stop holds here too, until `drive` has stored it."""
-        return not (self.robot.has_base and goal in (topics.RESET, topics.HALT))
+        return not (self.robot.has_base and goal in (topics.RESET, topics.ASK_RESET, topics.HALT))
 
     def start(self) -> None:
         self.guard = guard = guard_for(self.robot, self.arm_model)

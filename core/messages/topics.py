@@ -113,6 +113,7 @@ DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
 HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)
+ASK_RESET = Goal("safety/ask_reset", Done, Done, exclusive=False)  # it only tells a person
 
 # What moves a base and its arm in turn.
 ERRANDS: tuple[Goal[Any, Any], ...] = (FETCH, TAKE, PUT, PARK)

@@ -6,6 +6,7 @@ from typing import Literal, Protocol
 
 from ..errors import GoalFailed, JobError
 from ..messages import topics
+from ..messages.goal import Done
 from ..messages.message import Origin, Record
 from ..messages.motion import EStop, Halt, HaltRequest, Intervention, Reset, SafetyStatus
 from ..messages.topic import M, Topic
@@ -120,6 +121,13 @@ class GateNode(Node):
             raise GoalFailed(
                 f"the latch is cleared, but a restart may bring it back: storing failed: {error}"
             )
+
+    @serve(topics.ASK_RESET)
+    async def ask_for_reset(self, request: Done, progress: Callable[[str], None]) -> None:
+        if not (latch := self._guard.latch):
+            raise GoalFailed("the robot is not latched, so there is nothing to reset")
+        advice = "check the robot, then run `zenrig reset` or press Reset in the console"
+        self.warn_sparingly("reset", f"a model asks a person to clear the latch ({latch.cause}); {advice}")
 
     def tell(self, topic: Topic[M], report: M, period_s: float = REPORT_S) -> None:
         """Report to the robot's other gate: at once if there is news, and otherwise once in a period."""

@@ -1,6 +1,7 @@
 """`connect()`: a running stack's skills as ordinary blocking methods."""
 
 import atexit
+import copy
 import logging
 import secrets
 import threading
@@ -124,17 +125,23 @@ class Connection:
             order.cancel()
             raise
 
-    def begin(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Order:
-        """The same, without waiting."""
+    def begin(
+        self, sequence: Callable[[Operator], Awaitable[Any]], progress: Callable[[str], object] | None = None
+    ) -> Order:
+        """The same, without waiting. `progress` hears of this sequence alone, on the client's thread."""
         if self._closed:
             raise ZenrigError("the connection is closed")
         outcome: Future[Any] = Future()
         outcome.set_running_or_notify_cancel()
         tasks: list[Task] = []
+        operator = self._host.node
+        if progress:
+            operator = copy.copy(operator)  # its state lies in the host
+            operator.progress = progress
 
         async def supervise() -> None:
             try:
-                outcome.set_result(await sequence(self._host.node))
+                outcome.set_result(await sequence(operator))
             except Cancelled:
                 outcome.set_exception(GoalInterrupted("cancelled"))
             except Exception as error:

@@ -10,8 +10,8 @@ from ..messages.message import Message
 from ..messages.topic import encode
 from ..runtime.difference import readable
 
-MAX_CHARACTERS = 4000
-BOOKKEEPING = {"version", "stamp_s", "sender", "seen_s", "at_s"}  # of the bus and its clock
+MAX_CHARACTERS = 8000
+BOOKKEEPING = {"stamp_s", "sender", "seen_s", "at_s"}  # of the bus and its clock
 
 
 def result_data(result: Any) -> Any:
@@ -20,11 +20,13 @@ def result_data(result: Any) -> Any:
     )
 
 
-def result_text(result: Any) -> str:
+def result_text(result: Any, *, spaced: bool = False) -> str:
     """Always valid JSON. Numbers are rounded to 0.001, and long lists and texts are cut until it fits."""
-    data = "done" if result is None else result_data(result)
+    data: Any = "done" if result is None else result_data(result)
+    if isinstance(result, Message):
+        del data["version"]
     for most in (256, 64, 32, 16, 8, 4, 2, 1):
-        text = json.dumps(_shortened(data, most), ensure_ascii=False, separators=(",", ":"))
+        text = json.dumps(_shortened(data, most), ensure_ascii=False, separators=None if spaced else (",", ":"))
         if len(text) <= MAX_CHARACTERS:
             return text
     return '"done, with a result too large to show"'
@@ -36,7 +38,9 @@ def _shortened(data: Any, most: int) -> Any:
     if isinstance(data, str):
         return data if len(data) <= 100 * most else f"{data[: 100 * most]}..."
     if isinstance(data, dict):
-        return {key: _shortened(value, most) for key, value in data.items() if key not in BOOKKEEPING}
+        kept = [key for key in data if key not in BOOKKEEPING][: 16 * most]
+        more = {"...": "and more"} if len(kept) == 16 * most < len(data) else {}
+        return {key: _shortened(data[key], most) for key in kept} | more
     if isinstance(data, list):
         rest = [f"and {len(data) - most} more"] if len(data) > most else []
         return [_shortened(item, most) for item in data[:most]] + rest

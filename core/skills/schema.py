@@ -5,16 +5,21 @@ plain arrays. Providers disagree on the keywords for ranges and lengths, so limi
 """
 
 import json
+import re
 from typing import Any
 
+import yaml
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
+
+from ..errors import ConfigError
 
 Schema = dict[str, Any]
 
 MAX_DEPTH = 8  # ends a type that contains itself
 UNBOUNDED = 1e8  # such a limit only keeps arithmetic finite, and tells a reader nothing
 NULL: Schema = {"type": "null"}
+NUMBERS = re.compile(r"[-+.\d ]+(,[-+.\d ]+)+")
 BOUNDS = {"minimum": ">=", "exclusiveMinimum": ">", "maximum": "<=", "exclusiveMaximum": "<"}
 KINDS: dict[str, tuple[tuple[type, ...], str]] = {
     "string": ((str,), "text"),
@@ -97,6 +102,21 @@ def without_nulls(value: Any, schema: Schema) -> Any:
         for key, item in value.items()
         if item is not None or NULL not in choices(parts[key])
     }
+
+
+def from_text(text: str, schema: Schema) -> Any:
+    """What a person typed. A list or a mapping is YAML; other text is left to the skill's own types."""
+    kinds = {choice.get("type") for choice in choices(schema)} - {"null"}
+    if not kinds & {"array", "object", None}:
+        return text
+    if not text.startswith(("[", "{")):
+        if not (kinds == {"array"} or ("array" in kinds and NUMBERS.fullmatch(text))):
+            return text
+        text = f"[{text}]"
+    try:
+        return yaml.safe_load(text)
+    except (yaml.YAMLError, RecursionError, ValueError):
+        raise ConfigError(f"{text!r:.100} is not a YAML list or mapping") from None
 
 
 def _closed(schema: Schema, definitions: Schema, depth: int) -> Schema:

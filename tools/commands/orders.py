@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, repeat
 from typing import Annotated, Any
 
 import yaml
@@ -16,6 +17,7 @@ from ...core.runtime.home import RunFolder, find_stack, running_stacks
 from ...core.skills.client import Connection, offered_by
 from ...core.skills.registry import SKILLS, Operator, find_skill
 from ...core.skills.results import result_data
+from ...core.skills.schema import from_text
 from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printable, report
 
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
@@ -173,10 +175,13 @@ def skill(
         ]
         rows = [[f"{s['name']}({', '.join(s['arguments'])})", s["doc"].splitlines()[0]] for s in listing]
         return report(json, {"skills": listing}, columns(rows))
+    chosen = find_skill(skill_name, offer)
+    schemas = chosen.tool()["parameters"]["properties"]
     named = [re.fullmatch(r"(\w+)=(.*)", argument) for argument in arguments]
-    positional = [_value(argument) for argument, match in zip(arguments, named, strict=True) if not match]
-    order = find_skill(skill_name, offer).bind(
-        *positional, **{match[1]: _value(match[2]) for match in named if match}
+    unnamed = [argument for argument, match in zip(arguments, named, strict=True) if not match]
+    order = chosen.bind(
+        *map(from_text, unnamed, chain(schemas.values(), repeat({}))),
+        **{match[1]: from_text(match[2], schemas.get(match[1], {})) for match in named if match},
     )
     result = result_data(perform(name, order))
     text = "Done." if result is None else yaml.safe_dump(result, default_flow_style=None, sort_keys=False)
@@ -203,14 +208,6 @@ def on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awai
 def _report_route(json: bool, result: RouteResult) -> None:
     skips = f", and skipped {result.skipped}; the last was {result.last_skip}" if result.skipped else ""
     report(json, {"success": True, **dict(result)}, f"Reached {result.reached} waypoints{skips}.")
-
-
-def _value(text: str) -> Any:
-    """A list or a mapping is YAML. Other text is left to the skill's own types."""
-    try:
-        return yaml.safe_load(text) if text.startswith(("[", "{")) else text
-    except yaml.YAMLError:
-        raise ConfigError(f"{text!r} is not a YAML list or mapping") from None
 
 
 def perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:

@@ -21,10 +21,15 @@ PATIENCE_S = 1.0
 def why(*, name: StackName = None, json: Json = False) -> None:
     """Say why the robot is stopped or slow, what stopped it last, and which nodes have failed."""
     folder, state = find_stack(name)
+    with Connection(folder, "person") as robot:
+        report(json, *robot.run(partial(explain, state)))
+
+
+async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any], str]:
+    """As data and as text. `state` is the stack's status."""
     arm = state.get("kind") == "arm"
     topic = topics.JOINTS if state.get("kind") in ("arm", "weeder") else topics.POSE  # these use no map
-    with Connection(folder, "person") as robot:
-        safety, other = robot.run(partial(_gather, topic))
+    safety, other = await _gather(topic, robot)
     pose, joints = (other if topic is topics.POSE else None), (other if arm else None)
     nodes = [node for node in state["nodes"] if node["state"] != "ready" or node["last_exit"]]
     word, _, current, cause = condition_of(safety, arm, joints)
@@ -35,11 +40,7 @@ def why(*, name: StackName = None, json: Json = False) -> None:
     lines += [f"Stopped {_ago(stop.at_s)} ({stop.rule}): {stop.cause}" for stop in earlier]
     lines += map(_describe_node, nodes)
     gate = safety.model_dump(mode="json", exclude={"version", "stamp_s", "sender"}) if safety else {}
-    report(
-        json,
-        {"summary": lines[0], **gate, "localization": pose and pose.state, "nodes": nodes},
-        "\n".join(lines),
-    )
+    return {"summary": lines[0], **gate, "localization": pose and pose.state, "nodes": nodes}, "\n".join(lines)
 
 
 async def _gather(

@@ -33,13 +33,13 @@ class Pilot:
         self._connection = Connection(running.folder, "person")
         self._held_s = -math.inf
 
-    def begin(self, sequence: Callable[[Operator], Awaitable[Any]]) -> Order:
-        if not self._running.alive:
-            raise ZenrigError("the stack has stopped, so nothing can be sent to it")
-        return self._connection.begin(sequence)
-
     async def perform(self, skill: str, *arguments: Any) -> Any:
         return await asyncio.wrap_future(self.begin(find_skill(skill).bind(*arguments)).outcome)
+
+    def begin(self, sequence: Callable[[Operator], Awaitable[Any]], progress: Callable[[str], object] | None = None) -> Order:
+        if not self._running.alive:
+            raise ZenrigError("the stack has stopped, so nothing can be sent to it")
+        return self._connection.begin(sequence, progress)
 
     def send(self, topic: Topic[M], message: M) -> None:
         async def publish(robot: Operator) -> None:
