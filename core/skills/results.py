@@ -26,7 +26,9 @@ def result_text(result: Any, *, spaced: bool = False) -> str:
     if isinstance(result, Message):
         del data["version"]
     for most in (256, 64, 32, 16, 8, 4, 2, 1):
-        text = json.dumps(_shortened(data, most), ensure_ascii=False, separators=None if spaced else (",", ":"))
+        text = json.dumps(
+            _shortened(data, most), ensure_ascii=False, separators=None if spaced else (",", ":")
+        )
         if len(text) <= MAX_CHARACTERS:
             return text
     return '"done, with a result too large to show"'

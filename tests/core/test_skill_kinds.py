@@ -10,7 +10,7 @@ from zenrig.core.runtime.stack import assemble
 from zenrig.core.skills.registry import Operator, find_skill
 
 
-def test_each_built_in_goal_but_the_e_stop_and_reset_belongs_to_one_kind_of_robot():
+def test_each_built_in_goal_but_those_of_safety_and_language_belongs_to_one_kind_of_robot():
     goals = {name: goal for name, goal in vars(topics).items() if isinstance(goal, Goal)}
     shared = [
         name

@@ -40,7 +40,9 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     lines += [f"Stopped {_ago(stop.at_s)} ({stop.rule}): {stop.cause}" for stop in earlier]
     lines += map(_describe_node, nodes)
     gate = safety.model_dump(mode="json", exclude={"version", "stamp_s", "sender"}) if safety else {}
-    return {"summary": lines[0], **gate, "localization": pose and pose.state, "nodes": nodes}, "\n".join(lines)
+    return {"summary": lines[0], **gate, "localization": pose and pose.state, "nodes": nodes}, "\n".join(
+        lines
+    )
 
 
 async def _gather(

@@ -29,6 +29,7 @@ from .panels.map import MapPanel, OperatingMap
 from .panels.mapping import MappingPanel
 from .panels.messages import LogPanel, MessagePanel
 from .panels.safety import EStop, SafetyPanel
+from .panels.skills import SkillPanel
 from .panels.table import OperatingTable, TablePanel, ThingsPanel
 from .panels.tasks import TasksPanel
 from .panels.timeline import EventPanel, TimelinePanel
@@ -76,21 +77,26 @@ def _inspect(*cameras: type[Panel]) -> Page:
     return Page("Inspect", "account_tree", (GraphPanel, LogPanel), (MessagePanel, *cameras))
 
 
+def _skills(*views: type[Panel]) -> dict[str, Page]:
+    return {"/skills": Page("Skills", "bolt", views, (SkillPanel, SafetyPanel))}
+
+
 def _recording(views: tuple[type[Panel], ...], goals: tuple[type[Panel], ...]) -> Page:
     side = (SafetyPanel, EventPanel, TasksPanel, *goals, MessagePanel, LogPanel)
     return Page("Recordings", "history", (TimelinePanel, *views), side)
 
 
 LIVE_PAGES: dict[Kind, dict[str, Page]] = {
-    "base": {"/": DRIVE, "/inspect": _inspect(CameraPanel), "/edit": EDIT},
-    "arm": {"/": ARM, "/inspect": _inspect(ArmCameraPanel)},
+    "base": {"/": DRIVE, **_skills(MapPanel), "/inspect": _inspect(CameraPanel), "/edit": EDIT},
+    "arm": {"/": ARM, **_skills(TablePanel), "/inspect": _inspect(ArmCameraPanel)},
     "both": {
         "/": replace(DRIVE, title="Drive"),
         "/arm": replace(ARM, title="Arm"),
+        **_skills(MapPanel, TablePanel),
         "/inspect": _inspect(CameraPanel, ArmCameraPanel),
         "/edit": EDIT,
     },
-    "weeder": {"/": WEED, "/arm": TOOL, "/inspect": _inspect(ArmCameraPanel)},
+    "weeder": {"/": WEED, "/arm": TOOL, **_skills(BedPanel), "/inspect": _inspect(ArmCameraPanel)},
 }
 RECORDINGS: dict[Kind, Page] = {
     "base": _recording((MapPanel,), (GoalPanel,)),

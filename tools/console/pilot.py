@@ -36,7 +36,9 @@ class Pilot:
     async def perform(self, skill: str, *arguments: Any) -> Any:
         return await asyncio.wrap_future(self.begin(find_skill(skill).bind(*arguments)).outcome)
 
-    def begin(self, sequence: Callable[[Operator], Awaitable[Any]], progress: Callable[[str], object] | None = None) -> Order:
+    def begin(
+        self, sequence: Callable[[Operator], Awaitable[Any]], progress: Callable[[str], object] | None = None
+    ) -> Order:
         if not self._running.alive:
             raise ZenrigError("the stack has stopped, so nothing can be sent to it")
         return self._connection.begin(sequence, progress)

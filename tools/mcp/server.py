@@ -76,7 +76,9 @@ class Service:
             joined, urgent = await self._link.join(), name in ("emergency_stop", "stop", "pause")
             if name == "emergency_stop":  # no fault in its arguments may keep the robot moving
                 arguments = {"reason": str(arguments.get("reason") or "")[:1000]}
-            tools = self._tools.beside(SKILLS if urgent else await asyncio.to_thread(getattr, joined, "skills"))
+            tools = self._tools.beside(
+                SKILLS if urgent else await asyncio.to_thread(getattr, joined, "skills")
+            )
             if name not in tools:
                 raise ConfigError(f"{joined.folder.name}: {unknown_name('tool', name[:100], tools)}")
             result = await joined.run(tools[name].bind_json(arguments), report, urgent=urgent)
@@ -122,5 +124,7 @@ def _declared(skill: Skill) -> types.Tool:
 
 def _content(result: Any) -> types.TextContent | types.ImageContent:
     if isinstance(result, Snapshot):
-        return types.ImageContent(data=base64.b64encode(result.jpeg.tobytes()).decode(), mime_type="image/jpeg")
+        return types.ImageContent(
+            data=base64.b64encode(result.jpeg.tobytes()).decode(), mime_type="image/jpeg"
+        )
     return types.TextContent(text=result if isinstance(result, str) else result_text(result))

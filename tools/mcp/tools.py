@@ -70,8 +70,8 @@ class Tools:
         """Ask a person to clear an e-stop or a latch. This does not clear it, and no tool can."""
         await robot.call(topics.ASK_RESET, Done())
         return (
-            "The robot is still latched. A person has been asked, in its log and its console, to check it and "
-            "to reset it. Tell the user, and leave the reset to them. `why` shows when they have done it."
+            "The robot is still latched. A person has been asked, in its log and its console, to check it "
+            "and to reset it. Tell the user, and leave the reset to them. `why` shows when they have done it."
         )
 
     @cached_property

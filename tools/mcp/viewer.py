@@ -23,7 +23,7 @@ from .overview import setup_of
 HEAD = (
     "<!doctype html><meta charset=utf-8><meta http-equiv=refresh content=1><title>zenrig</title>"
     "<meta name=viewport content='width=device-width'><style>body{background:#0b1220;color:#e2e8f0;"
-    "font:16px sans-serif;margin:24px}p{white-space:pre-wrap}figure{display:inline-block;margin:0 16px 16px 0}"
+    "font:16px sans-serif;margin:24px}p{white-space:pre-wrap}figure{display:inline-block;margin:8px}"
     "img{max-width:100%;border-radius:8px}</style>"
 )
 POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -78,7 +78,7 @@ class SafetyPanel(Panel):
         self._way_out.text = f"{sentence(record.way_out)}." if record else ""
         self._reset.visible = bool(safety and safety.latch) and self.source is self.view.console.running
         asked = self.source.newest(topics.ASK_RESET.requests.name)
-        wanted = safety and safety.latch and asked and asked[0] > min(safety.latch.at_s, self.source.now_s)
+        wanted = safety and safety.latch and asked and not asked[0] < safety.latch.at_s <= self.source.now_s
         self._plea.text = f"A model asks for a reset. Check the {self._noun} first." if wanted else ""
         earlier = [stop for stop in reversed(safety.recent_stops if safety else ()) if stop != record]
         for label, stop in zip(self._stops, [*earlier, *[None] * SHOWN_STOPS], strict=False):

@@ -10,7 +10,7 @@ from ....core.errors import GoalInterrupted, ZenrigError
 from ....core.skills.client import Order, offered_by
 from ....core.skills.results import result_text
 from ....core.skills.schema import NULL, Schema, choices, from_text
-from ..panel import Panel, View, sentence
+from ..panel import NEVER_TOO_LATE, Panel, View, sentence
 
 # Their own controls ask for a confirmation, and take no path from the network.
 ELSEWHERE = ("reset", "save_map")
@@ -79,7 +79,8 @@ class SkillPanel(Panel):
         self.refresh()
 
     async def _perform(self, name: str) -> Any:
-        self.view.check_current(name)
+        if name not in NEVER_TOO_LATE:
+            self.view.check_current()
         given = {key: value for key, read in self._readers.items() if (value := read()) is not None}
         order = self._order = self.view.pilot.begin(
             self._skills[name].bind(**given), lambda text: setattr(self, "_news", text)
