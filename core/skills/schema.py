@@ -69,7 +69,7 @@ def fits(value: Any, schema: Schema) -> bool:
         return True
     if kind == "integer" and type(value) is float:
         return value.is_integer()
-    if not isinstance(value, KINDS[kind][0]) or (isinstance(value, bool) and kind != "boolean"):
+    if type(value) not in KINDS[kind][0]:
         return False
     if kind == "array":
         return all(fits(item, schema["items"]) for item in value)

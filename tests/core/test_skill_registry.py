@@ -59,7 +59,19 @@ def offer_of(folder, changes):
     ],
 )
 def test_a_robot_offers_what_its_parts_and_nodes_allow(robot, expected):
-    asked = {"go_to", "dock", "where", "drive", "explore", "pick", "open", "home", "replay", "weed_row", "fetch"}
+    asked = {
+        "go_to",
+        "dock",
+        "where",
+        "drive",
+        "explore",
+        "pick",
+        "open",
+        "home",
+        "replay",
+        "weed_row",
+        "fetch",
+    }
     offer = offered(load_robot(robot))
     assert asked & offer.keys() == expected and {"estop", "stop", "do"} <= offer.keys()
 
@@ -79,7 +91,8 @@ def test_two_robots_in_one_process_keep_their_own_skills(tmp_path):
         + OWN.format(options="(needs='arm')", name="wave", doc="Wave.")
     )
     first, second, again = (
-        offer_of(tmp_path, f"extends: rover\nskills: [{name}_own.py]") for name in ("first", "second", "first")
+        offer_of(tmp_path, f"extends: rover\nskills: [{name}_own.py]")
+        for name in ("first", "second", "first")
     )
     assert first == again and [first["greet"].doc, second["greet"].doc] == ["First.", "Second."]
     assert first["greet"].moves and not second["greet"].moves and not {"bow", "wave"} & second.keys()
@@ -93,12 +106,32 @@ def test_a_misspelt_need_is_refused():
 
 
 def test_models_get_nothing_that_resets_stores_or_drives_by_hand():
-    kept = {"reset", "set_pose", "save_map", "name_place", "teach", "forget", "calibrate", "drive", "jog", "do"}
+    kept = {
+        "reset",
+        "set_pose",
+        "save_map",
+        "name_place",
+        "teach",
+        "forget",
+        "calibrate",
+        "drive",
+        "jog",
+        "do",
+    }
     assert not [name for name in kept if BUILT_IN[name].for_models]
 
 
 def check_strict(schema):
-    allowed = {"type", "description", "enum", "anyOf", "items", "properties", "required", "additionalProperties"}
+    allowed = {
+        "type",
+        "description",
+        "enum",
+        "anyOf",
+        "items",
+        "properties",
+        "required",
+        "additionalProperties",
+    }
     assert schema.keys() <= allowed and ("type" in schema) != ("anyOf" in schema)
     if schema.get("type") == "object":
         assert schema["required"] == [*schema["properties"]] and schema["additionalProperties"] is False
@@ -122,11 +155,16 @@ def test_a_type_that_no_strict_schema_can_describe_still_gives_a_tool():
         return values, other
 
     assert not Skill(note).tool()["strict"]
-    assert result_of(Skill(note).bind_json({"values": {"a": 1}, "other": [None]})) == ({"a": 1.0}, [None])
+    assert result_of(Skill(note, moves=False).bind_json({"values": {"a": 1}, "other": [None]})) == (
+        {"a": 1.0},
+        [None],
+    )
 
 
 def test_null_means_the_default_at_any_depth():
-    order = Skill(tour).bind_json({"stops": [{"name": "a", "wait_s": None}], "tone": None, "laps": None})
+    order = Skill(tour, moves=False).bind_json(
+        {"stops": [{"name": "a", "wait_s": None}], "tone": None, "laps": None}
+    )
     assert result_of(order) == ([Stop(name="a", wait_s=2.0)], "low", 3)
 
 
@@ -150,11 +188,16 @@ def test_wrong_arguments_are_refused_with_advice(name, arguments, advice):
         BUILT_IN[name].bind_json(arguments)
 
 
-SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from([0.1, 1, "x", "", 10**400])
+SCALARS = (
+    st.none() | st.booleans() | st.integers() | st.floats() | st.sampled_from([0.1, 1, "x", "", 10**400])
+)
 
 
 @settings(derandomize=True, deadline=None, max_examples=150)
-@given(st.sampled_from(sorted(BUILT_IN)), st.lists(SCALARS | st.lists(SCALARS, max_size=3), min_size=8, max_size=8))
+@given(
+    st.sampled_from(sorted(BUILT_IN)),
+    st.lists(SCALARS | st.lists(SCALARS, max_size=3), min_size=8, max_size=8),
+)
 def test_what_is_accepted_follows_the_schema(name, values):
     schema = BUILT_IN[name].tool()["parameters"]
     arguments = dict(zip(schema["properties"], values, strict=False))
@@ -168,7 +211,12 @@ def test_what_is_accepted_follows_the_schema(name, values):
 
 @pytest.mark.parametrize(
     ("name", "text", "value"),
-    [("estop", "[no", "[no"), ("go_to", "1, -2", [1, -2]), ("go_to", "101", "101"), ("route", "a, [1, 2]", ["a", [1, 2]])],
+    [
+        ("estop", "[no", "[no"),
+        ("go_to", "1, -2", [1, -2]),
+        ("go_to", "101", "101"),
+        ("route", "a, [1, 2]", ["a", [1, 2]]),
+    ],
 )
 def test_typed_text_is_read_by_the_arguments_type(name, text, value):
     assert from_text(text, next(iter(BUILT_IN[name].tool()["parameters"]["properties"].values()))) == value

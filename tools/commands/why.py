@@ -5,9 +5,7 @@ from functools import partial
 from typing import Any
 
 from ...core.messages import topics
-from ...core.messages.arm import JointState
 from ...core.messages.motion import Intervention, SafetyStatus
-from ...core.messages.navigation import PoseEstimate
 from ...core.messages.topic import Topic
 from ...core.runtime.home import find_stack
 from ...core.skills.client import Connection
@@ -45,9 +43,7 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     )
 
 
-async def _gather(
-    topic: Topic[Any], robot: Operator
-) -> tuple[SafetyStatus | None, PoseEstimate | JointState | None]:
+async def _gather(topic: Topic[Any], robot: Operator) -> tuple[SafetyStatus | None, Any]:
     safety, other = robot.listen(topics.SAFETY), robot.listen(topic)
     await robot.until(lambda: safety.fresh and other.fresh, PATIENCE_S)
     return safety.fresh, other.fresh

@@ -99,6 +99,7 @@ def _add_field(name: str, schema: Schema, default: Any) -> Callable[[], Any]:
     with ui.element():
         if only.get("type") == "boolean" and isinstance(default, bool):
             field = ui.checkbox(name, value=default).props("dense")
+            field.props["aria-label"] = name
         elif listed := only.get("enum", [True, False] if only.get("type") == "boolean" else None):
             field = ui.select(listed, label=name, clearable=True).props("dense outlined stack-label")
         else:
