@@ -19,11 +19,14 @@ from ..core.messages.message import Origin, Record
 from ..core.messages.motion import HaltAction, HaltRequest, SafetyStatus
 from ..core.runtime.heeding import give_order
 from ..core.runtime.ports import Output, on, serve
+from ..core.skills.grid_aid import GridAid, TableAid
+from ..core.skills.map_aids import LayoutAid, TraceAid
 from ..core.skills.offer import offered
 from ..core.skills.registry import Operator, Skill
 from ..core.skills.results import result_text
 from ..core.skills.senses import Senses
 from ..core.skills.toolbox import as_tool
+from ..core.vision.detector import has_no_detector
 from ..hal.model import complete
 
 REPLY_S = 1.0  # what a model's reply takes in lock-step
@@ -58,7 +61,7 @@ class Agent(Operator):
         self._dispatcher.tell(text)
 
     def aids(self) -> list[Aid]:
-        return []
+        return self._aids
 
     def skills(self) -> dict[str, Tool]:
         return self._tools
@@ -110,6 +113,15 @@ class Agent(Operator):
         """A person's own goal ends the task, even while the model thinks and there is none to replace."""
         if getattr(asked.request, "origin", None) == "person":
             self._dispatcher.yield_to_person()
+
+    @cached_property
+    def _aids(self) -> list[Aid]:
+        aids: list[Aid] = [TraceAid(self)]
+        if "go_to" in self._offer:
+            aids.append(LayoutAid(self))
+        if "pick" in self._offer:
+            aids.append(GridAid(self) if has_no_detector(self.robot) else TableAid())
+        return aids
 
     @cached_property
     def _offer(self) -> dict[str, Skill]:

@@ -13,10 +13,10 @@ from ..world import Site
 MAX_ROOMS, MAX_PLACES, MAX_ZONES = 24, 24, 8
 MAX_CORNERS, MAX_NAME = 8, 60
 SEARCH_M = 3.0  # for a free spot, round a bad point
-MAX_SEARCH_CELLS = 150
+MAX_SEARCH_CELLS = 400
 
 
-def chosen(names: Sequence[str], gaps_m: Sequence[float], request: str, most: int) -> list[str]:
+def _chosen(names: Sequence[str], gaps_m: Sequence[float], request: str, most: int) -> list[str]:
     """Those that the request names, and then the nearest."""
     words = request.casefold()
     ranks = [
@@ -27,13 +27,13 @@ def chosen(names: Sequence[str], gaps_m: Sequence[float], request: str, most: in
 
 def shown_rooms(site: Site, at: Pose2 | Point2, request: str) -> list[str]:
     rooms = site.landmarks.rooms
-    return chosen(list(rooms), [_gap_m(room.outline, at) for room in rooms.values()], request, MAX_ROOMS)
+    return _chosen(list(rooms), [_gap_m(room.outline, at) for room in rooms.values()], request, MAX_ROOMS)
 
 
 def shown_places(site: Site, at: Pose2 | Point2, request: str) -> list[str]:
     places = site.landmarks.places
     gaps_m = [math.dist(place[:2], at[:2]) for place in places.values()]
-    return chosen(list(places), gaps_m, request, MAX_PLACES)
+    return _chosen(list(places), gaps_m, request, MAX_PLACES)
 
 
 def map_corners_m(grid: Grid) -> np.ndarray:
@@ -65,8 +65,8 @@ def describe(site: Site, pose: Pose2 | None, request: str) -> str:
     return "\n".join(lines)
 
 
-def objection(site: Site, point: Point2, room_m: float, growing: bool = False) -> str | None:
-    """Why a robot can't be sent to a point, with the nearest spot that has `room_m` round it.
+def objection(site: Site, point: Point2, fit_m: float, room_m: float, growing: bool = False) -> str | None:
+    """Why a body that needs `fit_m` round it can't be at a point, with the nearest spot that has `room_m`.
 
     On a map that is `growing`, what is not mapped yet may be floor.
     """
@@ -76,29 +76,29 @@ def objection(site: Site, point: Point2, room_m: float, growing: bool = False) -
         cause = "lies in a keep-out zone"
     elif cell and grid.cells[cell] == OCCUPIED:
         cause = "lies in a wall or in furniture"
-    elif growing or (cell and grid.cells[cell] == FREE):
+    elif growing:
         return None
-    else:
+    elif not cell or grid.cells[cell] != FREE:
         cause = "lies on ground that is not mapped as floor" if cell else "lies off the map"
-    return f"{_point(point)} {cause}, so the robot did not move. {suggestion(site, point, room_m)}"
-
-
-def suggestion(site: Site, point: Point2, room_m: float) -> str:
+    else:
+        part, low = _around(grid, cell, fit_m + grid.resolution_m)
+        if part.clearance_m[tuple(cell - low)] >= fit_m:
+            return None
+        cause = "is too close to a wall or to furniture for the robot's body"
     spot = nearest_free(site, point, room_m)
-    return f"The nearest free spot is {_point(spot)}." if spot else f"No spot within {SEARCH_M:g} m is free."
+    advice = f"The nearest free spot is {_point(spot)}." if spot else "No spot near it is free."
+    return f"{_point(point)} {cause}, so the robot did not move. {advice}"
 
 
 def nearest_free(site: Site, point: Point2, room_m: float) -> Point2 | None:
     """In the point's own room, if that has one nearby: the other side of a wall is seldom meant."""
     grid = site.grid
     column, row = grid.in_cells(np.array(point, float)).clip(0, grid.cells.shape[::-1]).astype(int).tolist()
-    reach = min(math.ceil((SEARCH_M + room_m) / grid.resolution_m), MAX_SEARCH_CELLS)
-    low = np.maximum((row - reach, column - reach), 0)
-    part = Grid(grid.cells[low[0] : row + reach, low[1] : column + reach].copy(), grid.resolution_m)
+    part, low = _around(grid, (row, column), SEARCH_M + room_m)
     spots_m = grid.centres(np.argwhere(part.clearance_m >= room_m + grid.resolution_m) + low)
     spots_m = spots_m[np.argsort(np.hypot(*(spots_m - point).T), kind="stable")]
     around = Pose2(*grid.centres(np.array((row, column))).tolist())
-    near_m = 1.5 * reach * grid.resolution_m
+    near_m = 1.5 * (SEARCH_M + room_m)
     zones = [Area(zone.outline) for zone in site.landmarks.keep_out]
     zones = [zone for zone in zones if zone.may_be_within(around, near_m)]
     rooms = (Area(room.outline) for room in site.landmarks.rooms.values() if not _gap_m(room.outline, point))
@@ -112,6 +112,13 @@ def nearest_free(site: Site, point: Point2, room_m: float) -> Point2 | None:
         if len(inside_m := batch_m[own.distances_m(batch_m) == 0] if own else batch_m):
             return tuple(inside_m[0].tolist())
     return fallback
+
+
+def _around(grid: Grid, cell: tuple[int, int], reach_m: float) -> tuple[Grid, np.ndarray]:
+    """The cells within reach, and the row and column of their first."""
+    reach = min(math.ceil(reach_m / grid.resolution_m), MAX_SEARCH_CELLS)
+    low, high = np.maximum(np.subtract(cell, reach), 0), np.add(cell, reach + 1)
+    return Grid(grid.cells[low[0] : high[0], low[1] : high[1]].copy(), grid.resolution_m), low
 
 
 def _gap_m(outline: Sequence[Point2], at: Pose2 | Point2) -> float:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from ..errors import GoalFailed, GoalInterrupted
-from .prompt import Part, describe, narrate
+from .prompt import Part, describe, is_lasting, narrate
 from .replies import Unusable
 from .situation import Call
 from .task import Exhausted, Refused, Task, clip
@@ -88,7 +88,7 @@ async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Endin
             answered = task.beside and result.outcome == "done"
             return Ending("answered", result.text) if answered else evidence.judge(result)
         evidence.succeeded(call, tools[call.skill])
-        task.repeatable &= tools[call.skill] is task.body.skills().get(call.skill)
+        task.repeatable &= call.skill in task.body.skills()
         wasted = 0
     last = task.trace.decisions[-1].result
     raise Exhausted(f"The model gave {MAX_WASTED} replies in a row that can't be used. The last: {last}")
@@ -96,7 +96,7 @@ async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Endin
 
 async def _parts(task: Task, earlier: Sequence[str]) -> list[Part]:
     extra = [part for aid in task.body.aids() for part in await aid.parts(task.situation())]
-    task.repeatable &= not task.spec.sees or all(isinstance(part, str) for part in extra)
+    task.repeatable &= not task.spec.sees or all(map(is_lasting, extra))
     situation = task.situation() if task.beside else replace(task.situation(), doing="")
     story = narrate(task.text, earlier, task.hints, task.steps, question=task.beside)
     return [part for part in (describe(situation), *extra, story) if part != ""]

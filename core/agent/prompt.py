@@ -29,6 +29,7 @@ Reply with one JSON object and nothing else: {"name": TOOL, "arguments": {...}}.
 @dataclass(frozen=True)
 class Image:
     jpeg: bytes | Callable[[], bytes]  # a function runs off the node's loop, and never in a replay
+    lasting: bool = False  # it shows what stays as it is, such as the map
 
 
 Part = str | Picture | Image
@@ -67,13 +68,18 @@ class Prompt:
         return body | profile.always
 
 
+def is_lasting(part: Part) -> bool:
+    """A plan that rests on any other picture can't become a habit."""
+    return isinstance(part, str) or (isinstance(part, Image) and part.lasting)
+
+
 def describe(situation: Situation) -> str:
     landmarks, pose = situation.landmarks, situation.pose
     lines = {
         "Rooms": _listed(landmarks.rooms),
         "Places": _listed(landmarks.places),
         "The robot is at": pose and f"x {pose.x_m:.2f}, y {pose.y_m:.2f}, yaw {pose.yaw_rad:.2f}",
-        "Things": _listed(map(_thing, situation.things)),
+        "Things": situation.detector and _listed(map(_thing, situation.things)),
         "The gripper holds": situation.held,
         "Taught poses": _listed(situation.taught),
         "It is busy with": situation.doing,

@@ -78,6 +78,8 @@ class AgentSpec(Config):
     max_cost_usd: Positive = 0.5  # where `price` is given
     reply_timeout_s: Annotated[float, Field(gt=0, le=600)] = 60.0
     reply_tokens: Annotated[int, Field(ge=1, le=32_000)] = 2000
+    second_look: bool = True  # with no detector, the model confirms its aim before the jaws close
+    min_confidence: Annotated[float, Field(gt=0, le=1)] = 0.7  # of that confirmation
 
     @field_validator("model")
     @classmethod

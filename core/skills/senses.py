@@ -7,6 +7,7 @@ from ..agent.situation import Situation
 from ..errors import GoalFailed
 from ..messages import topics
 from ..messages.arm import Teach
+from ..vision.detector import has_no_detector
 from .registry import Operator, Skill
 
 JOIN_S = 0.2  # for the latched topics to reach a new subscriber
@@ -54,6 +55,7 @@ class Senses:
             own=self._own,
             landmarks=update.added_to(landmarks) if update else landmarks,
             things=things,
+            detector=None if has_no_detector(self._node.robot) else "shapes",
             held=held,
             taught=self._taught,
             pose=estimate.pose if estimate and estimate.state == "tracking" else None,

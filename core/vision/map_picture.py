@@ -29,7 +29,7 @@ def draw_site(
     for zone in landmarks.keep_out:
         canvas.fill(view.pixels(zone.outline), RED, 0.3)
     for name in rooms:
-        canvas.line(view.pixels(landmarks.rooms[name].outline), VIOLET, 1.5, closed=True)
+        canvas.line(view.pixels(landmarks.rooms[name].outline), VIOLET, 1.0, closed=True)
     labels = _Labels(canvas, 17 if side_px > 500 else 12)
     _rule(canvas, view, labels, shown_m.min(axis=0) - margin_m, shown_m.max(axis=0) + margin_m)
     if pose:
