@@ -33,8 +33,8 @@ BY_NAME = ("pick", "place", "push", "locate", "observe")
 WRIST_PX, WRIST_BYTES = 448, 30_000
 
 TIDYING = """\
-To tidy up or to group things is to put those that look alike side by side, about 6 cm apart, and away from the \
-other groups. Move as few as you can."""
+To tidy up or to group things is to put those that look alike side by side, about 6 cm apart, and away from \
+the other groups. Move as few as you can."""
 BLIND = "Nothing on the table can be found: there is no detector, and you are sent no pictures."
 CAPTION = """\
 The table from above, under a grid in centimetres: x to the right, y up. The darker part is out of reach. \

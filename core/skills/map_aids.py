@@ -30,8 +30,8 @@ TRACE_PX, TRACE_M, TRACE_BYTES = 320, 8.0, 20_000
 TRACE_WAIT_S = 0.4
 
 CAPTION = """\
-The map. White is floor; black and grey are walls, furniture or unknown; red is kept out of. Thin violet lines \
-only outline the rooms, and the blue arrow is the robot."""
+The map. White is floor; black and grey are walls, furniture or unknown; red is kept out of. Thin violet \
+lines only outline the rooms, and the blue arrow is the robot."""
 
 
 class LayoutAid(Aid):

@@ -1,4 +1,4 @@
-"""A scripted vision model. It knows only the pictures that it is sent, and reads the grid's printed numbers."""
+"""A scripted vision model. It knows only the pictures it is sent, and reads the grid's printed numbers."""
 
 import base64
 import math

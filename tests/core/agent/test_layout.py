@@ -4,7 +4,7 @@ import re
 import numpy as np
 import pytest
 from zenrig.core.agent.layout import describe, objection
-from zenrig.core.geometry import Pose2
+from zenrig.core.geometry import ORIGIN, Pose2
 from zenrig.core.nav.grid import FREE, OCCUPIED, Grid
 from zenrig.core.world import KeepOut, Landmarks, Room, Site
 
@@ -15,7 +15,7 @@ def square(x_m, y_m, side_m):
     return ((x_m, y_m), (x_m + side_m, y_m), (x_m + side_m, y_m + side_m), (x_m, y_m + side_m))
 
 
-def two_rooms(map_from_grid=Pose2(0, 0), **landmarks):
+def two_rooms(map_from_grid=ORIGIN, **landmarks):
     """Each 4 m square, with a wall from x = 3.9 to 4.1."""
     cells = np.full((80, 160), OCCUPIED, np.int8)
     cells[2:-2, 2:78] = cells[2:-2, 82:-2] = FREE
