@@ -22,6 +22,7 @@ from .ports import Input, Output, on
 
 PERIOD_S = 0.05
 START_S, BLOCKED_S, SIGHT_S, SETTLE_S = 5.0, 8.0, 3.0, 0.3
+HELD_UP_S = 1.5
 SPEED_MPS = 0.2
 ARRIVED_M = 0.008
 NEAR_ENOUGH_M = 0.025  # short of the stand, where the gate may end the approach
@@ -141,7 +142,7 @@ class ParkingNode(ArmJobNode):
         raise GoalFailed(f"the lidar does not see the front of the {name}: it is blocked, or has been moved")
 
     async def _creep(self, name: str, left_m: float, speed_mps: float, to_m: float) -> None:
-        """Along a stand's axis. Backing away needs no sight of the table."""
+        """Along a stand's axis. Backing away needs no sight, and what blocks it is left to the planner."""
         forward, stand = speed_mps > 0, parking.stand(self.robot, left_m)
         edge = await self._sight(name) if forward else self.site.landmarks.tables[name].map_from_edge
         used, moved_s, moved_m = self.scan.latest, self.now_s, math.inf
@@ -157,12 +158,14 @@ class ParkingNode(ArmJobNode):
                 if to_go_m < moved_m - 0.01:
                     moved_s, moved_m = self.now_s, to_go_m
                 stalled_s = self.now_s - moved_s
-                if not twist or to_go_m < (NEAR_ENOUGH_M if stalled_s > 1 or not forward else ARRIVED_M):
+                if not twist or to_go_m < (ARRIVED_M if forward else NEAR_ENOUGH_M):
+                    return
+                if stalled_s > HELD_UP_S and (to_go_m < NEAR_ENOUGH_M or not forward):
                     return
                 if stalled_s > BLOCKED_S:
                     stop = self.safety.latest and self.safety.latest.intervention
-                    way = f"to the {name} is blocked {to_go_m:.2f} m short" if forward else "back is blocked"
-                    raise GoalFailed(f"the way {way}: {stop.cause if stop else 'the base does not move'}")
+                    cause = stop.cause if stop else "the base does not move"
+                    raise GoalFailed(f"the way to the {name} is blocked {to_go_m:.2f} m short: {cause}")
                 self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
                 await self.sleep(PERIOD_S)
         finally:

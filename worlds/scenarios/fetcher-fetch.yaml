@@ -3,7 +3,7 @@ robot: fetcher
 start: random
 timeout_s: 240
 steps:
-  - fetch: {thing: red cube, source: kitchen, to: desk}
+  - do: bring the red cube from the kitchen to the desk
 success:
   items:
     red cube: {on: desk}
