@@ -16,7 +16,7 @@ MARKUP = "<b>all</b> **done**"
 def say(page, text):
     page.get_by_label("Tell the robot").press_sequentially(text)
     page.keyboard.press("Enter")
-    return page.locator(".line", has=page.get_by_text(text, exact=True)).first.locator(".reply")
+    return page.locator(".line", has=page.get_by_text(text, exact=True)).locator(".reply")
 
 
 def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):

@@ -1,7 +1,6 @@
 """What was typed into the console's chat, and what came back. All pages show the same one."""
 
 import time
-from collections import deque
 from collections.abc import Collection
 from concurrent.futures import Future
 from dataclasses import dataclass
@@ -40,7 +39,7 @@ class Line:
 
 class Conversation:
     def __init__(self) -> None:
-        self.lines: deque[Line] = deque()
+        self.lines: list[Line] = []
 
     def say(self, pilot: Pilot, text: str, tab: str) -> None:
         line = Line(text, tab, time.monotonic())

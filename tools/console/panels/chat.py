@@ -31,11 +31,11 @@ class ChatPanel(Panel):
         with ui.element().classes("spread"):
             ui.label("Chat").classes("card-title")
             with ui.element().classes("halts"):
-                self._pause = _button("Pause", "pause").on_click(lambda: view.order("pause"))
+                _button("Pause", "pause").on_click(lambda: view.order("pause"))
                 self._resume = _button("Resume", "play_arrow").on_click(lambda: view.order("resume"))
                 _button("Stop", "stop").on_click(lambda: view.order("stop")).classes("bad")
-        with ui.element().classes("lines") as self._log:
-            self._log.props["role"] = "log"
+        with ui.element().classes("lines"):
+            self._log = ui.element().props("role=log")
         # In a `form` the space bar types a space, and is not the e-stop.
         with ui.element("form").classes("form say").on("submit", self._send, js_handler=SEND):
             field = ui.element("input").props("type=text name=words autocomplete=off maxlength=4000")
@@ -43,16 +43,21 @@ class ChatPanel(Panel):
             field.props["placeholder"] = f"Such as “{EXAMPLES[self.source.setup.robot.kind]}”"
             _button("", "send").props("type=submit aria-label=Send")
         self._rules = ui.label().classes("muted rules")
-        self._replies: dict[Line, ui.label] = {}
+        self._replies: dict[Line, tuple[ui.element, ui.label]] = {}
 
     def refresh(self) -> None:
         safety, route = self.source.latest(topics.SAFETY), self.source.under_way(topics.ROUTE)
         paused = bool(safety and safety.halt and safety.halt.action == "pause")
         self._resume.enabled = paused or bool(route and "paused" in route.text)
-        if (lines := [*self.view.console.conversation.lines]) != [*self._replies]:
-            with self._log.clear():
-                self._replies = dict(reversed([(line, _show(line)) for line in reversed(lines)]))
-        for line, reply in self._replies.items():
+        lines = self.view.console.conversation.lines
+        for line in self._replies.keys() - lines:
+            self._replies.pop(line)[0].delete()
+        for line in lines:
+            if line not in self._replies:
+                with self._log, ui.element().classes("line") as entry:
+                    ui.label(line.text).classes("said")
+                    self._replies[line] = entry, ui.label()
+            reply = self._replies[line][1]
             reply.text = sentence(line.reply)
             reply.classes(replace=f"reply {TONES.get(line.outcome, '')}")
         rules = standing.rules if (standing := self.source.latest(topics.RULES)) else ()
@@ -71,9 +76,3 @@ class ChatPanel(Panel):
 
 def _button(label: str, icon: str) -> ui.button:
     return ui.button(label, icon=icon, color=None).props("flat dense no-caps")
-
-
-def _show(line: Line) -> ui.label:
-    with ui.element().classes("line"):
-        ui.label(line.text).classes("said")
-        return ui.label()
