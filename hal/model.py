@@ -43,7 +43,7 @@ def complete(spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object]) -> C
     try:
         body = asyncio.run(_while_wanted(_post(spec, prompt.request(spec), key), timeout_s, wanted))
     except TimeoutError:
-        return Completion(error=f"{host} gave no whole reply in {timeout_s:.3g} s", remedy="retry")
+        return Completion(error=f"{host} gave no whole reply in {timeout_s:.3g} s", remedy="timeout")
     except openai.APIStatusError as error:
         return _refusal(error.response, host, key)
     except Exception as error:  # its text may quote what the endpoint sent

@@ -98,7 +98,7 @@ class Dispatcher:
             untried = isinstance(failure, Refused) and not task.moved
             ending = Ending("refused" if untried else "failed", str(failure))
         if task.moved and not task.ended:
-            task.note(after=await task.pictures())
+            await task.add_pictures("after")
         task.end(*ending)
 
     async def _handle(self, task: Task) -> Ending:
@@ -201,4 +201,4 @@ class Dispatcher:
         if task.outcome != "stopped" and not task.beside:
             self._lore.heard(task.trace, self._body.now_s)
         if task.outcome == "stopped" and task.moved:
-            self._body.spawn(task.add_late_pictures())
+            self._body.spawn(task.add_pictures("after"))

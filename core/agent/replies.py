@@ -26,7 +26,7 @@ class Completion(Record):
     cut_short: bool = False
     tokens: tuple[Count, Count] | None = None  # in and out, where the endpoint reports them
     error: str = ""
-    remedy: Literal["retry", "no_tools"] | None = None  # of the error
+    remedy: Literal["retry", "timeout", "no_tools"] | None = None  # of the error
     retry_after_s: NonNegative | None = None
 
 

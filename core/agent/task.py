@@ -5,10 +5,10 @@ import math
 from collections import deque
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from ..errors import ConfigError, GoalFailed, unknown_name
-from ..messages.agent import MAX_DECISIONS, MAX_NOTE, MAX_PICTURES, Decision, Outcome, Picture, Tier, Trace
+from ..messages.agent import MAX_DECISIONS, MAX_NOTE, MAX_PICTURES, Decision, Outcome, Tier, Trace
 from ..messages.message import Origin, Record
 from ..messages.motion import HaltAction
 from .aids import Aid
@@ -19,8 +19,8 @@ from .settings import AgentSpec
 from .situation import Call, Situation
 from .tools import ENDINGS, Ending, Tool
 
-ATTEMPTS = 4  # of one request
-BACKOFF_S = 1.0
+ATTEMPTS: dict[str | None, int] = {"retry": 4, "timeout": 2}  # of one request, by its last error
+BACKOFF_S = 0.5
 MAX_ANSWER, MAX_RESULT = 2000, 4000
 RECENT_STEPS = 12
 
@@ -162,18 +162,11 @@ class Task:
         """Wait out a pause. A task that has ended never gets past here."""
         await self.body.until(lambda: not self.ended and (self.beside or not self.held))
 
-    async def pictures(self) -> tuple[Picture, ...]:
-        return tuple([one for aid in self.body.aids() for one in await aid.pictures()][:MAX_PICTURES])
-
-    async def add_late_pictures(self) -> None:
-        """A stop is answered at once, so these follow the ending."""
-        if after := await self.pictures():
-            self.trace = self.trace.model_copy(update={"after": after})
+    async def add_pictures(self, when: Literal["before", "after"]) -> None:
+        """A stop is answered at once, so they may come after the ending."""
+        if pictures := [one for aid in self.body.aids() for one in await aid.pictures()]:
+            self.trace = self.trace.model_copy(update={when: tuple(pictures[:MAX_PICTURES])})
             self._changed(self)
-
-    async def _add_first_pictures(self) -> None:
-        if before := await self.pictures():
-            self.note(before=before)
 
     async def perform(self, call: Call, tools: Mapping[str, Tool], tier: Tier, reason: str = "") -> Any:
         """The one way in which any tier runs a call. It raises GoalFailed, with the decision recorded."""
@@ -194,7 +187,7 @@ class Task:
         if tool.moves and not self.moved:
             await self.body.claim(self)
             await self.gate()
-            self.body.spawn(self._add_first_pictures())
+            self.body.spawn(self.add_pictures("before"))
         self.record(tier, call, reason)
         if call.skill not in ENDINGS:
             self.progress(clip(str(call), 200))
@@ -226,7 +219,9 @@ class Task:
         return propose(self.reply)
 
     async def _insist(self, prompt: Prompt) -> Completion:
-        for attempt in range(ATTEMPTS):
+        attempts = 0
+        while True:
+            attempts += 1
             await self.gate()
             asked, began_s = replace(prompt, **self._manner), self.body.now_s
             self._check_budgets(asked.tokens)
@@ -236,16 +231,15 @@ class Task:
                 return reply
             self.record("model", None)
             self.settle("failed", reply.error, for_model=False)
-            wait_s = BACKOFF_S * 2**attempt if reply.retry_after_s is None else reply.retry_after_s
+            wait_s = BACKOFF_S * 2**attempts if reply.retry_after_s is None else reply.retry_after_s
             if reply.remedy == "no_tools" and asked.tools_field:
                 self._manner = {"tools_in_text": True, "tools_field": False}
-            elif reply.remedy != "retry" or attempt == ATTEMPTS - 1:
+            elif attempts >= ATTEMPTS.get(reply.remedy, 1):
                 raise Exhausted(f"The model failed: {reply.error}")
             elif self.body.now_s + wait_s >= self.deadline_s:
                 raise Exhausted(f"The model failed, and there is no time to wait {wait_s:g} s: {reply.error}")
             else:
                 await self.body.sleep(wait_s)
-        raise Exhausted("The model failed at every attempt.")
 
     def _check_budgets(self, next_tokens: int) -> None:
         """Before a request, with its longest reply counted, so that a budget is not overrun."""
@@ -259,7 +253,8 @@ class Task:
             raise Exhausted(f"The task would exceed its budget of ${spec.max_cost_usd:g}.")
 
     def _charge(self, prompt: Prompt, reply: Completion, waited_s: float) -> None:
-        guess = (0, 0) if reply.error else (prompt.tokens, len(reply.text + reply.arguments) // 4)
+        billed = not reply.error or reply.remedy == "timeout"
+        guess = (prompt.tokens, len(reply.text + reply.arguments) // 4) if billed else (0, 0)
         used, trace = reply.tokens or guess, self.trace
         tokens_in, tokens_out = trace.tokens_in + used[0], trace.tokens_out + used[1]
         cost_usd, model_s = self._cost_usd(tokens_in, tokens_out), round(trace.model_s + waited_s, 3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..errors import GoalFailed, GoalInterrupted
 from ..messages.agent import Tier
@@ -57,7 +58,8 @@ async def _improvise(task: Task, lore: Lore, situation: Situation) -> Ending:
 
 
 async def _follow(task: Task, calls: Sequence[Call], tier: Tier, evidence: Evidence) -> Ending:
-    skills, result = task.body.skills(), None
+    skills = task.body.skills()
+    result: Any = None
     for call in calls:
         try:
             result = await task.perform(call, skills, tier)
@@ -65,5 +67,10 @@ async def _follow(task: Task, calls: Sequence[Call], tier: Tier, evidence: Evide
             evidence.failed(call, skills.get(call.skill), str(failure))
             raise
         evidence.succeeded(call, skills[call.skill])
+    if calls and calls[-1].skill in ("observe", "locate"):
+        things = result.things if calls[-1].skill == "observe" else (result,)
+        seen = grammar.understand("what do you see", replace(task.situation(), things=things, looked=True))
+        if isinstance(seen, Reply):
+            return Ending("done", seen.text)
     summary = getattr(result, "summary", None)
     return Ending("done", str(summary()) if callable(summary) else "Done.")

@@ -109,7 +109,7 @@ def test_another_provider_inherits_the_budgets_but_no_url_key_or_price():
 )
 def test_the_timeout_covers_silence_and_trickling(slow):
     reply, _ = ask(slow, reply_timeout_s=0.15)
-    assert "no whole reply" in reply.error and reply.remedy == "retry"
+    assert "no whole reply" in reply.error and reply.remedy == "timeout"
 
 
 def test_a_request_that_is_no_longer_wanted_is_dropped():

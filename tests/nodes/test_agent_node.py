@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 from agent_rig import AgentRig, stack_of
-from scripted_model import ScriptedModel, call, calls, error, prose
+from scripted_model import Response, ScriptedModel, call, calls, error, prose
 from zenrig.core.agent.settings import AgentSpec
 from zenrig.core.messages import topics
 from zenrig.core.messages.motion import Velocity
@@ -109,6 +109,7 @@ def test_failures_go_back_as_text_and_the_trace_tells_all(start):
             1,
         ),
         ([error(503, Retry_After=0)], {}, "failed", "503", 4),
+        ([Response(b"", delay_s=60)], {"reply_timeout_s": 0.05}, "failed", "no whole reply", None),
         ([error(401)], {}, "failed", "401", 1),
         ([error(429, Retry_After=9999)], {}, "failed", "no time to wait", 1),
     ],
@@ -116,7 +117,7 @@ def test_failures_go_back_as_text_and_the_trace_tells_all(start):
 def test_a_task_that_achieves_nothing_ends_and_says_why(start, replies, section, outcome, words, requests):
     rig, model = start(*replies, **section)
     answer = rig.say(ORDER)
-    assert (answer.outcome, len(model.requests)) == (outcome, requests) and words in answer.text
+    assert answer.outcome == outcome and words in answer.text and requests in (None, len(model.requests))
     assert moved(rig) == (NUDGE in replies)
 
 
