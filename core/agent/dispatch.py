@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from ..errors import GoalFailed, GoalInterrupted
 from ..messages.agent import GOOD, INTERRUPTED, Answer, Say, Trace
@@ -46,10 +47,11 @@ class Dispatcher:
         work = self._body.spawn(self._work(task))
         try:
             await task.supervise()
-        finally:
-            task.end("stopped", "cancelled")
-            work.cancel()
-            self._retire(task)
+        except BaseException as cancellation:
+            if not isinstance(cancellation, GeneratorExit):  # the node is gone, and so is the work
+                self._retire(task, work)
+            raise
+        self._retire(task, work)
         return Answer(
             outcome=task.outcome,
             text=task.trace.answer,
@@ -191,7 +193,9 @@ class Dispatcher:
         if task is self._shown:
             self._body.show(task.trace)
 
-    def _retire(self, task: Task) -> None:
+    def _retire(self, task: Task, work: Any) -> None:
+        task.end("stopped", "cancelled")
+        work.cancel()
         self._tasks.remove(task)
         if task in self._orders:
             self._orders.remove(task)
