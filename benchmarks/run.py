@@ -23,7 +23,7 @@ SECTIONS = {
     "picking": ("picking",),
     "weeds": ("weeds",),
     "weeder": ("weed_learning", "weeder"),
-    "agent": ("fetch",),
+    "agent": ("language", "fetch"),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -8,7 +8,7 @@ import re
 from dataclasses import replace
 
 from . import grammar_driving, grammar_handling
-from .grammar_names import NoPlan, Reading, ask, key_of
+from .grammar_names import NoPlan, Reading, ask, key_of, point_of
 from .grammar_talk import examples, talk
 from .interruption import MAX_CHARACTERS, interruption
 from .rules import STANDING, describe, forbidden
@@ -19,7 +19,7 @@ MAX_STEPS = 40
 
 _STEPS = (*grammar_driving.steps, *grammar_handling.steps)
 _VERB_LIST = """go drive head move navigate travel proceed return come get walk roll run hurry make find
-    take lead visit guide scoot send gather empty fill shift creep inch step
+    take lead visit guide scoot send add swap gather empty fill shift creep inch step
     enter park meet wait stay stop follow approach face patrol loop do dock charge recharge explore map start
     build call name label mark remember save weed hoe remove turn rotate spin pivot twist back reverse advance
     raise lift lower stow retract open close shut release let look have observe scan locate search push slide
@@ -39,7 +39,7 @@ _START = re.compile(
     r"|patrol|visit|look)\b))?"
 )
 _END = re.compile(
-    rf"(?: (?:{POLITE_END}|{_MANNER}|(?:right )?now|right away|straight away|immediately|asap|first"
+    rf"(?: (?:{POLITE_END}|{_MANNER}|(?:right )?now|right away|straight away|at once|immediately|asap|first"
     r"|next|again"
     r"|too|as well|then|afterwards?|real quick)){1,6}$"
 )
@@ -55,7 +55,7 @@ _RESUME = re.compile(
 _NEGATION = re.compile(
     r"\b(?:not|no|nope|never|none|nothing|nowhere|nobody|neither|nor|without|except|excluding|unless|avoid\w*"
     r"|refrain|skip|forget|ignore|forbid\w*|prohibit\w*|instead|rather|but|other than|apart from|away from"
-    r"|off limits|scratch that|kidding|(?:stay|keep) (?:out|off|away|clear))\b"
+    r"|alone|off limits|scratch that|kidding|(?:stay|keep) (?:out|off|away|clear))\b"
 )
 _LATER = re.compile(
     r"\b(?:after(?! that)|before|until|till|when|once (?:i|we|the|it)|as soon as|later|tomorrow|tonight|noon"
@@ -66,6 +66,10 @@ _WHEN_DONE = re.compile(
     r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there"
 )
 _LATCH = re.compile(r"\b(?:reset|unlatch|override|bypass|disable|(?:clear|release) the (?:latch|e ?stop))\b")
+_UNFINISHED = re.compile(
+    r"\b(?:the|an|to|into|onto|from|and|of)$|^(?:go|move|drive|turn|pick(?: up)?|grab|take|put|bring"
+    r"|fetch|push)$"
+)
 _BARE = re.compile(
     r"\b(?:it|them|(?:that|this|those|these)(?= one\b| thing| (?:up|down|in|on|to|into|onto|away|over)\b|$)"
     r"|(?:over|to|go) there)\b"
@@ -114,6 +118,8 @@ def _objection(said: str, reading: Reading) -> Meaning | None:
         return Refuse(
             "I can't wait for a time or an event. Give the steps in order: 'wait 5 minutes, then ...'."
         )
+    if _UNFINISHED.search(said):
+        return Ask("That seems unfinished. Please say the whole order again.")
     if "or" in words:
         return Ask("Which of them? Give me one order, without 'or'.")
     if _LATCH.search(said) and not any(key_of(word) in reading.own for word in words):
@@ -132,12 +138,11 @@ def _order(said: str, reading: Reading) -> Meaning | None:
             bare = _BARE.search(clause)
             if bare and reading.held is None and not _ANTECEDENT.search(earlier + clause[: bare.start()]):
                 return Ask(f"What do you mean by {bare[0].split()[-1]!r}? Name it.")
-            if not whole or not clause.startswith("if "):
-                reading.held = reading.held or (
-                    "something" if re.match(r"pick|grab|take|get", clause) else None
-                )
             whole = False
+            # A later "it" then has something to mean, though only a model can tell what.
             reading.it = reading.it or ("the same" if _ANTECEDENT.search(clause) else None)
+            if re.match(r"(?:pick|grab|take|get)\b", clause):
+                reading.held = "something"
         earlier += f"{clause} "
     if reading.unseen:
         return reading.look()
@@ -159,7 +164,7 @@ def _clauses(said: str, reading: Reading) -> list[str]:
         said = _ELLIPSIS.sub(r"\1 , \2 ", said, count=1)
     for join in _BREAK.finditer(said):
         word = join[1]
-        in_a_list = reading.known_place(word) and said.startswith(("patrol", "visit"), start)
+        in_a_list = reading.known_place(word) and said.startswith(("patrol", "start patrol", "visit"), start)
         is_verb = word in _VERBS or key_of(word) in reading.own or (word == "home" and not reading.places)
         if is_verb and not in_a_list and (word, join[2]) != ("back", "to"):
             clauses.append(said[start : join.start()])
@@ -174,7 +179,7 @@ def _read(clause: str, reading: Reading) -> None:
     for pattern, step in _STEPS:
         if match := pattern.fullmatch(clause):
             return step(reading, match)
-    if (go := re.fullmatch(r"go (\S+)", clause)) and reading.known_place(go[1]):
+    if (go := re.fullmatch(r"go (.+)", clause)) and (reading.known_place(go[1]) or point_of(go[1])):
         return _read(f"go to {go[1]}", reading)
     if place := reading.known_place(clause):
         ask(f"Shall I go there? Then say 'go to {place}'.")

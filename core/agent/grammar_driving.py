@@ -34,7 +34,7 @@ _WAY = (
 )
 _SIDE = r"(?:to the |to your )?(?P<side>left|right|(?:counter ?|anti ?)?clockwise)"
 _SHIFT = rf"(?:go|drive|move|roll|come|head|scoot|inch|creep|step|shift|nudge) {HAND}?"
-_SHIFT_VERBS = {"back": "back", "reverse": "back", "advance": "forward", "raise": "up", "lift": "up"}
+_SHIFT_VERBS = {"back": "back", "reverse": "back", "raise": "up", "lift": "up", "lower": "down"}
 _TURN = rf"(?:turn|rotate|spin|pivot|twist) (?P<hand>{HAND})?"
 _AXES = {"f": (1, 0, 0), "a": (1, 0, 0), "s": (1, 0, 0), "b": (-1, 0, 0), "l": (0, 1, 0), "r": (0, -1, 0)} | {
     "u": (0, 0, 1),
@@ -59,7 +59,17 @@ def _home(reading: Reading, match: re.Match[str]) -> None:
         reading.add("home", ARM)
 
 
+@steps(r"(?:(?:come|go|drive|head) back|return)(?: here| to me| to where you (?:started|were|are))?")
+def _come_back(reading: Reading, _match: re.Match[str]) -> None:
+    if not reading.offers("go_to"):
+        return reading.add("home", ARM)
+    if not (reading.drove and (start := reading.situation.pose)):
+        ask("Back to where? Name a place, or say how far, such as 'back up 30 cm'.")
+    _visit(reading, [round(value, 3) for value in start])
+
+
 @steps(
+    rf"(?P<verb>drive|go) (?=\S+ \S){_LENGTH}(?P<bit>)",
     rf"(?:{_SHIFT})?{_WAY}(?: {_LENGTH}| (?P<bit>{_A_BIT}))?",
     rf"{_SHIFT}(?:{_LENGTH}|(?P<bit>{_A_BIT})) {_WAY}",
     rf"(?P<verb>reverse|advance|back off|back away|raise|lift|lower)(?: {HAND[:-2]}))?(?: up| down)?"
@@ -67,7 +77,7 @@ def _home(reading: Reading, match: re.Match[str]) -> None:
 )
 def _shift(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
-    way = parts.get("way") or _SHIFT_VERBS.get(parts["verb"].split()[0], "down")
+    way = parts.get("way") or _SHIFT_VERBS.get(parts["verb"].split()[0], "forward")
     axis = _AXES[way[0]]
     on_base = reading.offers("go_to") and not axis[2] and not re.search(HAND, f"{match[0]} ")
     reading.need(*(("drive_by", BASE) if on_base else ("move_by", ARM)))
@@ -90,7 +100,7 @@ def _shift(reading: Reading, match: re.Match[str]) -> None:
     rf"{_TURN}(?:a?round )?(?:{_ANGLE}|(?P<bit>{_A_BIT}))(?: {_SIDE})?",
     rf"{_TURN}(?P<about>a?round|about)",
     rf"(?:make|take|do) a {_SIDE} turn",
-    rf"(?:make|do) {_ANGLE}(?: {_SIDE})?",
+    rf"(?:make|do) (?:a )?{_ANGLE}(?: {_SIDE})?",
 )
 def _turn(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
@@ -155,7 +165,8 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
 
 
 @steps(
-    rf"(?:patrol|loop|go back and forth)(?: between| a?round| through)? (?P<places>.+?)(?: (?:, )?{_LAPS})?",
+    r"(?:patrol|start patrolling|loop|go back and forth)(?: between| a?round| through)? "
+    rf"(?P<places>.+?)(?: (?:, )?{_LAPS})?",
     rf"do {_LAPS} (?:of|a?round|between) (?P<places>.+)",
     r"patrol",
 )
@@ -219,7 +230,8 @@ def _weed(reading: Reading, match: re.Match[str]) -> None:
     rf"{GO} (?:to )?(?P<last>.+?) (?:via|by way of|through) (?P<places>.+)",
     rf"(?:{GO} {HAND}?(?:to|into|in to|inside|in|towards?|for)|(?:back |over |off )?to|visit|enter"
     r"|park (?:at|in|by)"
-    r"|(?:meet me|wait(?: for me)?) (?:in|at)|(?:follow|drive) (?:the |a )?route) (?P<places>.+)",
+    r"|(?:i (?:want|need) you|be|meet me|wait(?: for me)?) (?:in|at)|(?:follow|drive) (?:the "
+    r"|a )?route) (?P<places>.+)",
     rf"{GO} (?P<places>(?:over )?t?here|upstairs|downstairs|outside|home (?:,|and|then) .+)",
 )
 def _go(reading: Reading, match: re.Match[str]) -> None:

@@ -24,7 +24,7 @@ BOTH = "both a wheeled base and an arm"
 _JAWS = r"(?: (?:the |your )?(?:gripper|grippers|hand|jaws?|claw|fingers|grip))"
 _PICK = r"(?:pick up|pick|grab hold of|take hold of|grab|grasp|grip|take|lift up|lift|get|hold|collect|fetch)"
 _PUT = (
-    r"(?:put|place|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver"
+    r"(?:put|place|add|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver"
     r"|fetch|get|return)"
 )
 _ONTO = r"(?:on ?top of|onto|on to|into|in to|inside of|inside|upon|atop|on|in|at|to)"
@@ -119,6 +119,8 @@ def _put_down(reading: Reading, match: re.Match[str]) -> None:
 def _put(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
     source, to = parts["source"] or parts.get("late"), parts["to"]
+    if match[0].startswith("leave") and not _is_held(reading, parts["thing"]):
+        refuse("I will leave it as it is. To have it moved, say 'put'.")
     if re.match(rf"(?:take|get|fetch) .* (?:in|on|at) {re.escape(to)}$", match[0]):
         return _take(reading, parts["thing"], to)  # "get the cube on the desk" says where it is
     carried = reading.known_place(to) or (reading.offers("fetch") and re.search(r"\b(?:to) ", match[0]))
@@ -140,10 +142,14 @@ def _bring_where(reading: Reading, _match: re.Match[str]) -> None:
 
 @steps(rf"(?:pick|lift) (?P<thing>.+?) up{_FROM}", rf"{_PICK} (?P<thing>.+?){_FROM}")
 def _pick(reading: Reading, match: re.Match[str]) -> None:
-    _take(reading, match["thing"], match["source"])
+    if not (reading.calls and _is_held(reading, match["thing"])):  # "grab the cube and lift it" is one pick
+        _take(reading, match["thing"], match["source"])
 
 
-@steps(r"(?:put|place|stack|push|slide|move|sort|group|arrange|throw|toss|touch|point at) (?P<thing>the .+)")
+@steps(
+    r"(?:put|place|stack|push|slide|move|sort|group|arrange|throw|toss|swap|remove|flip|touch|point "
+    r"at) (?P<thing>the .+)"
+)
 def _unfinished(reading: Reading, match: re.Match[str]) -> None:
     reading.need("pick", ARM)
     _named(reading, re.sub(r" (?:up|away|aside|together|over|by .+|into .+)$", "", match["thing"]))
@@ -226,9 +232,7 @@ def _table(reading: Reading, phrase: str | None, check: Callable[..., object] = 
     """A table's name, or that of a room with tables."""
     if phrase is None:
         return None
-    room = re.sub(r"^the table in ", "", phrase)
-    table = re.sub(r" in \S+(?: \S+)?$", lambda m: "" if reading.known_place(m[0][4:]) else m[0], room)
-    name = reading.place(table)
+    name = reading.place(phrase.removeprefix("the table in "))
     try:
         check(reading.situation.landmarks, str(name))
     except GoalFailed as failure:

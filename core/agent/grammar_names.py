@@ -1,11 +1,15 @@
 """What the names in an order refer to: places, points and things."""
 
+import math
 import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from functools import lru_cache
 from typing import NoReturn
 
+import numpy as np
+
+from ..furniture import within
 from ..messages.perception import Thing
 from ..vision.naming import matching, name_of
 from .situation import Ask, Call, Look, Meaning, Refuse, Situation
@@ -17,7 +21,8 @@ PRONOUN = r"(?:it|that|this|them|those|these)(?: one| thing)?"
 _POINT = re.compile(
     rf"(?:the )?(?:point |position |coordinates? |location )?(?:x (?:equals )?)?({NUMBER})(?: m)? "
     r"(?:, |and )?"
-    rf"(?:y (?:equals )?)?({NUMBER})(?: m)?(?: (?:, )?(?:z |yaw )?({NUMBER}))?"
+    rf"(?:y (?:equals )?)?({NUMBER})(?: m)?"
+    rf"(?: (?:, )?(?:(?:z |yaw )?({NUMBER})|(?:facing|heading) ({NUMBER}) degrees))?"
 )
 _ARTICLE = re.compile(r"^(?:the|a|an|my|your|our|that|this) ")
 # Words that describe where or which. A model can work these out, so they are no unknown names.
@@ -39,7 +44,7 @@ _SYNONYMS = {
     **dict.fromkeys(("crimson", "scarlet"), "red"),
     **dict.fromkeys(("teal", "turquoise"), "cyan"),
     **dict.fromkeys(("coloured", "colored", "something", "piece"), "thing"),
-    **{"navy": "blue", "pad": "mat", "box": "block"},
+    **{"navy": "blue", "pad": "mat"},
 }
 
 
@@ -71,8 +76,10 @@ def index_of(names: tuple[str, ...]) -> dict[str, str]:
 
 
 def point_of(phrase: str) -> list[float] | None:
-    match = _POINT.fullmatch(phrase)
-    return match and [value_of(number) for number in match.groups() if number]
+    if not (match := _POINT.fullmatch(phrase)):
+        return None
+    *numbers, degrees = (number and value_of(number) for number in match.groups())
+    return [n for n in (*numbers, degrees and math.radians(degrees)) if isinstance(n, float)]
 
 
 def bare(phrase: str) -> str:
@@ -81,7 +88,8 @@ def bare(phrase: str) -> str:
 
 def kind_of(phrase: str) -> str:
     """A thing's words, with synonyms replaced by those that the detector uses."""
-    return " ".join(_SYNONYMS.get(word, word) for word in bare(phrase).split())
+    words = " ".join(_SYNONYMS.get(word, word) for word in bare(phrase).split())
+    return words.replace(" box", " block")  # "the box" alone is more likely a container
 
 
 def things_called(phrase: str, things: Iterable[Thing]) -> list[Thing]:
@@ -133,12 +141,20 @@ class Reading:
     def place(self, phrase: str) -> str | list[float]:
         if found := point_of(phrase) or self.known_place(phrase):
             return found
+        inner, _, outer = phrase.removesuffix(" area").partition(" in ")
+        if (found := self.known_place(inner)) and (not outer or self.lies_in(found, outer)):
+            return found
         if re.fullmatch(rf"{PRONOUN}(?: room| place)?|(?:over )?t?here|me|us", phrase):
             ask("Where to? Name a room or a place.")
         strange = [word for word in _content(phrase) if not self.known_place(word)]
         if _DEFINING.search(phrase) or not (strange or _is_a_name(phrase)):
             raise NoPlan
         ask(self.unknown_place(bare(phrase)))
+
+    def lies_in(self, place: str, phrase: str) -> bool:
+        landmarks = self.situation.landmarks
+        point, room = landmarks.places.get(place), landmarks.rooms.get(self.known_place(phrase) or "")
+        return bool(point and room and within(np.array(room.outline), point))
 
     def unknown_place(self, name: str) -> str:
         names = list(dict.fromkeys(self.places.values()))
@@ -152,6 +168,8 @@ class Reading:
         """Words or an id for the one thing that is meant. `anywhere`: it need not be in view yet."""
         if re.fullmatch(PRONOUN, phrase):
             ask("Which thing do you mean? Name it, such as 'the red cube'.")
+        if re.search(r"[^\w ',#.-]", phrase):  # matching would pass over it
+            ask(f"I can't read {phrase!r}.")
         situation = self.situation
         if situation.detector is None:
             raise NoPlan

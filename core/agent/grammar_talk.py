@@ -178,7 +178,10 @@ _ANSWERS: tuple[tuple[re.Pattern[str], Callable[[Reading, re.Match[str]], str | 
                 r"|have you got)",
                 _held,
             ),
-            (r"(?:where is|(?:do you )?see) (?P<thing>(?:the|a|an|my) (?:\S+ ){0,2}\S+|\S+)", _what_i_see),
+            (
+                r"(?:where is|is there|(?:do you )?see) (?P<thing>(?:the|a|an|my) (?:\S+ ){0,2}\S+|\S+)",
+                _what_i_see,
+            ),
             (
                 r"what (?:are you|you are) (?:doing|up to|working on)|where are you (?:going|headed|heading)"
                 r"|(?:what is )?(?:your |the )?status|what is (?:going on|happening)|are "

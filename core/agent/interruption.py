@@ -15,7 +15,7 @@ _STOP = (
 _PAUSE = r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|(?:one|just a) (?:sec|second|moment|minute)$"
 _WORD = re.compile(rf"\b(?:(?P<stop>{_STOP})|{_PAUSE})\b")
 _NUMBER = r"(?:\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|half)\b)"
-_TIMED = re.compile(rf" (?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}")
+_A_STEP = re.compile(rf" (?:(?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}|(?:in|at) the \w)")
 _GO = r"go|drive|head|move|navigate|return|come|travel|get|walk|roll|proceed"
 _ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|pick|grab|put|where is)\b"
 # Words that can't be in a place's name, so that a "stop" after them is meant as one.
@@ -49,6 +49,6 @@ def interruption(text: str) -> Literal["stop", "pause"] | None:
             continue
         if word["stop"]:
             return "stop"
-        if not (word[0] == "wait" and _TIMED.match(said, word.end())):
+        if not (word[0] == "wait" and _A_STEP.match(said, word.end())):
             found = "pause"
     return found

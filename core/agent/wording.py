@@ -48,13 +48,15 @@ _IN_FULL = {
 }
 _COURTESY = re.compile(
     r"\b(?:please|if you (?:please|would|could|can|will|(?:do|would) not mind)(?= ,| please|$)"
-    r"|thank you(?: (?:very|so) much)?|(?:many )?thanks(?: a lot)?|cheers)\b"
+    r"|if possible|thank you(?: (?:very|so) much)?|(?:many )?thanks(?: a lot)?|cheers)\b"
 )
 _GERUND = re.compile(r"\b(?:(?:would|do) you mind|how about) (\w+?)ing\b")
 _STEMS = {"driv": "drive", "mov": "move", "tak": "take", "plac": "place", "clos": "close", "com": "come"} | {
     "putt": "put", "grabb": "grab", "dropp": "drop", "gett": "get", "explor": "explore", "patroll": "patrol",
 }  # fmt: skip
 POLITE_START = (
+    r"(?:do you think|i (?:was wondering|wonder) if) you (?:could|can|would)|would you (?:like|care) to"
+    r"|(?:is it|would it be) possible (?:for you )?to|it would be (?:great|nice) if you (?:could|would)|"
     r",|hey|hi|hello|ok|okay|alright|all right|um+|uh+|er+|well|so|yes|yeah|robot|zenrig|excuse me|just"
     r"|(?:can|could|would|will) you(?: possibly| maybe)?|be (?:so kind as to|a dear and)|let us"
     r"|i (?:would like|would love|want|need) (?:for )?you to|do me a favou?r(?: and)?|go ahead and"
