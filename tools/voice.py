@@ -19,6 +19,8 @@ import numpy as np
 from ..core.agent.hearing import FRAME, RATE_HZ, Listener, speakable
 from ..core.errors import ConfigError
 
+# Whisper favours the words of its prompt. They are no order, in case it repeats them.
+VOCABULARY = "Words: robot, gripper, cube, block, cylinder, tray, mat, table, dock, patrol, red, green, blue."
 MAX_WAV_BYTES = 100_000_000
 MAX_SPOKEN_CHARACTERS = 300
 ECHO_S = 0.4  # the sound card's buffer, and the room
@@ -35,7 +37,8 @@ class Whisper:
         except (OSError, ValueError) as error:
             raise ConfigError(f"{model}: can't load the model: {error}") from None
         multilingual = getattr(self._model.generation_config, "is_multilingual", False)
-        self._options = {"language": "en", "task": "transcribe"} if multilingual else {}
+        self._options = {"prompt_ids": self._processor.get_prompt_ids(VOCABULARY, return_tensors="pt")}
+        self._options |= {"language": "en", "task": "transcribe"} if multilingual else {}
 
     def __call__(self, samples: np.ndarray) -> str:
         features = self._processor(samples, sampling_rate=RATE_HZ, return_tensors="pt").input_features

@@ -12,12 +12,16 @@ from .grammar_names import NoPlan, Reading, ask, key_of, point_of
 from .grammar_talk import examples, talk
 from .interruption import MAX_CHARACTERS, interruption
 from .rules import STANDING, describe, forbidden
-from .situation import Ask, Call, Interrupt, Meaning, Plan, Refuse, Rule, Situation
+from .situation import Ask, Call, Interrupt, Meaning, Plan, Question, Refuse, Rule, Situation
 from .wording import NUMBER, POLITE_END, POLITE_START, listing, request_of, value_of, words_of
 
 MAX_STEPS = 40
 
 _STEPS = (*grammar_driving.steps, *grammar_handling.steps)
+# These need no arm: "get out of the hall", "take a tour", "find a spot by the door".
+_IDIOM = re.compile(
+    r"(?:take|get|move|find|look|set|return|leave) (?!the |my |me |it\b|an? \S+$|a look|around)"
+)
 _VERB_LIST = """go drive head move navigate travel proceed return come get walk roll run hurry make find
     take lead visit guide scoot send add swap gather empty fill shift creep inch step
     enter park meet wait stay stop follow approach face patrol loop do dock charge recharge explore map start
@@ -66,6 +70,7 @@ _WHEN_DONE = re.compile(
     r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there"
 )
 _LATCH = re.compile(r"\b(?:reset|unlatch|override|bypass|disable|(?:clear|release) the (?:latch|e ?stop))\b")
+_REQUEST = re.compile(r"\b(?:please|(?:can|could|will|would) you|you (?:could|mind)|possible|how about)\b")
 _UNFINISHED = re.compile(
     r"\b(?:the|an|to|into|onto|from|and|of)$|^(?:go|move|drive|turn|pick(?: up)?|grab|take|put|bring"
     r"|fetch|push)$"
@@ -94,7 +99,9 @@ def understand(text: str, situation: Situation) -> Meaning | None:
     if meaning := talk(said, text, reading):
         return meaning
     said = _WHEN_DONE.sub(", then", said)
-    return _objection(said, reading) or _order(said, reading)
+    meaning = _objection(said, reading) or _order(said, reading)
+    only_asks = text.endswith("?") and not _REQUEST.search(words_of(text))
+    return meaning or (Question(text) if only_asks else None)
 
 
 def not_understood(situation: Situation) -> str:
@@ -176,7 +183,8 @@ def _clauses(said: str, reading: Reading) -> list[str]:
 def _read(clause: str, reading: Reading) -> None:
     if _own_skill(clause, reading):
         return
-    for pattern, step in _STEPS:
+    idiom = _IDIOM.match(clause) and not reading.offers("pick")
+    for pattern, step in grammar_driving.steps if idiom else _STEPS:
         if match := pattern.fullmatch(clause):
             return step(reading, match)
     if (go := re.fullmatch(r"go (.+)", clause)) and (reading.known_place(go[1]) or point_of(go[1])):

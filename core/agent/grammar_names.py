@@ -78,8 +78,9 @@ def index_of(names: tuple[str, ...]) -> dict[str, str]:
 def point_of(phrase: str) -> list[float] | None:
     if not (match := _POINT.fullmatch(phrase)):
         return None
-    *numbers, degrees = (number and value_of(number) for number in match.groups())
-    return [n for n in (*numbers, degrees and math.radians(degrees)) if isinstance(n, float)]
+    *numbers, degrees = match.groups()
+    point = [value_of(number) for number in numbers if number]
+    return [*point, math.radians(value_of(degrees))] if degrees else point
 
 
 def bare(phrase: str) -> str:

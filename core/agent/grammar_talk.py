@@ -24,10 +24,8 @@ _EXAMPLES = {
 _TELL = re.compile(r"^(?:tell (?:me|us)|let me know|do you know|say|i wonder|i want to know) (?:about )?")
 _NOW = re.compile(r"(?: (?:right now|now|currently|at the moment|exactly|there|here))+$")
 _QUESTION = re.compile(
-    r"(?:what|where|why|when(?= (?:did|do|will|are|is))|who|whose|which|how|is|are|am|was|were|did"
-    r"|does|has|had"
-    r"|should|shall|may|might|(?:do|have|can|could|will|would) (?:you|i|we|they|he|she)"
-    r"|(?:can|could|will|would) (?:it|the)|explain|describe)\b"
+    r"(?:what|where|why|when(?= (?:did|do|will|are|is))|who|whose|which|how|is|are|am|was|were|did|does|has"
+    r"|had|should|shall|may|might|can|could|will|would|(?:do|have) (?:you|i|we|they)|explain|describe)\b"
 )
 _REPORTED = re.compile(
     r"\b(?:said|says|saying|told|tells|asked|asks|wrote|heard|thought|wonder\w*|imagine|suppose"
