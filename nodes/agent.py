@@ -71,7 +71,7 @@ class Agent(Operator):
 
     async def wake(self) -> None:
         if self._senses is None:
-            self._senses = Senses(self, self._offer)
+            self._senses = Senses(self, self._offer, self.robot, self.site)
             for goal in topics.MOTIONS:
                 self.listen(goal.requests).handlers.append(self._notice)
         await self._senses.refresh()

@@ -128,7 +128,10 @@ ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
 ARM_ONLY = (
     *(goal.status for goal in ERRANDS),
     *(JOINTS, CMD_JOINTS, CMD_JOG, CAMERAS, THINGS, CALIBRATION),
-    *(goal.status for goal in (*ARM_MOTIONS, OBSERVE, MEASURE_ARM, END_JOG, TEACH, AMEND_CALIBRATION)),
+    *(
+        goal.status
+        for goal in (*ARM_MOTIONS, OBSERVE, SHOW_TABLE, MEASURE_ARM, END_JOG, TEACH, AMEND_CALIBRATION)
+    ),
 )
 WEEDER_ONLY = (SIGHTINGS, BED, WEED_ROW.status)
 BASE_ONLY = (

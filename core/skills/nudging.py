@@ -22,7 +22,13 @@ MAX_STEP_M, MAX_STEP_RAD = 0.5, 1.0
 
 @skill(needs="base")
 async def drive_by(robot: Operator, distance_m: Annotated[float, Field(ge=-5, le=5)]) -> None:
-    """Drive slowly straight ahead, or backwards if the distance is negative. It goes round nothing."""
+    """Drive slowly straight ahead, or backwards if the distance is negative. It goes round nothing.
+
+    Parameters
+    ----------
+    distance_m
+        Metres. To reach a place, use `go_to`.
+    """
 
     def command(left_m: float) -> Velocity:
         return Velocity(linear_mps=min(max(GAIN_PER_S * left_m, -0.15), 0.25), origin=robot.origin)
@@ -32,7 +38,13 @@ async def drive_by(robot: Operator, distance_m: Annotated[float, Field(ge=-5, le
 
 @skill(needs="base")
 async def turn_by(robot: Operator, angle_rad: Annotated[float, Field(ge=-6.3, le=6.3)]) -> None:
-    """Turn the base on the spot: to the left, or to the right if the angle is negative."""
+    """Turn the base on the spot: to the left, or to the right if the angle is negative.
+
+    Parameters
+    ----------
+    angle_rad
+        Radians: 1.57 is a quarter turn.
+    """
 
     def command(left_rad: float) -> Velocity:
         return Velocity(angular_rps=min(max(GAIN_PER_S * left_rad, -0.6), 0.6), origin=robot.origin)

@@ -11,7 +11,6 @@ from ..messages.topic import encode
 from ..runtime.difference import readable
 
 MAX_CHARACTERS = 8000
-BOOKKEEPING = {"stamp_s", "sender", "seen_s", "at_s"}  # of the bus and its clock
 
 
 def result_data(result: Any) -> Any:
@@ -24,7 +23,7 @@ def result_text(result: Any, *, spaced: bool = False) -> str:
     """Always valid JSON. Numbers are rounded to 0.001, and long lists and texts are cut until it fits."""
     data: Any = "done" if result is None else result_data(result)
     if isinstance(result, Message):
-        del data["version"]
+        data = {key: value for key, value in data.items() if key not in Message.model_fields}
     for most in (256, 64, 32, 16, 8, 4, 2, 1):
         text = json.dumps(
             _shortened(data, most), ensure_ascii=False, separators=None if spaced else (",", ":")
@@ -40,9 +39,8 @@ def _shortened(data: Any, most: int) -> Any:
     if isinstance(data, str):
         return data if len(data) <= 100 * most else f"{data[: 100 * most]}..."
     if isinstance(data, dict):
-        kept = [key for key in data if key not in BOOKKEEPING][: 16 * most]
-        more = {"...": "and more"} if len(kept) == 16 * most < len(data) else {}
-        return {key: _shortened(data[key], most) for key in kept} | more
+        rest = {"...": f"and {len(data) - 16 * most} more"} if len(data) > 16 * most else {}
+        return {key: _shortened(data[key], most) for key in [*data][: 16 * most]} | rest
     if isinstance(data, list):
         rest = [f"and {len(data) - most} more"] if len(data) > most else []
         return [_shortened(item, most) for item in data[:most]] + rest

@@ -7,7 +7,9 @@ from ..agent.situation import Situation
 from ..errors import GoalFailed
 from ..messages import topics
 from ..messages.arm import Teach
+from ..robot import Robot
 from ..vision.detector import has_no_detector
+from ..world import Site
 from .registry import Operator, Skill
 
 JOIN_S = 0.2  # for the latched topics to reach a new subscriber
@@ -17,13 +19,14 @@ PATIENCE_S = 0.5
 class Senses:
     """Making one subscribes to what it needs."""
 
-    def __init__(self, node: Operator, offer: Mapping[str, Skill]) -> None:
+    def __init__(self, node: Operator, offer: Mapping[str, Skill], robot: Robot, site: Site) -> None:
+        self._robot, self._site = robot, site
         self._node, self._offer, self._joined_s = node, offer, node.now_s + JOIN_S
-        base, sight = node.robot.has_base, "observe" in offer
+        base, sight = robot.has_base, "observe" in offer
         self._pose = node.listen(topics.POSE) if base else None
         self._map = node.listen(topics.MAP) if base else None
         self._things = node.listen(topics.THINGS) if sight else None
-        self._holding = node.listen(topics.HOLDING) if node.robot.arm else None
+        self._holding = node.listen(topics.HOLDING) if robot.arm else None
         self._safety = node.listen(topics.SAFETY)
         self._taught: tuple[str, ...] = ()
         self._own = {
@@ -42,7 +45,7 @@ class Senses:
             await node.until(lambda: asking.done, PATIENCE_S)
 
     def situation(self) -> Situation:
-        landmarks, status = self._node.site.landmarks, self._safety.latest
+        landmarks, status = self._site.landmarks, self._safety.latest
         update, estimate = self._map and self._map.latest, self._pose and self._pose.fresh
         things = self._things.latest.things if self._things and self._things.latest else ()
         grip, held = self._holding and self._holding.latest, None
@@ -55,7 +58,7 @@ class Senses:
             own=self._own,
             landmarks=update.added_to(landmarks) if update else landmarks,
             things=things,
-            detector=None if has_no_detector(self._node.robot) else "shapes",
+            detector=None if has_no_detector(self._robot) else "shapes",
             held=held,
             taught=self._taught,
             pose=estimate.pose if estimate and estimate.state == "tracking" else None,

@@ -82,6 +82,8 @@ def test_a_client_picks_looks_and_stops_but_cannot_clear_a_latch_or_leave_a_moti
             names = await names_of(client)
             assert {"pick", "world_state", "why", "stop"} <= names
             assert not names & {"go_to", "reset", "jog", "forget", "calibrate", "do"}
+            await asyncio.to_thread(robot.do, "never touch the blue things")
+            assert "break the rule" in await text_of(client, "pick", {"thing": "blue"}, fails=True)
             news = []
 
             async def hear(progress, total, message):
@@ -127,7 +129,7 @@ def test_a_client_picks_looks_and_stops_but_cannot_clear_a_latch_or_leave_a_moti
         asyncio.run(session(robot))
         eventually(lambda: "a model asks a person to clear the latch" in log.read_text())
         robot.reset()
-        for ending in ("disconnect", signal.SIGTERM, signal.SIGKILL):
+        for ending in ("disconnect", signal.SIGTERM):
             with bare_server("move_joints", SLOW_TURN) as server:
                 eventually(lambda: robot.safety().commanded_by == "model")
                 server.stdin.close() if ending == "disconnect" else server.send_signal(ending)

@@ -10,14 +10,15 @@ from zenrig.core.runtime.stack import assemble
 from zenrig.core.skills.registry import Operator, find_skill
 
 
-def test_each_built_in_goal_but_those_of_safety_and_language_belongs_to_one_kind_of_robot():
+def test_each_built_in_goal_but_those_of_safety_and_language_says_what_robot_it_needs():
     goals = {name: goal for name, goal in vars(topics).items() if isinstance(goal, Goal)}
-    shared = [
-        name
-        for name, goal in goals.items()
-        if (goal.status in topics.ARM_ONLY) == (goal.status in (*topics.BASE_ONLY, *topics.WEEDER_ONLY))
+    bound = (*topics.ARM_ONLY, *topics.BASE_ONLY, *topics.WEEDER_ONLY)
+    shared = {name for name, goal in goals.items() if goal.status not in bound}
+    assert shared == {"DO", "HALT", "ESTOP", "RESET", "ASK_RESET"}
+    for_both = [
+        goal for goal in goals.values() if goal.status in topics.ARM_ONLY and goal.status in topics.BASE_ONLY
     ]
-    assert shared == ["ESTOP", "RESET"]
+    assert for_both == [goal for goal in goals.values() if goal in topics.ERRANDS]
 
 
 @pytest.mark.parametrize(

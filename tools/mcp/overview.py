@@ -36,7 +36,7 @@ async def world_of(robot: Operator, setup: Setup, offer: list[str]) -> dict[str,
     grown = robot.listen(topics.MAP) if "name_place" in offer else None
     things = robot.listen(topics.THINGS) if "observe" in offer else None
     arm = robot.listen(topics.JOINTS) if setup.robot.arm else None
-    safety = robot.listen(topics.SAFETY)
+    safety, rules = robot.listen(topics.SAFETY), robot.listen(topics.RULES)
     await robot.until(lambda: all(inbox.fresh for inbox in (safety, pose, things, arm) if inbox), PATIENCE_S)
     word, *_, cause = condition_of(safety.fresh, setup.robot.kind == "arm", arm and arm.fresh)
     world: dict[str, Any] = {
@@ -46,6 +46,9 @@ async def world_of(robot: Operator, setup: Setup, offer: list[str]) -> dict[str,
         "latched": safety.fresh and bool(safety.fresh.latch),
         "cameras": cameras(setup.robot),
     }
+    if "do" in offer:
+        await robot.until(lambda: rules.latest, PATIENCE_S)
+        world["standing_rules"] = rules.latest and rules.latest.rules
     if pose:
         site = grown.latest.site(setup.world.site) if grown and grown.latest else setup.world.site
         tracking = pose.fresh and pose.fresh.state == "tracking"
@@ -71,6 +74,7 @@ def _layout(landmarks: Landmarks) -> dict[str, Any]:
     return {
         "room_outlines_m": {name: room.outline for name, room in landmarks.rooms.items()},
         "places": landmarks.places,
+        "tables": [*landmarks.tables],
         "tags": [tag.id for tag in landmarks.tags],
     }
 

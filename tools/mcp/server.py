@@ -7,6 +7,7 @@ import os
 import signal
 import sys
 from contextlib import redirect_stdout, suppress
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,11 +17,13 @@ from mcp.server.session import ServerSession
 from mcp.server.stdio import stdio_server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ToolsListChanged
 
+from ...core.agent.situation import Call
 from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.messages.pictures import Snapshot
 from ...core.skills.registry import SKILLS, Skill
 from ...core.skills.results import result_text
 from .link import Link
+from .rules import within_rules
 from .tools import QUERIES, Tools
 
 WATCH_S = 0.5
@@ -81,7 +84,10 @@ class Service:
             )
             if name not in tools:
                 raise ConfigError(f"{joined.folder.name}: {unknown_name('tool', name[:100], tools)}")
-            result = await joined.run(tools[name].bind_json(arguments), report, urgent=urgent)
+            order = tools[name].bind_json(arguments)
+            if tools[name].moves:
+                order = partial(within_rules, joined, Call(name, arguments), order)
+            result = await joined.run(order, report, urgent=urgent)
             return types.CallToolResult(content=[_content(result)])
         except Exception as error:  # a user's skill may raise anything
             reason = str(error) if isinstance(error, ZenrigError) else f"{name} raised {error!r:.1000}"
