@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from ..messages.goal import Done
 from ..messages.perception import Thing
 from ..messages.picking import Grip
 from ..messages.pictures import Aim, Jaws, PutAt, Seized, Sight
-from ..space import Block
+from ..space import Block, Point3
 from ..vision.naming import UNNAMED
 from . import clearance
 from .clearance import SURFACES, outside_m
+from .grasps import bearing_from
 from .handling import Handling, Missed
 from .holding import is_lost
 from .picking import NUDGES_M, UP, PickPlan, held_in, plan_pick
@@ -25,6 +27,7 @@ from .sieve import Sieve, Situation
 
 CLEARED_M = 0.06  # without depth, hand and load cross the table above this
 TRAVEL_M = (0.085, 0.075, 0.065)
+SLANTS = (0.0, 0.6, -0.6, 1.2, -1.2)  # outwards, for each metre up
 MAX_ASSUMED_M = 0.04
 UNSEEN_FLOOR_M = 0.004  # a tray's, where no depth shows the tray
 ON_M = 0.003  # a point this near to a box is on it
@@ -152,10 +155,8 @@ def _pointed_at(now: Situation, at_m: Point2, sight: Sight) -> Thing | None:
     return None
 
 
-def _made_up(
-    id: int, label: str, at_m: Point2, bottom_m: float, size_m: Sequence[float], yaw: float
-) -> Thing:
-    block = Block(centre_m=(*at_m, bottom_m + size_m[2] / 2), size_m=tuple(size_m), yaw_rad=yaw)
+def _made_up(id: int, label: str, at_m: Point2, bottom_m: float, size_m: Point3, yaw_rad: float) -> Thing:
+    block = Block(centre_m=(*at_m, bottom_m + size_m[2] / 2), size_m=size_m, yaw_rad=yaw_rad)
     return Thing(id=id, label=label, colour=UNNAMED, block=block, state="seen", seen_s=0.0)
 
 
@@ -196,18 +197,27 @@ def _high_road(now: Situation, goal: Step) -> list[Step]:
         return clearance.lowest_m(boxes) - model.spec.table_z_m
 
     def raised(q: np.ndarray) -> np.ndarray | None:
-        pose, low_m = model.chain.fk(q), bottom_m(q)
-        rises_m = [travel_m - low_m for travel_m in TRAVEL_M]
-        return q if low_m >= TRAVEL_M[-1] else Sieve(now, pose[:3, 3].tolist()).clear_of(pose, q, UP, rises_m)
+        """Straight up. Near the foot and at full stretch the hand can rise only on a slant."""
+        if (low_m := bottom_m(q)) >= TRAVEL_M[-1]:
+            return q
+        pose, rises_m = model.chain.fk(q), [travel_m - low_m for travel_m in TRAVEL_M]
+        sieve, bearing_rad = Sieve(now, pose[:3, 3].tolist()), bearing_from(model, pose[:3, 3])
+        out = np.array((math.cos(bearing_rad), math.sin(bearing_rad), 0.0))
+        found = (sieve.clear_of(pose, q, UP + slant * out, rises_m) for slant in SLANTS)
+        return next((up for up in found if up is not None and bottom_m(up) >= CLEARED_M), None)
 
     def to(q: np.ndarray, straight: bool) -> Step:
-        return goal.model_copy(update={"q_rad": tuple(q.tolist()), "straight": straight, "precise": False})
+        """The fingers keep their width until they are up, and the hand may be low where it starts."""
+        step = goal.model_copy(update={"q_rad": tuple(q.tolist()), "straight": straight, "precise": False})
+        here = Contact(centre_m=model.chain.fk(now.q)[:2, 3].tolist())
+        return step.model_copy(update={"width_m": None, "contact": here}) if straight else step
 
-    first, last = raised(now.q), raised(end)
-    if first is None or last is None or min(map(bottom_m, np.linspace(first, last, 25))) < CLEARED_M:
-        raise GoalFailed("the hand can't get there high enough to clear what may stand on the way")
-    steps = [] if first is now.q else [to(first, True).model_copy(update={"width_m": None})]
-    return [*steps, goal] if last is end else [*steps, to(last, False), goal]
+    first, last, home = raised(now.q), raised(end), np.array(model.spec.home_rad, float)
+    for road in () if first is None or last is None else ([first, last], [first, home, last]):
+        if all(bottom_m(q) >= CLEARED_M for a, b in pairwise(road) for q in np.linspace(a, b, 25)):
+            steps = [to(q, q is first) for q in road if q is not now.q and q is not end]
+            return [*steps, goal]
+    raise GoalFailed("the hand can't get there high enough to clear what may stand on the way")
 
 
 def _yaw_rad(direction: Sequence[float]) -> float:

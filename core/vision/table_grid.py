@@ -94,7 +94,7 @@ class Plan:
 
 def draw_table(view: View, area_m: np.ndarray, reach: Reach) -> tuple[np.ndarray, Plan]:
     """The part of an area, given by its low and high corner, that is in view. Beyond reach it is darker."""
-    points_m = np.stack(np.meshgrid(*np.linspace(*area_m, 80).T), axis=-1).reshape(-1, 2)
+    points_m = np.stack(np.meshgrid(*np.linspace(area_m[0], area_m[1], 80).T), axis=-1).reshape(-1, 2)
     pixels, _ = view.project(np.column_stack((points_m, np.full(len(points_m), view.table_z_m))))
     seen_m = points_m[((pixels >= 0) & (pixels < view.rgb.shape[1::-1])).all(axis=1)]
     if not len(seen_m) or np.ptp(seen_m, axis=0).min() < 0.02:
