@@ -74,7 +74,8 @@ class Task:
         changed: Callable[["Task"], object],
     ) -> None:
         self.trace, self.body, self.spec, self.situation = trace, body, spec, situation
-        self.origin, self.progress = origin, progress
+        self.origin: Origin = origin
+        self.progress = progress
         self.hints: list[str] = []  # replaced, never changed in place
         self.steps: deque[str] = deque(maxlen=RECENT_STEPS)  # and their results, for the model
         self.held = False  # by a pause
