@@ -43,7 +43,7 @@ class Pass:
         return self._left_m() < ARRIVED_M and not self._speed_mps
 
     def see(self, bed: Bed, ground_from_base: Pose2) -> None:
-        self._row.see(bed, ground_from_base)
+        self._row.see(bed.plants, ground_from_base)
         self._lean_m = self._lean_towards(bed, ground_from_base)
         self._look_beyond_weeds(bed, ground_from_base.yaw_rad)
         if bed.views_m:

@@ -7,10 +7,11 @@ import numpy as np
 
 from ..geometry import ORIGIN, Pose2
 from ..messages.sensors import Odometry
-from ..messages.weeding import MAX_VIEWS, Bed, Sighting, Sightings
+from ..messages.weeding import MAX_VIEWS, Bed, Sighting, Sightings, Standing
 from ..nav.dead_reckoning import DeadReckoning, Mark
 from ..space import Placement
 from .registration import Registration
+from .row import Row
 from .tracks import AGREEING, Look, Track, distinct
 
 MAX_SIGHTINGS = 150  # in one frame
@@ -34,7 +35,7 @@ class BedTracker:
     def __init__(self, mount: Placement, rear_m: float) -> None:
         self._base_from_arm, self._rear_m = Pose2(*mount.xyz_m[:2], mount.rpy_rad[2]), rear_m
         self._mount_z_m = mount.xyz_m[2]
-        self.odometry, self.registration = DeadReckoning(), Registration()
+        self.odometry, self.registration, self._row = DeadReckoning(), Registration(), Row(ORIGIN)
         self._wheels: Odometry | None = None
         self._moved_s = -math.inf
         self._frame: _Frame | None = None
@@ -74,10 +75,22 @@ class BedTracker:
         since = self.registration.corrected(newest.seen_from(mark), newest.time_s - mark.time_s)
         return Bed(
             stamp_s=seen.stamp_s,
-            plants=tuple(track.standing for track in distinct(self._tracks)),
+            plants=self._standing(ground_from_base),
             ground_from_odometry=ground_from_base @ since @ wheels.pose.inverse(),
             odometry=wheels.sender,
             views_m=[view.outline_m.round(4).tolist() for view in self._views],  # pyright: ignore[reportArgumentType]
+        )
+
+    def _standing(self, ground_from_base: Pose2) -> tuple[Standing, ...]:
+        """A weed where a crop is due may be that crop: a late one, or one that is overgrown."""
+        plants = [track.standing for track in distinct(self._tracks)]
+        if self._row.is_left(ground_from_base):
+            self._row = Row(ground_from_base)
+        self._row.see(plants, ground_from_base)
+        due = self._row.lacks_crop_at(np.array([plant.point_m[:2] for plant in plants]).reshape(-1, 2))
+        return tuple(
+            plant.model_copy(update={"label": "unsure"}) if is_due and plant.label == "weed" else plant
+            for plant, is_due in zip(plants, due, strict=True)
         )
 
     def _predict(self, last: Mark, mark: Mark) -> None:

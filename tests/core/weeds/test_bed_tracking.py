@@ -63,6 +63,18 @@ def test_weeds_are_placed_under_the_tool_despite_wrong_wheels_and_gyro(seed, sca
     assert drive.tracker.registration.wheel_scale == pytest.approx(scale, abs=0.012)
 
 
+@pytest.mark.parametrize(
+    ("x_m", "y_m", "label"), [(1.35, 0, "unsure"), (1.25, 0, "weed"), (1.35, 0.06, "weed")]
+)
+@pytest.mark.parametrize("last_m", [1.2, 2.0])
+def test_a_weed_where_a_crop_is_due_is_unsure(x_m, y_m, label, last_m):
+    drive, weed = Drive(), Made("weed", x_m, y_m)
+    plants = [weed, *(crop for crop in crop_row(0.6, last_m) if abs(crop.x_m - 1.35) > 0.01)]
+    while drive.pose.x_m < 1.3:
+        drive.frame(plants)
+    assert min(drive.bed.plants, key=lambda plant: drive.off_m(plant, weed)).label == label
+
+
 def test_a_slip_of_the_wheels_is_seen_in_the_plants():
     drive = Drive()
     plants = [WEED, *weeds_among([WEED], drive.rng, 25, 0.5, 1.3)]
