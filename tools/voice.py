@@ -19,7 +19,7 @@ import numpy as np
 from ..core.agent.hearing import FRAME, RATE_HZ, Listener, speakable
 from ..core.errors import ConfigError
 
-# Whisper favours the words of its prompt. They are no order, in case it repeats them.
+# Whisper favours the words of its prompt, and may repeat them for a noise.
 VOCABULARY = "Words: robot, gripper, cube, block, cylinder, tray, mat, table, dock, patrol, red, green, blue."
 MAX_WAV_BYTES = 100_000_000
 MAX_SPOKEN_CHARACTERS = 300
@@ -45,7 +45,8 @@ class Whisper:
         # Whisper may repeat itself without end, and nobody says more than this.
         most = 8 + 6 * len(samples) // RATE_HZ
         tokens = self._model.generate(features, max_new_tokens=most, **self._options)
-        return self._processor.batch_decode(tokens, skip_special_tokens=True)[0]
+        text = self._processor.batch_decode(tokens, skip_special_tokens=True)[0]
+        return "" if "," in text and text.strip(" .").casefold() in VOCABULARY.casefold() else text
 
 
 class Speaker:

@@ -7,8 +7,8 @@ from ..agent.situation import Situation
 from ..errors import GoalFailed
 from ..messages import topics
 from ..messages.arm import Teach
-from ..robot import Robot
-from ..vision.detector import has_no_detector
+from ..robot import NONE, Robot
+from ..vision.detector import detector_of
 from ..world import Site
 from .registry import Operator, Skill
 
@@ -53,12 +53,13 @@ class Senses:
             names = (f"{thing.colour} {thing.label}" for thing in things if thing.id == grip.id)
             held = next(names, "something")
         stop = status and (status.latch or status.intervention)
+        detector = detector_of(self._robot)
         return Situation(
             skills=tuple(self._offer),
             own=self._own,
             landmarks=update.added_to(landmarks) if update else landmarks,
             things=things,
-            detector=None if has_no_detector(self._robot) else "shapes",
+            detector=None if detector == NONE else "shapes" if detector == "colour" else "other",
             held=held,
             taught=self._taught,
             pose=estimate.pose if estimate and estimate.state == "tracking" else None,

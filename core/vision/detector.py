@@ -34,10 +34,13 @@ class Detector:
 
 def has_no_detector(robot: Robot) -> bool:
     """Nothing on its table has a name, so a model must read places off a picture."""
-    return any(
-        spec.enabled and (spec.use or name) == "perception" and spec.params.get("detector") == NONE
-        for name, spec in robot.nodes.items()
-    )
+    return detector_of(robot) == NONE
+
+
+def detector_of(robot: Robot) -> str:
+    """As the robot file names it."""
+    seeing = (s for name, s in robot.nodes.items() if s.enabled and (s.use or name) == "perception")
+    return next((str(spec.params.get("detector", "colour")) for spec in seeing), "colour")
 
 
 def strongest(

@@ -18,7 +18,7 @@ from ...core.skills.language import say
 from ..terminal import Json, PoseText, StackName, note, report
 from .orders import on_every_robot, perform
 
-WHISPER = "openai/whisper-base.en"
+WHISPER = "openai/whisper-tiny.en"  # a larger one hears "stop" later
 LEAVING = ("quit", "exit", "/quit")
 
 
