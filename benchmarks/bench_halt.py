@@ -20,8 +20,8 @@ from zenrig.core.skills.registry import Operator, find_skill
 REPEATS = 10
 FRESH_REPEATS = 3
 MOTIONS = {
-    "rover": (("go_to", "kitchen"),),
-    "so101": (("move", (0.2, 0.15, 0.1)), ("move", (0.2, -0.15, 0.1))),
+    "rover": (("patrol", ("kitchen", "study")),),
+    "so101": tuple(("move_joints", (pan_rad, -0.7, 0.3, 1.5, 0), 0.3) for pan_rad in (-1.0, 1.0)),
     "weeder": (("weed_row",),),
 }
 
@@ -43,7 +43,7 @@ def run(data: Path) -> Iterator[Measure]:
                     command = partial(subprocess.run, [ZENRIG, *words], check=True, capture_output=True)
                     median_ms = statistics.median(delays_ms(FRESH_REPEATS, command))
                     yield Measure(
-                        f"From starting the process `zenrig {' '.join(words)}`", median_ms, "ms", 1000
+                        f"From starting the process `zenrig {' '.join(words)}`", median_ms, "ms", 50
                     )
                 os.kill(nodes["agent"], signal.SIGSTOP)
                 [hung_ms] = delays_ms(1, lambda: speaker.do("stop"))

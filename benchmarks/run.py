@@ -23,7 +23,7 @@ SECTIONS = {
     "picking": ("picking",),
     "weeds": ("weeds",),
     "weeder": ("weed_learning", "weeder"),
-    "agent": ("language", "fetch"),
+    "agent": ("halt", "language", "fetch"),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -56,6 +56,10 @@ def run(arguments: list[str]) -> int:
         listing = "".join(f"  {name:<12}{summary}\n" for name, (_, summary) in COMMANDS.items())
         print(f"{SUMMARY}\n\nUsage: zenrig COMMAND [--help]\n\n{listing}", end="")
         return 0
+    if arguments[0] in ("stop", "pause", "do"):
+        from .early_halt import halt_early
+
+        halt_early(arguments)
     return _dispatch(["topic-view", *arguments[1:]] if arguments[0] == "topic_view" else arguments)
 
 

@@ -9,8 +9,9 @@ from pathlib import Path
 from ..core.errors import ConfigError
 from ..core.messages.message import Message
 from ..core.messages.topic import TABLE, Topic
-from ..core.runtime.bus import Bus, endpoint
+from ..core.runtime.bus import Bus
 from ..core.runtime.home import RunFolder
+from ..core.runtime.mesh import endpoint
 from ..core.runtime.recording import read_messages
 from .tap import Selection
 from .terminal import note

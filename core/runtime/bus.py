@@ -3,7 +3,6 @@
 import ctypes
 import fcntl
 import itertools
-import json
 import socket
 import threading
 import time
@@ -19,9 +18,9 @@ import zenoh.ext
 from ..errors import ZenrigError
 from ..files import try_lock
 from ..messages.topic import Packet, Parcel, Topic, serialize
+from .mesh import configuration
 from .slots import MIN_SHARED_BYTES, SlotReader, SlotWriter, remove_slots
 
-MAX_MESSAGE_BYTES = 2**27
 JOIN_PATIENCE_S = 1.0
 CONNECT_PATIENCE_S = 0.2
 CLOSE_DEADLINE_S = 1.0
@@ -31,10 +30,6 @@ _PRIORITIES = {
     "data": zenoh.Priority.DATA,
     "bulk": zenoh.Priority.DATA_LOW,
 }
-
-
-def endpoint(socket_path: Path) -> str:
-    return f"unixsock-stream/{socket_path}"
 
 
 def packet_of(sample: zenoh.Sample) -> Packet:
@@ -86,7 +81,7 @@ class Bus:
                 _lock_patiently(lock.fileno())  # or two newcomers could each miss the other
                 self._remove_files()
                 peers = [path for path in sorted(folder.glob("*.sock")) if _answers(path)]
-                self._session = zenoh.open(_configuration(self._socket, peers))
+                self._session = zenoh.open(configuration(self._socket, peers))
         except (OSError, zenoh.ZError) as error:
             raise ZenrigError(f"can't join the bus in {folder}: {error}") from None
         # Zenoh connects in the background. A frozen peer never answers, so the wait is bounded.
@@ -201,25 +196,6 @@ class Bus:
         self._socket.unlink(missing_ok=True)
         self._socket.with_suffix(".sock.lock").unlink(missing_ok=True)
         remove_slots(self._folder, self._socket.stem)
-
-
-def _configuration(own: Path, peers: list[Path]) -> zenoh.Config:
-    settings = {
-        "mode": "peer",
-        "listen": {"endpoints": [endpoint(own)]},
-        "connect": {"endpoints": [endpoint(peer) for peer in peers]},
-        "scouting": {"multicast": {"enabled": False}, "gossip": {"enabled": False}, "delay": 0},
-        "timestamping": {"enabled": True},  # the cache behind latched topics needs it
-        "transport": {
-            "shared_memory": {"enabled": False},  # it loses messages under the usual memlock limit
-            "link": {
-                "protocols": ["unixsock-stream"],
-                "rx": {"max_message_size": MAX_MESSAGE_BYTES},
-                "tx": {"queue": {"size": {"data": 16, "data_low": 16}}},
-            },
-        },
-    }
-    return zenoh.Config.from_json5(json.dumps(settings))
 
 
 def _lock_patiently(descriptor: int) -> None:

@@ -23,10 +23,10 @@ from typing import Any, Protocol
 
 from ..errors import ZenrigError
 from ..messages.topic import TABLE
-from .bus import endpoint
 from .child import Child, poll_exit
 from .home import RunFolder, claim_hardware, home
 from .logfile import json_schema
+from .mesh import endpoint
 from .process import Launch, run_node
 from .reaper import Reaper
 from .recording import begin_recording, enforce_cap

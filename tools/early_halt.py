@@ -1,0 +1,48 @@
+"""A command's "stop" or "pause", sent before the half second that it takes to load the rest.
+
+The command then asks again in the usual way, which is what gets an answer and reports any failure.
+"""
+
+import json
+import os
+import threading
+import time
+from contextlib import suppress
+
+from ..core.agent.interruption import interruption
+from ..core.runtime.home import RunFolder, running_stacks
+
+GATES = ("drive", "arm")  # the first of these nodes that a robot has serves the halt
+PATIENCE_S = 0.3  # for a gate that is frozen
+
+
+def halt_early(arguments: list[str]) -> None:
+    command, *words = (word for word in arguments if word != "--json")
+    name = None
+    if "--name" in words[:-1]:
+        at = words.index("--name")
+        name, words = words[at + 1], words[:at] + words[at + 2 :]
+    if any(word.startswith("-") for word in words):
+        return
+    if not (action := interruption(" ".join(words)) if command == "do" else None if words else command):
+        return
+    stacks = [stack for stack in running_stacks() if name in (None, stack)]
+    if action == "stop" or len(stacks) == 1:
+        senders = [threading.Thread(target=_send, args=(RunFolder(s), action), daemon=True) for s in stacks]
+        for sender in senders:
+            sender.start()
+        for sender in senders:
+            sender.join(PATIENCE_S)
+
+
+def _send(folder: RunFolder, action: str) -> None:
+    import zenoh
+
+    from ..core.runtime.mesh import configuration
+
+    now_s = time.monotonic()
+    request = {"version": 1, "stamp_s": now_s, "id": f"early/{os.getpid()}/{now_s}"}
+    request["request"] = {"action": action, "origin": "person"}
+    if gates := [path for gate in GATES if (path := folder.scratch / f"{gate}.sock").exists()]:
+        with suppress(zenoh.ZError), zenoh.open(configuration(None, gates[:1])) as session:
+            session.put(f"{folder.name}/safety/halt", json.dumps(request), express=True)
