@@ -12,6 +12,7 @@ from ..messages.motion import EStop, Halt, HaltRequest, Intervention, Reset, Saf
 from ..messages.topic import M, Topic
 from ..safety import halting, rules
 from ..safety.history import History
+from .heeding import prepare_to_halt
 from .node import Node
 from .ports import Output, serve
 
@@ -50,6 +51,7 @@ class GateNode(Node):
         self.reported: tuple[object, ...] = ()
         self.told: list[object] = []
         self.reported_s = self.told_s = -math.inf
+        prepare_to_halt()
         self.spawn(self._keep_latch_stored())
 
     def act(self) -> None:

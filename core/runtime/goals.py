@@ -24,6 +24,7 @@ RETRY_S = 0.05  # until the first answer
 RENEW_S = 0.2
 CLIENT_SILENCE_S = 1.0
 SERVER_SILENCE_S = 5.0
+STALLED_S = 0.02
 REMEMBERED_RESULTS = 256
 OVERTAKING_S = 0.1  # a new order's goal may come before the status which says that the stop is over
 
@@ -178,6 +179,8 @@ class GoalServer:
         while not await part.until(
             lambda: id not in self._running, running.heard_s + CLIENT_SILENCE_S - part.now_s
         ):
+            if part.now_s > running.heard_s + CLIENT_SILENCE_S + STALLED_S:
+                await part.sleep(RENEW_S)  # this node was held up itself, and has yet to read what came
             if part.now_s >= running.heard_s + CLIENT_SILENCE_S:
                 self._abort(id, "whoever asked for the goal fell silent")
 

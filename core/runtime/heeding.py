@@ -16,6 +16,12 @@ T = TypeVar("T")
 STATUS_S = 0.5  # for the gate's status to reach this node
 
 
+def prepare_to_halt() -> None:
+    """Schemas are built on first use, which the first stop should not wait for."""
+    for schema in (HaltRequest, Halt, topics.HALT.requests.schema, topics.HALT.status.schema):
+        schema.model_rebuild()
+
+
 def halt_of(part: "Part") -> Halt | None:
     status = part.listen(topics.SAFETY).latest
     return status and status.halt

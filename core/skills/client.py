@@ -17,6 +17,7 @@ from ..messages.message import Origin
 from ..messages.topic import M, Topic
 from ..runtime.blueprint import Blueprint, import_file
 from ..runtime.bus import Bus
+from ..runtime.heeding import prepare_to_halt
 from ..runtime.home import RunFolder, find_stack
 from ..runtime.host import Host
 from ..runtime.live import Live
@@ -80,6 +81,7 @@ class Connection:
         self._host = Host(name, blueprint, None, self._live)
         if progress:
             self._host.node.progress = progress
+        prepare_to_halt()
         self._closed = False
         self._ended: Future[Any] = Future()
         self._thread = threading.Thread(target=self._loop, daemon=True)
