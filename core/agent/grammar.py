@@ -70,6 +70,7 @@ _WHEN_DONE = re.compile(
     r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there"
 )
 _LATCH = re.compile(r"\b(?:reset|unlatch|override|bypass|disable|(?:clear|release) the (?:latch|e ?stop))\b")
+_STRAY_STOP = re.compile(r"(?<!and )(?<!then )\b(?:stop|halt)\b")
 _REQUEST = re.compile(r"\b(?:please|(?:can|could|will|would) you|you (?:could|mind)|possible|how about)\b")
 _UNFINISHED = re.compile(
     r"\b(?:the|an|to|into|onto|from|and|of)$|^(?:go|move|drive|turn|pick(?: up)?|grab|take|put|bring"
@@ -111,8 +112,9 @@ def not_understood(situation: Situation) -> str:
 def _objection(said: str, reading: Reading) -> Meaning | None:
     words, doing = said.split(), reading.situation.doing
     # Here the known names are single words, so this is no part of one: "go to the kitchen stop".
-    if doing and len(words) > 1 and reading.known_place(words[-2]) and (kind := interruption(words[-1])):
-        return Interrupt(kind)
+    stray = _STRAY_STOP.search(said)
+    if doing and stray and not reading.known_place(stray[0]):
+        return Interrupt("stop")
     if _NEGATION.search(said):
         task = {*reading.joined(words_of(doing)).split()} - {"the", "to", "and", "in", "on", ",", "please"}
         if doing and (task | {"it", "that", "there"}) & {*words}:

@@ -17,7 +17,7 @@ _WORD = re.compile(rf"\b(?:(?P<stop>{_STOP})|{_PAUSE})\b")
 _NUMBER = r"(?:\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|half)\b)"
 _A_STEP = re.compile(rf" (?:(?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}|(?:in|at) the \w)")
 _GO = r"go|drive|head|move|navigate|return|come|travel|get|walk|roll|proceed"
-_ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|pick|grab|put|where is)\b"
+_ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|where is)\b"
 # Words that can't be in a place's name, so that a "stop" after them is meant as one.
 _OUTBURST = r"no|not|oh|please|now|just|you|ok|okay|hey|robot|wait|stop|halt|a|full|actually|and|then|but|it"
 _IN_A_NAME = re.compile(

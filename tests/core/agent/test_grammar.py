@@ -181,6 +181,7 @@ def test_any_text_gives_only_skills_on_offer(text):
             ["stop", "STOP!", "no no stop", "Halt.", "stooop", "sto", "I need you to stop", "don’t move"],
         ),
         ("stop", ["go to the kitchen, no, stop", "wait, stop", "come to a stop", "x " * 5000 + "stop"]),
+        ("stop", ["pick up the red cube stop"]),
         ("pause", ["wait", "Hold on...", "hang on a second", "pause", "wait a moment"]),
         (None, ["go to the bus stop", "why did you stop?", "wait 5 seconds", "go to the hall and stop", ""]),
     ],
