@@ -38,6 +38,7 @@ MAX_MARKS = 200
 WHOLE_MAP_M = 30.0  # a map up to this size is never cropped
 MIN_WIDTH_PX = 760
 STALE_S = 1.0
+TABLE = (205, 222, 234)
 EVENT_COLOURS = {"stop": AMBER, "latch": RED, "failure": RED, "contact": RED, "lost": ORANGE, "restart": GREY}
 
 
@@ -138,7 +139,7 @@ class RunMap:
                 canvas.fill(view.pixels(zone.outline), colour, 0.13)
                 canvas.line(view.pixels(zone.outline), colour, closed=True)
         for name, table in landmarks.tables.items():
-            canvas.fill(view.pixels(rectangle(table.pose, *table.size_m)), PAPER, 0.75)
+            canvas.fill(view.pixels(rectangle(table.pose, *table.size_m)), TABLE)
             canvas.text(name, view.pixels(table.pose[:2]), WALL, 11, align=0.5)
 
     def _draw_items(self, canvas: Canvas, time_s: float) -> None:
