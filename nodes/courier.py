@@ -4,6 +4,8 @@ from collections.abc import Callable, Coroutine
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 from ..core.arm.spots import free_spots, reaches_from_above
 from ..core.errors import ConfigError, GoalFailed, GoalInterrupted
 from ..core.furniture import map_from_arm, table_named, tables_named
@@ -172,7 +174,7 @@ class Courier(ParkingNode):
             if abs(y_m) <= SAME_STAND_M or reaches_from_above(self.arm_model, x_m, y_m):
                 break
             mount, table = self.arm_model.spec.mount, self.site.landmarks.tables[name]
-            on_map_m = apply(map_from_arm(self.map_from_base(), mount), thing.block.centre_m)
+            on_map_m = apply(map_from_arm(self.map_from_base(), mount), np.array(thing.block.centre_m))
             left_m = float(table.map_from_edge.inverse().apply(on_map_m[:2])[1]) - mount.xyz_m[1]
             thing = _only(_standing(await self._look(name, left_m, words)), words, name)
         picked = await self.hand_over(topics.PICK, Pick(thing=thing.id, origin=self.origin))

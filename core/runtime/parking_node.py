@@ -33,14 +33,12 @@ SAME_STAND_M = 0.04
 class ParkingNode(ArmJobNode):
     """Its jobs also end when a person drives, or another goal takes the base."""
 
+    pose = Input(topics.POSE)
+    scan = Input(topics.LIDAR)
     report = Input(topics.ARM_REPORT)
     velocity = Output(topics.CMD_VELOCITY)
     say: Callable[[str], None]
     picking = False  # the picker then has the arm, and yields it itself
-
-    def start(self) -> None:
-        self.pose = self.listen(topics.POSE)
-        self.scan = self.listen(topics.LIDAR)
 
     @on(topics.SAFETY)
     def yield_to_a_driver(self, status: SafetyStatus) -> None:
@@ -123,8 +121,9 @@ class ParkingNode(ArmJobNode):
             await self._creep(name, self.left_m(name), -self._speed_mps(name, stand), -0.75 * RUN_UP_M)
 
     def _speed_mps(self, name: str, map_from_stand: Pose2) -> float:
-        what = f"the {name}"
-        return min(SPEED_MPS, run_up_mps(self.robot, self.site.landmarks, map_from_stand, RUN_UP_M, what))
+        return min(
+            SPEED_MPS, run_up_mps(self.robot, self.site.landmarks, map_from_stand, RUN_UP_M, f"the {name}")
+        )
 
     def _seen(self, name: str) -> Pose2 | None:
         """map_from_edge by the newest scan. The map and the pose share their error, which so cancels."""

@@ -40,7 +40,7 @@ class StowingGuard(CarriedGuard):
     """The arm and the base take turns."""
 
     claim: interlock.Claim = field(default_factory=interlock.Claim)
-    rested_rad: tuple[float, ...] | None = None  # where it last stirred to
+    rested_rad: tuple[float, ...] | None = None  # where it last stirred to, or came to rest
     waiting: JointCommand | None = None  # for the base's grant
 
     def follow(self, base: BaseReport, now_s: float) -> None:
@@ -61,7 +61,10 @@ class StowingGuard(CarriedGuard):
             if off_rad > interlock.STOWED_RAD:
                 stop = interlock.ARM_OUT(off_rad, interlock.STOWED_RAD, f"{name} is away from home")
                 stop = in_own_unit(self.model, name, stop)
+        claimed = self.claim.since_s is not None
         self.claim.keep(stop is not None, now_s)
+        if claimed and self.claim.since_s is None and self.reading:
+            self.rested_rad = self.reading.q_rad  # or one more tick of settling could count as a stir
         return ArmReport(stop=stop, claim_s=self.claim.since_s, estop=self.latch)
 
     def _judge(self, command: JointCommand, reading: JointState, now_s: float) -> None:

@@ -111,7 +111,9 @@ class ArmPhysics:
     def put_down(self, index: int, pose: Pose2 | None) -> None:
         """Move an item to a place on the table."""
         item, (x_m, y_m, yaw_rad) = self._items[index], pose or AWAY._replace(y_m=2.0 * index)
-        (x_m, y_m, yaw_rad), z_m = self._spot(Pose2(*np.clip((x_m, y_m), -200, 200), yaw_rad))
+        (x_m, y_m, yaw_rad), z_m = self._spot(
+            Pose2(min(max(x_m, -200), 200), min(max(y_m, -200), 200), yaw_rad)
+        )
         position_m = (x_m, y_m, z_m + item.size_m[2] / 2)
         turn = (math.cos(yaw_rad / 2), 0, 0, math.sin(yaw_rad / 2))
         body = self.model.body(self._first_item + index)

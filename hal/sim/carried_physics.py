@@ -62,8 +62,8 @@ class CarriedPhysics(ArmPhysics):
         return _moved(self._arm_from_map, super()._item_poses())
 
     def _spot(self, pose: Pose2) -> tuple[Pose2, float]:
-        self._still_s, (cos, sin) = 0.0, self._map_from_arm[:2, 0]
-        spot = Pose2(*self._map_from_arm[:2, 3], math.atan2(sin, cos)) @ pose
+        self._still_s, ((cos, _, _, x_m), (sin, _, _, y_m)) = 0.0, self._map_from_arm[:2].tolist()
+        spot = Pose2(x_m, y_m, math.atan2(sin, cos)) @ pose
         return spot, self._room.height_m(*spot[:2])
 
     def _aboard(self) -> list[int]:

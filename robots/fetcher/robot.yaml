@@ -27,7 +27,7 @@ safety:
 
 arm:
   mount: {xyz_m: [0.13, 0, 0.3]}  # flush with the body's front, and level with the tables
-  home_rad: [-1.75, -0.9, 0.4, 1.5, 0]  # within the body's outline
+  home_rad: [-1.7, -1.1, 0.6, 1.55, 1.2]  # within the body's outline
 
 cameras:
   overhead: {xyz_m: [0.06, 0, 0.6], looks_at_m: [0.22, 0, 0], up: [1, 0, 0], params: {field_of_view_rad: 1.15}}

@@ -34,7 +34,7 @@ def test_it_parks_again_for_a_thing_out_of_reach_and_puts_it_back_on_that_table(
 
 def test_a_search_in_vain_says_what_it_saw(rig):
     with pytest.raises(
-        GoalFailed, match="no pink cube on the bench or the desk; it saw: .*red cube.*blue cube"
+        GoalFailed, match=r"no pink cube on the bench or the desk; it saw: .*red cube.*blue cube"
     ):
         rig.call(topics.TAKE, Take(thing="pink cube"))
 
@@ -52,7 +52,7 @@ def test_a_cube_that_is_lost_on_the_way_ends_the_errand(rig):
 
 def test_something_before_the_table_blocks_it(tmp_path):
     rig = FetcherRig(tmp_path, ROOM + "obstacles: [{route: [[0.85, 0.8]], radius_m: 0.1}]")
-    with pytest.raises(GoalFailed, match="bench.*blocked"):
+    with pytest.raises(GoalFailed, match=r"bench.*blocked"):
         rig.call(topics.PARK, Park(table="bench"))
     assert rig.contacts == 0
 

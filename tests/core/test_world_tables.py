@@ -9,7 +9,9 @@ from zenrig.core.nav.parking import seen_edge
 from zenrig.core.table_layout import lay_out_tables
 from zenrig.core.world_file import load_world
 
-ROOM = "walls: [{points: [[0, 0], [4, 0], [4, 3], [0, 3], [0, 0]]}]\nrooms: {den: {outline: [[0, 0], [4, 0], [4, 3]]}}\n"
+ROOM = """walls: [{points: [[0, 0], [4, 0], [4, 3], [0, 3], [0, 0]]}]
+rooms: {den: {outline: [[0, 0], [4, 0], [4, 3]]}}
+"""
 DESK = "pose: [1, 1, 0], size_m: [0.5, 0.7]"
 
 
