@@ -56,7 +56,8 @@ def question(thing: str, jaws: Jaws) -> str:
         "The close-up shows the table from above, under a grid of centimetres. The two magenta boxes mark "
         "where the fingers will come down; the real fingers are higher, and so appear elsewhere. "
         f"The magenta cross between them is at x {x_cm:g}, y {y_cm:g}, and the fingers close along "
-        f"{math.degrees(jaws.yaw_rad) % 180:.0f} degrees. Are they aligned with the thing?"
+        f"{math.degrees(jaws.yaw_rad) % 180:.0f} degrees. Are they aligned with the thing, "
+        "to within a centimetre?"
     )
 
 

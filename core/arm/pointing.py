@@ -42,6 +42,7 @@ class _Aimed:
     plan: PickPlan
     q: np.ndarray  # where the arm waits
     hovers: bool
+    measured: bool  # the jaws go where depth shows the thing
 
 
 class Pointing(Handling):
@@ -51,23 +52,22 @@ class Pointing(Handling):
     _has_depth = False
 
     async def aim(self, aim: Aim) -> Jaws:
-        hands, self._aimed, self._has_depth = self._hands, None, aim.sight.has_depth
+        hands, before = self._hands, self._aimed if aim.corrects else None
+        self._aimed, self._has_depth = None, aim.sight.has_depth
         self._need_free_fingers()
         await hands.observe()
         now = hands.situation()
-        thing = _pointed_at(now, aim.at_m, aim.sight)
-        if not thing or thing.label in SURFACES:
-            thing, now = _assumed(now, aim)
+        thing, now, measured = _target(now, aim, before.plan.thing.id if before else None)
         grasps = [
             grasp
             for grasp in hands.propose(thing)
             if abs(math.remainder(_yaw_rad(grasp.across) - aim.yaw_rad, math.pi)) < MAX_TURN_RAD
         ]
         # A full round of misses opens the jaws wide without a nudge, which forgives a poor reading.
-        plan = plan_pick(now, thing, grasps, len(NUDGES_M) if thing.id == ASSUMED_ID else 0)
+        plan = plan_pick(now, thing, grasps, 0 if measured else len(NUDGES_M))
         if aim.hover:
             await self._cross_to(plan.hover)
-        self._aimed = _Aimed(plan, hands.situation().q, aim.hover)
+        self._aimed = _Aimed(plan, hands.situation().q, aim.hover, measured)
         opening_m = plan.hover.width_m or 0.0
         middle_m = plan.pose[:2, 3] + plan.pose[:2, 0] * sum(now.model.spec.gripper.faces_m(opening_m)) / 2
         centre_m = (*middle_m.tolist(), thing.block.top_m)
@@ -82,7 +82,7 @@ class Pointing(Handling):
         await hands.observe()
         await (hands.move([plan.hover]) if aimed.hovers else self._cross_to(plan.hover))
         try:
-            grip = await (self._close_unseen(plan) if plan.thing.id == ASSUMED_ID else self._close_on(plan))
+            grip = await (self._close_on(plan) if aimed.measured else self._close_unseen(plan))
         except Missed:
             await hands.move([plan.reopen, plan.withdraw])
             await self.withdraw()
@@ -158,6 +158,20 @@ def _pointed_at(now: Situation, at_m: Point2, sight: Sight) -> Thing | None:
 def _made_up(id: int, label: str, at_m: Point2, bottom_m: float, size_m: Point3, yaw_rad: float) -> Thing:
     block = Block(centre_m=(*at_m, bottom_m + size_m[2] / 2), size_m=size_m, yaw_rad=yaw_rad)
     return Thing(id=id, label=label, colour=UNNAMED, block=block, state="seen", seen_s=0.0)
+
+
+def _target(now: Situation, aim: Aim, before_id: int | None) -> tuple[Thing, Situation, bool]:
+    """What to grasp, among what, and whether it is as measured."""
+    hit = _pointed_at(now, aim.at_m, aim.sight)
+    hit = None if hit and hit.label in SURFACES else hit
+    old = next((it for it in now.others() if it.id == before_id), None)
+    if old and hit in (old, None):
+        at_m = _at_height(aim.at_m, aim.sight, old.block.top_m)
+        if outside_m(old.block, at_m) < NEAR_M / 2:  # the close-up outranks the overview on where it is
+            block = old.block.model_copy(update={"centre_m": (*at_m, old.block.centre_m[2])})
+            moved = old.model_copy(update={"block": block})
+            return moved, replace(now, things=(*now.others(old), moved)), False
+    return (hit, now, True) if hit else (*_assumed(now, aim), False)
 
 
 def _assumed(now: Situation, aim: Aim) -> tuple[Thing, Situation]:

@@ -67,6 +67,7 @@ class Aim(Record):
     sight: Sight
     yaw_rad: Real  # of the line along which the fingers close
     width_m: Annotated[float, Field(gt=0, le=0.5)]  # of the thing, unless depth measures it
+    corrects: bool = False  # the aim before it, even where depth disagrees
     hover: bool = True  # False: only plan, so that a fixed camera still sees the thing
     origin: Origin = "program"
 

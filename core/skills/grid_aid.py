@@ -169,7 +169,8 @@ class GridAid(TableAid):
             if doubt.at_m and look < second_look.MAX_LOOKS:
                 # How the arm may travel is for the overview to say: a close-up's depth covers too little.
                 sight = close_up.sight.model_copy(update={"has_depth": aim.sight.has_depth})
-                aim = aim.model_copy(update={"at_m": doubt.at_m, "yaw_rad": doubt.yaw_rad, "sight": sight})
+                changes = {"at_m": doubt.at_m, "yaw_rad": doubt.yaw_rad, "sight": sight, "corrects": True}
+                aim = aim.model_copy(update=changes)
                 jaws = await node.call(topics.AIM, aim, node.progress)
         raise GoalFailed(f"the jaws stayed open after {second_look.MAX_LOOKS} looks; at the last, {reason}")
 

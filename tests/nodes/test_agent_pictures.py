@@ -1,64 +1,12 @@
 import base64
 import math
 
-import numpy as np
-import pytest
 from agent_rig import AgentRig, stack_of
 from grid_reader import decoded, images, judge, picks, puts, read_off, seeing
-from scripted_model import ScriptedModel, call, error, prose
-from zenrig.core.builtin import locate
-from zenrig.core.geometry import ORIGIN
+from grid_rig import BLUE, TRAY, Table, looks
+from scripted_model import ScriptedModel, call
 from zenrig.core.messages import topics
-from zenrig.core.runtime.journal import Journal
-from zenrig.core.runtime.recording import begin_recording
 from zenrig.core.runtime.replay import verify
-from zenrig.core.table import Item
-from zenrig.core.world import Scene, Site, World
-
-EXAMPLE = locate("robot", "so101").parents[2] / "examples/no_detector/robot.yaml"
-RED, BLUE, TRAY = (0.2, 0.08), (0.21, -0.01), (0.17, -0.14)
-ITEMS = (
-    Item(name="red cube", colour="red", pose=(*RED, 0.3)),
-    Item(name="blue cube", colour="blue", pose=(*BLUE, 0)),
-    Item(name="tray", shape="tray", colour="yellow", size_m=(0.11, 0.09, 0.02), pose=(*TRAY, 0)),
-)
-NO_WRIST = {"nodes": {"perception": {"params": {"detector": "none"}}}}
-
-
-class Table(AgentRig):
-    def __init__(self, model, depth=True, wrist=True, folder=None, seed=0, **agent):
-        names = ("overhead", "wrist") if wrist else ("overhead",)
-        changes = {"cameras": {name: {"params": {"depth": depth}} for name in names}, **NO_WRIST}
-        world = World("table", Site.unmapped(), Scene(start=ORIGIN, items=ITEMS, table=True))
-        section = model.section(vision=True, **agent)
-        stack = stack_of(EXAMPLE if wrist else "so101", section, changes, world=world, seed=seed)
-        self.journals = []
-        super().__init__(stack, folder and self._recorder(stack, folder))
-        self.truths, self.moves = self.collect(topics.SIM_ARM), self.collect(topics.MOVE.requests)
-        self.run(0.5)
-
-    def _recorder(self, stack, folder):
-        def open_journal(node, life):
-            self.journals.append(Journal(folder, stack.setup.robot, node, life))
-            return self.journals[-1]
-
-        begin_recording(folder, stack.setup)
-        return open_journal
-
-    def item_m(self, index):
-        return self.truths[-1].item_poses[index][:3]
-
-    @property
-    def closed(self):
-        return any(step.grip for move in self.moves if move.request for step in move.request.steps)
-
-    @property
-    def at_home(self):
-        return np.allclose(self.truths[-1].q_rad, self.setup.arm.spec.home_rad, atol=0.06)
-
-
-def looks(answer):
-    return [step.result for step in answer.trace.decisions if step.skill == "judge_alignment"]
 
 
 def test_a_reading_2_cm_off_is_corrected_and_the_run_replays_without_frames(tmp_path):
@@ -79,46 +27,12 @@ def test_a_reading_2_cm_off_is_corrected_and_the_run_replays_without_frames(tmp_
     assert replayed.identical and agent.outputs > 20 and not (agent.skipped or agent.gap)
 
 
-@pytest.mark.parametrize("wrist", [True, False])
-def test_without_depth_the_hand_travels_high_and_stacks(wrist):
-    with ScriptedModel(seeing(picks("red", (-1.4, 1.4)), puts("blue", on_top=True))) as model:
-        rig = Table(model, depth=False, wrist=wrist)
-        answer = rig.say("put the red cube on the blue cube")
-    assert answer.ok, answer.text
-    assert math.dist(rig.item_m(0), (*BLUE, 0.045)) < 0.013
-    tools_m = rig.setup.arm.chain.fk(np.array([truth.q_rad for truth in rig.truths]))[:, :3, 3]
-    between = np.min([np.hypot(*(tools_m[:, :2] - at_m).T) for at_m in (RED, BLUE)], axis=0) > 0.06
-    assert tools_m[between, 2].min() > 0.055
-
-
-@pytest.mark.parametrize(
-    "judging",
-    [
-        lambda request: judge(request, confidence=0.5),
-        lambda _: prose("Yes, aligned."),
-        lambda _: error(401),
-        lambda _: call("judge_alignment", aligned=True, confidence=1, x_cm=20, y_cm=-20, angle_deg=0),
-    ],
-    ids=["unsure", "nonsense", "no answer", "contradiction"],
-)
-def test_the_jaws_stay_open_on_a_doubtful_second_look(judging):
-    with ScriptedModel(seeing(picks("red"), judging=judging)) as model:
+def test_low_confidence_never_closes_the_jaws():
+    with ScriptedModel(seeing(picks("red"), judging=lambda request: judge(request, confidence=0.5))) as model:
         rig = Table(model)
         answer = rig.say("pick up the red cube")
-    assert answer.outcome == "failed"
+    assert answer.outcome == "failed" and len(looks(answer)) == 4
     assert rig.moves and not rig.closed and rig.at_home
-    assert math.dist(rig.item_m(0)[:2], RED) < 0.001
-
-
-def test_a_grasp_is_judged_by_the_gripper_whatever_the_model_says():
-    nothing = {"x_cm": 24, "y_cm": -7, "angle_deg": 0}
-    sure = call("judge_alignment", aligned=True, confidence=1, **nothing)
-    with ScriptedModel(
-        seeing(call("pick_at", thing="x", width_cm=3, **nothing), judging=lambda _: sure)
-    ) as model:
-        answer = Table(model, depth=False).say("tidy up")
-    assert answer.outcome == "failed" and "closed on nothing" in answer.text
-    assert "look alike" in model.prompt(0)
 
 
 def test_the_grid_reads_true_and_bad_points_go_back_as_text():
