@@ -77,6 +77,12 @@ def bare_server(tool, arguments):
 
 
 def test_a_client_picks_looks_and_stops_but_cannot_clear_a_latch_or_leave_a_motion_behind(tmp_path):
+    async def listen(operator):
+        return operator.listen(topics.MOVE.status)
+
+    def is_turning():
+        return moves.latest and moves.latest.state == "running" and robot.safety().commanded_by == "model"
+
     async def session(robot):
         async with client_of() as client:
             names = await names_of(client)
@@ -108,10 +114,10 @@ def test_a_client_picks_looks_and_stops_but_cannot_clear_a_latch_or_leave_a_moti
 
             for ending in ("cancel", "emergency_stop"):
                 call = asyncio.create_task(text_of(client, "move_joints", SLOW_TURN, fails=True))
-                await until(lambda: robot.safety().commanded_by == "model")
+                await until(is_turning)
                 if ending == "cancel":
                     call.cancel()
-                    await until(lambda: robot.read(topics.MOVE.status).text == "cancelled")
+                    await until(lambda: moves.latest.text == "cancelled")
                     await until(lambda: robot.safety().commanded_by is None)
             await text_of(client, "emergency_stop", {"reason": 7, "unknown": True})
             assert "e-stop" in await call
@@ -126,16 +132,17 @@ def test_a_client_picks_looks_and_stops_but_cannot_clear_a_latch_or_leave_a_moti
         LiveStack("so101", "--seed", 1, name="so101", stderr=file),
         connect(origin="person") as robot,
     ):
+        moves = robot.run(listen)
         asyncio.run(session(robot))
         eventually(lambda: "a model asks a person to clear the latch" in log.read_text())
         robot.reset()
         for ending in ("disconnect", signal.SIGTERM):
             with bare_server("move_joints", SLOW_TURN) as server:
-                eventually(lambda: robot.safety().commanded_by == "model")
+                eventually(is_turning)
                 server.stdin.close() if ending == "disconnect" else server.send_signal(ending)
                 server.wait(30)
                 eventually(lambda: robot.safety().commanded_by is None)
-                assert robot.read(topics.MOVE.status).state == "failed"
+                eventually(lambda: moves.latest.state == "failed")
 
 
 def test_the_server_outlives_its_robot_and_serves_a_users_skill_as_a_model(tmp_path):
