@@ -35,7 +35,7 @@ def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
                 expect(page.locator(".trace")).to_contain_text('wait {"duration_s"')
                 expect(page.locator(".talk :is(b, i:not(.q-icon), strong)")).to_have_count(0)
 
-                order = say(page, "go to the kitchen")
+                order = say(page, "go to the front door")
                 eventually(moves)
                 page.get_by_role("button", name="Pause").click()
                 expect(order).to_contain_text("Paused")
@@ -58,5 +58,5 @@ def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
                 page.mouse.click(track["x"] + track["width"] - 1, track["y"] + track["height"] / 2)
                 page.locator(".task").get_by_text("amuse").click()
                 expect(page.locator(".trace")).to_contain_text(MARKUP)
-                page.locator(".task").get_by_text("go to the kitchen").click()
+                page.locator(".task").get_by_text("go to the front door").click()
                 expect(page.locator(".trace")).to_contain_text("Grammar")
