@@ -21,10 +21,9 @@ from ...core.errors import ZenrigError
 from ...core.messages import topics
 from ...core.messages.calibration import Amend, Finding, Sample, Sampled, TakeSample, Target
 from ...core.messages.goal import Goal
-from ...core.runtime.home import find_stack
-from ...core.skills.registry import find_skill
 from ...core.runtime.heeding import give_order
-from ...core.skills.registry import Operator
+from ...core.runtime.home import find_stack
+from ...core.skills.registry import Operator, find_skill
 from ..commands.orders import perform
 from ..terminal import note
 
