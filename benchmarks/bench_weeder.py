@@ -12,7 +12,7 @@ from zenrig.tools.scenarios.bed_tally import totals
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Outcome, run_trial
 
-FIRST_SEED = 1000
+FIRST_SEED = 5000
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ZENRIG_SEEDS", 50)))
 
 _scenario = cache(load_scenario)

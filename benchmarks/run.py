@@ -22,8 +22,10 @@ SECTIONS = {
     "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
     "picking": ("picking",),
     "weeds": ("weeds",),
-    "weeder": ("weed_learning", "weeder"),
-    "agent": ("halt", "language", "fetch"),
+    "weed_models": ("weed_learning",),
+    "weeder": ("weeder",),
+    "agent": ("halt", "language"),
+    "fetcher": ("fetch",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 
