@@ -14,9 +14,10 @@ def rig(tmp_path):
 
 def test_it_brings_a_cube_from_one_table_to_another(rig):
     others = {name: rig.place_of(name) for name in ("green cube", "blue cube")}
+    known = rig.collect(topics.THINGS)
     outcome = rig.begin(topics.FETCH, Fetch(thing="red cube", source="bench", to="Desk"))
     rig.run_until_it_says("driving to the desk")
-    assert [thing.state for thing in rig.hosts["courier"].node.things.latest.things] == ["held"]
+    assert [thing.state for thing in known[-1].things] == ["held"]
     assert rig.run(90, until=lambda: outcome) and outcome[0].table == "desk"
     assert rig.table_under("red cube") == "desk"
     assert all(math.dist(rig.place_of(name), was) < 0.001 for name, was in others.items())
