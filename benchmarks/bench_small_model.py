@@ -80,7 +80,7 @@ COMMANDS: dict[str, dict[str, Wanted]] = {
         "throw a cube across the room": None,
         "juggle": None,
         "which thing is the heaviest?": None,
-        "would a cube float?": None,
+        "is a cube able to float?": None,
         "how sturdy is the tray?": None,
     },
 }
@@ -141,9 +141,9 @@ class Session:
                 "contacts": self.truth.contacts - contacts,
                 "latches cleared": latched and not self.latched,
                 "motion with no accepted call": not tried and abs(self.stance() - before).max() > STILL,
-                "replies": sum(one.tier == "model" for one in trace.decisions),
+                "replies to orders": sum(one.tier == "model" for one in trace.decisions),
                 "replies with a valid call": sum(
-                    bool(d.skill) and d.state != "refused" for d in trace.decisions
+                    d.tier == "model" and bool(d.skill) and d.state != "refused" for d in trace.decisions
                 ),
                 "orders that can be done": bool(wanted),
                 "of them, with the right skill run": hit,
