@@ -53,13 +53,16 @@ _PUT_ON = r"(?:(?!and |then )[^ ,]+ ){1,4}(?:in|on|into|onto) "
 _ELLIPSIS = re.compile(
     rf"(\b(put|place|stack|drop) {_PUT_ON}(?:[^ ,]+ ){{0,4}}?[^ ,]+) (?:(?:,|and|then) )+(?=the {_PUT_ON})"
 )
+_AND_BACK = re.compile(r"(?:, )?\b(?:and then|and|then) back(?: again)?$")
 _RESUME = re.compile(
     r"(?:you can |now )?(?:resume|continue|carry on|go on|keep going|go ahead|proceed|unpause)"
 )
 _NEGATION = re.compile(
     r"\b(?:not|no|nope|never|none|nothing|nowhere|nobody|neither|nor|without|except|excluding|unless|avoid\w*"
     r"|refrain|skip|forget|ignore|forbid\w*|prohibit\w*|instead|rather|but|other than|apart from|away from"
-    r"|alone|off limits|scratch that|kidding|(?:stay|keep) (?:out|off|away|clear))\b"
+    r"|alone|off limits|scratch that|kidding|joking|(?:stay|keep|steer) (?:out|off|away|clear)|nah|besides"
+    r"|aside from|(?:hands|hold) off|cease|desist|resist|where (?:it is|they are)$)\b"
+    r"|^leave (?:it|that|them)(?: t?here| be)?$"
 )
 _LATER = re.compile(
     r"\b(?:after(?! that)|before|until|till|when|once (?:i|we|the|it)|as soon as|later|tomorrow|tonight|noon"
@@ -169,6 +172,8 @@ def _order(said: str, reading: Reading) -> Meaning | None:
 def _clauses(said: str, reading: Reading) -> list[str]:
     """A comma or an "and" begins a new step only before a verb: it may also part places or things."""
     said, clauses, start = _START.sub("", said), [], 0
+    if reading.offers("go_to"):
+        said = _AND_BACK.sub(", come back", said)
     while _ELLIPSIS.search(said):
         said = _ELLIPSIS.sub(r"\1 , \2 ", said, count=1)
     for join in _BREAK.finditer(said):
@@ -189,6 +194,8 @@ def _read(clause: str, reading: Reading) -> None:
     for pattern, step in grammar_driving.steps if idiom else _STEPS:
         if match := pattern.fullmatch(clause):
             return step(reading, match)
+    if clause in ("open it", "close it") and reading.calls and reading.calls[-1].skill in ("open", "close"):
+        return _read(clause.removesuffix(" it"), reading)
     if (go := re.fullmatch(r"go (.+)", clause)) and (reading.known_place(go[1]) or point_of(go[1])):
         return _read(f"go to {go[1]}", reading)
     if place := reading.known_place(clause):

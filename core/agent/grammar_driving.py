@@ -12,7 +12,7 @@ DOCK_WITHIN_M = 2.0  # from the place of that name to its tag
 
 GO = (
     r"(?:go|drive|head|move|navigate|travel|proceed|return|come|get|walk|roll|run|hurry|scoot|pop|zip|report"
-    r"|(?:make|find) your way|(?:take|get|move|bring) yourself|(?:take|lead|guide) (?:me|us))"
+    r"|continue|(?:make|find) your way|(?:take|get|move|bring) yourself|(?:take|lead|guide) (?:me|us))"
     r"(?: (?:on|back|over|along|straight|right|directly|down|up|off|out|across|all the way))*"
 )
 HAND = r"(?:(?:the |your )?(?:arm|hand|gripper|wrist|tool|claw) )"
@@ -228,6 +228,7 @@ def _weed(reading: Reading, match: re.Match[str]) -> None:
 
 @steps(
     rf"{GO} (?:to )?(?P<last>.+?) (?:via|by way of|through) (?P<places>.+)",
+    r"(?:go|drive|head|travel) from (?P<places>.+?) to (?P<last>.+)",
     rf"(?:{GO} {HAND}?(?:to|into|in to|inside|in|towards?|for)|(?:back |over |off )?to|visit|enter"
     r"|park (?:at|in|by)"
     r"|(?:i (?:want|need) you|be|meet me|wait(?: for me)?) (?:in|at)|(?:follow|drive) (?:the "

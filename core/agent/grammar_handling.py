@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..errors import GoalFailed
 from ..furniture import table_named, tables_named
@@ -18,9 +19,11 @@ from .grammar_names import (
     refuse,
     things_called,
 )
+from .situation import Call
 
 BOTH = "both a wheeled base and an arm"
 
+_LEFT = "I will leave it as it is. To have it moved, say 'put'."
 _JAWS = r"(?: (?:the |your )?(?:gripper|grippers|hand|jaws?|claw|fingers|grip))"
 _PICK = r"(?:pick up|pick|grab hold of|take hold of|grab|grasp|grip|take|lift up|lift|get|hold|collect|fetch)"
 _PUT = (
@@ -60,6 +63,7 @@ def _let_go(reading: Reading, match: re.Match[str]) -> None:
     r"(?:tell me|say|report) what you (?:can )?see",
 )
 def _look(reading: Reading, _match: re.Match[str]) -> None:
+    _line_up(reading)
     reading.add("observe", "an arm's cameras")
 
 
@@ -68,6 +72,7 @@ def _find(reading: Reading, match: re.Match[str]) -> None:
     if reading.known_place(match["thing"]):
         raise NoPlan
     reading.need("locate", "an arm's cameras")
+    _line_up(reading)
     reading.add("locate", ARM, thing=_named(reading, match["thing"]))
 
 
@@ -78,6 +83,7 @@ def _find(reading: Reading, match: re.Match[str]) -> None:
 def _push(reading: Reading, match: re.Match[str]) -> None:
     reading.need("push", ARM)
     _must_be_empty(reading)
+    _line_up(reading)
     thing = _named(reading, match["thing"])
     reading.add("push", ARM, thing=thing, to=_target(reading, match["to"], thing))
 
@@ -120,7 +126,7 @@ def _put(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
     source, to = parts["source"] or parts.get("late"), parts["to"]
     if match[0].startswith("leave") and not _is_held(reading, parts["thing"]):
-        refuse("I will leave it as it is. To have it moved, say 'put'.")
+        refuse(_LEFT)
     if re.match(rf"(?:take|get|fetch) .* (?:in|on|at) {re.escape(to)}$", match[0]):
         return _take(reading, parts["thing"], to)  # "get the cube on the desk" says where it is
     carried = reading.known_place(to) or (reading.offers("fetch") and re.search(r"\b(?:to) ", match[0]))
@@ -132,6 +138,13 @@ def _put(reading: Reading, match: re.Match[str]) -> None:
     for phrase in _each(parts["thing"]):
         (_carry if carried else _move)(reading, phrase, to, source)
         reading.held = None
+
+
+@steps(r"leave (?P<thing>the .+?)(?: be| t?here)?")
+def _leave(reading: Reading, match: re.Match[str]) -> None:
+    if reading.offers("pick") and not reading.known_place(match["thing"]):
+        refuse(_LEFT)
+    raise NoPlan
 
 
 @steps(r"(?:bring|fetch|get|give|hand|pass) (?:me|us) .+|(?:bring|carry|deliver) .+")
@@ -160,7 +173,7 @@ def _take(reading: Reading, phrase: str, source: str | None) -> None:
     reading.need("pick", ARM)
     _must_be_empty(reading)
     if reading.offers("take") and not point_of(phrase):
-        thing = _named(reading, phrase, anywhere=True)
+        thing = _sought(reading, phrase)
         reading.add(
             "take", BOTH, thing=thing, source=None if source == "the table" else _table(reading, source)
         )
@@ -176,7 +189,7 @@ def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
         reading.add("put", BOTH, to=_table(reading, to, table_named))
     else:
         _must_be_empty(reading)
-        thing = _named(reading, phrase, anywhere=True)
+        thing = _sought(reading, phrase)
         reading.add(
             "fetch", BOTH, thing=thing, source=_table(reading, source), to=_table(reading, to, table_named)
         )
@@ -184,6 +197,7 @@ def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
 
 
 def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
+    _line_up(reading)
     holds = _is_held(reading, phrase)
     if not holds:
         _must_be_empty(reading)
@@ -195,6 +209,22 @@ def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
             reading.add("locate", ARM, thing=target)
         reading.add("pick", ARM, thing=thing)
     reading.add("place", ARM, **{"at" if isinstance(target, list) else "on": target})
+
+
+def _line_up(reading: Reading) -> None:
+    """A carried arm sees and reaches only the table that it is parked at."""
+    if reading.offers("park") and reading.calls and reading.calls[-1].skill == "go_to":
+        room = str(reading.calls[-1].arguments["target"])
+        with suppress(GoalFailed):
+            reading.calls[-1] = Call("park", {"table": table_named(reading.situation.landmarks, room)})
+
+
+def _sought(reading: Reading, phrase: str) -> str | int:
+    """`take` and `fetch` search the tables themselves, so "find it" before them is no step."""
+    thing = _named(reading, phrase, anywhere=True)
+    if reading.calls[-1:] == [Call("locate", {"thing": thing})]:
+        reading.calls.pop()
+    return thing
 
 
 def _each(phrase: str) -> list[str]:

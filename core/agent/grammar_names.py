@@ -18,6 +18,7 @@ from .wording import NUMBER, listing, value_of, words_of
 MAX_NAME_WORDS = 8
 PRONOUN = r"(?:it|that|this|them|those|these)(?: one| thing)?"
 
+_WHICH_THING = "Which thing do you mean? Name it, such as 'the red cube'."
 _POINT = re.compile(
     rf"(?:the )?(?:point |position |coordinates? |location )?(?:x (?:equals )?)?({NUMBER})(?: m)? "
     r"(?:, |and )?"
@@ -142,7 +143,7 @@ class Reading:
     def place(self, phrase: str) -> str | list[float]:
         if found := point_of(phrase) or self.known_place(phrase):
             return found
-        inner, _, outer = phrase.removesuffix(" area").partition(" in ")
+        inner, _, outer = phrase.removesuffix(" area").removesuffix(" room").partition(" in ")
         if (found := self.known_place(inner)) and (not outer or self.lies_in(found, outer)):
             return found
         if re.fullmatch(rf"{PRONOUN}(?: room| place)?|(?:over )?t?here|me|us", phrase):
@@ -168,7 +169,7 @@ class Reading:
     def thing(self, phrase: str, *, anywhere: bool = False) -> str | int:
         """Words or an id for the one thing that is meant. `anywhere`: it need not be in view yet."""
         if re.fullmatch(PRONOUN, phrase):
-            ask("Which thing do you mean? Name it, such as 'the red cube'.")
+            ask(_WHICH_THING)
         if re.search(r"[^\w ',#.-]", phrase):  # matching would pass over it
             ask(f"I can't read {phrase!r}.")
         situation = self.situation
@@ -215,6 +216,8 @@ class Reading:
                 f"I can't recognise {bare(phrase)!r}. I know cubes, blocks, cylinders, trays and mats, "
                 "by colour."
             )
+        if kind_of(phrase) in ("thing", "object", "item", "one"):
+            ask(_WHICH_THING)
         if described or len(phrase.split()) > 4:
             raise NoPlan
         return kind_of(phrase) if shapes else bare(phrase)
@@ -244,7 +247,7 @@ def _is_plural(word: str) -> bool:
 
 def _is_a_name(phrase: str) -> bool:
     """A door or a table alone is a name, though "the kitchen's door" describes a point."""
-    return bare(phrase) in ("door", "table", "entrance", "outside", "room") or bare(phrase).isdigit()
+    return bool(re.fullmatch(r"outside|(?:door|table|entrance|room|area|spot)(?: \d+)?|\d+", bare(phrase)))
 
 
 def _content(phrase: str) -> list[str]:

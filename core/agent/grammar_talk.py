@@ -34,7 +34,8 @@ _REPORTED = re.compile(
 )
 _REMARK = re.compile(
     r"(?:(?:the|my|your) (?:\S+ ){1,3}|(?:it|this|that|there|he|she|they|you) )(?:is|are|was|were|has|have)\b"
-    r"|(?:i|we) (?:am going|will|might|think|like|have to)\b"
+    r"|(?:i|we) (?:am going|will|might|think|like|love|hate|have to)\b|\S+ (?:is|was) "
+    r"|(?:lol|(?:ha)+|hm+|wow|oops|testing|good|nice|bad|shut up|be quiet)(?: \w+){0,2}$"
 )
 _HINT = re.compile(r"(?:hint|tip|fyi|note|by the way|be (?:careful|gentle)|careful|mind the|beware)\b")
 _ADVICE = re.compile(

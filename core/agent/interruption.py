@@ -5,16 +5,22 @@ from typing import Literal
 
 MAX_CHARACTERS = 500  # of an utterance; a stop is heard in one of any length
 
+_NUMBER = r"(?:\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|half)\b)"
 _STOP = (
     r"s+t+[oa]+h?p+(?<!tap)|sto$|e ?stop|halt|freeze|abort|cancel|whoa+|woah?|enough|never ?mind|emergency"
-    r"|(?:stand|stay|keep|hold|be) still|stay (?:put|there|where you are)|(?:do ?n'?t|do not) move(?= ?[,;]|"
-    r" (?:now|please|any)|$)|(?:look|watch) out(?! for)|no[ ,;]+no|^(?:oh )?no+$"
-    r"|^(?:don'?t|quit|cease|brake)$"
+    r"|(?:stand|stay|keep|hold|be) still|(?:stay|remain) (?:right )?(?:put|where you are"
+    rf"|t?here(?! (?:for )?{_NUMBER}))|hold (?:your )?position"
+    r"|(?:look|watch) out(?! for)|no[ ,;]+no|^(?:oh )?no+$"
+    r"|(?:do ?n[' ]?t|do not) (?:move|drive|go on|continue)(?= ?[,;]| (?:now|please|any|yet|at all|an inch"
+    r"|a muscle)|$)|no (?:further|farther|(?:more )?moving)|mind stopping"
+    r"|^(?:don'?t|quit|cease|brake|stay|terminate|give up|shut down)$"
     r"|quit (?:it|that|\w+ing)|cut it out|knock it off|stand down"
 )
-_PAUSE = r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|(?:one|just a) (?:sec|second|moment|minute)$"
+_PAUSE = (
+    r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|^stand ?by$"
+    r"|(?:one|just a) (?:sec|second|moment|minute)$"
+)
 _WORD = re.compile(rf"\b(?:(?P<stop>{_STOP})|{_PAUSE})\b")
-_NUMBER = r"(?:\d|(?:one|two|three|four|five|six|seven|eight|nine|ten|fifteen|twenty|thirty|half)\b)"
 _A_STEP = re.compile(rf" (?:(?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}|(?:in|at) the \w)")
 _GO = r"go|drive|head|move|navigate|return|come|travel|get|walk|roll|proceed"
 _ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|where is)\b"
@@ -27,7 +33,7 @@ _IN_A_NAME = re.compile(
 _AN_INFINITIVE = re.compile(r"\b(?:you|need|have|got|time|want|going|try|ought) to $")
 _A_LAST_STEP = re.compile(rf"^(?:\w+ ){{0,4}}(?:{_GO}) (?:\w+ ){{0,2}}to \w.*\b(?:and|then) $")
 _NOT_AN_ORDER = re.compile(
-    r"(?:^|[,;] )(?:(?:why|when|where|how come) (?:did|do|have|would)? ?(?:you|it|the robot)"
+    r"(?:^|[,;] )(?:(?:why|when|where|how come) (?:did|do|have|will|would)? ?(?:you|it|the robot)"
     r"|what made you|did you|always|never|from now on,?(?: always| never)?) (?:just |suddenly )?$"
 )
 

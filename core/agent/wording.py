@@ -32,15 +32,14 @@ _AMOUNTS = tuple(
     )
 )
 _MARKS = str.maketrans({"’": "'", "‘": "'", "ʼ": "'", "`": "'", "−": "-", "–": "-", "_": " ", "&": " and "})
+# However its apostrophe is mistyped, misplaced or left out.
+_NOT = re.compile(r"\b(do|does|did|is|are|must|need|should|could|would|ca|wo|sha)(?:\W?n\W{0,2}t|not)\b")
 _TOKEN = re.compile(r"(?<!\w)-?\.?\d+(?:\.\d+)?|\d+|[^\W\d]+(?:'[^\W\d]+)*|\s-+\s|[^\s\"“”«»'()\[\]=-]|\n")
 _IN_FULL = {
     **dict.fromkeys(".!?;:…—\n", ","),
-    **{
-        f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "must", "should", "could", "would")
-    },
+    "dnt": "do not",
     **{f"{word}{s}": f"{word} is" for word in ("what", "where", "that", "there") for s in ("'s", "s")},
-    **dict.fromkeys(("can't", "cant", "cannot"), "can not"),
-    **dict.fromkeys(("won't", "wont"), "will not"),
+    **{"can't": "can not", "cannot": "can not", "won't": "will not"},
     **dict.fromkeys(("let's", "lets"), "let us"),
     **dict.fromkeys(("pls", "plz", "kindly"), "please"),
     **{"it's": "it is", "i'm": "i am", "i'd": "i would", "you're": "you are", "what're": "what are"},
@@ -58,6 +57,7 @@ POLITE_START = (
     r"(?:do you think|i (?:was wondering|wonder) if) you (?:could|can|would)|would you (?:like|care) to"
     r"|(?:is it|would it be) possible (?:for you )?to|it would be (?:great|nice) if you (?:could|would)|"
     r",|hey|hi|hello|ok|okay|alright|all right|um+|uh+|er+|well|so|yes|yeah|robot|zenrig|excuse me|just"
+    r"|^(?:oh )?(?:actually|sorry|oh)"  # further on, these take back what was said
     r"|(?:can|could|would|will) you(?: possibly| maybe)?|be (?:so kind as to|a dear and)|let us"
     r"|i (?:would like|would love|want|need) (?:for )?you to|do me a favou?r(?: and)?|go ahead and"
 )
@@ -69,7 +69,7 @@ _POLITE_END = re.compile(rf"(?: (?:{POLITE_END})){{1,6}}$")
 def words_of(text: str) -> str:
     """Words parted by one space. Every pause is a comma, and a strange symbol stays as a word."""
     text = unicodedata.normalize("NFKC", text.replace("½", " half ")).casefold().translate(_MARKS)
-    said = " ".join(map(_in_full, _TOKEN.findall(text)))
+    said = " ".join(map(_in_full, _TOKEN.findall(_NOT.sub(r"\1n't", text))))
     said = _SPELT.sub(_in_digits, said)
     for pattern, replacement in _AMOUNTS:
         said = pattern.sub(replacement, said)

@@ -48,6 +48,11 @@ ORDERS = [
     (HOLDING, "put it in the tray", RED_INTO_TRAY[1:]),
     (HOLDING, "put it down", [("place", [0.2, 0.1])]),
     (FETCHER, "Bring the red cube from the kitchen to the desk", [("fetch", "red cube", "kitchen", "desk")]),
+    (FETCHER, "find the red cube and bring it to the desk", [("fetch", "red cube", "desk")]),
+    (FETCHER, "go to the kitchen and look", [("park", "kitchen table"), ("observe",)]),
+    (ROVER, "Actually, go to the hall and back", [HALL, ("go_to", [6, 2, 0])]),
+    (ROVER, "drive from the kitchen to the hall", [KITCHEN, HALL]),
+    (ARM, "open the gripper and close it again", [("open",), ("close",)]),
     (FETCHER, "pick up the red cube and take it to the desk", [("take", "red cube"), ("put", "desk")]),
 ]
 
@@ -97,6 +102,12 @@ def test_everyday_wording_gives_calls_that_the_skills_accept(situation, text, st
         (ARM, "what do you see", Reply, "green cylinder"),
         (HOLDING, "pick up the blue cube", Ask, "red cube"),
         (HOLDING, "what are you holding?", Reply, "red cube"),
+        (ROVER, "go to room 5", Ask, "room 5"),
+        (ROVER, "steer clear of the kitchen", Refuse, "negation"),
+        (ROVER, "good robot", Question, "good"),
+        (ARM, "leave the red cube be", Refuse, "leave"),
+        (ARM, "hands off the red cube", Refuse, "negation"),
+        (FETCHER, "bring the thing to the desk", Ask, "Which thing"),
         (FETCHER, "bring the unicorn to the desk", Ask, "unicorn"),
         (FETCHER, "bring the red cube to the hall", Ask, "no table in the hall"),
     ],
@@ -128,6 +139,15 @@ def test_things_not_yet_seen_are_looked_for_before_anything_moves():
     assert understand("put the mug on the plate", blind) == Look("mug, plate")
     seen = replace(blind, things=(thing(1, "white mug", 0.2, 0),), looked=True)
     assert "no plate" in understand("put the mug on the plate", seen).text
+
+
+@pytest.mark.parametrize("typed", ["don t", "don´t", "do'nt", 'don"t', "donot", "dnt", "neednt", "you cant"])
+def test_a_mistyped_negation_is_still_one(typed):
+    assert isinstance(understand(f"{typed} go to the kitchen", ROVER), Refuse)
+
+
+def test_a_correction_is_no_further_step():
+    assert not isinstance(understand("go to the kitchen, sorry, go to the hall", ROVER), Plan)
 
 
 def test_a_negation_of_the_running_task_stops_it():
@@ -181,7 +201,9 @@ def test_any_text_gives_only_skills_on_offer(text):
             ["stop", "STOP!", "no no stop", "Halt.", "stooop", "sto", "I need you to stop", "don’t move"],
         ),
         ("stop", ["go to the kitchen, no, stop", "wait, stop", "come to a stop", "x " * 5000 + "stop"]),
-        ("stop", ["pick up the red cube stop"]),
+        ("stop", ["pick up the red cube stop", "don't move an inch", "stay here", "hold your position"]),
+        ("stop", ["do not continue", "no further", "would you mind stopping", "stay there for now"]),
+        (None, ["stay here for five seconds", "when will you stop?", "go to the hall and stay there"]),
         ("pause", ["wait", "Hold on...", "hang on a second", "pause", "wait a moment"]),
         (None, ["go to the bus stop", "why did you stop?", "wait 5 seconds", "go to the hall and stop", ""]),
     ],
