@@ -3,8 +3,6 @@
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
 
-from pydantic import ValidationError
-
 from ..errors import GoalFailed, GoalInterrupted
 from ..messages import topics
 from ..messages.arm import Jog
@@ -13,7 +11,6 @@ from ..messages.message import Origin
 from ..messages.motion import SafetyStatus
 from .node import Node
 from .ports import Input, on
-from .tasks import Cancelled
 
 T = TypeVar("T")
 
@@ -38,28 +35,6 @@ class ArmJobNode(Node):
         finally:
             if self.endings is endings:
                 self.endings = None
-
-    async def unless(self, sequence: Coroutine[Any, Any, T], condition: Callable[[], object]) -> T | None:
-        """Its result; or None, having cancelled it, as soon as the condition holds."""
-        results: list[T] = []
-        errors: list[Exception] = []
-
-        async def run() -> None:
-            try:
-                results.append(await sequence)
-            except (GoalFailed, ValidationError) as error:
-                errors.append(error)
-
-        task = self.spawn(run())
-        try:
-            await self.until(lambda: task.done or condition())
-        except Cancelled:
-            task.cancel()
-            raise
-        task.cancel()
-        if errors:
-            raise errors[0]
-        return results[0] if results else None
 
     @on(topics.SAFETY)
     def heed_the_gate(self, status: SafetyStatus) -> None:

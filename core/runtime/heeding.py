@@ -76,20 +76,11 @@ async def give_order(
 
 async def until_stopped(part: "Part", work: Callable[[], Awaitable[T]]) -> T:
     """The work's result. A stop cancels it wherever it is, also between two goals."""
-    results: list[T] = []
-    errors: list[Exception] = []
+    began_s = part.now_s
 
-    async def run() -> None:
-        try:
-            results.append(await work())
-        except Exception as error:
-            errors.append(error)
+    async def boxed() -> tuple[T]:  # since None is a result too
+        return (await work(),)
 
-    began_s, task = part.now_s, part.spawn(run())
-    try:
-        await part.until(lambda: task.done or stopped_since(part, began_s))
-    finally:
-        task.cancel()
-    if not results:
-        raise errors[0] if errors else GoalInterrupted(stopped_since(part, began_s))
-    return results[0]
+    if finished := await part.unless(boxed(), lambda: stopped_since(part, began_s)):
+        return finished[0]
+    raise GoalInterrupted(stopped_since(part, began_s))

@@ -1,7 +1,7 @@
 """Node: the class that users derive from."""
 
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -18,7 +18,7 @@ from ..world import Scene, Site
 from .goals import call_goal
 from .ports import Input
 from .setup import Setup
-from .tasks import Sequence, Task, Wait
+from .tasks import Cancelled, Sequence, Task, Wait
 
 if TYPE_CHECKING:
     from ..arm.model import ArmModel
@@ -140,6 +140,28 @@ class Part:
     async def until(self, condition: Callable[[], object], timeout_s: float = math.inf) -> bool:
         """Wait for a condition, which is checked after each step. False: the time ran out first."""
         return bool(condition()) or await Wait(condition, self._deadline(timeout_s))
+
+    async def unless(self, work: Awaitable[T], condition: Callable[[], object]) -> T | None:
+        """Its result; or None, having cancelled it, as soon as the condition holds."""
+        results: list[T] = []
+        errors: list[Exception] = []
+
+        async def run() -> None:
+            try:
+                results.append(await work)
+            except Exception as error:
+                errors.append(error)
+
+        task = self.spawn(run())
+        try:
+            await self.until(lambda: task.done or condition())
+        except Cancelled:
+            task.cancel()
+            raise
+        task.cancel()
+        if errors:
+            raise errors[0]
+        return results[0] if results else None
 
     async def in_slices(self, slices: Generator[None, None, T]) -> T:
         """Run a long computation that yields now and then. The node's handlers run in between."""

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -14,7 +15,7 @@ def gate(tmp_path, monkeypatch):
     monkeypatch.setenv("ZENRIG_HOME", str(tmp_path))
     monkeypatch.setattr("zenrig.tools.early_halt.PATIENCE_S", 30)
     folder = RunFolder("rover")
-    with open(folder.claim()):
+    with os.fdopen(folder.claim()):
         folder.write_status({})
         bus = Bus(folder.scratch, folder.name, "drive")
         bus.listen(topics.HALT.requests)
