@@ -18,7 +18,8 @@ from .tiers import carry_out
 from .tools import Ending
 
 MAX_ORDERS, MAX_QUESTIONS, MAX_HINTS = 16, 4, 8
-RELEASE_S = 1.5  # for a person's last command to expire
+RELEASE_S = 1.5  # for the last command, a person's or a task's, to expire
+NOT_PAUSED = "Nothing is paused, and a stopped task does not come back. I am ready for an order."
 REPLACED = "replaced by a newer order"
 
 
@@ -29,7 +30,7 @@ class Dispatcher:
         self._orders: list[Task] = []  # the first has the turn
         self._steering: Task | None = None  # the first, once no person has the controls
         self._status = SafetyStatus(linear_mps=0, angular_rps=0)
-        self._count = 0
+        self._count, self._let_go_s = 0, float("-inf")
         self._shown: Task | None = None
 
     async def start(self) -> None:
@@ -113,8 +114,9 @@ class Dispatcher:
             case Forget() | Interrupt("resume") if task.origin == "model":
                 return Ending("refused", "A model may not lift a rule or a pause.")
             case Interrupt(skill):
+                paused = (halt := self._status.halt) and halt.action == "pause"
                 await self._body.interrupt(skill, task.origin)
-                return Ending("done", INTERRUPTED[skill])
+                return Ending("done", NOT_PAUSED if skill == "resume" and not paused else INTERRUPTED[skill])
             case Reply(text):
                 return Ending("answered", text)
             case Ask(text):
@@ -182,8 +184,16 @@ class Dispatcher:
 
     def _situation(self) -> Situation:
         lore, doing = self._lore, next((order.text for order in self._orders if not order.ended), "")
-        stored = {"rules": lore.rules, "habits": lore.habits.requests}
-        return replace(self._body.sense(), doing=doing, last_failure=lore.last_failure, **stored)
+        sensed, now_s = self._body.sense(), self._body.now_s
+        return replace(
+            sensed,
+            doing=doing,
+            moving=sensed.moving and now_s > self._let_go_s + RELEASE_S,
+            awaits_answer=lore.model_asked(now_s),
+            last_failure=lore.last_failure,
+            rules=lore.rules,
+            habits=lore.habits.requests,
+        )
 
     def _show(self, task: Task) -> None:
         """The topic has the running or last task. Talk beside it takes its place only if a model spoke."""
@@ -200,7 +210,7 @@ class Dispatcher:
         if task in self._orders:
             self._orders.remove(task)
         if task is self._steering:
-            self._steering = None
+            self._steering, self._let_go_s = None, self._body.now_s
             self._lore.last_failure = "" if task.outcome in (*GOOD, "asked") else task.trace.answer
         if task.outcome != "stopped" and not task.beside:
             self._lore.heard(task.trace, self._body.now_s)

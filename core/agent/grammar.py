@@ -7,17 +7,17 @@ move the robot.
 import re
 from dataclasses import replace
 
-from . import grammar_driving, grammar_handling
+from . import grammar_driving, grammar_gripper, grammar_handling
 from .grammar_names import NoPlan, Reading, ask, key_of, point_of
 from .grammar_talk import examples, talk
 from .interruption import MAX_CHARACTERS, interruption
 from .rules import STANDING, describe, forbidden
-from .situation import Ask, Call, Interrupt, Meaning, Plan, Question, Refuse, Rule, Situation
+from .situation import Ask, Call, Hint, Interrupt, Meaning, Plan, Question, Refuse, Rule, Situation
 from .wording import NUMBER, POLITE_END, POLITE_START, listing, request_of, value_of, words_of
 
 MAX_STEPS = 40
 
-_STEPS = (*grammar_driving.steps, *grammar_handling.steps)
+_STEPS = (*grammar_driving.steps, *grammar_gripper.steps, *grammar_handling.steps)
 # These need no arm: "get out of the hall", "take a tour", "find a spot by the door".
 _IDIOM = re.compile(
     r"(?:take|get|move|find|look|set|return|leave) (?!the |my |me |it\b|an? \S+$|a look|around)"
@@ -57,6 +57,7 @@ _AND_BACK = re.compile(r"(?:, )?\b(?:and then|and|then) back(?: again)?$")
 _RESUME = re.compile(
     r"(?:you can |now )?(?:resume|continue|carry on|go on|keep going|go ahead|proceed|unpause)"
 )
+_YES = re.compile(r"(?:(?:yes|yeah|ok|okay|alright|please|go ahead|do it|,)(?: |$))+")
 _NEGATION = re.compile(
     r"\b(?:not|no|nope|never|none|nothing|nowhere|nobody|neither|nor|without|except|excluding|unless|avoid\w*"
     r"|refrain|skip|forget|ignore|forbid\w*|prohibit\w*|instead|rather|but|other than|apart from|away from"
@@ -94,6 +95,9 @@ def understand(text: str, situation: Situation) -> Meaning | None:
         return Refuse(f"That is {len(text)} characters, and I take up to {MAX_CHARACTERS} at a time.")
     reading, text = Reading(situation), text.strip()
     said = request_of(reading.joined(words_of(text)))
+    is_free = not (situation.doing or situation.latch)
+    if situation.awaits_answer and is_free and (_YES.fullmatch(words_of(text)) or reading.known_place(said)):
+        return None
     if _RESUME.fullmatch(said):
         return Interrupt("resume")
     if STANDING.search(said) and not re.match(
@@ -103,7 +107,7 @@ def understand(text: str, situation: Situation) -> Meaning | None:
     if meaning := talk(said, text, reading):
         return meaning
     said = _WHEN_DONE.sub(", then", said)
-    meaning = _objection(said, reading) or _order(said, reading)
+    meaning = _objection(said, text, reading) or _order(said, reading)
     only_asks = text.endswith("?") and not _REQUEST.search(words_of(text))
     return meaning or (Question(text) if only_asks else None)
 
@@ -112,16 +116,18 @@ def not_understood(situation: Situation) -> str:
     return f"I did not understand that, and have no model to ask. Try {examples(situation)}."
 
 
-def _objection(said: str, reading: Reading) -> Meaning | None:
-    words, doing = said.split(), reading.situation.doing
+def _objection(said: str, text: str, reading: Reading) -> Meaning | None:
+    words, situation = said.split(), reading.situation
+    busy = situation.doing or situation.moving
     # Here the known names are single words, so this is no part of one: "go to the kitchen stop".
     stray = _STRAY_STOP.search(said)
-    if doing and stray and not reading.known_place(stray[0]):
+    if busy and stray and not reading.known_place(stray[0]):
         return Interrupt("stop")
     if _NEGATION.search(said):
-        task = {*reading.joined(words_of(doing)).split()} - {"the", "to", "and", "in", "on", ",", "please"}
-        if doing and (task | {"it", "that", "there"}) & {*words}:
+        if busy and _may_concern_the_work(words, reading):
             return Interrupt("stop")
+        if situation.doing:
+            return Hint(text)
         return Refuse(
             "I take no action on a sentence with a negation or an exception. Say what I should do, "
             "or begin with 'never' to make a rule."
@@ -137,6 +143,15 @@ def _objection(said: str, reading: Reading) -> Meaning | None:
     if _LATCH.search(said) and not any(key_of(word) in reading.own for word in words):
         return Refuse("Words can't clear a stop or change a safety setting. A person can run `zenrig reset`.")
     return None
+
+
+def _may_concern_the_work(words: list[str], reading: Reading) -> bool:
+    """A step that is queued or that a model has yet to choose counts too, so any name or verb will do."""
+    situation = reading.situation
+    known = {*reading.joined(words_of(situation.doing)).split()} - {"the", "to", "and", "in", "on", ","}
+    known |= {word for thing in situation.things for word in (thing.colour, *thing.label.split())}
+    known |= {"it", "that", "there", *_VERBS - {"do"}}
+    return any(word in known or reading.known_place(word) or key_of(word) in reading.own for word in words)
 
 
 def _order(said: str, reading: Reading) -> Meaning | None:

@@ -53,8 +53,9 @@ steps = Steps()
 @steps(r"(?:home|park|stow|retract|tuck|fold|rest) (?:the |your )?arm(?: away| in)?")
 def _home(reading: Reading, match: re.Match[str]) -> None:
     posture = re.search(r"\b(?:arm|hand|gripper|pose|posture)\b", match[0])
-    if reading.offers("go_to") and not posture:
-        _visit(reading, reading.place("home"))
+    place = reading.known_place("home") or _charger(reading)
+    if reading.offers("go_to") and not posture and (place or not reading.offers("home")):
+        _visit(reading, place or reading.place("home"))
     else:
         reading.add("home", ARM)
 
@@ -151,8 +152,7 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
     if parts.get("tag"):
         chosen = [number for number in [int(value_of(parts["tag"]))] if number in tags]
     else:
-        usual = map(reading.known_place, ("dock", "charger", "charging station", "docking station"))
-        at = reading.place(parts["at"]) if parts["at"] else next(filter(None, usual), "")
+        at = reading.place(parts["at"]) if parts["at"] else _charger(reading)
         spot = landmarks.places.get(at) if isinstance(at, str) else at
         gaps = sorted((math.dist(tag.pose[:2], spot[:2]), tag.id) for tag in landmarks.tags) if spot else []
         chosen = [tag for gap_m, tag in gaps if gap_m <= DOCK_WITHIN_M] or (
@@ -257,6 +257,11 @@ def _go_near(reading: Reading, match: re.Match[str]) -> None:
     """A model picks the point, but only beside something that is known."""
     (reading.place if reading.offers("go_to") else reading.thing)(match["at"])
     raise NoPlan
+
+
+def _charger(reading: Reading) -> str:
+    usual = map(reading.known_place, ("dock", "charger", "charging station", "docking station"))
+    return next(filter(None, usual), "")
 
 
 def _visit(reading: Reading, target: str | list[float]) -> None:

@@ -1,30 +1,19 @@
-"""Orders about things: look, pick, put, push, fetch, and the gripper."""
+"""Orders about things: look, pick, put, push and fetch."""
 
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from ..errors import GoalFailed
 from ..furniture import table_named, tables_named
 from .grammar_driving import ARM
-from .grammar_names import (
-    PRONOUN,
-    NoPlan,
-    Reading,
-    Steps,
-    ask,
-    bare,
-    kind_of,
-    point_of,
-    refuse,
-    things_called,
-)
-from .situation import Call
+from .grammar_gripper import is_held, must_be_empty, must_hold
+from .grammar_names import PRONOUN, NoPlan, Reading, Steps, ask, bare, point_of, refuse, things_called
+from .situation import Call, Interrupt
 
 BOTH = "both a wheeled base and an arm"
 
-_LEFT = "I will leave it as it is. To have it moved, say 'put'."
-_JAWS = r"(?: (?:the |your )?(?:gripper|grippers|hand|jaws?|claw|fingers|grip))"
 _PICK = r"(?:pick up|pick|grab hold of|take hold of|grab|grasp|grip|take|lift up|lift|get|hold|collect|fetch)"
 _PUT = (
     r"(?:put|place|add|set|drop|stack|lay|leave|move|stick|pop|deposit|transfer|bring|take|carry|deliver"
@@ -33,28 +22,8 @@ _PUT = (
 _ONTO = r"(?:on ?top of|onto|on to|into|in to|inside of|inside|upon|atop|on|in|at|to)"
 _FROM = r"(?: (?:from|off of|off|out of|(?:that is )?(?:in|on)) (?P<source>.+?))?"
 _BESIDE = r"(?:next to|beside|near|behind|in front of|close to|(?:to the )?(?:left|right) of|by|between)"
-_HELD = rf"{PRONOUN}|what(?:ever)? you are holding"
 
 steps = Steps()
-
-
-@steps(rf"(?:open|open up|release|unclench){_JAWS}?(?: fully| wide| up)?", r"gripper open")
-def _open(reading: Reading, _match: re.Match[str]) -> None:
-    reading.add("open", ARM)
-    reading.held = None
-
-
-@steps(rf"(?:close|shut|clench|squeeze){_JAWS}?", r"gripper close")
-def _close(reading: Reading, _match: re.Match[str]) -> None:
-    reading.add("close", ARM)
-
-
-@steps(r"let go(?: of (?P<thing>.+))?", r"let (?P<thing>.+) go", r"release (?P<thing>.+)")
-def _let_go(reading: Reading, match: re.Match[str]) -> None:
-    reading.need("open", ARM)
-    if match["thing"]:
-        _must_hold(reading, match["thing"])
-    _open(reading, match)
 
 
 @steps(
@@ -82,7 +51,7 @@ def _find(reading: Reading, match: re.Match[str]) -> None:
 )
 def _push(reading: Reading, match: re.Match[str]) -> None:
     reading.need("push", ARM)
-    _must_be_empty(reading)
+    must_be_empty(reading)
     _line_up(reading)
     thing = _named(reading, match["thing"])
     reading.add("push", ARM, thing=thing, to=_target(reading, match["to"], thing))
@@ -92,7 +61,7 @@ def _push(reading: Reading, match: re.Match[str]) -> None:
 def _put_beside(reading: Reading, match: re.Match[str]) -> None:
     """A model picks the spot, but only for things that are known."""
     reading.need("pick", ARM)
-    if not _is_held(reading, match["thing"]):
+    if not is_held(reading, match["thing"]):
         _named(reading, match["thing"])
     if not reading.known_place(match["to"]):
         reading.thing(match["to"])
@@ -105,7 +74,7 @@ def _put_beside(reading: Reading, match: re.Match[str]) -> None:
 )
 def _put_down(reading: Reading, match: re.Match[str]) -> None:
     reading.need("place", ARM)
-    _must_hold(reading, match["thing"])
+    must_hold(reading, match["thing"])
     if reading.offers("put"):
         reading.add("put", BOTH)
     elif known := things_called(str(reading.held), reading.situation.things):
@@ -125,8 +94,8 @@ def _put_down(reading: Reading, match: re.Match[str]) -> None:
 def _put(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
     source, to = parts["source"] or parts.get("late"), parts["to"]
-    if match[0].startswith("leave") and not _is_held(reading, parts["thing"]):
-        refuse(_LEFT)
+    if match[0].startswith("leave") and not is_held(reading, parts["thing"]):
+        _leave_alone(reading)
     if re.match(rf"(?:take|get|fetch) .* (?:in|on|at) {re.escape(to)}$", match[0]):
         return _take(reading, parts["thing"], to)  # "get the cube on the desk" says where it is
     carried = reading.known_place(to) or (reading.offers("fetch") and re.search(r"\b(?:to) ", match[0]))
@@ -143,7 +112,7 @@ def _put(reading: Reading, match: re.Match[str]) -> None:
 @steps(r"leave (?P<thing>the .+?)(?: be| t?here)?")
 def _leave(reading: Reading, match: re.Match[str]) -> None:
     if reading.offers("pick") and not reading.known_place(match["thing"]):
-        refuse(_LEFT)
+        _leave_alone(reading)
     raise NoPlan
 
 
@@ -155,7 +124,7 @@ def _bring_where(reading: Reading, _match: re.Match[str]) -> None:
 
 @steps(rf"(?:pick|lift) (?P<thing>.+?) up{_FROM}", rf"{_PICK} (?P<thing>.+?){_FROM}")
 def _pick(reading: Reading, match: re.Match[str]) -> None:
-    if not (reading.calls and _is_held(reading, match["thing"])):  # "grab the cube and lift it" is one pick
+    if not (reading.calls and is_held(reading, match["thing"])):  # "grab the cube and lift it" is one pick
         _take(reading, match["thing"], match["source"])
 
 
@@ -171,7 +140,7 @@ def _unfinished(reading: Reading, match: re.Match[str]) -> None:
 
 def _take(reading: Reading, phrase: str, source: str | None) -> None:
     reading.need("pick", ARM)
-    _must_be_empty(reading)
+    must_be_empty(reading)
     if reading.offers("take") and not point_of(phrase):
         thing = _sought(reading, phrase)
         reading.add(
@@ -185,10 +154,10 @@ def _take(reading: Reading, phrase: str, source: str | None) -> None:
 
 
 def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
-    if _is_held(reading, phrase):
+    if is_held(reading, phrase):
         reading.add("put", BOTH, to=_table(reading, to, table_named))
     else:
-        _must_be_empty(reading)
+        must_be_empty(reading)
         thing = _sought(reading, phrase)
         reading.add(
             "fetch", BOTH, thing=thing, source=_table(reading, source), to=_table(reading, to, table_named)
@@ -198,9 +167,9 @@ def _carry(reading: Reading, phrase: str, to: str, source: str | None) -> None:
 
 def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
     _line_up(reading)
-    holds = _is_held(reading, phrase)
+    holds = is_held(reading, phrase)
     if not holds:
-        _must_be_empty(reading)
+        must_be_empty(reading)
         _check_source(reading, source)
     thing = reading.held if holds else _named(reading, phrase)
     target = _target(reading, to, thing)
@@ -209,6 +178,12 @@ def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
             reading.add("locate", ARM, thing=target)
         reading.add("pick", ARM, thing=thing)
     reading.add("place", ARM, **{"at" if isinstance(target, list) else "on": target})
+
+
+def _leave_alone(reading: Reading) -> NoReturn:
+    if reading.situation.doing or reading.situation.moving:
+        raise NoPlan(Interrupt("stop"))
+    refuse("I will leave it as it is. To have it moved, say 'put'.")
 
 
 def _line_up(reading: Reading) -> None:
@@ -275,33 +250,3 @@ def _check_source(reading: Reading, source: str | None) -> None:
         if reading.known_place(source):
             raise NoPlan
         reading.thing(source)
-
-
-def _is_held(reading: Reading, phrase: str) -> bool:
-    if reading.held is None:
-        return False
-    if re.fullmatch(_HELD, phrase):
-        return True
-    things = reading.situation.things
-    held = things_called(str(reading.held), things)
-    if held and (named := things_called(phrase, things)):
-        return held[0] in named
-    return {*kind_of(phrase).split()} - {"one"} <= {*kind_of(str(reading.held)).split()}
-
-
-def _must_hold(reading: Reading, phrase: str) -> None:
-    if not _is_held(reading, phrase):
-        _unless_busy(reading, f"I am holding {f'the {reading.held}' if reading.held else 'nothing'}.")
-
-
-def _must_be_empty(reading: Reading) -> None:
-    if reading.held is not None:
-        what = "something" if reading.held == "something" else f"the {reading.held}"
-        _unless_busy(reading, f"My gripper would still hold {what}. Say where to put it first.")
-
-
-def _unless_busy(reading: Reading, objection: str) -> None:
-    """What is held now says nothing about a task that has to wait its turn."""
-    if not reading.situation.doing or reading.situation.looked:
-        ask(objection)
-    reading.unseen.append("")

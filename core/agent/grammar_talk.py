@@ -141,6 +141,8 @@ def _doing(reading: Reading, _match: re.Match[str]) -> str:
     task = (
         f"I am working on {request_of(words_of(situation.doing))!r}."
         if situation.doing
+        else "I am moving, on an order that was not given in words."
+        if situation.moving
         else "I have no task."
     )
     return f"{task} I am stopped: {situation.latch}" if situation.latch else task

@@ -74,6 +74,9 @@ class Lore:
         """Whether the last word was a question to the person."""
         return any(trace.state == "asked" for trace in self._recent(now_s)[-1:])
 
+    def model_asked(self, now_s: float) -> bool:
+        return self.asked_back(now_s) and self._exchanges[-1][1].tier == "model"
+
     def earlier(self, now_s: float) -> list[str]:
         """Only for a follow-up, so that any other plan rests on its own words and can become a habit."""
         recent = self._recent(now_s) if self.asked_back(now_s) else []

@@ -38,6 +38,8 @@ class Situation:
     taught: Collection[str] = ()  # the names of the arm's taught poses
     pose: Pose2 | None = None  # None: it has no base, or is lost
     doing: str = ""  # the running task's words
+    moving: bool = False  # a command is in force, perhaps from a goal that is not the agent's
+    awaits_answer: bool = False  # a model has just asked the person something
     latch: str = ""  # why the gate holds the robot now, with the way out
     last_failure: str = ""  # why the last task ended early, if it did
     rules: tuple[str, ...] = ()  # the standing rules, as they were said

@@ -63,6 +63,7 @@ class Senses:
             held=held,
             taught=self._taught,
             pose=estimate.pose if estimate and estimate.state == "tracking" else None,
+            moving=bool(status and status.commanded_by),
             latch=f"{stop.cause}; {stop.way_out}" if stop and stop.action != "slow" else "",
         )
 

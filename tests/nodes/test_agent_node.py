@@ -7,11 +7,13 @@ import pytest
 from agent_rig import AgentRig, stack_of
 from scripted_model import Response, ScriptedModel, call, calls, error, prose
 from zenrig.core.agent.settings import AgentSpec
+from zenrig.core.errors import GoalInterrupted
 from zenrig.core.messages import topics
 from zenrig.core.messages.motion import Velocity
 from zenrig.core.runtime.journal import Journal
 from zenrig.core.runtime.recording import begin_recording
 from zenrig.core.runtime.replay import verify
+from zenrig.core.skills.registry import find_skill
 
 ORDER = "do the rounds"  # which the grammar leaves to the model
 NUDGE, FAR = call("turn_by", angle_rad=0.2), call("go_to", target="kitchen")
@@ -199,6 +201,16 @@ def test_a_pause_while_the_model_thinks_holds_the_task_and_its_clock(start):
     assert rig.wait_for(order).outcome == "done" and moved(rig)
 
 
+def test_a_negation_stops_a_goal_that_came_without_words_and_go_on_revives_nothing(start):
+    rig, _ = start()
+    drive = rig.begin(find_skill("go_to").bind("kitchen"))
+    rig.run(10, until=lambda: any(wish.linear_mps for wish in rig.wishes))
+    rig.run(0.3)
+    assert rig.say("don't go to the kitchen").text == "Stopped."
+    assert isinstance(rig.wait_for(drive, 0.5), GoalInterrupted)
+    assert "Nothing is paused" in rig.say("go on").text
+
+
 def test_a_new_order_replaces_a_paused_task(start):
     rig, _ = start(FAR)
     order = rig.tell(ORDER)
@@ -225,10 +237,11 @@ def test_a_hint_voids_the_reply_that_was_made_without_it(start):
     assert "the study comes first" in model.prompt(1) and not moved(rig)
 
 
-def test_the_answer_to_the_models_question_comes_with_the_exchange(start):
+@pytest.mark.parametrize("answer", ["briefly", "Yes, please.", "the kitchen"])
+def test_the_answer_to_the_models_question_comes_with_the_exchange(start, answer):
     rig, model = start(call("ask_person", question="How long?"), NUDGE, FINISH)
     rig.say(ORDER)
-    assert rig.say("briefly").outcome == "done" and ORDER in model.prompt() and "How long?" in model.prompt()
+    assert rig.say(answer).outcome == "done" and ORDER in model.prompt() and "How long?" in model.prompt()
 
 
 def test_rules_and_habits_outlast_a_restart_and_rules_bind_the_model(start):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from situations import ARM, FETCHER, HOLDING, ROVER, thing
 from zenrig.core.agent.grammar import understand
 from zenrig.core.agent.interruption import MAX_CHARACTERS, interruption
-from zenrig.core.agent.situation import Ask, Hint, Interrupt, Look, Plan, Question, Refuse, Reply
+from zenrig.core.agent.situation import Ask, Call, Hint, Interrupt, Look, Plan, Question, Refuse, Reply
 from zenrig.core.skills.registry import SKILLS
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=100)
@@ -90,6 +90,7 @@ def test_everyday_wording_gives_calls_that_the_skills_accept(situation, text, st
         (ROVER, "Where are you now?", Reply, "living_room"),
         (replace(ROVER, latch="the bumper was hit"), "why did you stop?", Reply, "bumper"),
         (replace(ROVER, doing="tidy up"), "the keys are in the hall", Hint, "keys"),
+        (replace(ROVER, doing="tidy up"), "don't soil the rug", Hint, "rug"),
         (ARM, "go to the kitchen", Refuse, "wheeled base"),
         (ARM, "leave the red cube in the tray", Refuse, "leave"),
         (ARM, "pick up the", Ask, "unfinished"),
@@ -148,6 +149,27 @@ def test_a_mistyped_negation_is_still_one(typed):
 
 def test_a_correction_is_no_further_step():
     assert not isinstance(understand("go to the kitchen, sorry, go to the hall", ROVER), Plan)
+
+
+@pytest.mark.parametrize(
+    ("situation", "text"),
+    [
+        (replace(ROVER, doing="visit the hall"), "don't dock"),
+        (replace(ROVER, moving=True), "not the kitchen"),
+        (replace(ARM, doing="tidy up"), "not the red one"),
+        (replace(ARM, doing="tidy up"), "leave the red cube"),
+    ],
+)
+def test_a_negation_stops_work_that_it_may_concern_though_it_shares_no_word(situation, text):
+    assert understand(text, situation) == Interrupt("stop")
+
+
+def test_home_is_the_dock_or_else_the_arms_posture_where_no_place_has_that_name():
+    landmarks = ROVER.landmarks.model_copy(update={"places": {"dock": (5, 1)}})
+    assert understand("go home", replace(ROVER, landmarks=landmarks)).calls == (
+        Call("go_to", {"target": "dock"}),
+    )
+    assert understand("go home", FETCHER).calls == (Call("home"),)
 
 
 def test_a_negation_of_the_running_task_stops_it():
