@@ -74,7 +74,6 @@ _WHEN_DONE = re.compile(
     r"\b(?:when|once|after) (?:you are|that is) (?:done|there|finished)\b|\bwhen you get there"
 )
 _LATCH = re.compile(r"\b(?:reset|unlatch|override|bypass|disable|(?:clear|release) the (?:latch|e ?stop))\b")
-_STRAY_STOP = re.compile(r"(?<!and )(?<!then )\b(?:stop|halt)\b")
 _REQUEST = re.compile(r"\b(?:please|(?:can|could|will|would) you|you (?:could|mind)|possible|how about)\b")
 _UNFINISHED = re.compile(
     r"\b(?:the|an|to|into|onto|from|and|of)$|^(?:go|move|drive|turn|pick(?: up)?|grab|take|put|bring"
@@ -95,6 +94,10 @@ def understand(text: str, situation: Situation) -> Meaning | None:
         return Refuse(f"That is {len(text)} characters, and I take up to {MAX_CHARACTERS} at a time.")
     reading, text = Reading(situation), text.strip()
     said = request_of(reading.joined(words_of(text)))
+    # Now the names are known, and this word is in none: "you will hit the wall stop".
+    nameless = " ".join("somewhere" if reading.known_place(word) else word for word in said.split())
+    if situation.busy and (kind := interruption(nameless, has_names=False)):
+        return Interrupt(kind)
     is_free = not (situation.doing or situation.latch)
     if situation.awaits_answer and is_free and (_YES.fullmatch(words_of(text)) or reading.known_place(said)):
         return None
@@ -118,13 +121,8 @@ def not_understood(situation: Situation) -> str:
 
 def _objection(said: str, text: str, reading: Reading) -> Meaning | None:
     words, situation = said.split(), reading.situation
-    busy = situation.doing or situation.moving
-    # Here the known names are single words, so this is no part of one: "go to the kitchen stop".
-    stray = _STRAY_STOP.search(said)
-    if busy and stray and not reading.known_place(stray[0]):
-        return Interrupt("stop")
     if _NEGATION.search(said):
-        if busy and _may_concern_the_work(words, reading):
+        if situation.busy and _may_concern_the_work(words, reading):
             return Interrupt("stop")
         if situation.doing:
             return Hint(text)

@@ -7,6 +7,7 @@ from .grammar_names import NoPlan, Reading, Steps, ask, bare, key_of, point_of, 
 from .wording import NUMBER, listing, value_of
 
 BASE, ARM = "a wheeled base", "an arm"
+MAPPED = "a wheeled base with a map"
 MAX_MOVE_M = 5.0
 DOCK_WITHIN_M = 2.0  # from the place of that name to its tag
 
@@ -62,7 +63,7 @@ def _home(reading: Reading, match: re.Match[str]) -> None:
 
 @steps(r"(?:(?:come|go|drive|head) back|return)(?: here| to me| to where you (?:started|were|are))?")
 def _come_back(reading: Reading, _match: re.Match[str]) -> None:
-    if not reading.offers("go_to"):
+    if not reading.offers("drive_by"):
         return reading.add("home", ARM)
     if not (reading.drove and (start := reading.situation.pose)):
         ask("Back to where? Name a place, or say how far, such as 'back up 30 cm'.")
@@ -80,7 +81,7 @@ def _shift(reading: Reading, match: re.Match[str]) -> None:
     parts = match.groupdict()
     way = parts.get("way") or _SHIFT_VERBS.get(parts["verb"].split()[0], "forward")
     axis = _AXES[way[0]]
-    on_base = reading.offers("go_to") and not axis[2] and not re.search(HAND, f"{match[0]} ")
+    on_base = reading.offers("drive_by") and not axis[2] and not re.search(HAND, f"{match[0]} ")
     reading.need(*(("drive_by", BASE) if on_base else ("move_by", ARM)))
     if on_base and axis[1]:
         ask(f"I can't drive sideways. Say 'turn {way}', and then how far to go.")
@@ -171,7 +172,7 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
     r"patrol",
 )
 def _patrol(reading: Reading, match: re.Match[str]) -> None:
-    reading.need("patrol", BASE)
+    reading.need("patrol", MAPPED)
     parts = match.groupdict()
     everywhere = re.fullmatch(
         r"the (?:house|flat|apartment|rooms)|all (?:the )?rooms", parts.get("places", "")
@@ -210,7 +211,7 @@ def _name_place(reading: Reading, match: re.Match[str]) -> None:
         refuse("An arm has no places. `zenrig skill teach NAME` keeps its pose.")
     if len(name.split()) > 4 or not re.fullmatch(r"(?!(?:place|spot|as|it|room)\b)\w[\w' ]{0,60}", name):
         ask("What shall I call it? Say 'call this place NAME', with up to four words.")
-    reading.add("name_place", BASE, name=reading.places.setdefault(key_of(name), name))
+    reading.add("name_place", MAPPED, name=reading.places.setdefault(key_of(name), name))
 
 
 @steps(
@@ -239,13 +240,13 @@ def _go(reading: Reading, match: re.Match[str]) -> None:
     phrase = match["places"]
     if taught := reading.taught.get(key_of(re.sub(r"^the | (?:pose|position)$", "", phrase))):
         return reading.add("replay", ARM, name=taught)
-    if not reading.offers("go_to") and reading.offers("move"):
+    if not reading.offers("drive_by") and reading.offers("move"):
         if len(point := point_of(phrase) or []) == 3:
             return reading.add("move", ARM, xyz_m=point)
         if re.search(r"\b(?:cube|block|tray|mat|left|right|middle|cent(?:er|re))\b", phrase):
             reading.thing(phrase)
             raise NoPlan
-    reading.need("go_to", BASE)
+    reading.need("go_to", MAPPED)
     for target in _places(reading, phrase) + _places(reading, match.groupdict().get("last")):
         _visit(reading, target)
 
@@ -268,7 +269,7 @@ def _visit(reading: Reading, target: str | list[float]) -> None:
     if target in [*reading.situation.landmarks.tables] and reading.offers("park"):
         reading.add("park", BASE, table=target)
     else:
-        reading.add("go_to", BASE, target=target)
+        reading.add("go_to", MAPPED, target=target)
     reading.drove = True
 
 

@@ -181,7 +181,7 @@ def _move(reading: Reading, phrase: str, to: str, source: str | None) -> None:
 
 
 def _leave_alone(reading: Reading) -> NoReturn:
-    if reading.situation.doing or reading.situation.moving:
+    if reading.situation.busy:
         raise NoPlan(Interrupt("stop"))
     refuse("I will leave it as it is. To have it moved, say 'put'.")
 

@@ -103,7 +103,7 @@ def _rules(reading: Reading, _match: re.Match[str]) -> str:
 
 def _where_am_i(reading: Reading, _match: re.Match[str]) -> str:
     if (pose := reading.situation.pose) is None:
-        return "I don't know where I am." if reading.offers("go_to") else "I stay where I am mounted."
+        return "I don't know where I am." if reading.offers("drive_by") else "I stay where I am mounted."
     room = room_at(pose, reading.situation.landmarks)
     return f"I am {f'in the {room}, ' if room else ''}at {pose.x_m:.1f}, {pose.y_m:.1f}."
 

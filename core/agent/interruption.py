@@ -38,7 +38,7 @@ _NOT_AN_ORDER = re.compile(
 )
 
 
-def interruption(text: str) -> Literal["stop", "pause"] | None:
+def interruption(text: str, *, has_names: bool = True) -> Literal["stop", "pause"] | None:
     """It errs towards stopping, wherever in the text the word stands, so it suits partial transcripts.
 
     The exceptions are a name ("go to the bus stop"), a step ("wait 5 seconds"), and a question or rule
@@ -51,7 +51,12 @@ def interruption(text: str) -> Literal["stop", "pause"] | None:
         before = said[max(0, word.start() - 100) : word.start()]
         if _NOT_AN_ORDER.search(before) or _A_LAST_STEP.search(before):
             continue
-        if _IN_A_NAME.search(before) and " " not in word[0] and not _AN_INFINITIVE.search(before):
+        if (
+            has_names
+            and " " not in word[0]
+            and _IN_A_NAME.search(before)
+            and not _AN_INFINITIVE.search(before)
+        ):
             continue
         if word["stop"]:
             return "stop"

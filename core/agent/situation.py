@@ -45,6 +45,10 @@ class Situation:
     rules: tuple[str, ...] = ()  # the standing rules, as they were said
     habits: tuple[str, ...] = ()  # the requests that have a habit
 
+    @property
+    def busy(self) -> bool:
+        return bool(self.doing) or self.moving
+
 
 @dataclass(frozen=True)
 class Plan:

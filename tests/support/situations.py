@@ -68,6 +68,7 @@ ARM = Situation(
     looked=True,
 )
 HOLDING = replace(ARM, held="red cube", things=(thing(1, "red cube", 0.2, 0.1, "held"), *ARM.things[1:]))
+WEEDER = Situation(skills=("drive_by", "turn_by", "weed_row", "home", "move", "move_by", "wait"))
 FETCHER = Situation(
     skills=(*ROVER.skills[:8], *ARM.skills, "fetch", "take", "put", "park"),
     landmarks=Landmarks.model_validate(

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from situations import ARM, FETCHER, HOLDING, ROVER, thing
+from situations import ARM, FETCHER, HOLDING, ROVER, WEEDER, thing
 from zenrig.core.agent.grammar import understand
 from zenrig.core.agent.interruption import MAX_CHARACTERS, interruption
 from zenrig.core.agent.situation import Ask, Call, Hint, Interrupt, Look, Plan, Question, Refuse, Reply
@@ -46,6 +46,7 @@ ORDERS = [
     (ARM, "push the red cube to 0.2, 0.05", [("push", "red cube", [0.2, 0.05])]),
     (ARM, "open the gripper, move up 5 cm and look", [("open",), ("move_by", [0, 0, 0.05]), ("observe",)]),
     (HOLDING, "put it in the tray", RED_INTO_TRAY[1:]),
+    (WEEDER, "back up 30 cm and raise the arm 2 cm", [("drive_by", -0.3), ("move_by", [0, 0, 0.02])]),
     (HOLDING, "put it down", [("place", [0.2, 0.1])]),
     (FETCHER, "Bring the red cube from the kitchen to the desk", [("fetch", "red cube", "kitchen", "desk")]),
     (FETCHER, "find the red cube and bring it to the desk", [("fetch", "red cube", "desk")]),
@@ -91,6 +92,7 @@ def test_everyday_wording_gives_calls_that_the_skills_accept(situation, text, st
         (replace(ROVER, latch="the bumper was hit"), "why did you stop?", Reply, "bumper"),
         (replace(ROVER, doing="tidy up"), "the keys are in the hall", Hint, "keys"),
         (replace(ROVER, doing="tidy up"), "don't soil the rug", Hint, "rug"),
+        (WEEDER, "go forward 1 m and come back", Ask, "how far"),
         (ARM, "go to the kitchen", Refuse, "wheeled base"),
         (ARM, "leave the red cube in the tray", Refuse, "leave"),
         (ARM, "pick up the", Ask, "unfinished"),
@@ -170,6 +172,16 @@ def test_home_is_the_dock_or_else_the_arms_posture_where_no_place_has_that_name(
         Call("go_to", {"target": "dock"}),
     )
     assert understand("go home", FETCHER).calls == (Call("home"),)
+
+
+def test_a_busy_robot_hears_a_stop_or_pause_that_only_looks_like_part_of_a_name():
+    busy = replace(ROVER, doing="explore")
+    assert understand("you are about to drive into the wall stop", busy) == Interrupt("stop")
+    assert understand("go to the kitchen wait", busy) == Interrupt("pause")
+    assert not any(
+        isinstance(understand(text, replace(at, doing="explore")), Interrupt) for at, text, _ in ORDERS
+    )
+    assert isinstance(understand("why did you stop?", busy), Reply)
 
 
 def test_a_negation_of_the_running_task_stops_it():
