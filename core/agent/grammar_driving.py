@@ -252,7 +252,8 @@ def _go(reading: Reading, match: re.Match[str]) -> None:
 
 
 @steps(
-    rf"(?:{GO} (?:near|next to|close to|closer to|beside|behind|by|past|a?round)|approach|face) (?P<at>.+)"
+    rf"(?:(?:{GO}|wait(?: for me)?) (?:near|next to|close to|closer to|beside|behind|by|past|a?round)"
+    r"|approach|face) (?P<at>.+)"
 )
 def _go_near(reading: Reading, match: re.Match[str]) -> None:
     """A model picks the point, but only beside something that is known."""

@@ -17,11 +17,14 @@ _STOP = (
     r"|quit (?:it|that|\w+ing)|cut it out|knock it off|stand down"
 )
 _PAUSE = (
-    r"pause|wait|hold (?:on|up|it)(?! to)|hang on|^hold$|^stand ?by$"
+    r"pause|wait|hold (?:on|up)(?! to)|(?<!and )hold it|hang on|^hold$|^stand ?by$"
     r"|(?:one|just a) (?:sec|second|moment|minute)$"
 )
 _WORD = re.compile(rf"\b(?:(?P<stop>{_STOP})|{_PAUSE})\b")
-_A_STEP = re.compile(rf" (?:(?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}|(?:in|at) the \w)")
+_A_STEP = re.compile(
+    rf" (?:(?:here |there )?(?:for )?(?!one (?:sec|moment)\w*$){_NUMBER}"
+    r"|(?:for me )?(?:in|at|near|by|beside|next to) the (?!way\b)\w)"
+)
 _GO = r"go|drive|head|move|navigate|return|come|travel|get|walk|roll|proceed"
 _ORDER = rf"\b(?:{_GO}|patrol|visit|bring|fetch|take|carry|call|name|mark|remember|where is)\b"
 # Words that can't be in a place's name, so that a "stop" after them is meant as one.

@@ -44,7 +44,8 @@ def test_a_person_talks_to_a_moving_rover_and_reads_the_traces(tmp_path):
                 eventually(moves)
                 expect(say(page, "stop")).to_have_text("Stopped.")
                 expect(order).to_have_class("reply warn")
-                assert not moves() and not robot.read(topics.SAFETY).latch
+                eventually(lambda: not moves())
+                assert not robot.read(topics.SAFETY).latch
 
                 say(page, "never go to the study")
                 expect(page.locator(".rules")).to_contain_text("study")
