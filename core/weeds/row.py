@@ -62,7 +62,7 @@ class Row:
             if 1 < (steps := round((after_m[0] - before_m[0]) / spacing_m)) <= MAX_MISSING + 1:
                 due_m.extend(np.linspace(before_m, after_m, steps + 1)[1:-1])
         off_m = np.abs(self.ground_from_row.inverse().apply(points_m)[:, None] - due_m)
-        return (off_m < (DUE_SHARE * spacing_m, DUE_ASIDE_M)).all(axis=2).any(axis=1)
+        return np.any(np.all(off_m < (DUE_SHARE * spacing_m, DUE_ASIDE_M), axis=2), axis=1)
 
     def curvature(self, ground_from_base: Pose2, left_m: float) -> float:
         """Of the arc to a point ahead and `left_m` off the line. With no row the first heading is kept."""
