@@ -9,7 +9,7 @@ kernels:
 
 # The live tests mostly wait, so a third worker fits on two cores.
 test: kernels
-	$(BIN)/pytest -q -n 3
+	$(BIN)/pytest -q -n 3 --dist worksteal
 
 # numba checks no index unless it is told to.
 test-bounds:
@@ -25,7 +25,7 @@ lint:
 
 # The browser tests need chromium on the PATH.
 acceptance: kernels
-	$(BIN)/pytest -q -n 2 -rP tests/acceptance
+	$(BIN)/pytest -q -n 2 --dist worksteal -rP tests/acceptance
 
 packaging:
 	@sh install.sh test
