@@ -24,8 +24,16 @@ class GoalInterrupted(GoalFailed):
     """A goal was cancelled or replaced. Nothing went wrong with the robot."""
 
 
+class DeviceError(ZenrigError):
+    """A device failed. The message names the cause and the fix."""
+
+
 class JobError(ZenrigError):
     """Work that ran off a node's loop raised. The message is the original error's."""
+
+
+def missing_extra(what: str, extra: str) -> ConfigError:
+    return ConfigError(f'{what} needs an extra; in zenrig\'s folder, run: pip install ".[{extra}]"')
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:

@@ -4,13 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 
 from .agent.settings import AgentSpec
 from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
 from .builtin import locate
-from .config import Config, Document
+from .config import Config, Document, first_problem
 from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
@@ -98,6 +98,9 @@ class Robot(Config):
     skills: tuple[str, ...] = ()  # files in the robot's folder that define skills
     agent: AgentSpec = AgentSpec()
     recording: RecordingSpec = RecordingSpec()
+    emulated: bool = False  # the real drivers run, on emulators of their devices in the simulator
+    # Changes to the device sections that only the simulator knows of, such as a smaller wheel.
+    actual: dict[Literal["base", "lidar", "imu", "arm"], dict[str, Any]] = Field(default_factory=dict)
 
     @field_validator("nodes", mode="before")
     @classmethod
@@ -115,7 +118,20 @@ class Robot(Config):
             )
         if self.weeding and not (self.has_base and self.arm and self.arm.tine):
             raise ValueError("`weeding` needs a `base`, and an `arm` with a `tine`")
+        self.as_it_is()
         return self
+
+    def as_it_is(self) -> "Robot":
+        """With `actual` laid over it."""
+        sections = {}
+        for section, changes in self.actual.items():
+            if (spec := getattr(self, section)) is None:
+                raise ValueError(f"`actual` has `{section}`, which the robot lacks")
+            try:
+                sections[section] = spec.model_validate(overlay(spec.model_dump(), changes))
+            except ValidationError as error:
+                raise ValueError(f"in `actual.{section}`: {first_problem(error)[1]}") from None
+        return self.model_copy(update=sections) if sections else self
 
     @property
     def has_base(self) -> bool:
@@ -130,7 +146,7 @@ class Robot(Config):
     @property
     def simulated(self) -> bool:
         """Nothing real moves."""
-        return {spec.driver for spec in (self.arm, self.base) if spec} - {NONE} == {"sim"}
+        return self.emulated or {spec.driver for spec in (self.arm, self.base) if spec} - {NONE} == {"sim"}
 
 
 def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:

@@ -1,14 +1,39 @@
 """The interface of an arm with a gripper."""
 
+import math
+from functools import partial
+
 from ..core.messages.arm import JointState
 from .driver import Driver
 
+EXCHANGE_S = 0.002  # how long a write or a read lasts in lock-step
+
 
 class Arm(Driver[JointState]):
+    """A hardware arm adds `write` to `open`, `read` and `close`, none of which may cut its torque.
+
+    Servos share one bus and answer when asked, so `read` is called once a period, never beside a `write`.
+    """
+
     section = "arm"
     reading = JointState
     period_s = 0.02
+    _pending: tuple[tuple[float, ...], float] | None = None
+    _read_due_s = -math.inf
+
+    def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
+        """Send a setpoint. The first one powers the motors; they then hold the last."""
+        raise NotImplementedError(f"{type(self).__name__} has no write()")
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
-        """Pass a setpoint on without blocking. The first one powers the motors; they then hold the last."""
-        raise NotImplementedError
+        """Pass a setpoint on without blocking. Behind a slow device only the newest is kept."""
+        self._pending = (q_rad, width_m) if self.connected else None
+
+    async def _next_reading(self) -> JointState | None:
+        while await self.until(lambda: self._pending, self._read_due_s - self.now_s) and self._pending:
+            setpoint, self._pending = self._pending, None
+            await self.off_loop(partial(self.write, *setpoint), takes_s=EXCHANGE_S)
+            if self.now_s >= self._read_due_s:
+                break
+        self._read_due_s = max(self._read_due_s + self.period_s, self.now_s + self.period_s / 2)
+        return await self.off_loop(self.read, JointState | None, EXCHANGE_S)

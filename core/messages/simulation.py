@@ -29,6 +29,13 @@ class SimCarry(Message):
     pose: Pose2
 
 
+class SimCable(Message):
+    """Pull the cable of an emulated device, or put it back."""
+
+    device: Text  # its section of the robot file
+    plugged: bool
+
+
 class SimArm(Message):
     """The arm and its table."""
 

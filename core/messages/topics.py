@@ -28,7 +28,7 @@ from .pictures import (
     Withdraw,
 )
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
-from .simulation import SimArm, SimCarry, SimMotors, SimServos, SimState, SimUpset
+from .simulation import SimArm, SimCable, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .topic import Topic
 from .weeding import Bed, FinderChange, Sightings, Weeded, WeedRow
 
@@ -75,6 +75,7 @@ RULES = Topic("agent/rules", StandingRules, depth=2, latched=True)
 SIM_STATE = Topic("sim/state", SimState, depth=32, stale_s=0.2)
 SIM_MOTORS = Topic("sim/motors", SimMotors, priority="control", stale_s=0.3, max_bytes=1024)
 SIM_CARRY = Topic("sim/carry", SimCarry)
+SIM_CABLE = Topic("sim/cable", SimCable)
 SIM_ARM = Topic("sim/arm", SimArm, depth=32, stale_s=0.2)
 SIM_SERVOS = Topic("sim/servos", SimServos, priority="control", stale_s=0.3, max_bytes=4096)
 SIM_UPSET = Topic("sim/upset", SimUpset)

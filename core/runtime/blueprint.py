@@ -5,19 +5,21 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from ..config import Config, Document, Location
-from ..errors import ConfigError, unknown_name
+from ..devices import DRIVERS, BuiltInDriver
+from ..errors import ConfigError, missing_extra, unknown_name
 from ..robot import NONE, Robot
 from .node import Node, Part
 from .ports import Device, members
 from .setup import Setup
 
-_PACKAGE = __name__.partition(".")[0]
+PACKAGE = __name__.partition(".")[0]
 
 
 @dataclass(frozen=True)
@@ -92,32 +94,34 @@ class _Loader:
 
     def node(self, name: str) -> Blueprint:
         spec, at = self.robot.nodes[name], ("nodes", name)
-        builtin = importlib.import_module(f"{_PACKAGE}.nodes")
+        builtin = importlib.import_module(f"{PACKAGE}.nodes")
         modules = {module.name: f"nodes.{module.name}" for module in pkgutil.iter_modules(builtin.__path__)}
         node_class = self.find(spec.use or name, Node, "node", modules, (*at, "use"))
         devices = {key: value for key, value in members(node_class).items() if isinstance(value, Device)}
-        drivers = {key: self.driver(device.interface, name) for key, device in devices.items()}
+        robot = self.robot.as_it_is() if node_class.sees_truth else self.robot
+        drivers = {key: self.driver(robot, device.interface, name) for key, device in devices.items()}
         return Blueprint(node_class, self.params(node_class, spec.params, at), drivers)
 
-    def driver(self, interface: Any, node: str) -> Blueprint:
+    def driver(self, robot: Robot, interface: Any, node: str) -> Blueprint:
         """A section that holds several devices has one under each node's name."""
         section = interface.section
-        spec, at = getattr(self.robot, section), (section,)
+        spec, at = getattr(robot, section), (section,)
         if isinstance(spec, dict):
             spec, at = spec.get(node), (section, node)
         if spec is None or spec.driver == NONE:
             raise self.document.error(
                 ("nodes", node), f"this node needs the robot's `{'.'.join(at)}` section"
             )
-        driver_class = self.find(
-            spec.driver, interface, "driver", {"sim": f"hal.sim.{section}"}, (*at, "driver")
-        )
+        builtin = {"sim": f"hal.sim.{section}", **DRIVERS.get(section, {})}
+        driver_class = self.find(spec.driver, interface, "driver", builtin, (*at, "driver"))
         return Blueprint(driver_class, self.params(driver_class, spec.params, at))
 
     def params(self, part_class: type, data: dict[str, Any], at: Location) -> Config:
         return self.document.validate_part(params_class(part_class), data, (*at, "params"))
 
-    def find(self, reference: str, base: type, kind: str, builtin: dict[str, str], at: Location) -> type[Any]:
+    def find(
+        self, reference: str, base: type, kind: str, builtin: Mapping[str, str | BuiltInDriver], at: Location
+    ) -> type[Any]:
         """The class behind a built-in name, FILE.py[:CLASS] or an installed MODULE:CLASS."""
         source, _, class_name = reference.partition(":")
         try:
@@ -125,9 +129,21 @@ class _Loader:
                 return load_class(reference, base, self.folder)
             if source not in builtin:
                 raise ConfigError(f"{unknown_name(kind, source, builtin)} (your own is FILE.py:CLASS)")
-            return _pick_class(importlib.import_module(f"{_PACKAGE}.{builtin[source]}"), "", base, source)
+            if isinstance(module := builtin[source], BuiltInDriver):
+                return load_built_in("drivers", source, module)
+            return _pick_class(importlib.import_module(f"{PACKAGE}.{module}"), "", base, source)
         except ConfigError as error:
             raise self.document.error(at, str(error)) from None
+
+
+def load_built_in(package: str, name: str, driver: BuiltInDriver) -> type[Any]:
+    module, _, class_name = driver.code.partition(":")
+    try:
+        return getattr(importlib.import_module(f"{PACKAGE}.hal.{package}.{module}"), class_name)
+    except ModuleNotFoundError:
+        if driver.extra is None:
+            raise
+        raise missing_extra(f"the {name} driver", driver.extra) from None
 
 
 def load_class(reference: str, base: type, folder: Path) -> type[Any]:

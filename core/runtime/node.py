@@ -69,7 +69,9 @@ class Part:
 
     @property
     def robot(self) -> Robot:
-        return self._host.setup.robot
+        """As its file has it. Only a part that sees the truth gets the file's `actual` too."""
+        setup = self._host.setup
+        return setup.true_robot if self.sees_truth else setup.robot
 
     @property
     def site(self) -> Site:
@@ -110,6 +112,11 @@ class Part:
     @property
     def restarts(self) -> int:
         return self._host.incarnation
+
+    def emulated_port(self, device: str) -> str:
+        """Where this stack's emulator of a device is plugged in."""
+        storage = self._host.runner.storage
+        return str(storage.scratch / f"{device}.tty") if storage.scratch else f"wire://{id(storage)}-{device}"
 
     def info(self, text: str) -> None:
         self.publish(topics.LOG, LogLine(level="info", text=text[:4000]))

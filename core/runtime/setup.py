@@ -25,6 +25,10 @@ class Setup:
     urdf: bytes = b""  # the arm's
 
     @cached_property
+    def true_robot(self) -> Robot:
+        return self.robot.as_it_is()
+
+    @cached_property
     def arm(self) -> "ArmModel":
         from ..arm.model import ArmModel  # it loads the kernels, which a client does without
 

@@ -14,6 +14,7 @@ from ..robot import Robot, overlay
 from ..world import World
 from ..world_file import load_world
 from .blueprint import Blueprint, import_file, load_blueprints
+from .emulation import with_emulators
 from .setup import Setup
 
 MAPPING_NODES = {"estimator": False, "mapper": True, "explorer": True}  # what mapping turns off and on
@@ -40,11 +41,12 @@ def assemble(
     if mapping:
         nodes = {name: {"enabled": enabled} for name, enabled in MAPPING_NODES.items()}
         robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": nodes}))
+    robot_file = with_emulators(robot_file)
     robot, folder = robot_file.validate(Robot), robot_file.path.parent.resolve()
     if world is None:
         world = load_world(world_of(robot_file))
     check_world_suits(robot, world)
-    if robot.base.driver == "sim":
+    if robot.has_base and robot.as_it_is().base.driver == "sim":
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
     blueprints = load_blueprints(robot, robot_file, folder)

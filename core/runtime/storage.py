@@ -7,6 +7,8 @@ from ..files import write_atomically
 
 
 class Storage(Protocol):
+    scratch: Path | None  # a live stack's own folder
+
     def save(self, key: str, text: str, durable: bool) -> None: ...
 
     def load(self, key: str, durable: bool) -> str | None: ...
@@ -17,6 +19,7 @@ class FileStorage:
 
     def __init__(self, durable: Path, scratch: Path) -> None:
         self._folders = {True: durable, False: scratch}
+        self.scratch: Path | None = scratch
 
     def save(self, key: str, text: str, durable: bool) -> None:
         self._folders[durable].mkdir(parents=True, exist_ok=True)
@@ -31,6 +34,8 @@ class FileStorage:
 
 class ScratchStorage:
     """For scenarios and replays, which must never touch a real robot's state."""
+
+    scratch: Path | None = None
 
     def __init__(self) -> None:
         self.values: dict[tuple[str, bool], str] = {}

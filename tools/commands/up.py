@@ -24,6 +24,7 @@ from ...core.geometry import ORIGIN
 from ...core.map_folder import WORLD_FILE
 from ...core.robot import Robot, overlay, read_robot
 from ...core.robot_edit import with_edits
+from ...core.runtime.emulation import emulated
 from ...core.runtime.home import RunFolder, edited_robots, edited_worlds, home
 from ...core.runtime.stack import Stack, assemble, with_world, world_of
 from ...core.runtime.supervisor import Supervisor
@@ -43,6 +44,7 @@ def up(
     *,
     world: str | None = None,
     map: str | None = None,
+    emulate: bool = False,
     mapping: bool = False,
     tag_size_m: float | None = None,
     start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
@@ -65,6 +67,8 @@ def up(
         With --map or --mapping, only the simulator has it.
     map
         A folder that `zenrig save-map` wrote, a world file or a ROS map's YAML: all that the robot knows.
+    emulate
+        Run a real robot's file in the simulator, with its drivers on emulators of its devices.
     mapping
         Make a map while driving, from nothing or onward from --map. It is saved as it grows.
     tag_size_m
@@ -89,7 +93,7 @@ def up(
     """
     start_pose = parse_pose(start) if start else None
     robot_file = with_edits(read_robot(robot), edited_robots())
-    robot_file = _with_model(robot_file, model)
+    robot_file = _with_model(emulated(robot_file) if emulate else robot_file, model)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
     if spec.kind == "arm" and (map or mapping or start or find_itself):

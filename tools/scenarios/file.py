@@ -14,6 +14,7 @@ from ...core.config import Config, Document, Location
 from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.robot import Robot, overlay, read_robot
+from ...core.runtime.emulation import emulated, with_emulators
 from ...core.runtime.stack import Stack, assemble, check_world_suits, place
 from ...core.skills.offer import offered
 from ...core.skills.registry import Operator, Skill, find_skill
@@ -110,13 +111,10 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
     if settings.changes:
         changed = overlay(robot_file.data, settings.changes)
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
+    if not robot_file.validate(Robot).simulated:
+        robot_file = emulated(robot_file)
+    robot_file = with_emulators(robot_file)
     robot = robot_file.validate(Robot)
-    if not robot.simulated:
-        device = "arm" if robot.arm and robot.arm.driver != "sim" else "base"
-        raise document.error(
-            ("robot",),
-            f"a scenario runs in the simulator, but {robot.name}'s {device} driver is not sim",
-        )
     _check_keys_suit(robot, settings, document)
     if settings.items is not None and not robot.has_base:
         world = World(name, Site.unmapped(), Scene(start=ORIGIN, items=settings.items, table=True))

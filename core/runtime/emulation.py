@@ -1,0 +1,67 @@
+"""Running a real robot's file in the simulator: its drivers stay, and emulators take the devices' place."""
+
+import importlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..config import Config, Document
+from ..devices import DRIVERS
+from ..errors import ConfigError
+from ..robot import NONE, Robot, overlay
+from .blueprint import PACKAGE, load_built_in, load_class
+
+EMULATORS = {"base": "BaseEmulator", "lidar": "LidarEmulator", "imu": "ImuEmulator", "arm": "ArmEmulator"}
+
+
+def emulated(robot_file: Document) -> Document:
+    return replace(robot_file, data=robot_file.data | {"emulated": True})
+
+
+def with_emulators(robot_file: Document) -> Document:
+    """An `emulated` robot gains the simulators, a node for each wire, and simulated cameras."""
+    robot, sim = robot_file.validate(Robot), {"driver": "sim"}
+    if not robot.emulated:
+        return robot_file
+    simulators = {"simulator": robot.has_base, "arm_simulator": robot.arm}
+    nodes: dict[str, Any] = {name: {"enabled": True} for name, wanted in simulators.items() if wanted}
+    actual: dict[str, Any] = {}
+    for section, node in EMULATORS.items():
+        spec = getattr(robot, section)
+        if spec is None or spec.driver in ("sim", NONE):
+            continue
+        if section == "imu" and spec.driver == robot.base.driver:
+            nodes["base_emulator"], actual["imu"] = _node("BaseAndImuEmulator"), sim
+            continue
+        try:
+            firmware = _firmware_class(robot, section, robot_file.path.parent)
+        except ConfigError as error:
+            raise robot_file.error((section, "driver"), str(error)) from None
+        robot_file.validate_part(firmware.Params, spec.emulator.params, (section, "emulator", "params"))
+        nodes[f"{section}_emulator"] = _node(node)
+        actual[section] = sim | {"params": firmware.simulated}
+    changes = {"actual": overlay(actual, robot.actual), "cameras": dict.fromkeys(robot.cameras, sim)}
+    data = overlay(robot_file.data, changes | {"nodes": nodes} | ({"camera": sim} if robot.camera else {}))
+    # Emulators come first, so that their cables are there when the drivers open them.
+    return replace(robot_file, data=data | {"nodes": dict.fromkeys(nodes) | data["nodes"]})
+
+
+def firmware_of(robot: Robot, section: str, folder: Path) -> tuple[Any, Config]:
+    firmware = _firmware_class(robot, section, folder)
+    return firmware, firmware.Params.model_validate(getattr(robot, section).emulator.params)
+
+
+def _node(class_name: str) -> dict[str, str]:
+    return {"use": f"{PACKAGE}.nodes.emulator:{class_name}"}
+
+
+def _firmware_class(robot: Robot, section: str, folder: Path) -> Any:
+    spec, base = (
+        getattr(robot, section),
+        importlib.import_module(f"{PACKAGE}.hal.emulators.firmware").Firmware,
+    )
+    if spec.emulator.use:
+        return load_class(spec.emulator.use, base, folder)
+    if spec.driver not in DRIVERS[section]:
+        raise ConfigError(f"{spec.driver} has no emulator; name one as `emulator: {{use: FILE.py}}`")
+    return load_built_in("emulators", spec.driver, DRIVERS[section][spec.driver])

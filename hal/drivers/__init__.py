@@ -1,0 +1,1 @@
+"""Drivers for real devices. Their names are in `core/devices.py`."""
