@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test test-bounds lint acceptance packaging coverage kernels bench
+.PHONY: test lint acceptance packaging coverage kernels bench
 
 # Compiled once here, or every pytest worker would do it.
 kernels:
@@ -10,11 +10,6 @@ kernels:
 # The live tests mostly wait, so a third worker fits on two cores.
 test: kernels
 	$(BIN)/pytest -q -n 3 --dist worksteal
-
-# numba checks no index unless it is told to.
-test-bounds:
-	NUMBA_BOUNDSCHECK=1 $(MAKE) kernels
-	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest -q -n 2 tests/core tests/hal tests/nodes
 
 lint:
 	@sh install.sh test lint

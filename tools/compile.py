@@ -9,7 +9,6 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from contextlib import suppress
 from pathlib import Path
 
-import numba
 from llvmlite.binding import get_host_cpu_name
 
 from ..core import kernels
@@ -20,9 +19,7 @@ from .terminal import note
 def compile_kernels() -> None:
     """Fill the cache, unless it is full. Other processes do the work, so this one loads only what it uses."""
     sources = sorted(Path(kernels.__file__).parent.glob("[!_]*.py"))
-    # What numba itself judges its cache by.
-    facts = [(source, source.stat().st_mtime, cache_folder(source)) for source in sources]
-    digest = hashlib.sha256(repr((facts, sys.version, numba.__version__, get_host_cpu_name())).encode())
+    digest = hashlib.sha256(repr(([*map(cache_folder, sources)], sys.version, get_host_cpu_name())).encode())
     receipt = cache_folder(sources[0]).with_name(f"complete-{digest.hexdigest()[:16]}")
     if not receipt.exists():
         # The others compile when these import them. The largest go first, so the workers end together.

@@ -16,13 +16,15 @@ import numba
 import numpy as np
 import platformdirs
 from numba import types
-from numba.core import config
+from numba.core import caching, config
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SETTINGS = cast(Any, config)  # its names are made at run time
 _SCALARS = {float: types.float64, int: types.int64, bool: types.boolean}
-_CACHE_ROOT = Path(_SETTINGS.CACHE_DIR or platformdirs.user_cache_path("zenrig")) / "kernels"
+_CACHE_ROOT = (
+    Path(_SETTINGS.CACHE_DIR or platformdirs.user_cache_path("zenrig")) / f"kernels-{numba.__version__}"
+)
 
 
 def array(dtype: type, dimensions: int, *, writable: bool = False) -> types.Array:
@@ -41,11 +43,18 @@ def kernel(function: Function) -> Function:
     """Compile `function` now, or load it from the cache. Other argument types raise TypeError."""
     annotations = [parameter.annotation for parameter in inspect.signature(function).parameters.values()]
     signature = tuple(_SCALARS.get(annotation) or get_args(annotation)[1] for annotation in annotations)
-    previous, _SETTINGS.CACHE_DIR = _SETTINGS.CACHE_DIR, str(cache_folder(Path(inspect.getfile(function))))
+    previous, _SETTINGS.CACHE_LOCATOR_CLASSES = _SETTINGS.CACHE_LOCATOR_CLASSES, f"{__name__}.ByContent"
     try:
         return cast(Function, numba.njit([signature], cache=True, error_model="numpy")(function))
     finally:
-        _SETTINGS.CACHE_DIR = previous
+        _SETTINGS.CACHE_LOCATOR_CLASSES = previous
+
+
+class ByContent(caching.InTreeCacheLocator):
+    """numba's own caches go by a file's path, so each copy of zenrig would compile anew."""
+
+    def get_cache_path(self) -> str:
+        return str(cache_folder(Path(self._py_file)))
 
 
 def helper(function: Function) -> Function:
