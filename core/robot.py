@@ -15,6 +15,7 @@ from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 from .weeds.settings import WeedingSpec
+from .wiring import Wiring
 
 NONE = "none"  # the driver of a device that the robot does not have
 
@@ -29,6 +30,7 @@ class BaseSpec(DeviceSpec):
     accel_mps2: Positive = 1.0
     turn_accel_rps2: Positive = 4.0
     brake_mps2: Positive = 2.0  # what the base can be relied on to do; stopping distances follow from it
+    wiring: Wiring = Wiring()
 
 
 class MaskedSector(Config):

@@ -20,7 +20,7 @@ class Drive(GateNode):
     odometry = Output(topics.ODOMETRY)
 
     def start(self) -> None:
-        self.guard = Guard(self.robot)
+        self.guard, self.wiring = Guard(self.robot), self.robot.base.wiring
         self.base.deliver = self.track
         self.granted_s: float | None = None
         self.adopted_s: float | None = None  # of the last e-stop that the arm passed on
@@ -32,13 +32,16 @@ class Drive(GateNode):
         self.keep(self.guard)
 
     def track(self, angles: WheelAngles) -> None:
-        wheels = self.guard.wheels
-        if problem := wheels.update(self.now_s, angles.left_rad, angles.right_rad, angles.wraps_at_rad):
+        guard, wheels = self.guard, self.guard.wheels
+        left_rad, right_rad = self.wiring.wheels_from_encoders(angles.left_rad, angles.right_rad)
+        if problem := wheels.update(self.now_s, left_rad, right_rad, angles.wraps_at_rad):
             self.warn_sparingly(problem, f"odometry: {problem}")
         if not wheels.fault(self.now_s):
             linear_mps, angular_rps = wheels.twist
             self.odometry.publish(Odometry(pose=wheels.pose, linear_mps=linear_mps, angular_rps=angular_rps))
-        if self.guard.sent != STILL and self._arm_stop():
+        if (wrong_way := guard.wrong_way.check(guard.sent, wheels)) and not guard.latch:
+            self.change_latch(wrong_way)
+        elif guard.sent != STILL and self._arm_stop():
             self.act()
 
     def heed(self, arm: ArmReport) -> None:
@@ -81,9 +84,9 @@ class Drive(GateNode):
         intervention = guard.decide(self.now_s, self.base.write_error, self._arm_stop())
         linear_mps, angular_rps = guard.sent
         swing_mps = angular_rps * base.track_m / 2
-        self.base.command(
-            (linear_mps - swing_mps) / base.wheel_radius_m, (linear_mps + swing_mps) / base.wheel_radius_m
-        )
+        left_rps = (linear_mps - swing_mps) / base.wheel_radius_m
+        right_rps = (linear_mps + swing_mps) / base.wheel_radius_m
+        self.base.command(*self.wiring.motors_from_wheels(left_rps, right_rps))
         if not self.robot.arm:
             self.report(intervention, linear_mps, angular_rps)
             return

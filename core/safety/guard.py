@@ -19,6 +19,7 @@ from .obstacles import Obstacles
 from .odometry import WheelOdometry
 from .ramp import ramp
 from .sweep import STILL, Twist, corner_speed_mps, nearest
+from .wrong_way import WrongWayWatch
 
 MOVING_MPS = 0.03
 MAX_RAMP_STEP_S = 0.1
@@ -38,7 +39,7 @@ class Guard:
     def __post_init__(self) -> None:
         self.wheels, self.commands = WheelOdometry(self.robot.base), Arbiter(self.robot.base)
         self.lidar, self.obstacles = LidarHealth(), Obstacles(self.robot)
-        self.near_miss = NearMissWatch(self.robot)
+        self.near_miss, self.wrong_way = NearMissWatch(self.robot), WrongWayWatch(self.robot.base)
 
     def see(self, scan: LaserScan, now_s: float) -> Intervention | None:
         """Take a scan. Returns a near miss, if it calls for a latch."""

@@ -51,6 +51,13 @@ NEAR_MISS = Rule(
     "m",
     f"clear the obstacle or back away by hand (the joystick, or `zenrig drive`), then {_RESET}",
 )
+WRONG_WAY = Rule(
+    "wrong_way",
+    "latch",
+    "the {} wheel turned against its command",
+    "m",
+    f"unless it was pushed, correct its wires or `base.wiring` (`zenrig calibrate base`); then {_RESET}",
+)
 LATCH_UNREADABLE = Rule(
     "latch_unreadable",
     "latch",

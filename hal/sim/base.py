@@ -22,9 +22,11 @@ class SimBase(Base):
 
     def start(self) -> None:
         self.connected = True
+        self.wiring = self.robot.base.wiring  # as it actually is
         self.true_rad, self.read_rad = [math.nan, math.nan], [0.0, 0.0]
 
     def command(self, left_rps: float, right_rps: float) -> None:
+        left_rps, right_rps = self.wiring.wheels_from_motors(left_rps, right_rps)
         self.motors.publish(SimMotors(left_rps=left_rps, right_rps=right_rps))
 
     @on(topics.SIM_STATE)
@@ -34,4 +36,5 @@ class SimBase(Base):
             if angle_rad != self.true_rad[side]:
                 ticks = round(angle_rad / tick_rad + self.params.noise_ticks * self.rng.standard_normal())
                 self.true_rad[side], self.read_rad[side] = angle_rad, ticks * tick_rad
-        self.deliver(WheelAngles(left_rad=self.read_rad[0], right_rad=self.read_rad[1]))
+        left_rad, right_rad = self.wiring.encoders_from_wheels(*self.read_rad)
+        self.deliver(WheelAngles(left_rad=left_rad, right_rad=right_rad))
