@@ -3,8 +3,11 @@
 import math
 from functools import partial
 
+from ..core.errors import ConfigError
 from ..core.messages.arm import JointState
 from .driver import Driver
+from .examination import Check
+from .person import Person
 
 EXCHANGE_S = 0.002  # how long a write or a read lasts in lock-step
 
@@ -25,9 +28,21 @@ class Arm(Driver[JointState]):
         """Send a setpoint. The first one powers the motors; they then hold the last."""
         raise NotImplementedError(f"{type(self).__name__} has no write()")
 
+    def release(self) -> None:
+        """Cut the open arm's torque. Only a person asks for this, who has been told to support the arm."""
+        raise ConfigError(f"{type(self).__name__} has no release(); hold the arm and switch its power off")
+
+    def calibrate(self, person: Person) -> list[Check]:
+        """The steps of `zenrig calibrate arm`, and their results. It opens and closes the device itself."""
+        raise ConfigError(f"{type(self).__name__} has no calibrate()")
+
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
         """Pass a setpoint on without blocking. Behind a slow device only the newest is kept."""
         self._pending = (q_rad, width_m) if self.connected else None
+
+    async def _read_until_silent(self) -> None:
+        self._pending = None  # what was asked before a failure must not run after it
+        await super()._read_until_silent()
 
     async def _next_reading(self) -> JointState | None:
         while await self.until(lambda: self._pending, self._read_due_s - self.now_s) and self._pending:

@@ -84,6 +84,8 @@ class ArmOwner(GateNode):
 
     @every(WATCHDOG_S)
     def act(self) -> None:
+        if self.guard.holding and not self.arm.connected:
+            self.guard.lose_contact(self.now_s)
         guard, stop = self.guard, self.guard.decide(self.now_s)
         if isinstance(guard, CarriedGuard):  # the base hears of a low tine before the servos do
             report = guard.report(self.now_s)

@@ -33,7 +33,7 @@ COMMANDS = {
     "push": ("picking", "Have the arm slide a thing over the table."),
     "home": ("picking", "Move the arm to its home posture."),
     "drive": ("orders", "Drive by hand for a moment."),
-    "calibrate": ("calibrate", "Calibrate an arm's cameras, or print a target."),
+    "calibrate": ("calibrate", "Calibrate a base, an arm or its cameras, or print a target."),
     "estop": ("orders", "Stop the robot until a person resets it."),
     "reset": ("orders", "Clear an e-stop or a latch."),
     "skill": ("orders", "List the skills, or run one."),

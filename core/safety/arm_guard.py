@@ -84,6 +84,11 @@ class ArmGuard:
         elif self.reading and not self._fault(now_s):
             self._judge(command, self.reading, now_s)
 
+    def lose_contact(self, now_s: float) -> None:
+        """Setpoints may have been lost. The stream ends, and the next reading says what the servos hold."""
+        self.holding, self.precedence.void_before_s = None, now_s
+        self._stop(rules.CONTACT_LOST(), now_s)
+
     def set_latch(self, latch: Intervention | None, now_s: float) -> None:
         self.latch = latch and latch.model_copy(update={"at_s": now_s})
         self._void(now_s)

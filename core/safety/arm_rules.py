@@ -9,6 +9,7 @@ _CLEAR = "clear whatever is in its way, then move it again"
 
 JOINTS_MISSING = Rule("joints_missing", "stop", "no joint reading has arrived yet", "", _CHECK_ARM)
 JOINTS_STALE = Rule("joints_stale", "stop", "the arm sends no usable joint readings", "s", _CHECK_ARM)
+CONTACT_LOST = Rule("contact_lost", "stop", "the arm's driver failed, so its motion ended", "", _CHECK_ARM)
 JOINTS_WRONG = Rule(
     "joints_wrong",
     "stop",

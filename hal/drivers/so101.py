@@ -1,0 +1,144 @@
+"""The SO-101 follower: five joints and a gripper, each a Feetech STS3215."""
+
+import math
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...core.errors import DeviceError
+from ...core.messages.arm import JointState
+from ..arm import Arm
+from ..examination import Check
+from .feetech import Register, Status
+from .so101_file import HINGE_M, TICK_RAD
+from .so101_servos import So101Params, So101Servos, explain
+
+FULL = 1000  # of torque
+STALL_NM = 2.9  # at 12 V. A weaker servo squeezes less than asked, never more
+TOP_SPEED = 3100  # ticks a second, unloaded
+ACCELERATION = 254  # the most, since setpoints come smooth
+BEYOND_TICKS = 12  # the gears' play
+
+
+class So101(Arm):
+    """Any goal turns a servo's torque on, so none is sent unless the last reading found all six well."""
+
+    Params = So101Params
+    silence_s = 2.0
+    servos: So101Servos
+
+    def open(self) -> None:
+        self.servos = So101Servos(self.port, self._file(), f"zenrig calibrate arm {self.robot.name}")
+        self._last: list[Status] | None = None
+        self._fresh = False
+        self._unsent: tuple[tuple[float, ...], float] | None = None
+
+    def read(self) -> JointState | None:
+        statuses = self.servos.read()
+        self._fresh = statuses is not None
+        if statuses is None:
+            return None
+        self._check(statuses)
+        self._last, calibration = statuses, self.servos.calibration
+        if self._unsent:
+            self.write(*self._unsent)
+        positions, goals = [it.position for it in statuses], [it.goal for it in statuses]
+        powered, loads = all(it.powered for it in statuses), list(map(_load, statuses))
+        closing = 1 if calibration.joints[-1].drive_mode else -1
+        return JointState(
+            q_rad=calibration.q_rad(positions),
+            width_m=calibration.width_m(positions),
+            loads=[
+                -it if j.drive_mode else it for it, j in zip(loads[:-1], calibration.joints, strict=False)
+            ],
+            grip_load=closing * loads[-1] * FULL / self._grip_limit(),
+            powered=powered,
+            target_rad=calibration.q_rad(goals) if powered else None,
+            target_width_m=calibration.width_m(goals) if powered else None,
+        )
+
+    def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
+        self._unsent = None if self._fresh else (q_rad, width_m)
+        if self._unsent or not self._last:
+            return
+        if all(status.powered for status in self._last):
+            self._aim(
+                dict(zip(self.servos.ids, self.servos.calibration.positions(q_rad, width_m), strict=True))
+            )
+        else:
+            self._power()
+
+    def release(self) -> None:
+        self.servos.bus.release(self.servos.ids)
+        self._last = None
+
+    def examine(self) -> list[Check]:
+        return self.servos.examine()
+
+    def close(self) -> None:
+        if hasattr(self, "servos"):
+            self.servos.close()
+
+    def _file(self) -> Path | None:
+        file = self.params.file(self.folder, self.robot.name)
+        return None if self.robot.emulated and not (self.params.calibration and file.exists()) else file
+
+    def _check(self, statuses: list[Status]) -> None:
+        pairs = zip(self.servos.ids, self._last or statuses, statuses, strict=True)
+        if limp := {id_: now for id_, before, now in pairs if before.powered and not now.powered}:
+            # A servo that has restarted has the goal 0. One that let go on purpose is left alone.
+            if reset := {id_: now for id_, now in limp.items() if now.goal == 0 and not now.errors}:
+                self._hold(reset)
+                raise DeviceError(
+                    f"{', '.join(map(self.servos.name, reset))} restarted, and holds where it then was; "
+                    "the supply dipped, so check its plug and that it gives enough current"
+                )
+        for id_, status in zip(self.servos.ids, statuses, strict=True):
+            cause, fix = explain(status.errors)
+            if cause:
+                state = f"{status.volts:.1f} V, {status.celsius} °C"
+                raise DeviceError(f"{self.servos.name(id_)} reports {cause} ({state}); {fix}")
+        if limp:
+            raise DeviceError(
+                f"{self.servos.name(min(limp))} has let go; support the arm, and check its supply"
+            )
+
+    def _power(self) -> None:
+        """Limp joints hold where they are at this moment, whatever the setpoint."""
+        if not (statuses := self.servos.read()):
+            return
+        self._hold({id_: it for id_, it in zip(self.servos.ids, statuses, strict=True) if not it.powered})
+        self._last = self.servos.read() or self._last
+
+    def _hold(self, limp: Mapping[int, Status]) -> None:
+        for id_, status in limp.items():
+            stored = self.servos.settings[id_]
+            if (beyond := max(stored.low - status.position, status.position - stored.high)) > BEYOND_TICKS:
+                raise DeviceError(
+                    f"{self.servos.name(id_)} is {math.degrees(beyond * TICK_RAD):.0f}° beyond its calibrated "
+                    "range, and would jump there; move it back by hand, or run `zenrig calibrate arm`"
+                )
+        bus = self.servos.bus
+        bus.write(Register.MAX_ACCELERATION, dict.fromkeys(limp, (ACCELERATION,)))
+        self._aim({id_: status.position for id_, status in limp.items()})
+        # Had the goal been lost on the wire, the torque would send the joint to its old one.
+        taken = [id_ for id_, now in bus.status(limp).items() if abs(now.goal - now.position) <= BEYOND_TICKS]
+        bus.write(Register.TORQUE, dict.fromkeys(taken, (1,)))
+
+    def _aim(self, goals: Mapping[int, int]) -> None:
+        """The torque limits go with every goal, since a restart of a servo forgets them."""
+        limits = {id_: stored.max_torque for id_, stored in self.servos.settings.items()}
+        limits[self.servos.ids[-1]] = self._grip_limit()
+        rows = {id_: (ACCELERATION, goal, 0, 0, limits[id_]) for id_, goal in goals.items()}
+        self.servos.bus.write(Register.MOTION, rows)
+
+    def _grip_limit(self) -> int:
+        """What gives `max_force_n`, but under the load at which the servo latches an overload."""
+        stored, force_n = self.servos.settings[self.servos.ids[-1]], self.arm_model.spec.gripper.max_force_n
+        wanted = round(FULL * force_n * HINGE_M[1] / STALL_NM)
+        return max(min(wanted, stored.max_torque, 10 * stored.overload_percent - 10), 1)
+
+
+def _load(status: Status) -> float:
+    """A share of the stall torque. Part of a turning motor's duty only meets its back EMF."""
+    share = max(abs(status.duty) / FULL - abs(status.speed) / TOP_SPEED, 0.0)
+    return math.copysign(share, status.goal - status.position) if status.powered else 0.0

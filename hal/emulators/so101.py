@@ -1,0 +1,91 @@
+"""An SO-101 follower: six servos whose shafts are the simulated arm's joints and jaw."""
+
+import json
+import math
+from pathlib import Path
+
+from ...core.config import Config
+from ...core.messages.arm import JointState
+from .feetech import MAX_TORQUE, OVERLOAD_LOAD, STEPS, Servo, ServoLine
+from .firmware import TICK_S, Firmware
+
+STEPS_PER_RAD = STEPS / math.tau
+JAW_M, JAW_SHUT_RAD = 0.0798, -0.36  # from its hinge to its tip, and its slant against the fixed jaw
+# The id, homing offset and end stops of each servo. Most encoders wrap within their joint's travel.
+CALIBRATED = {
+    "shoulder_pan": (1, 1490, 780, 3316),
+    "shoulder_lift": (2, -1810, 860, 3220),
+    "elbow_flex": (3, -1630, 930, 3160),
+    "wrist_flex": (4, 1275, 835, 3141),
+    "wrist_roll": (5, 310, 120, 3990),
+    "gripper": (6, 905, 2020, 3490),
+}
+
+
+class So101(Firmware):
+    class Params(Config):
+        calibration: str | None = (
+            None  # the LeRobot file that fits it; by default the driver's, if it is there
+        )
+        calibrated: bool = True  # false: the servos have their ids, and are otherwise as from the factory
+
+    def power_on(self) -> None:
+        self.servos: list[Servo] = []
+        self.line = ServoLine(self.servos)
+        self.zeros: list[float] = []  # each shaft's, with its joint at 0 or the jaw shut
+        self.signs: list[int] = []
+        for name, (id_, offset, low, high, sign) in self._as_built().items():
+            zero = offset + ((low + high) / 2 if name != "gripper" else low if sign > 0 else high)
+            self.servos.append(servo := Servo(zero))
+            self.zeros.append(zero)
+            self.signs.append(sign)
+            if self.params.calibrated and name == "gripper":  # as LeRobot leaves it
+                servo.put(MAX_TORQUE, 500)
+                servo.memory[OVERLOAD_LOAD] = 25
+            servo.store(id_, *((offset, low, high) if self.params.calibrated else ()))
+        arm = self.setup and self.setup.true_robot.arm
+        q_rad, width_m = (arm.home_rad, arm.gripper.max_width_m) if arm else ((0.0,) * 5, 0.0)
+        self.sense(JointState(q_rad=q_rad, width_m=width_m, loads=(0.0,) * 5, powered=False))
+        for servo in self.servos:
+            servo.restart(boot_s=0.0)
+
+    def sense(self, reading: JointState) -> None:
+        jaw_rad = math.asin(min(reading.width_m / JAW_M + math.sin(JAW_SHUT_RAD), 1)) - JAW_SHUT_RAD
+        angles, efforts = (*reading.q_rad, jaw_rad), (*reading.loads, -reading.grip_load)
+        for index, (servo, angle_rad, effort) in enumerate(zip(self.servos, angles, efforts, strict=True)):
+            servo.shaft = self.zeros[index] + self.signs[index] * angle_rad * STEPS_PER_RAD
+            servo.effort = self.signs[index] * effort
+
+    def receive(self, data: bytes) -> bytes:
+        return self.line.receive(data)
+
+    def tick(self) -> bytes:
+        self.line.advance(TICK_S)
+        return b""
+
+    def motors(self) -> tuple[tuple[float, ...], float] | None:
+        """A limp joint beside powered ones gives way to whatever pushes it."""
+        targets = [servo.target for servo in self.servos]
+        if all(target is None for target in targets):
+            return None
+        *q_rad, jaw_rad = (
+            sign * ((servo.shaft if target is None else target) - zero) / STEPS_PER_RAD
+            for servo, target, zero, sign in zip(self.servos, targets, self.zeros, self.signs, strict=True)
+        )
+        width_m = JAW_M * (math.sin(min(jaw_rad + JAW_SHUT_RAD, math.pi / 2)) - math.sin(JAW_SHUT_RAD))
+        return tuple(q_rad), max(width_m, 0.0)
+
+    def _as_built(self) -> dict[str, tuple[int, ...]]:
+        arm = self.setup and self.setup.robot.arm
+        named = self.params.calibration or (arm and arm.params.get("calibration"))
+        try:
+            filed = json.loads(
+                ((self.setup.folder if arm else Path()) / Path(named).expanduser()).read_bytes()
+            )
+            keys = ("id", "homing_offset", "range_min", "range_max")
+            return {
+                name: (*(int(filed[name][key]) for key in keys), -1 if filed[name].get("drive_mode") else 1)
+                for name in CALIBRATED
+            }
+        except (OSError, ValueError, KeyError, TypeError):  # it is for the driver to say what is wrong
+            return {name: (*numbers, 1) for name, numbers in CALIBRATED.items()}

@@ -1,0 +1,22 @@
+"""Whoever stands at the robot while a driver calibrates it."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+
+class Person(Protocol):
+    """Each call may raise KeyboardInterrupt."""
+
+    def tell(self, text: str) -> None: ...
+
+    def ask(self, text: str) -> None:
+        """Say what to do, and wait until it is done."""
+
+    def agrees(self, question: str) -> bool: ...
+
+    def meanwhile(self, text: str) -> Iterator[None]:
+        """Say what to do, and yield about 50 times a second until it is done."""
+        ...
+
+    def show(self, progress: str) -> None:
+        """One line, which replaces the last."""
