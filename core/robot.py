@@ -146,6 +146,17 @@ class Robot(Config):
         return "arm" if self.arm else "base"
 
     @property
+    def devices(self) -> dict[str, DeviceSpec]:
+        """By the names that people read: the section, or "NAME camera"."""
+        found = {name: spec for name, spec in self if isinstance(spec, DeviceSpec)}
+        found |= {f"{name} camera": spec for name, spec in self.cameras.items()}
+        return {name: spec for name, spec in found.items() if spec.driver != NONE}
+
+    @property
+    def has_real_drivers(self) -> bool:
+        return any(spec.driver != "sim" for spec in self.devices.values())
+
+    @property
     def simulated(self) -> bool:
         """Nothing real moves."""
         return self.emulated or {spec.driver for spec in (self.arm, self.base) if spec} - {NONE} == {"sim"}

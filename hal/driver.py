@@ -1,18 +1,26 @@
 """What every driver shares: a device that is read off the loop and reopened when it fails."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
-from ..core.errors import JobError
+from ..core.errors import DeviceError, JobError
+from ..core.messages import topics
+from ..core.messages.motion import DeviceReport
 from ..core.runtime.node import Part
 from ..core.runtime.tasks import Sequence
 from .examination import Check
 
 Reading = TypeVar("Reading")
+T = TypeVar("T")
 
 REOPEN_DELAY_S = 1.0
+WATCH_S = 0.5
+STUCK_S = 5.0  # for a hung call to return once its device is closed
+MAX_REST_S = 0.01
+MAX_CAUSE = 1000  # characters
+NO_READING_YET = "it has sent no reading yet"
 
 
 class Driver(Part, Generic[Reading]):
@@ -28,7 +36,12 @@ class Driver(Part, Generic[Reading]):
     deliver: Callable[[Reading], None]  # the node sets this in its `start`, which runs before the driver's
     silence_s: float = math.inf  # a device that gives no reading for this long is reopened
     silence_advice = "check its cable, power and baud rate"
+    opening_s: float = 20.0  # an `open` that lasts longer has hung
+    reading_s: float = 5.0  # and so has a `read`
     connected = False
+    trouble = ""  # why it failed, from then until its next reading
+    _call: tuple[str, float, float] | None = None  # the one under way: what it does, its limit, its start
+    _hung = False
 
     def open(self) -> None:
         """Connect to the device, or raise an error that says what is wrong."""
@@ -46,35 +59,96 @@ class Driver(Part, Generic[Reading]):
         """That of the params or, on an emulated robot, the emulator's."""
         return self.emulated_port(self.section) if self.robot.emulated else self.params.port
 
+    @property
+    def device(self) -> str:
+        """What people call it: its key in `robot.devices`."""
+        return f"{self.name} camera" if self.section == "cameras" else self.section
+
     def start(self) -> Sequence | None:
+        self._host.troubles[self.device] = NO_READING_YET
+        self.spawn(self._keep_watch())
         return self._keep_reading()
 
     async def _keep_reading(self) -> None:
-        opened, reported = False, ""
+        opened = False
         while True:
             try:
-                await self.off_loop(self._reopen if opened else self.open)
+                await self._in_time(
+                    "opening", self.opening_s, self.off_loop(self._reopen if opened else self.open)
+                )
                 opened = self.connected = True
                 await self._read_until_silent()
             except JobError as error:
-                self.connected = False
-                if str(error) != reported:
-                    reported = str(error)
-                    self.warn(f"the {self.section} failed: {error}; trying to reopen it")
+                opened = opened or self._hung
+                self._fail(str(error))
                 await self.sleep(REOPEN_DELAY_S)
 
     async def _read_until_silent(self) -> None:
         heard_s = self.now_s
         while self.now_s - heard_s < self.silence_s:
-            if (reading := await self._next_reading()) is not None:
+            rested_s = self.now_s + min(self.period_s / 4, MAX_REST_S)
+            if (reading := await self._in_time("reading", self.reading_s, self._next_reading())) is not None:
                 heard_s = self.now_s
+                if self.device in self._host.troubles:
+                    self._recover()
                 self._host.handle(self.deliver, reading)
+            elif self.now_s < rested_s:  # a `read` that never waits would take a whole core
+                await self.sleep(rested_s - self.now_s)
         raise JobError(f"it has sent no reading for {self.silence_s:g} s; {self.silence_advice}")
 
     async def _next_reading(self) -> Reading | None:
         return await self.off_loop(self.read, self.reading | None, self.period_s)
 
-    def _reopen(self) -> None:
+    async def _in_time(self, doing: str, limit_s: float, call: Awaitable[T]) -> T:
+        """What a call gives after it was found to hang is too old to use."""
+        self._call, self._hung = (doing, limit_s, self.now_s), False
+        try:
+            result = await call
+        finally:
+            self._call = None
+        if self._hung:
+            raise JobError(self.trouble)
+        return result
+
+    async def _keep_watch(self) -> None:
+        while True:
+            await self.sleep(WATCH_S)
+            if self.trouble:
+                self._report()
+            if self._call:
+                self._check_call(*self._call)
+
+    def _check_call(self, doing: str, limit_s: float, began_s: float) -> None:
+        """No thread can be ended. Closing the device frees most; for the rest the node must restart."""
+        if self._hung and self.now_s - began_s > limit_s + STUCK_S:
+            raise DeviceError(f"the {self.device}'s driver is stuck: {self.trouble}")
+        if not self._hung and self.now_s - began_s > limit_s:
+            self._hung = True
+            self._fail(f"{doing} it has hung for {limit_s:g} s; unplug it and plug it in again")
+            self.spawn(self.off_loop(self._release))
+
+    def _fail(self, cause: str) -> None:
+        self.connected, cause = False, cause[:MAX_CAUSE]
+        if cause != self.trouble:
+            self.trouble = self._host.troubles[self.device] = cause
+            self.warn(f"the {self.device} failed: {cause}; trying to reopen it")
+            self._report()
+
+    def _recover(self) -> None:
+        """On a reading, since a port opens just as well with a dead device behind it."""
+        del self._host.troubles[self.device]
+        if self.trouble:
+            self.trouble = ""
+            self.info(f"the {self.device} is back")
+            self._report()
+
+    def _report(self) -> None:
+        self.publish(topics.DEVICES, DeviceReport(device=self.device, cause=self.trouble))
+
+    def _release(self) -> None:
         with suppress(Exception):  # a device that has gone may refuse to close
             self.close()
+
+    def _reopen(self) -> None:
+        self._release()
         self.open()

@@ -15,6 +15,14 @@ class Condition(NamedTuple):
     cause: str  # as part of a sentence
 
 
+def other_troubles(safety: SafetyStatus | None) -> list[str]:
+    """The failed devices that the condition's cause does not already name."""
+    shown = safety and (safety.latch or safety.intervention)
+    return [
+        text for text in map(str, safety.troubles if safety else ()) if not (shown and shown.cause == text)
+    ]
+
+
 def condition_of(safety: SafetyStatus | None, arm: bool, joints: JointState | None = None) -> Condition:
     """`arm`: the robot has no base. Give None for what is stale."""
     if safety is None:

@@ -65,6 +65,25 @@ class Halt(Record):
         return f"a {self.origin} {done} the robot; it stays so until {who} new order or `resume`"
 
 
+Device = Annotated[str, Field(max_length=100)]  # a section of the robot file, or "NAME camera"
+Cause = Annotated[str, Field(max_length=1000)]  # what is wrong, and what to do about it
+
+
+class DeviceReport(Message):
+    """From a driver: repeated while its device fails, and once with no cause when it is back."""
+
+    device: Device
+    cause: Cause
+
+
+class Trouble(Record):
+    device: Device
+    cause: Cause
+
+    def __str__(self) -> str:
+        return f"the {self.device} is silent: {self.cause}"
+
+
 class SafetyStatus(Message):
     linear_mps: Real  # what went to the motors
     angular_rps: Real
@@ -73,6 +92,8 @@ class SafetyStatus(Message):
     latch: Intervention | None = None  # an e-stop or a near miss, until a person resets it
     halt: Halt | None = None
     recent_stops: Annotated[tuple[Intervention, ...], Field(max_length=8)] = ()  # the newest last
+    # Every device that fails now, whether or not that stops the robot.
+    troubles: Annotated[tuple[Trouble, ...], Field(max_length=16, exclude_if=lambda some: not some)] = ()
 
 
 class EStop(Record):

@@ -11,7 +11,7 @@ from .goal import Done, Goal
 from .interlock import ArmReport, BaseReport
 from .log import LogLine
 from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
-from .motion import EStop, Halt, HaltRequest, Reset, SafetyStatus, Velocity
+from .motion import DeviceReport, EStop, Halt, HaltRequest, Reset, SafetyStatus, Velocity
 from .navigation import Arrival, FollowPath, GoTo, Particles, Path, PoseEstimate, SetPose, Tracks
 from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observed, Things
 from .picking import Pick, Picked, Place, Push, Put
@@ -48,6 +48,7 @@ TRACKS = Topic("nav/tracks", Tracks, depth=2, stale_s=0.5)
 
 CMD_VELOCITY = Topic("cmd/velocity", Velocity, priority="control", stale_s=0.25, max_bytes=1024)
 SAFETY = Topic("safety/status", SafetyStatus, priority="control", latched=True, stale_s=1.0)
+DEVICES = Topic("sensor/trouble", DeviceReport, stale_s=1.5, max_bytes=8192)
 LOG = Topic("log/text", LogLine, depth=64)
 
 JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)

@@ -34,6 +34,11 @@ class Child:
         facts = {"name": self.name, "pid": self.pid, "state": state, "restarts": self.restarts}
         return facts | self.counters | {"last_exit": self.last_exit}
 
+    @property
+    def troubles(self) -> dict[str, str]:
+        """Of its devices, as of its last heartbeat."""
+        return self.counters.get("troubles", {})
+
     def forget_process(self) -> None:
         if self.link:
             self.link.close()

@@ -12,6 +12,7 @@ from ..messages.motion import EStop, Halt, HaltRequest, Intervention, Reset, Saf
 from ..messages.topic import M, Topic
 from ..safety import halting, rules
 from ..safety.history import History
+from ..safety.troubles import Troubles, explained
 from .heeding import prepare_to_halt
 from .node import Node
 from .ports import Output, serve
@@ -51,6 +52,9 @@ class GateNode(Node):
         self.reported: tuple[object, ...] = ()
         self.told: list[object] = []
         self.reported_s = self.told_s = -math.inf
+        self.troubles = Troubles()
+        if self.robot.has_real_drivers:
+            self.listen(topics.DEVICES).handlers.append(lambda report: self.troubles.hear(report, self.now_s))
         prepare_to_halt()
         self.spawn(self._keep_latch_stored())
 
@@ -68,10 +72,12 @@ class GateNode(Node):
         """`other` is the stop of the robot's other gate, which shows unless this one has its own."""
         guard, history = self._guard, self.history
         latch = guard.latch or (intervention if intervention and intervention.action == "latch" else None)
+        if troubles := self.troubles.current(self.now_s) if self.troubles.heard else ():
+            intervention = explained(intervention, troubles)
         if history.note(intervention, self.now_s) and intervention:
             self.warn_sparingly(intervention.rule, f"stopped: {intervention.cause}; {intervention.way_out}")
         shown = history.current or other
-        summary = (shown and (shown.rule, shown.action), latch, guard.commanded_by, self.halt)
+        summary = (shown and (shown.rule, shown.action), latch, guard.commanded_by, self.halt, troubles)
         due = summary != self.reported or self.now_s - self.reported_s > STATUS_S
         if due and (guard.latch_known or guard.latch):
             self.reported, self.reported_s = summary, self.now_s
@@ -85,6 +91,7 @@ class GateNode(Node):
                     latch=latch,
                     halt=self.halt,
                     recent_stops=history.stops,
+                    troubles=troubles,
                 ),
             )
 

@@ -102,6 +102,8 @@ class GoalServer:
         self._last_asked_s: dict[str, float] = {}  # of the finished ones
         self._requests = part.listen(goal.requests)
         self._requests.handlers.append(self._answer)
+        needs_a_camera = goal is topics.OBSERVE and part.robot.has_real_drivers
+        self._safety = part.listen(topics.SAFETY) if goal.on_pause or needs_a_camera else None
         if goal.on_pause:
             part.listen(topics.SAFETY).handlers.insert(0, self._heed)
 
@@ -161,12 +163,20 @@ class GoalServer:
             result = await self._method(running.request, running)
             self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
         except GoalFailed as failure:
-            self._finish(
-                id, state="failed", text=str(failure)[:4000], interrupted=isinstance(failure, GoalInterrupted)
-            )
+            interrupted = isinstance(failure, GoalInterrupted)
+            reason = str(failure) if interrupted else self._with_troubles(str(failure))
+            self._finish(id, state="failed", text=reason[:4000], interrupted=interrupted)
         except Exception as error:
             self._finish(id, state="failed", text=f"the {self._name} node raised {error!r:.3000}")
             raise
+
+    def _with_troubles(self, reason: str) -> str:
+        """A goal seldom knows that a failed device is why its data stopped."""
+        status = self._safety and self._safety.fresh
+        news = (
+            each for each in (status.troubles if status else ()) if f"{each.device} is silent" not in reason
+        )
+        return "; ".join((reason, *map(str, news)))
 
     async def _await_leave(self, running: Running) -> None:
         stop = partial(stopped_since, self._part, running.began_s)

@@ -103,7 +103,7 @@ def reload_world(folder: RunFolder) -> None:
         status = find_stack(folder.name)[1]
         if status["reloads"] > before["reloads"] and status["reload_error"]:
             raise ConfigError(status["reload_error"])
-        if status["reloads"] > before["reloads"] and status["ready"]:
+        if status["reloads"] > before["reloads"] and all(n["state"] == "ready" for n in status["nodes"]):
             return
         time.sleep(0.02)
     raise ZenrigError("the nodes are not ready after the reload; see `zenrig status`")

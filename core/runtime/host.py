@@ -89,6 +89,7 @@ class Host:
         self._counter = 0
         self._halted = False
         self.parts: list[Part] = []
+        self.troubles: dict[str, str] = {}  # why a device gives no readings, by its name
         self.node = self._build(blueprint)
 
     @property

@@ -67,6 +67,7 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
                     "drops": live.drops,
                     "schema_errors": live.schema_errors,
                     "recording_trouble": journal.trouble if journal else "",
+                    "troubles": host.troubles,
                     "cpu_s": round(time.process_time(), 3),
                     "inputs": list(host.inputs),
                     "outputs": list(host.outputs),

@@ -37,6 +37,7 @@ START_S = 30.0
 STOP_S = 3.0
 STATUS_S = 0.5
 CAP_CHECK_S = 5.0
+DEVICE_PATIENCE_S = 5.0  # for a first reading, before people are told that the robot is not ready
 
 
 class Attendant(Protocol):
@@ -54,7 +55,7 @@ class Attendant(Protocol):
         ...
 
     def announce(self, status: dict[str, Any]) -> None:
-        """Every node is ready, for the first time."""
+        """The robot is ready, for the first time. If a device keeps it waiting, this also comes before."""
 
     def reload(self, stack: Stack) -> Stack:
         """The stack with its world as the file is now."""
@@ -73,6 +74,7 @@ class Supervisor:
         self._companions = [Child(*companion) for companion in attendant.companions.items()]
         self._children = self._nodes + self._companions
         self._reloads, self._worlds, self._reload_error = 0, 0, ""
+        self._excuse_due_s: float | None = None
         self._stopping = self._reload_asked = self._announced = self._released = False
 
     def run(self) -> None:
@@ -145,7 +147,7 @@ class Supervisor:
             for child in self._children:
                 self._tend(child, now_s)
             self._release()
-            summary = [self._reloads, *((child.pid, child.state) for child in self._children)]
+            summary = [self._reloads, *((child.pid, child.state, child.troubles) for child in self._children)]
             with suppress(OSError):  # a full disk must not end the robot
                 if summary != written or now_s > written_s + STATUS_S:
                     written, written_s = summary, now_s
@@ -154,15 +156,23 @@ class Supervisor:
                     capped_s = now_s
                     enforce_cap(self._launch.recording, self._stack.setup.robot.recording.cap_mb * 1e6)
             if not self._announced and all(node.state == "ready" for node in self._nodes):
-                self._announced = True
-                self._attendant.announce(self._status())
+                self._announce(now_s)
             self._listen(min(0.25, *(child.due_s - now_s for child in self._children)))
+
+    def _announce(self, now_s: float) -> None:
+        self._announced = not any(node.troubles for node in self._nodes)
+        self._excuse_due_s = self._excuse_due_s or now_s + DEVICE_PATIENCE_S
+        if self._announced or now_s > self._excuse_due_s:
+            self._excuse_due_s = math.inf
+            self._attendant.announce(self._status())
 
     def _status(self) -> dict[str, Any]:
         setup, launch = self._stack.setup, self._launch
         own = [spec.use.partition(":")[0] for spec in setup.robot.nodes.values() if spec.use and spec.enabled]
+        troubles = {device: cause for node in self._nodes for device, cause in node.troubles.items()}
         return self._attendant.describe() | {
-            "ready": all(node.state == "ready" for node in self._nodes),
+            "ready": not troubles and all(node.state == "ready" for node in self._nodes),
+            "troubles": troubles,
             "robot": setup.robot.name,
             "world": setup.world.name,
             "simulated": setup.robot.simulated,

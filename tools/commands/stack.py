@@ -14,7 +14,7 @@ SILENT_SUPERVISOR_S = 5.0
 
 
 def status(*, name: StackName = None, json: Json = False) -> int:
-    """Show the nodes. Exits 1 until all are ready."""
+    """Show the nodes. Exits 1 until all are ready and every device sends readings."""
     try:
         folder, state = find_stack(name)
     except ConfigError:
@@ -66,6 +66,7 @@ def _row(node: dict[str, Any]) -> list[str]:
     remarks = [
         node["last_exit"] and f"last exit: {node['last_exit']['reason']}",
         node.get("recording_trouble"),
+        *(f"{device}: {cause}" for device, cause in node.get("troubles", {}).items()),
     ]
     facts = (
         node["name"],

@@ -237,6 +237,11 @@ class _Terminal:
         _print_or_drop(sys.stderr, f"{time.strftime('%H:%M:%S')} {source}: {warning}{text}")
 
     def announce(self, status: dict[str, Any]) -> None:
+        console = f"Console: {status['console'] or 'off'}"
+        if troubles := [f"  {device}: {cause}" for device, cause in status["troubles"].items()]:
+            advice = "Each driver keeps trying, and `zenrig doctor` checks the ports. Ctrl-C stops."
+            lines = [f"{self._name} is running, but NOT ready:", *troubles, console, advice]
+            return _print_or_drop(sys.stdout, "\n".join(lines))
         example = "kitchen" if "kitchen" in self._places else shlex.quote(next(iter(self._places), "X,Y"))
         advice = f"`zenrig goto {example}` or `zenrig topic-view`"
         if self._autosave:
@@ -250,7 +255,7 @@ class _Terminal:
         lines = [
             f"{self._name} is ready: {len(status['nodes'])} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
-            f"Console: {status['console'] or 'off'}",
+            console,
             f"Recording: {status['recording'] or 'off'}",
             *([f"Mapping. The map is saved as it grows, in {self._autosave}"] if self._autosave else []),
             f"In another terminal, try {advice}. Ctrl-C stops.",

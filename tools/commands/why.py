@@ -10,7 +10,7 @@ from ...core.messages.topic import Topic
 from ...core.runtime.home import find_stack
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
-from ..condition import condition_of
+from ..condition import condition_of, other_troubles
 from ..terminal import Json, StackName, report
 
 PATIENCE_S = 1.0
@@ -32,6 +32,7 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     nodes = [node for node in state["nodes"] if node["state"] != "ready" or node["last_exit"]]
     word, _, current, cause = condition_of(safety, arm, joints)
     lines = [f"{word}: {cause}", *(_details(current) if current else ())]
+    lines += [f"Device: {trouble}" for trouble in other_troubles(safety)]
     if pose and pose.state != "tracking":
         lines.append(f"The robot is {pose.state} and takes no goal until it knows where it is.")
     earlier = [stop for stop in reversed(safety.recent_stops) if stop != current] if safety else []

@@ -46,6 +46,8 @@ async def world_of(robot: Operator, setup: Setup, offer: list[str]) -> dict[str,
         "latched": safety.fresh and bool(safety.fresh.latch),
         "cameras": cameras(setup.robot),
     }
+    if safety.fresh and safety.fresh.troubles:
+        world["failed_devices"] = {trouble.device: trouble.cause for trouble in safety.fresh.troubles}
     if "do" in offer:
         await robot.until(lambda: rules.latest, PATIENCE_S)
         world["standing_rules"] = rules.latest and rules.latest.rules

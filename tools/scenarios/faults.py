@@ -10,13 +10,13 @@ from ...core.config import Config
 from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import NonNegative, Point2, Pose2, Positive
 from ...core.messages import topics
-from ...core.messages.simulation import SimArm, SimCarry, SimUpset
+from ...core.messages.simulation import SimArm, SimCable, SimCarry, SimUpset
 from ...core.messages.topic import Parcel
 from ...core.runtime.lockstep import LockStep
 from ...core.runtime.stack import Stack, place
 
 RESTART_S = 0.2
-KINDS = ("silence", "freeze", "delay", "kill", "carry", "move", "remove", "block", "echo")
+KINDS = ("silence", "freeze", "delay", "kill", "unplug", "carry", "move", "remove", "block", "echo")
 
 
 class Fault(Config):
@@ -25,6 +25,7 @@ class Fault(Config):
     freeze: str | None = None  # it repeats its last messages, with new stamps
     delay: str | None = None  # its messages come `by_s` late
     kill: str | None = None  # it dies, and restarts after `for_s`
+    unplug: str | None = None  # the cable of this emulated device is pulled, and put back after `for_s`
     carry: Pose2 | None = None  # the robot is put down here
     move: str | None = None  # the item is put down `by_m` from where it is, even out of the gripper
     remove: str | None = None  # the item is taken away
@@ -51,6 +52,10 @@ class Fault(Config):
             raise ConfigError(f"this fault is for {'a base' if robot.arm else 'an arm'}, unlike {robot.name}")
         if self.carry:
             place(world, robot, self.carry)
+        elif self.unplug is not None:
+            cables = [name for name in robot.devices if f"{name}_emulator" in stack.blueprints]
+            if self.unplug not in cables:
+                raise ConfigError(unknown_name("emulated device", self.unplug, cables))
         elif item:
             if item not in (names := [each.name for each in world.scene.items]):
                 raise ConfigError(unknown_name("item", item, names))
@@ -65,6 +70,11 @@ def schedule(runner: LockStep, fault: Fault) -> None:
     node = fault.node or ""
     if pose := fault.carry:
         runner.at(fault.at_s, lambda: runner.publish(topics.SIM_CARRY, SimCarry(pose=pose)))
+    elif device := fault.unplug:
+        pulled, plugged = (SimCable(device=device, plugged=state) for state in (False, True))
+        runner.at(fault.at_s, lambda: runner.publish(topics.SIM_CABLE, pulled))
+        if fault.for_s:
+            runner.at(fault.at_s + fault.for_s, lambda: runner.publish(topics.SIM_CABLE, plugged))
     elif fault.move:
         _schedule_move(runner, fault)
     elif fault.remove:

@@ -3,6 +3,7 @@
 from nicegui import events, ui
 
 from ....core.messages import topics
+from ...condition import other_troubles
 from ..panel import Panel, View, ago, sentence
 from ..widgets import EStopButton
 
@@ -42,6 +43,7 @@ class SafetyPanel(Panel):
         self._cause, self._facts, self._way_out = (
             ui.label().classes(style) for style in ("cause", "muted", "muted")
         )
+        self._troubles = ui.label().classes("cause warn")
         self._plea = ui.label().classes("cause warn")
         self._reset = ui.button("Reset…", icon="restart_alt", on_click=self._confirm_reset).props(
             "unelevated no-caps"
@@ -76,6 +78,7 @@ class SafetyPanel(Panel):
             else ""
         )
         self._way_out.text = f"{sentence(record.way_out)}." if record else ""
+        self._troubles.text = " ".join(f"{sentence(text)}." for text in other_troubles(safety))
         self._reset.visible = bool(safety and safety.latch) and self.source is self.view.console.running
         asked = self.source.newest(topics.ASK_RESET.requests.name)
         wanted = safety and safety.latch and asked and not asked[0] < safety.latch.at_s <= self.source.now_s
