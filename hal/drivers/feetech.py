@@ -19,11 +19,11 @@ TURN = 4096  # ticks
 STS3215 = 777
 MAX_ID = 253
 EVERYONE = 254
-READ, SYNC_READ, SYNC_WRITE = 2, 0x82, 0x83
+READ, WRITE, SYNC_READ, SYNC_WRITE = 2, 3, 0x82, 0x83
 HEADER = b"\xff\xff"
 
 _SETTINGS = struct.Struct("<3xH4xHH3xHB12xHB2xB3x")  # registers 0 to 39
-_STATUS = struct.Struct("<BxH4xH5xBHHHBBxB")  # 40 to 65
+_STATUS = struct.Struct("<BxH12xHHHBBxB")  # 40 to 65
 
 
 class Register(Enum):
@@ -61,8 +61,6 @@ class Settings(NamedTuple):
 class Status(NamedTuple):
     powered: bool
     goal: int
-    torque_limit: int
-    locked: bool
     position: int
     speed: int  # ticks a second
     duty: int  # thousandths of the supply that the motor gets, which Feetech calls load
@@ -72,9 +70,9 @@ class Status(NamedTuple):
 
     @classmethod
     def parse(cls, data: bytes) -> Self:
-        on, goal, limit, lock, position, speed, duty, decivolts, celsius, errors = _STATUS.unpack(data)
+        on, goal, position, speed, duty, decivolts, celsius, errors = _STATUS.unpack(data)
         motion = _signed(position, 15) % TURN, _signed(speed, 15), _signed(duty, 10)
-        return cls(on == 1, _signed(goal, 15), limit, bool(lock), *motion, decivolts / 10, celsius, errors)
+        return cls(on == 1, _signed(goal, 15), *motion, decivolts / 10, celsius, errors)
 
 
 def packet(servo: int, instruction: int, params: bytes) -> bytes:
@@ -124,6 +122,14 @@ class Bus:
         if rows:
             self._link.write(packet(EVERYONE, SYNC_WRITE, bytes((address, struct.calcsize(layout))) + rows))
 
+    def store(self, id_: int, values: Mapping[Register, tuple[int, ...]]) -> None:
+        """In a servo's EEPROM. A new id must come last. Only `settings` tells whether they were taken."""
+        if not self._set(id_, Register.LOCK, (0,)):
+            raise DeviceError(f"servo {id_} does not answer; check its cable and the arm's power")
+        for register, row in values.items():
+            self._set(id_, register, row)
+        self._set(values.get(Register.ID, (id_,))[0], Register.LOCK, (1,))
+
     def release(self, ids: Iterable[int]) -> None:
         """Turn the torque off. A servo that doesn't answer is no reason to leave the others on."""
         holding = list(ids)
@@ -135,6 +141,11 @@ class Bus:
 
     def close(self) -> None:
         self._link.close()
+
+    def _set(self, id_: int, register: Register, row: tuple[int, ...]) -> bool:
+        address, layout = register.value
+        request = packet(id_, WRITE, bytes((address,)) + struct.pack(layout, *row))
+        return any(id_ in self._ask(request, [id_], 0) for _ in range(TRIES))
 
     def _read(self, ids: Iterable[int], address: int, size: int, tries: int) -> dict[int, bytes]:
         """Servos answer a joint request in turn, so those behind a silent one are asked singly."""

@@ -8,7 +8,9 @@ from ...core.errors import DeviceError
 from ...core.messages.arm import JointState
 from ..arm import Arm
 from ..examination import Check
-from .feetech import Register, Status
+from ..person import Person
+from .feetech import TRIES, Register, Status
+from .so101_calibration import calibrate_so101
 from .so101_file import HINGE_M, TICK_RAD
 from .so101_servos import So101Params, So101Servos, explain
 
@@ -25,6 +27,7 @@ class So101(Arm):
     Params = So101Params
     silence_s = 2.0
     servos: So101Servos
+    _holding = False  # it outlasts a reconnection
 
     def open(self) -> None:
         self.servos = So101Servos(self.port, self._file(), f"zenrig calibrate arm {self.robot.name}")
@@ -69,7 +72,10 @@ class So101(Arm):
 
     def release(self) -> None:
         self.servos.bus.release(self.servos.ids)
-        self._last = None
+        self._last, self._holding = None, False
+
+    def calibrate(self, person: Person) -> list[Check]:
+        return calibrate_so101(self.port, self.params.file(self.folder, self.robot.name), person)
 
     def examine(self) -> list[Check]:
         return self.servos.examine()
@@ -83,39 +89,43 @@ class So101(Arm):
         return None if self.robot.emulated and not (self.params.calibration and file.exists()) else file
 
     def _check(self, statuses: list[Status]) -> None:
-        pairs = zip(self.servos.ids, self._last or statuses, statuses, strict=True)
-        if limp := {id_: now for id_, before, now in pairs if before.powered and not now.powered}:
-            # A servo that has restarted has the goal 0. One that let go on purpose is left alone.
-            if reset := {id_: now for id_, now in limp.items() if now.goal == 0 and not now.errors}:
-                self._hold(reset)
-                raise DeviceError(
-                    f"{', '.join(map(self.servos.name, reset))} restarted, and holds where it then was; "
-                    "the supply dipped, so check its plug and that it gives enough current"
-                )
-        for id_, status in zip(self.servos.ids, statuses, strict=True):
-            cause, fix = explain(status.errors)
-            if cause:
-                state = f"{status.volts:.1f} V, {status.celsius} °C"
-                raise DeviceError(f"{self.servos.name(id_)} reports {cause} ({state}); {fix}")
-        if limp:
+        """An arm that comes back with no torque at all may have been switched off on purpose."""
+        servos, powered = self.servos, [status.powered for status in statuses]
+        was_holding, self._holding = self._holding and bool(self._last or any(powered)), all(powered)
+        limp = {
+            id_: it for id_, it in zip(servos.ids, statuses, strict=True) if was_holding and not it.powered
+        }
+        # A servo that has restarted has the goal 0. One that let go to protect itself is left alone.
+        if reset := {id_: it for id_, it in limp.items() if it.goal == 0 and not it.errors}:
+            self._hold(reset)
             raise DeviceError(
-                f"{self.servos.name(min(limp))} has let go; support the arm, and check its supply"
+                f"{', '.join(map(servos.name, reset))} restarted, and holds where it then was; "
+                "the supply dipped, so check its plug and that it gives enough current"
             )
+        for id_, status in zip(servos.ids, statuses, strict=True):
+            if status.errors and (trouble := explain(status.errors))[0]:
+                raise DeviceError(f"{servos.name(id_)} reports {'; '.join(trouble)}")
+        if limp:
+            raise DeviceError(f"{servos.name(min(limp))} has let go; support the arm, and check its supply")
 
     def _power(self) -> None:
         """Limp joints hold where they are at this moment, whatever the setpoint."""
-        if not (statuses := self.servos.read()):
-            return
-        self._hold({id_: it for id_, it in zip(self.servos.ids, statuses, strict=True) if not it.powered})
-        self._last = self.servos.read() or self._last
+        for _ in range(TRIES + 1):
+            if statuses := self.servos.read():
+                limp = {id_: it for id_, it in zip(self.servos.ids, statuses, strict=True) if not it.powered}
+                if not limp:
+                    self._last, self._holding = statuses, True
+                    return
+                self._hold(limp)
+        raise DeviceError("the servos' torque does not come on; check the arm's supply and cables")
 
     def _hold(self, limp: Mapping[int, Status]) -> None:
         for id_, status in limp.items():
             stored = self.servos.settings[id_]
             if (beyond := max(stored.low - status.position, status.position - stored.high)) > BEYOND_TICKS:
                 raise DeviceError(
-                    f"{self.servos.name(id_)} is {math.degrees(beyond * TICK_RAD):.0f}° beyond its calibrated "
-                    "range, and would jump there; move it back by hand, or run `zenrig calibrate arm`"
+                    f"{self.servos.name(id_)} is {math.degrees(beyond * TICK_RAD):.0f}° beyond its "
+                    "calibrated range, and would jump there; move it back by hand, or calibrate the arm again"
                 )
         bus = self.servos.bus
         bus.write(Register.MAX_ACCELERATION, dict.fromkeys(limp, (ACCELERATION,)))

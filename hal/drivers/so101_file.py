@@ -13,12 +13,12 @@ from .feetech import MAX_ID, TURN
 TICK_RAD = math.tau / TURN
 # From stop to stop, in degrees: the least and the most that a sound calibration has.
 TRAVEL_DEG = {
-    "shoulder_pan": (190, 260),
-    "shoulder_lift": (185, 230),
-    "elbow_flex": (175, 220),
-    "wrist_flex": (175, 225),
-    "wrist_roll": (300, 360),
-    "gripper": (90, 150),
+    "shoulder_pan": (214, 250),
+    "shoulder_lift": (198, 220),
+    "elbow_flex": (188, 212),
+    "wrist_flex": (188, 215),
+    "wrist_roll": (315, 360),
+    "gripper": (100, 145),
 }
 NAMES = tuple(TRAVEL_DEG)
 WRAPPED_DEG = 340  # a joint with stops seems to travel this far only if its count wrapped on the way
@@ -104,9 +104,11 @@ class Calibration(NamedTuple):
         return list(map(Joint.position, self.joints, (*q_rad, jaw_rad - self.joints[-1].travel_rad / 2)))
 
     def doubts(self) -> list[str]:
-        """A range that stops short of an end puts the zero off by half of what it lacks."""
-        return [
-            f"{name} travels {travel_deg:.0f}°, where {least}° to {most}° is right"
-            for (name, (least, most)), joint in zip(TRAVEL_DEG.items(), self.joints, strict=True)
-            if not least <= (travel_deg := math.degrees(joint.travel_rad)) <= most
-        ]
+        return list(filter(None, map(doubt, NAMES, (joint.travel_rad for joint in self.joints))))
+
+
+def doubt(name: str, travel_rad: float) -> str:
+    """A range that stops short of an end puts the zero off by half of what it lacks."""
+    (least, most), travel_deg = TRAVEL_DEG[name], math.degrees(travel_rad)
+    sound = least <= travel_deg <= most
+    return "" if sound else f"{name} travels {travel_deg:.0f}°, where {least}° to {most}° is right"

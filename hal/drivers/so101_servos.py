@@ -116,8 +116,8 @@ class So101Servos:
             fix = f"{run}, or name a LeRobot file as `calibration` in its params"
             return Check("calibration", f"the arm is not calibrated{lacking}", fix)
         for joint in self._calibration.joints:
-            if difference := _difference(self.settings[joint.id], joint):
-                finding = f"{self.name(joint.id)} disagrees with {self.file}: {difference}"
+            if cause := difference(self.settings[joint.id], joint):
+                finding = f"{self.name(joint.id)} disagrees with {self.file}: {cause}"
                 return Check("calibration", finding, f"name this arm's own file, or {run}")
         return None
 
@@ -128,7 +128,8 @@ def explain(errors: int) -> tuple[str, str]:
     return " and ".join(cause for cause, _ in named), named[0][1] if named else ""
 
 
-def _difference(stored: Settings, joint: Joint) -> str:
+def difference(stored: Settings, joint: Joint) -> str:
+    """How a servo differs from what its calibration takes it for."""
     if stored.model != STS3215:
         return f"it is model {stored.model}, not an STS3215"
     if stored.mode:
