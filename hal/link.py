@@ -2,8 +2,9 @@
 
 import errno
 import os
+import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ class Link:
     """Only one opener at a time gets the port. One thread may read while another writes."""
 
     def __init__(self, port: str, baud: int, wait_s: float) -> None:
-        """`wait_s` is how long `read` waits for a first byte."""
+        """`wait_s` is how long `read` waits for the bytes that it wants."""
         self.port = port
         try:
             self._serial = serial.serial_for_url(
@@ -35,10 +36,10 @@ class Link:
         except (OSError, ValueError) as error:
             raise DeviceError(explain_refusal(port, error)) from None
 
-    def read(self) -> bytes:
+    def read(self, wanted: int = 1) -> bytes:
         """All that has arrived, so no backlog stays behind. Empty: nothing came in time."""
         with self._connected():
-            data = self._serial.read(1)
+            data = self._serial.read(wanted)
             while data and len(data) < MAX_BACKLOG_BYTES and (waiting := self._serial.in_waiting):
                 data += self._serial.read(waiting)
             return data
@@ -52,6 +53,14 @@ class Link:
         with self._connected():
             while waiting := self._serial.in_waiting:
                 self._serial.read(waiting)
+
+    def set_dtr(self, asserted: bool) -> None:
+        """The line stays so after the port is closed. A port without modem lines ignores this."""
+        with self._connected(), suppress(termios.error, OSError):
+            self._serial.dtr = asserted
+            settings = termios.tcgetattr(self._serial)
+            settings[2] &= ~termios.HUPCL
+            termios.tcsetattr(self._serial, termios.TCSANOW, settings)
 
     def close(self) -> None:
         self._serial.close()

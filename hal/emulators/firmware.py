@@ -17,6 +17,7 @@ class Firmware:
 
     simulated: ClassVar[dict[str, Any]] = {}  # params of the `sim` driver through which it senses
     Params: ClassVar[Any] = Config
+    dtr = False  # the host's modem line; a pseudo-terminal has none, so there it is never asserted
 
     def __init__(self, setup: Setup, params: Any = None) -> None:
         self.setup, self.params = setup, self.Params() if params is None else params

@@ -17,6 +17,7 @@ class Serial(SerialBase):
             raise SerialException(errno.ENOENT, f"could not open port {self.port}")
         self._wire, self._unread, self.is_open = wire, bytearray(), True
         wire.unread = self._unread
+        self._update_dtr_state()
 
     def close(self) -> None:
         self.is_open = False
@@ -43,7 +44,10 @@ class Serial(SerialBase):
             raise SerialException("the device was disconnected")
         return self._unread
 
-    def _reconfigure_port(self) -> None:
-        """A wire has no baud rate and no modem lines."""
+    def _update_dtr_state(self) -> None:
+        self._wire.firmware.dtr = self.dtr
 
-    reset_output_buffer = _update_dtr_state = _update_rts_state = _reconfigure_port
+    def _reconfigure_port(self) -> None:
+        """A wire has no baud rate, and no modem line but DTR."""
+
+    reset_output_buffer = _update_rts_state = _reconfigure_port

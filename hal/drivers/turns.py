@@ -1,0 +1,99 @@
+"""From a spinning lidar's samples, at uneven clockwise angles, to one scan of even beams for each turn."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.messages.sensors import LaserScan
+
+MAX_BACKWARDS_DEG = 20.0  # a triangulating lidar corrects each angle by the range, so angles can run back
+MAX_SAMPLES = 6000  # held; a rotor that needs more for two turns has all but stopped
+MIN_BEAMS = 60
+OPENING_DEG = 10.0  # fewer silent beams than this are a dropout or a small dark thing
+NEAR_M = 0.5  # silence beside an echo this near may be the same thing, nearer still
+
+
+class Samples(NamedTuple):
+    """In the order of measurement."""
+
+    angles_deg: np.ndarray  # clockwise, from 0 to 360
+    ranges_m: np.ndarray  # 0: no echo
+
+
+NO_SAMPLES = Samples(np.zeros(0), np.zeros(0))
+
+
+class Turns:
+    def __init__(self, seam_deg: float, limits_m: tuple[float, float], open_space: bool = False) -> None:
+        """A turn ends at `seam_deg`. With `open_space`, wide sectors with no echo are called clear."""
+        self.seam_deg, self.limits_m, self.open_space = seam_deg, limits_m, open_space
+        self.missing = 1  # about how many more samples the turn needs
+        self._held = NO_SAMPLES  # from the last sample before the seam on
+
+    def add(self, samples: Samples, sample_s: float) -> LaserScan | None:
+        """The newest turn that these complete, stamped with minus its age at the last sample."""
+        angles_deg, ranges_m = (
+            np.concatenate(pair)[-MAX_SAMPLES:] for pair in zip(self._held, samples, strict=True)
+        )
+        if len(angles_deg) < 2:
+            self._held = Samples(angles_deg, ranges_m)
+            return None
+        steps_deg = angles_deg[1:] - angles_deg[:-1]
+        steps_deg -= 360 * np.floor((steps_deg + MAX_BACKWARDS_DEG) / 360)
+        swept_deg = np.concatenate((((angles_deg[0] - self.seam_deg) % 360,), steps_deg)).cumsum()
+        reached_deg = np.maximum.accumulate(swept_deg)
+        seams = int(reached_deg[-1] // 360)
+        first, end = reached_deg.searchsorted((360 * seams - 360, 360 * seams)).tolist()
+        kept = max(end - 1, 0)
+        self._held = Samples(angles_deg[kept:], ranges_m[kept:])
+        step_deg = _usual(steps_deg)
+        if not 360 / MAX_SAMPLES < step_deg < 360 / MIN_BEAMS:
+            self.missing = MIN_BEAMS
+            return None
+        self.missing = math.ceil((360 - reached_deg[-1] % 360) / step_deg)
+        if seams < 2 or (end - first) * step_deg < 180:
+            return None
+        scan = self._scan(swept_deg[first:end] - 360 * seams, ranges_m[first:end], step_deg, sample_s)
+        return scan.model_copy(update={"stamp_s": (end - len(angles_deg)) * sample_s})
+
+    def _scan(
+        self, past_seam_deg: np.ndarray, ranges_m: np.ndarray, step_deg: float, sample_s: float
+    ) -> LaserScan:
+        """Each echo goes to the one beam nearest to it, and the nearer of two wins. None is interpolated."""
+        count, places = round(360 / step_deg), past_seam_deg / -step_deg
+        # The beams are laid where most samples lie.
+        shift = float(np.angle(np.exp(1j * math.tau * places[::8]).sum())) / math.tau % 1
+        beams = np.rint(places - shift).astype(np.intp) % count
+        echoes = ranges_m > 0
+        beams_m = np.full(count, np.nan, np.float32)
+        # What is nearer than the device can measure is still there.
+        np.fmin.at(beams_m, beams[echoes], np.maximum(ranges_m[echoes], self.limits_m[0]).astype(np.float32))
+        if self.open_space:
+            _clear_openings(beams_m, beams[~echoes], math.ceil(OPENING_DEG / step_deg))
+        return LaserScan(
+            angle_min_rad=math.radians(shift * step_deg - self.seam_deg),
+            angle_step_rad=math.radians(step_deg),
+            range_min_m=self.limits_m[0],
+            range_max_m=self.limits_m[1],
+            ranges_m=beams_m,
+            beam_interval_s=-sample_s,
+        )
+
+
+def _usual(steps_deg: np.ndarray) -> float:
+    """The mean step, without the jumps that lost samples and corrections leave."""
+    middle_deg = float(np.sort(steps_deg)[len(steps_deg) // 2])
+    usual_deg = steps_deg[np.abs(steps_deg - middle_deg) <= 0.6 * abs(middle_deg)]
+    return float(usual_deg.sum()) / len(usual_deg)
+
+
+def _clear_openings(beams_m: np.ndarray, silent: np.ndarray, min_beams: int) -> None:
+    """Set to inf the `silent` beams that lie in a wide gap between echoes that are not near."""
+    echoes = np.flatnonzero(beams_m > 0)
+    if len(echoes):  # with none at all, the lidar may be covered
+        following = echoes.searchsorted(silent, "right")
+        before, after = echoes[following - 1], echoes[following % len(echoes)]
+        wide = (after - before - 1) % len(beams_m) >= min_beams
+        far = np.minimum(beams_m[before], beams_m[after]) > NEAR_M
+        beams_m[silent[wide & far & (silent != before)]] = np.inf
