@@ -15,6 +15,12 @@ class BuiltInDriver(NamedTuple):
     extra: str | None  # what must be installed for it
 
 
+CAMERAS = {
+    "realsense": BuiltInDriver("realsense:RealSense", "realsense"),
+    "webcam": BuiltInDriver("webcam:Webcam", None),
+    "video": BuiltInDriver("video:Video", None),
+}
+
 # By the section of the robot file. Each section also has `sim`.
 DRIVERS: dict[str, dict[str, BuiltInDriver]] = {
     "base": {
@@ -30,13 +36,13 @@ DRIVERS: dict[str, dict[str, BuiltInDriver]] = {
         "bno085": BuiltInDriver("bno085:Bno085", "serial"),
         "waveshare": BuiltInDriver("waveshare:WaveshareImu", "serial"),
     },
-    "camera": {},
+    "camera": CAMERAS,
     "arm": {
         "so101": BuiltInDriver("so101:So101", "serial"),
         "mycobot280": BuiltInDriver("mycobot:MyCobot", "serial"),
         "rebot": BuiltInDriver("rebot:Rebot", "can"),
     },
-    "cameras": {},
+    "cameras": CAMERAS,
 }
 
 

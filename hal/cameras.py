@@ -1,19 +1,10 @@
-"""The interface of an arm's camera, with or without depth."""
+"""The interface of one of an arm's cameras."""
 
-from ..core.messages.sensors import Frame
-from .driver import Driver
+from .camera import Camera
 
 
-class ArmCamera(Driver[Frame]):
-    """`read` gives an RGB image with its intrinsics, stamped on the device's own clock or with 0.
-
-    Depth is aligned to the colour image and in metres, with 0 where there is none.
-    """
+class ArmCamera(Camera):
+    """A class that derives from this serves a base's `camera` too."""
 
     section = "cameras"
-    reading = Frame
     period_s = 0.1
-    on_host_clock = False  # its stamps are capture times on the host's clock, and are taken as they are
-
-    def trigger(self) -> None:
-        """A frame is wanted. A camera that streams anyway need do nothing."""

@@ -13,6 +13,7 @@ from ..core.messages.sensors import Frame
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Output, on
 from ..core.vision.jpeg import snapshot_of
+from ..hal.camera import next_due_s
 from ..hal.cameras import ArmCamera
 from ..hal.clock import DeviceClock
 
@@ -25,7 +26,9 @@ class ArmCameraNode(Node):
     class Params(Config):
         idle_hz: Annotated[float, Field(ge=0, le=30)] = 0.5  # 0: only when asked
         stream_hz: Annotated[float, Field(ge=0, le=120)] = 0.0  # a steady rate, in place of idling
-        latency_s: Annotated[float, Field(ge=0, le=1)] = 0.0  # the least time from exposure to delivery
+        latency_s: Annotated[float, Field(ge=0, le=1)] = (
+            0.0  # exposure to delivery, beyond what the driver knows
+        )
 
     camera = Device(ArmCamera)
     frames = Output(topics.CAMERAS)
@@ -34,7 +37,7 @@ class ArmCameraNode(Node):
     async def start(self) -> None:
         self.clock, self.asked_s, self.published_s = DeviceClock(), -math.inf, -math.inf
         self.wanted: dict[tuple[int, int], SnapshotWanted] = {}
-        self.camera.deliver = self._pass_on
+        self.camera.deliver, self.camera.wants = self._pass_on, self._wants
         self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
         while stream_hz := self.params.stream_hz:
             self.camera.trigger()
@@ -61,18 +64,22 @@ class ArmCameraNode(Node):
         self.asked_s = self.now_s
         self.camera.trigger()
 
+    def _wants(self, stamp_s: float) -> bool:
+        stamp_s -= self.params.latency_s
+        answers = self.published_s <= self.asked_s < stamp_s and self.asked_s > -math.inf
+        return answers or stamp_s >= self.due_s or bool(self.wanted)
+
     def _pass_on(self, frame: Frame) -> None:
         """Besides the stream, frames go out until one has that was exposed after the last request."""
         if self.camera.on_host_clock:
             stamp_s = min(frame.stamp_s, self.now_s)
         else:
-            stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s) - self.params.latency_s
+            stamp_s = self.clock.capture_time_s(frame.stamp_s, self.now_s)
+        stamp_s -= self.params.latency_s
         while self.wanted:
             self.snapshots.publish(snapshot_of(self.name, frame.rgb, self.wanted.popitem()[1]))
         if streamed := stamp_s >= self.due_s:
-            # Half a period of slack keeps the rate when exposures jitter.
-            period_s = 1 / self.params.stream_hz
-            self.due_s = max(self.due_s + period_s, stamp_s + period_s / 2)
+            self.due_s = next_due_s(self.due_s, stamp_s, self.params.stream_hz)
         if streamed or (self.published_s <= self.asked_s and self.asked_s > -math.inf):
             self.published_s = stamp_s
             self.frames.publish(CameraFrame(**dict(frame) | {"stamp_s": stamp_s, "camera": self.name}))
