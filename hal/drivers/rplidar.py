@@ -130,7 +130,7 @@ class Rplidar(SpinningLidar):
         super().close()
 
     def examine(self) -> list[Check]:
-        model, minor, major, hardware, _ = self.info
+        model, minor, major, hardware, _ = self.identity
         status, code = self.health
         health = Check("health", "good")
         if status == WARNING:
@@ -146,7 +146,7 @@ class Rplidar(SpinningLidar):
                 f"it is in protection stop (code {code:#06x}) and was reset; "
                 "if this stays, check that it spins freely and has a steady 5 V"
             )
-        self.info = _ask(link, GET_INFO, INFO)
+        self.identity = _ask(link, GET_INFO, INFO)
         link.set_dtr(False)  # the A1's USB adapter stops the motor while DTR is asserted
         link.write(SCAN)
 

@@ -102,7 +102,7 @@ class RplidarA1(Rplidar):
         return not self.dtr
 
     def look(self, rotor_deg: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Its laser is off the axis, so an echo's bearing depends on its range. No echo gets no correction."""
+        """Its laser is off the axis, so a bearing depends on the range. No echo gets no correction."""
         rough_m = self.measure_m(rotor_deg)
         angles_deg = rotor_deg - math.degrees(0.022) / np.where(rough_m > 0, rough_m, np.inf)
         ranges_m = self.measure_m(angles_deg)
