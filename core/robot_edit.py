@@ -1,8 +1,11 @@
-"""Saving the plant finder's settings to a robot's file, or beside it if that is built in or read-only."""
+"""Saving settings to a robot's file, or beside it if that is built in or read-only."""
 
+import shutil
 from dataclasses import replace
+from itertools import count
 from operator import attrgetter
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from .config import MAX_BYTES, Document
 from .errors import ConfigError
@@ -11,6 +14,11 @@ from .robot import Robot, overlay, read_robot
 from .weeds.settings import FinderSettings
 from .world_edit import current_path, edited_path, rewritten, write_edit
 from .yaml_edit import with_values
+
+
+class Saved(NamedTuple):
+    file: Path
+    backup: Path | None  # of what the file held before, if it was there
 
 
 def with_edits(robot_file: Document, store: Path) -> Document:
@@ -22,21 +30,36 @@ def with_edits(robot_file: Document, store: Path) -> Document:
 
 
 def save_finder(original: Path, store: Path, finder: FinderSettings) -> Path:
-    """Only the settings that differ are written, and no other character of the file changes."""
-    source, target = current_path(original, store, "robot"), edited_path(original, store, "robot")
+    """Only the settings that differ are written."""
+    source = current_path(original, store, "robot")
     weeding = read_robot(source).validate(Robot).weeding
     if weeding is None:
         raise ConfigError(f"{source}: has no `weeding` section any more")
     old = weeding.finder.model_dump(mode="json")
     changed = {name: value for name, value in finder.model_dump(mode="json").items() if value != old[name]}
-    if not changed:
-        return source
+    return save_values(original, store, {"weeding": {"finder": changed}}).file if changed else source
+
+
+def save_values(
+    original: Path, store: Path, values: dict[str, dict[str, Any]], *, back_up: bool = False
+) -> Saved:
+    """Set values in some sections. No other character of the file changes."""
+    source, target = current_path(original, store, "robot"), edited_path(original, store, "robot")
+    robot_file = read_robot(source)
+    replace(robot_file, data=overlay(robot_file.data, values)).validate(Robot)
     if source == target:
         content, data = read_bytes(source, MAX_BYTES), Document.read(source).data
     else:
         data = {"version": 1, "extends": str(source.resolve())}
         content = with_values("version: 1\n", {}, {"extends": data["extends"]}).encode()
-    wanted = Document(target, overlay(data, {"weeding": {"finder": changed}}))
-    changes = {"weeding": wanted.data["weeding"]}
-    write_edit(target.resolve(), rewritten(content, data, changes, wanted, attrgetter("data"), nested=True))
-    return target
+    wanted = Document(target, overlay(data, values))
+    changes = {section: wanted.data[section] for section in values}
+    edited = rewritten(content, data, changes, wanted, attrgetter("data"), nested=True)
+    backup = None
+    if back_up and source == target:
+        names = (target.with_name(f"{target.name}.{number}.bak") for number in count(1))
+        backup = next(name for name in names if not name.exists())
+        write_edit(backup, content)
+        shutil.copymode(target, backup)
+    write_edit(target.resolve(), edited)
+    return Saved(target, backup)
