@@ -44,27 +44,29 @@ if TYPE_CHECKING:
     from .core.skills.client import connect as connect
     from .core.skills.registry import Operator as Operator
     from .core.skills.registry import skill as skill
+    from .tools.scenarios.trial import run_scenario as run_scenario
 
 _EXPORTS = {
-    "arm.chain": ("Chain", "Unreachable"),
-    "config": ("Config",),
-    "errors": ("ConfigError", "GoalFailed", "GoalInterrupted", "JobError", "SchemaError", "ZenrigError"),
-    "geometry": ("Pose2",),
-    "kernels.astar": ("astar",),
-    "kernels.dbscan": ("dbscan",),
-    "kernels.icp": ("icp_2d", "icp_3d"),
-    "messages.goal": ("Done", "Goal"),
-    "messages.message": ("Array", "Message", "Record"),
-    "messages.motion": ("Velocity",),
-    "messages.navigation": ("PoseEstimate",),
-    "messages.sensors": ("Frame", "Imu", "LaserScan", "Odometry"),
-    "messages.topic": ("Topic",),
-    "messages.topics": ("topics",),
-    "runtime.node": ("Node",),
-    "runtime.ports": ("Input", "Output", "every", "on", "serve"),
-    "skills.base": ("skills",),
-    "skills.client": ("connect",),
-    "skills.registry": ("Operator", "skill"),
+    "core.arm.chain": ("Chain", "Unreachable"),
+    "core.config": ("Config",),
+    "core.errors": ("ConfigError", "GoalFailed", "GoalInterrupted", "JobError", "SchemaError", "ZenrigError"),
+    "core.geometry": ("Pose2",),
+    "core.kernels.astar": ("astar",),
+    "core.kernels.dbscan": ("dbscan",),
+    "core.kernels.icp": ("icp_2d", "icp_3d"),
+    "core.messages.goal": ("Done", "Goal"),
+    "core.messages.message": ("Array", "Message", "Record"),
+    "core.messages.motion": ("Velocity",),
+    "core.messages.navigation": ("PoseEstimate",),
+    "core.messages.sensors": ("Frame", "Imu", "LaserScan", "Odometry"),
+    "core.messages.topic": ("Topic",),
+    "core.messages.topics": ("topics",),
+    "core.runtime.node": ("Node",),
+    "core.runtime.ports": ("Input", "Output", "every", "on", "serve"),
+    "core.skills.base": ("skills",),
+    "core.skills.client": ("connect",),
+    "core.skills.registry": ("Operator", "skill"),
+    "tools.scenarios.trial": ("run_scenario",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = list(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]
@@ -73,7 +75,7 @@ __all__ = list(_MODULES)  # pyright: ignore[reportUnsupportedDunderAll]
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(f".core.{_MODULES[name]}", __name__)
+    module = import_module(f".{_MODULES[name]}", __name__)
     globals()[name] = module if name in ("topics", "skills") else getattr(module, name)
     return globals()[name]
 

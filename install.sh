@@ -30,8 +30,8 @@ if ! "$venv/bin/python" -m pip --version >/dev/null 2>&1; then
     fi
 fi
 
-echo "Installing zenrig and its libraries; this takes a minute, once" >&2
 extras=$(IFS=,; echo "$*")
+echo "Installing zenrig${extras:+[$extras]} and its libraries; this takes a minute, once" >&2
 if ! (cd "$root" && "$venv/bin/python" -m pip install --constraint constraints.txt \
     --editable ".${extras:+[$extras]}") >"$venv/install.log" 2>&1; then
     tail -n 20 "$venv/install.log" >&2

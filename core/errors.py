@@ -1,7 +1,10 @@
 """The errors that users meet. Each carries a message that names the cause."""
 
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class ZenrigError(Exception):
@@ -32,8 +35,21 @@ class JobError(ZenrigError):
     """Work that ran off a node's loop raised. The message is the original error's."""
 
 
-def missing_extra(what: str, extra: str) -> ConfigError:
-    return ConfigError(f'{what} needs an extra; in zenrig\'s folder, run: pip install ".[{extra}]"')
+class MissingExtra(ConfigError):
+    """An optional part of zenrig is not installed."""
+
+    extra = ""
+
+
+def missing_extra(what: str, extra: str) -> MissingExtra:
+    """Its command installs into the environment that is running, from whichever folder it is typed in."""
+    root = Path(__file__).resolve().parents[1]
+    in_a_clone = Path(sys.prefix).resolve() == (root / ".venv").resolve()
+    by_pip = [sys.executable, "-m", "pip", "install", f"zenrig[{extra}]"]
+    command = shlex.join([str(root / "install.sh"), extra] if in_a_clone else by_pip)
+    error = MissingExtra(f"{what} needs an extra; run: {command}")
+    error.extra = extra
+    return error
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:

@@ -30,22 +30,21 @@ def with_edits(robot_file: Document, store: Path) -> Document:
 
 
 def save_finder(original: Path, store: Path, finder: FinderSettings) -> Path:
-    """Only the settings that differ are written."""
     source = current_path(original, store, "robot")
-    weeding = read_robot(source).validate(Robot).weeding
-    if weeding is None:
+    if read_robot(source).validate(Robot).weeding is None:
         raise ConfigError(f"{source}: has no `weeding` section any more")
-    old = weeding.finder.model_dump(mode="json")
-    changed = {name: value for name, value in finder.model_dump(mode="json").items() if value != old[name]}
-    return save_values(original, store, {"weeding": {"finder": changed}}).file if changed else source
+    return save_values(original, store, {"weeding": {"finder": finder.model_dump(mode="json")}}).file
 
 
 def save_values(
     original: Path, store: Path, values: dict[str, dict[str, Any]], *, back_up: bool = False
 ) -> Saved:
-    """Set values in some sections. No other character of the file changes."""
+    """Only the values that differ are written, and no other character of the file changes."""
     source, target = current_path(original, store, "robot"), edited_path(original, store, "robot")
     robot_file = read_robot(source)
+    values = _differing(robot_file.validate(Robot).model_dump(mode="json"), values)
+    if not values:
+        return Saved(source, None)
     replace(robot_file, data=overlay(robot_file.data, values)).validate(Robot)
     if source == target:
         content, data = read_bytes(source, MAX_BYTES), Document.read(source).data
@@ -63,3 +62,14 @@ def save_values(
         shutil.copymode(target, backup)
     write_edit(target.resolve(), edited)
     return Saved(target, backup)
+
+
+def _differing(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    changed = {}
+    for key, value in new.items():
+        if isinstance(value, dict) and isinstance(old.get(key), dict):
+            if inner := _differing(old[key], value):
+                changed[key] = inner
+        elif value != old.get(key):
+            changed[key] = value
+    return changed

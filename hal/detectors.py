@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from ..core.config import Config
-from ..core.errors import ConfigError, unknown_name
+from ..core.errors import ConfigError, missing_extra, unknown_name
 from ..core.messages.message import Text
 from ..core.messages.perception import Word
 from ..core.robot import NONE
@@ -48,4 +48,4 @@ def plan_detector(settings: DetectorSettings, folder: Path = Path()) -> Callable
 
 def _require(extra: str, *modules: str) -> None:
     if not all(map(find_spec, modules)):
-        raise ConfigError(f"this detector needs an extra; run `./install.sh {extra}` in zenrig's folder")
+        raise missing_extra("this detector", extra)

@@ -5,12 +5,13 @@ import signal
 import sys
 from typing import NoReturn
 
-from ..core.errors import ConfigError, ZenrigError
+from ..core.errors import ConfigError, MissingExtra, ZenrigError
 
 SUMMARY = "zenrig: a robot autonomy stack in Python, without ROS."
 
 # Name: module and summary. A command's module is imported only when it runs.
 COMMANDS = {
+    "new": ("new", "Make a folder for a robot of your own."),
     "up": ("up", "Start a robot, and stay in the foreground."),
     "status": ("stack", "Show the nodes. Exits 1 until all are ready."),
     "why": ("why", "Say why the robot is stopped or slow."),
@@ -81,6 +82,7 @@ def _dispatch(arguments: list[str]) -> int:
         error.verbose = False
         return _fail(arguments, str(error), 2)
     except ConfigError as error:
+        _install_and_start_again(error, arguments)
         return _fail(arguments, str(error), 2)
     except ZenrigError as error:
         return _fail(arguments, str(error), 1)
@@ -102,6 +104,16 @@ def main() -> NoReturn:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     sys.exit(run(sys.argv[1:]))
+
+
+def _install_and_start_again(error: BaseException | None, arguments: list[str]) -> None:
+    """Under start.sh, a missing extra is installed: each once, so that a failure can't loop."""
+    while error and not isinstance(error, MissingExtra):
+        error = error.__context__  # it may have gained a file and a line on its way up
+    root, tried = os.environ.get("ZENRIG_START_ROOT"), os.environ.get("ZENRIG_START_EXTRAS", "").split()
+    if isinstance(error, MissingExtra) and root and arguments[0] == "up" and error.extra not in tried:
+        os.environ["ZENRIG_START_EXTRAS"] = " ".join((*tried, error.extra))
+        os.execvp("sh", ["sh", f"{root}/start.sh", *arguments[1:]])
 
 
 def _fail(arguments: list[str], reason: str, status: int) -> int:

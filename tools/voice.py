@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from ..core.agent.hearing import FRAME, RATE_HZ, Listener, speakable
-from ..core.errors import ConfigError
+from ..core.errors import ConfigError, missing_extra
 
 # Whisper favours the words of its prompt, and may repeat them for a noise.
 VOCABULARY = "Words: robot, gripper, cube, block, cylinder, tray, mat, table, dock, patrol, red, green, blue."
@@ -162,6 +162,6 @@ def _extra(*modules: str) -> Any:
         first, *_ = map(importlib.import_module, modules)
         return first
     except ImportError:
-        raise ConfigError("voice needs an extra; run `./install.sh voice` in zenrig's folder") from None
+        raise missing_extra("voice", "voice") from None
     except OSError as error:
         raise ConfigError(f"{error}; on Debian or Ubuntu, install the package libportaudio2") from None

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import ConfigError
+from ..errors import ConfigError, missing_extra
 
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
@@ -16,7 +16,7 @@ class OnnxModel:
         try:
             runtime = importlib.import_module("onnxruntime")
         except ImportError:
-            raise ConfigError(f"{path}: needs an extra; run `./install.sh onnx` in zenrig's folder") from None
+            raise missing_extra(str(path), "onnx") from None
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:

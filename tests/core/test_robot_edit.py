@@ -4,7 +4,7 @@ import pytest
 from zenrig.core.builtin import locate
 from zenrig.core.errors import ConfigError
 from zenrig.core.robot import Robot, load_robot, read_robot
-from zenrig.core.robot_edit import save_finder, with_edits
+from zenrig.core.robot_edit import save_finder, save_values, with_edits
 from zenrig.core.weeds.settings import FinderSettings
 
 CHANGES = {"green_floor": 20, "gap_px": 6.5, "hsv_low": (20, 50, 60)}
@@ -64,3 +64,14 @@ def test_a_file_that_was_broken_meanwhile_is_not_written(tmp_path):
     with pytest.raises(ConfigError, match=r"robot\.yaml:7"):
         save_finder(file, tmp_path / "store", TUNED)
     assert file.read_text() == broken
+
+
+def test_calibrated_values_keep_the_comments_and_every_earlier_file(tmp_path):
+    text = "extends: rover  # mine\nbase:\n  track_m: 0.3  # measured\n  params: {noise_ticks: 0}\n"
+    (file := tmp_path / "robot.yaml").write_text(text)
+    values = {"base": {"track_m": 0.31, "wiring": {"swapped": True}}, "lidar": {"upside_down": False}}
+    first = save_values(file, tmp_path / "store", values, back_up=True)
+    assert file.read_text() == text.replace("0.3 ", "0.31 ") + "  wiring:\n    swapped: true\n"
+    second = save_values(file, tmp_path / "store", {"base": {"wiring": {"swapped": False}}}, back_up=True)
+    assert (first.backup.read_text(), "true" in second.backup.read_text()) == (text, True)
+    assert "swapped: false" in file.read_text()

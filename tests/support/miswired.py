@@ -46,7 +46,9 @@ class MiswiredRig(Rig):
         document = read_robot(robot)
         data = overlay(document.data, {"emulated": not document.validate(Robot).simulated, **(changes or {})})
         needed = ("simulator", "lidar", "imu", "drive")
-        data = overlay(data, {"nodes": {name: {"enabled": False} for name in data["nodes"] if name not in needed}})
+        data = overlay(
+            data, {"nodes": {name: {"enabled": False} for name in data["nodes"] if name not in needed}}
+        )
         stack = assemble(replace(document, data=data), world or furnished_room(), seed=seed)
         person = Blueprint(Operator, Operator.Params(origin=origin))
         LockStep.__init__(self, stack.setup, stack.blueprints | {"probe": person})

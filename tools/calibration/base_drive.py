@@ -124,7 +124,9 @@ class _Drive:
         await self._move(0.0, math.pi / 2)
 
     def _require_room(self, needed_m: float) -> float:
-        room_m = float(np.median([base_watch.room_m(scan, self.geometry, self.body_m) for scan in self.scans]))
+        room_m = float(
+            np.median([base_watch.room_m(scan, self.geometry, self.body_m) for scan in self.scans])
+        )
         if room_m < needed_m:
             raise PoorSet(
                 f"something is {needed_m - room_m:.2f} m too near; move the robot to more open floor. "
@@ -178,11 +180,11 @@ class _Drive:
         side = "right" if along_m.argmin() else "left"
         if along_m.min() < -AGAINST_M:
             raise PoorSet(
-                f"the {side} wheel's encoder counts against its motor. A controller that holds the speed itself "
-                "lets such a wheel run away, so swap that motor's two wires. With any other, turn over "
+                f"the {side} wheel's encoder counts against its motor. A controller that holds the speed "
+                "itself lets such a wheel run away, so swap that motor's two wires. With any other, negate "
                 f"`base.wiring.{side}_encoder_reversed` and restart. Then calibrate again"
             )
-        if along_m.min() < along_m.max() / 3 - AGAINST_M:
+        if abs(along_m.min()) < along_m.max() / 3 - AGAINST_M:
             raise PoorSet(f"the {side} wheel does not turn, or its encoder does not count; check its wires")
 
     def _check_motion(self, moved: Pose2) -> None:

@@ -26,7 +26,7 @@ from . import faults
 from .bed_judge import BedJudge
 from .bed_tally import Weeding
 from .fetch_judge import FetchJudge
-from .file import RANDOM, Scenario, Step
+from .file import RANDOM, Scenario, Step, load_scenario
 from .floor_judge import FloorJudge
 from .layout import random_people, random_pose
 from .success import Success
@@ -54,6 +54,11 @@ class Outcome:
     weeding: Weeding | None  # of a weeder
     stops: list[dict[str, Any]]  # the safety gate's last stops
     recording: str | None
+
+
+def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
+    """One run of a scenario file or a built-in name, as `zenrig run` makes it. Nothing real moves."""
+    return run_trial(load_scenario(scenario, robot), seed)
 
 
 def run_trial(scenario: Scenario, seed: int, recording: Path | None = None) -> Outcome:

@@ -1,0 +1,36 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+from miswired import MiswiredRig, drawn_faults
+from zenrig.core.calibration.base_sides import forwards_by_accelerometer, left_by_gyro
+from zenrig.core.robot_edit import save_values
+from zenrig.tools.cli import run
+
+
+def passes_its_own_test(folder):
+    done = subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0 and "1 passed" in done.stdout, done.stdout
+
+
+def test_a_new_miswired_base_is_calibrated_and_then_reaches_a_goal(tmp_path):
+    folder, actual = tmp_path / "my base", drawn_faults("rover", np.random.default_rng(2))
+    assert run(["new", str(folder)]) == 0
+    with (file := folder / "robot.yaml").open("a") as text:
+        text.write(f"actual: {json.dumps(actual)}\n")
+    with (folder / "scenario.yaml").open("a") as text:
+        text.write("  - go_to: kitchen\n")
+    rig = MiswiredRig(changes={"actual": actual})
+    values = rig.calibrate()
+    errors = rig.errors(values)
+    assert errors["signs"] and max(errors["radius"], errors["track"], errors["yaw"]) < 1, errors
+    assert (forwards_by_accelerometer(rig.found), left_by_gyro(rig.found)) == rig.seen
+    assert rig.states[-1].contacts == 0
+    save_values(file, tmp_path, values)
+    passes_its_own_test(folder)
+
+
+def test_a_new_arm_passes_its_own_test(tmp_path):
+    assert run(["new", str(tmp_path), "--robot", "so101-kit"]) == 0
+    passes_its_own_test(tmp_path)

@@ -1,0 +1,97 @@
+"""zenrig new"""
+
+import json as json_module
+import os
+import re
+import shlex
+import unicodedata
+from pathlib import Path
+from string import Template
+from typing import Any
+
+from ...core.builtin import builtin_files, locate
+from ...core.errors import ConfigError
+from ...core.robot import Robot, load_robot
+from ..terminal import Json, report
+
+TEMPLATES = Path(__file__).parents[1] / "templates"
+
+
+def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
+    """Make a folder for a robot of your own: its file, a node, a skill, a scenario and a test.
+
+    Parameters
+    ----------
+    folder
+        Where. It may exist, but no file in it is ever overwritten.
+    robot
+        The built-in robot, kit or robot file to begin from.
+    """
+    folder, spec = folder.expanduser(), load_robot(robot)
+    fields = {
+        "name": _name_for(folder),
+        "parent": _yaml(robot if robot in builtin_files("robot") else str(locate("robot", robot).resolve())),
+        "devices": "".join(_section(spec, section) for section in Robot.model_fields),
+        "skills": _yaml(
+            [*(str(locate("robot", robot).resolve().parent / f) for f in spec.skills), "my_skills.py"]
+        ),
+        "emulate": "" if spec.simulated else " --emulate",
+    }
+    kind = "base" if spec.has_base else "arm"
+    templates = sorted((*TEMPLATES.glob("both/*.in"), *TEMPLATES.glob(f"{kind}/*.in")))
+    fields["real"] = "" if spec.simulated else (TEMPLATES / kind / "real.md").read_text()
+    fields["node"] = "clearance" if spec.has_base else "effort"
+    files = {folder / each.stem: Template(each.read_text()).substitute(fields) for each in templates}
+    _create(folder, files)
+    place = str(folder) if folder.is_absolute() else f"./{folder}"
+    text = (
+        f"Made {', '.join(sorted(file.name for file in files))} in {folder}.\n"
+        f"Next: `cd {shlex.quote(place)}`, then `zenrig run scenario.yaml`. README.md has the rest."
+    )
+    report(json, {"success": True, "name": fields["name"], "files": [*map(str, files)]}, text)
+
+
+def _name_for(folder: Path) -> str:
+    """The folder's own, as far as a name may hold it."""
+    plain = unicodedata.normalize("NFKD", folder.resolve().name).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9_-]+", "-", plain).strip("-_")[:32] or "robot"
+
+
+def _section(robot: Robot, section: str) -> str:
+    """What differs from one build of a kit to the next: its ports, and what calibration measures."""
+    spec, lines = robot.devices.get(section), []
+    if spec and (port := spec.params.get("port")):
+        lines += [
+            "params:",
+            f"  port: {_yaml(port)}  # yours; one in /dev/serial/by-id outlasts a replug",
+        ]
+    if spec and section == "base":
+        lines += [
+            f"wheel_radius_m: {_yaml(robot.base.wheel_radius_m)}  # `zenrig calibrate base` measures these",
+            f"track_m: {_yaml(robot.base.track_m)}  # between the wheels",
+        ]
+    if spec and section == "lidar":
+        lines += [f"pose: {_yaml(robot.lidar.pose)}  # x ahead and y left of the axle's middle, then yaw"]
+    body = "".join(f"  {line}\n" for line in lines)
+    return f"\n{section}:  # driver: {spec.driver}\n{body}" if spec and lines else ""
+
+
+def _yaml(value: Any) -> str:
+    return json_module.dumps(value, ensure_ascii=False)
+
+
+def _create(folder: Path, files: dict[Path, str]) -> None:
+    """All of them or none."""
+    if taken := [file.name for file in files if os.path.lexists(file)]:
+        raise ConfigError(f"{folder} already holds {', '.join(taken)}; name another folder")
+    made = []
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for file, text in files.items():
+            with file.open("x", encoding="utf-8") as stream:
+                made.append(file)
+                stream.write(text)
+    except OSError as error:
+        for file in made:
+            file.unlink()
+        raise ConfigError(f"{folder}: can't be the robot's folder: {error.strerror}") from None
