@@ -33,6 +33,7 @@ COMMANDS = {
     "place": ("picking", "Put what the arm holds on a thing, or at X,Y."),
     "push": ("picking", "Have the arm slide a thing over the table."),
     "home": ("picking", "Move the arm to its home posture."),
+    "release": ("release", "Cut a real arm's torque, once you hold it."),
     "drive": ("orders", "Drive by hand for a moment."),
     "calibrate": ("calibrate", "Calibrate a base, an arm or its cameras, or print a target."),
     "estop": ("orders", "Stop the robot until a person resets it."),

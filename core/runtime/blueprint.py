@@ -53,6 +53,12 @@ def load_blueprints(robot: Robot, document: Document, folder: Path) -> dict[str,
     return blueprints
 
 
+def load_driver(document: Document, interface: type, node: str = "") -> Blueprint:
+    """One driver by itself. `node` picks among several cameras."""
+    robot = document.validate(Robot)
+    return _Loader(robot, document, document.path.parent.resolve()).driver(robot, interface, node)
+
+
 def import_file(path: Path) -> ModuleType:
     """Import a user's file, once. It can import its neighbours by name."""
     path = path.resolve()

@@ -8,10 +8,10 @@ from ..bed_layout import sow
 from ..config import Document
 from ..errors import ConfigError
 from ..files import read_bytes
-from ..geometry import Pose2
+from ..geometry import ORIGIN, Pose2
 from ..kernels.raycast import body_gap
 from ..robot import Robot, overlay
-from ..world import World
+from ..world import Scene, Site, World
 from ..world_file import load_world
 from .blueprint import Blueprint, import_file, load_blueprints
 from .emulation import with_emulators
@@ -54,6 +54,13 @@ def assemble(
     urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""
     setup = Setup(robot, world, start if known_start else None, seed, folder, mapping, urdf)
     return _prepared(setup, blueprints)
+
+
+def bare_setup(robot_file: Document) -> Setup:
+    """All that a driver needs when it runs by itself, in no world."""
+    robot, nowhere = robot_file.validate(Robot), World("nowhere", Site.unmapped(), Scene(start=ORIGIN))
+    urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""
+    return Setup(robot, nowhere, None, folder=robot_file.path.parent.resolve(), urdf=urdf)
 
 
 def check_world_suits(robot: Robot, world: World) -> None:

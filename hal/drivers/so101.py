@@ -71,8 +71,8 @@ class So101(Arm):
             self._power()
 
     def release(self) -> None:
-        self.servos.bus.release(self.servos.ids)
         self._last, self._holding = None, False
+        self.servos.release()
 
     def calibrate(self, person: Person) -> list[Check]:
         return calibrate_so101(self.port, self.params.file(self.folder, self.robot.name), person)

@@ -74,7 +74,7 @@ class Calibration(NamedTuple):
                 raise document.error((name, "id"), f"two joints have the id {joint.id}")
             if name != "wrist_roll" and math.degrees(joint.travel_rad) > WRAPPED_DEG:
                 cause = f"the range of {name} is a whole turn, so its count wrapped within its travel"
-                raise document.error((name,), f"{cause}; calibrate again with `zenrig calibrate arm`")
+                raise document.error((name,), cause)
         return cls(joints)
 
     def to_bytes(self) -> bytes:

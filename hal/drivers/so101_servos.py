@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ...core.errors import DeviceError
+from ...core.errors import ConfigError, DeviceError
 from ...core.runtime.home import home
 from ..examination import Check
 from ..link import SerialParams
@@ -43,7 +43,11 @@ class So101Servos:
     def __init__(self, port: str, file: Path | None, command: str) -> None:
         """With no `file` the servos' own numbers count, as for an emulator. `command` calibrates them."""
         self.file, self._command, self._misses = file, command, 0
-        filed = Calibration.read(file) if file and file.exists() else None
+        filed = unreadable = None
+        try:
+            filed = Calibration.read(file) if file and file.exists() else None
+        except ConfigError as error:  # the servos can still be examined and released
+            unreadable = Check("calibration", str(error), f"mend the file, or run `{command}`")
         self.ids = filed.ids if filed else list(IDS)
         self.bus = Bus(port)
         try:
@@ -52,7 +56,7 @@ class So101Servos:
             self.bus.close()
             raise
         self._calibration = filed if file else self._stored()
-        self.problem = self._absence(self.settings) or self._disagreement()
+        self.problem = unreadable or self._absence(self.settings) or self._disagreement()
 
     @property
     def calibration(self) -> Calibration:
@@ -78,6 +82,11 @@ class So101Servos:
         if doubts := self.calibration.doubts():
             return [*checks, Check("calibration", "; ".join(doubts), f"run `{self._command}`")]
         return [*checks, Check("calibration", f"the servos agree with {self.file or 'their emulator'}")]
+
+    def release(self) -> None:
+        self.bus.release(self.ids)
+        if absence := self._absence(self.bus.status(self.ids)):
+            raise DeviceError(f"{absence.finding}, and so it may still have torque; the others are limp")
 
     def name(self, id_: int) -> str:
         return f"servo {id_} ({NAMES[self.ids.index(id_)]})"
