@@ -35,6 +35,7 @@ from .weeding import Bed, FinderChange, Sightings, Weeded, WeedRow
 LIDAR = Topic("sensor/lidar", LaserScan, depth=4, stale_s=0.35)
 ODOMETRY = Topic("sensor/odometry", Odometry, depth=32, stale_s=0.3)
 IMU = Topic("sensor/imu", Imu, depth=32, stale_s=0.3)
+BASE_IMU = Topic("sensor/base_imu", Imu, depth=32, stale_s=0.3)  # from a base's own, to the imu's driver
 CAMERA = Topic("sensor/camera", Frame, depth=1, priority="bulk", stale_s=1.0, recorded=False)
 SNAPSHOT_WANTED = Topic("vision/snapshot_wanted", SnapshotWanted, stale_s=1.0, max_bytes=1024)
 SNAPSHOTS = Topic("vision/snapshots", Snapshot, depth=8)

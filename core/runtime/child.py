@@ -15,6 +15,7 @@ STABLE_S = 10.0  # a process that lived this long restarts at once
 class Child:
     name: str
     main: Callable[[], object] | None = None  # of a companion, which is no node and has no heartbeat
+    drives: bool = False  # it owns real wheels, which keep turning until its successor stops them
     state: str = "waiting"  # then starting, joined, released and ready; or hung
     pid: int | None = None
     link: socket.socket | None = None
@@ -48,7 +49,9 @@ class Child:
         """What to tell people."""
         self.forget_process()
         delay_s = 0.0 if now_s - self.started_s > STABLE_S else self.back_off_s
-        self.back_off_s = min(max(2 * delay_s, FIRST_BACK_OFF_S), LAST_BACK_OFF_S)
+        self.back_off_s = min(
+            max(2 * delay_s, FIRST_BACK_OFF_S), FIRST_BACK_OFF_S if self.drives else LAST_BACK_OFF_S
+        )
         self.last_exit = {"reason": self.fault or exit_status, "at_s": now_s}
         self.restarts, self.due_s = self.restarts + 1, now_s + delay_s
         return f"{self.last_exit['reason']}; restarting in {delay_s:g} s"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ..arm.spec import ArmSpec
 from ..bed_layout import sow
+from ..builtin import builtin_files
 from ..config import Document
 from ..errors import ConfigError
 from ..files import read_bytes
@@ -17,6 +18,7 @@ from .blueprint import Blueprint, import_file, load_blueprints
 from .emulation import with_emulators
 from .setup import Setup
 
+EMULATED_WORLD = "apartment"  # for a real base whose file names none
 MAPPING_NODES = {"estimator": False, "mapper": True, "explorer": True}  # what mapping turns off and on
 
 
@@ -102,9 +104,19 @@ def _read_urdf(arm: ArmSpec, robot_file: Document) -> bytes:
 
 
 def world_of(robot_file: Document) -> str:
-    if (world := robot_file.validate(Robot).world) is None:
+    """A real base has no map until it makes one: it is never in a built-in world, unless it is emulated."""
+    robot = robot_file.validate(Robot)
+    if robot.has_base and not robot.simulated:
+        made_up = {str(file) for file in builtin_files("world").values()}
+        if robot.world is None or robot.world in made_up:
+            fault = "names no world" if robot.world is None else "is a real robot in a simulated world"
+            advice = "make a map with --mapping, give one with --map or `world:`, or try it with --emulate"
+            raise robot_file.error((), f"{fault}; {advice}")
+    if robot.world is None and robot.has_base and robot.emulated:
+        return EMULATED_WORLD
+    if robot.world is None:
         raise robot_file.error((), "names no world; add `world:` or pass --world")
-    return world
+    return robot.world
 
 
 def with_world(stack: Stack, world: World) -> Stack:

@@ -70,7 +70,11 @@ class Supervisor:
             attendant,
             attendant.say,
         )
-        self._nodes = [Child(node) for node in stack.blueprints]
+        real_wheels = stack.setup.robot.base.driver != "sim"
+        self._nodes = [
+            Child(node, drives=real_wheels and "base" in blueprint.drivers)
+            for node, blueprint in stack.blueprints.items()
+        ]
         self._companions = [Child(*companion) for companion in attendant.companions.items()]
         self._children = self._nodes + self._companions
         self._reloads, self._worlds, self._reload_error = 0, 0, ""

@@ -32,6 +32,19 @@ class _Sample(NamedTuple):
     turned_rad: float
 
 
+def _turns_rad(old: _Reading, new: _Reading, wraps_at_rad: float | None) -> tuple[float, float]:
+    left_rad, right_rad = new.left_rad - old.left_rad, new.right_rad - old.right_rad
+    if wraps_at_rad is not None and wraps_at_rad > 0:
+        return math.remainder(left_rad, wraps_at_rad), math.remainder(right_rad, wraps_at_rad)
+    return left_rad, right_rad
+
+
+def _began_anew(old: _Reading, new: _Reading, wraps_at_rad: float | None) -> bool:
+    """A controller that was away may have rebooted. After a short drive that could pass for driving back."""
+    was_away = new.at_s - old.at_s > ODOMETRY.stale_s
+    return was_away and math.hypot(*new[1:]) < math.hypot(*_turns_rad(old, new, wraps_at_rad))
+
+
 @dataclass
 class WheelOdometry:
     base: BaseSpec
@@ -47,6 +60,8 @@ class WheelOdometry:
             return "a wheel angle is not a number, or absurdly large"
         reading, problem = _Reading(now_s, left_rad, right_rad), ""
         trusted, suspect = self.trusted or reading, self.suspect
+        if _began_anew(trusted, reading, wraps_at_rad):
+            trusted = trusted._replace(left_rad=0.0, right_rad=0.0)
         step = self._step(trusted, reading, wraps_at_rad)
         if step is None and suspect and (step := self._step(suspect, reading, wraps_at_rad)):
             lost_s = min(suspect.at_s - trusted.at_s, ODOMETRY.stale_s)
@@ -82,10 +97,7 @@ class WheelOdometry:
     def _step(self, old: _Reading, new: _Reading, wraps_at_rad: float | None) -> tuple[float, float] | None:
         """The distance and the turn between two readings, or None if no wheel is that fast."""
         base = self.base
-        left_rad, right_rad = new.left_rad - old.left_rad, new.right_rad - old.right_rad
-        if wraps_at_rad is not None and wraps_at_rad > 0:
-            left_rad = math.remainder(left_rad, wraps_at_rad)
-            right_rad = math.remainder(right_rad, wraps_at_rad)
+        left_rad, right_rad = _turns_rad(old, new, wraps_at_rad)
         left_m, right_m = left_rad * base.wheel_radius_m, right_rad * base.wheel_radius_m
         top_mps = OVERSPEED * (base.max_speed_mps + base.max_turn_rps * base.track_m / 2)
         if max(abs(left_m), abs(right_m)) > top_mps * min(new.at_s - old.at_s + JITTER_S, MAX_COAST_S):

@@ -2,6 +2,7 @@
 
 import os
 import select
+import termios
 import threading
 import tty
 from collections.abc import Iterable
@@ -48,6 +49,15 @@ class Cable:
         raise NotImplementedError
 
 
+def _was_opened(terminal: int) -> bool:
+    """Since the last call. A host that opens a port clears IGNBRK, which a pseudo-terminal ignores."""
+    settings = termios.tcgetattr(terminal)
+    if cleared := not settings[0] & termios.IGNBRK:
+        settings[0] |= termios.IGNBRK
+        termios.tcsetattr(terminal, termios.TCSANOW, settings)
+    return cleared
+
+
 class Terminal(Cable):
     """`port` is a link to a pseudo-terminal, which any serial program can open."""
 
@@ -63,6 +73,7 @@ class Terminal(Cable):
             if self._master is None:
                 self._master, slave = os.openpty()
                 tty.setraw(slave)
+                _was_opened(slave)
                 os.set_blocking(self._master, False)
                 Path(self.port).unlink(missing_ok=True)
                 Path(self.port).symlink_to(os.ttyname(slave))
@@ -82,10 +93,12 @@ class Terminal(Cable):
         """Our own end of `slave` stays open, or the terminal would hang up between two hosts."""
         try:
             while self._master == master:
-                if select.select([master], [], [], 0.05)[0]:
-                    with self._lock, suppress(BlockingIOError):
-                        if self._master == master:
-                            self.receive(os.read(master, 4096))
+                readable = select.select([master], [], [], 0.05)[0]
+                with self._lock, suppress(BlockingIOError):
+                    if _was_opened(slave):
+                        self.firmware.opened()
+                    if readable and self._master == master:
+                        self.receive(os.read(master, 4096))
         finally:
             os.close(master)
             os.close(slave)

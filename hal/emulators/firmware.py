@@ -42,5 +42,8 @@ class Firmware:
         """The arguments for the `sim` driver's `command`, or None while it drives nothing."""
         return None
 
+    def opened(self) -> None:
+        """The host has opened the port, which resets some boards."""
+
     def unplug(self) -> None:
         """The host's cable was pulled. A device that lives on that cable's power calls `power_on`."""

@@ -18,6 +18,7 @@ class Serial(SerialBase):
         self._wire, self._unread, self.is_open = wire, bytearray(), True
         wire.unread = self._unread
         self._update_dtr_state()
+        wire.firmware.opened()
 
     def close(self) -> None:
         self.is_open = False
