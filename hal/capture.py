@@ -6,7 +6,6 @@ import cv2
 from pydantic import Field
 
 from ..core.config import Config
-from ..core.errors import DeviceError
 from ..core.messages.sensors import Frame, Intrinsics
 from ..core.vision.pinhole import from_field_of_view
 from .streaming import StreamingCamera
@@ -20,10 +19,10 @@ class LensParams(Config):
 class CapturedCamera(StreamingCamera):
     capture: cv2.VideoCapture | None = None
 
-    def develop(self) -> Frame:
+    def develop(self) -> Frame | None:
         decoded, bgr = self.capture.retrieve() if self.capture else (False, None)
         if not decoded or bgr is None:
-            raise DeviceError("a frame could not be decoded")
+            return None
         height_px, width_px = bgr.shape[:2]
         lens = self.params.intrinsics or from_field_of_view(
             self.params.field_of_view_rad, width_px, height_px

@@ -1,7 +1,9 @@
 """What real cameras share: every frame is taken off the device, and only the wanted ones are developed."""
 
 import math
-from typing import Annotated, Literal
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
@@ -11,10 +13,12 @@ from ..core.messages.sensors import Frame
 from .cameras import ArmCamera
 from .clock import DeviceClock
 
+T = TypeVar("T")
 Pixels = Annotated[int, Field(ge=16, le=4096)]
 Rate = Annotated[int, Field(ge=1, le=120)]
 FileName = Annotated[str, Field(min_length=1, max_length=1024, pattern=r"^[^\x00]*$")]
 
+FILE_S = 0.001  # how long a file's frame takes in lock-step
 MAX_BEHIND_S = 0.25  # a file that decodes too slowly plays slowly
 MAX_GAP_S = 5.0  # in a file
 
@@ -27,6 +31,21 @@ class Shot(Record):
 
 
 Grabbed = Shot | Literal["end"] | None
+
+
+@dataclass
+class Pace:
+    """Plays a file at its own rate. At a new lap, or where stamps are missing, the last step is repeated."""
+
+    step_s: float
+    due_s: float
+    stamp_s: float = math.inf
+
+    def due(self, stamp_s: float, now_s: float) -> float:
+        if 0 < stamp_s - self.stamp_s < MAX_GAP_S:
+            self.step_s = stamp_s - self.stamp_s
+        self.stamp_s, self.due_s = stamp_s, max(self.due_s + self.step_s, now_s - MAX_BEHIND_S)
+        return self.due_s
 
 
 class StreamingCamera(ArmCamera):
@@ -47,38 +66,44 @@ class StreamingCamera(ArmCamera):
         """Wait for the next frame, and keep the newest. None: there is none yet."""
         raise NotImplementedError
 
-    def develop(self) -> Frame:
-        """The frame that was grabbed last."""
+    def develop(self) -> Frame | None:
+        """The frame that was grabbed last. None: it came damaged."""
         raise NotImplementedError
 
     def read(self) -> Frame | None:
         if (shot := self.grab()) == "end":
             raise DeviceError("its file has ended; set `loop: true` to play it again")
-        return shot and self.develop().model_copy(update={"stamp_s": shot.stamp_s})
+        if shot is None or (frame := self.develop()) is None:
+            return None
+        return frame.model_copy(update={"stamp_s": 0.0 if self.from_file else shot.stamp_s})
+
+    @property
+    def device(self) -> str:
+        return f"{self.name} camera" if self.name in self.robot.cameras else "camera"
 
     async def _read_until_silent(self) -> None:
-        clock, heard_s = DeviceClock(), self.now_s
-        last_s, step_s, due_s = math.inf, self.period_s, self.now_s  # of a file
+        clock, pace, heard_s = DeviceClock(), Pace(self.period_s, self.now_s), self.now_s
         while self.now_s - heard_s < self.silence_s:
-            shot = await self.off_loop(self.grab, Grabbed, 0.001 if self.from_file else self.period_s)
+            shot = await self._ask(self.grab, Grabbed, FILE_S if self.from_file else self.period_s)
             if shot is None:
                 continue
             if shot == "end":
-                self.info("the camera's file has ended; `loop: true` would play it again")
+                self.info(f"the {self.device}'s file has ended; `loop: true` would play it again")
                 await self.until(lambda: False)
                 return
             if self.from_file:
-                gap_s, last_s = shot.stamp_s - last_s, shot.stamp_s
-                step_s = (
-                    gap_s if 0 < gap_s < MAX_GAP_S else step_s
-                )  # at a new lap, or in a file without stamps
-                due_s = max(due_s + step_s, self.now_s - MAX_BEHIND_S)
-                await self.sleep(due_s - self.now_s)
+                await self.sleep(pace.due(shot.stamp_s, self.now_s) - self.now_s)
                 stamp_s = self.now_s
             else:
                 stamp_s = clock.capture_time_s(shot.stamp_s, self.now_s) - shot.age_s
             if self.wants(stamp_s):
-                frame = await self.off_loop(self.develop, Frame)
+                if (frame := await self._ask(self.develop, Frame | None)) is None:
+                    continue
                 self._host.handle(self.deliver, frame.model_copy(update={"stamp_s": stamp_s}))
+            if self.device in self._host.troubles:
+                self._recover()
             heard_s = self.now_s
         raise JobError(f"it has sent no frame for {self.silence_s:g} s; {self.silence_advice}")
+
+    async def _ask(self, work: Callable[[], T], returns: Any, takes_s: float = 0.0) -> T:
+        return await self._in_time("reading", self.reading_s, self.off_loop(work, returns, takes_s))

@@ -1,5 +1,6 @@
 """Intel RealSense D400, live or from a recording."""
 
+import math
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -19,8 +20,10 @@ from ..streaming import FileName, Grabbed, Pixels, Rate, Shot, StreamingCamera
 rs: Any = pyrealsense2
 
 USB_ONLY = '{"dds": {"enabled": false}}'  # no search for cameras on the network
-EVERY_KIND = int(rs.product_line.any)
+COLOUR, DEPTH = rs.stream.color, rs.stream.depth
+FORMATS = (rs.format.rgb8, rs.format.bgr8, rs.format.z16)
 WAIT_MS = 250
+MAX_QUEUED = 16  # more frames than a recording's player has under way
 MAX_LENS_MISS_PX = 1.0
 MAX_AGE_S = 0.5
 USB_3 = "use a USB 3 port and cable"
@@ -40,94 +43,102 @@ class RealSense(StreamingCamera):
         file: FileName | None = None  # a recording, in place of the camera
         loop: bool = False
 
-    pipeline: Any = None
+    started: tuple[Any, ...] = ()  # sensors
 
     @property
     def from_file(self) -> bool:
         return self.params.file is not None
 
     def open(self) -> None:
-        params, context, config = self.params, rs.context(USB_ONLY), rs.config()
         try:
-            if params.file is None:
-                self.device = self._choose(context)
-                config.enable_device(_info(self.device, "serial_number"))
-                size = params.width_px, params.height_px
-                config.enable_stream(rs.stream.color, *size, rs.format.rgb8, params.rate_hz)
-                if params.depth:
-                    config.enable_stream(rs.stream.depth, *size, rs.format.z16, params.rate_hz)
-            else:
-                path = self.folder / Path(params.file).expanduser()
-                if not path.is_file():
-                    raise DeviceError(f"{path} is not a file; set `file` to a RealSense recording")
-                config.enable_device_from_file(str(path), repeat_playback=params.loop)
-                config.enable_stream(rs.stream.color)
-                if params.depth:
-                    config.enable_stream(rs.stream.depth)
-            pipeline = rs.pipeline(context)
-            if self.from_file:  # it would drop frames by the wall clock
-                config.resolve(pipeline).get_device().as_playback().set_real_time(False)
-            profile = pipeline.start(config)
-        except RuntimeError as error:
-            raise DeviceError(self._refusal(str(error))) from None
-        self.pipeline, self.device, self.stamps_ms = pipeline, profile.get_device(), (None, None)
-        colour = profile.get_stream(rs.stream.color).as_video_stream_profile()
-        if colour.format() not in (rs.format.rgb8, rs.format.bgr8):
-            raise DeviceError(f"its colour is {colour.format().name}; record it as RGB8")
-        self.blue_first, self.lens = colour.format() == rs.format.bgr8, lens_of(colour.get_intrinsics())
-        self.frame_s = 1 / colour.fps()
-        if params.depth:
-            self.aligner = _aligner(profile.get_stream(rs.stream.depth).as_video_stream_profile(), colour)
+            self._start(rs.context(USB_ONLY))
+        except Exception as error:
+            self.close()
+            raise DeviceError(self._refusal(error)) from None
 
     def grab(self) -> Grabbed:
-        """The pipeline keeps only the newest set of frames."""
-        try:
-            came, frames = self.pipeline.try_wait_for_frames(WAIT_MS)
-        except RuntimeError as error:
-            raise DeviceError(f"the RealSense has stopped ({error}); check its cable") from None
-        if not came:
-            return self._explain_silence()
-        colour = frames.get_color_frame()
-        depth = frames.get_depth_frame() if self.params.depth else colour
-        if not self._are_a_new_pair(colour.get_timestamp(), depth.get_timestamp()):
-            return None
-        self.colour, self.depth = colour, depth
-        stamp_s, arrival = colour.get_timestamp() / 1000, rs.frame_metadata_value.time_of_arrival
+        """The syncer gives frames singly when it finds no match. Of a camera's, only the newest count."""
+        while not self._has_a_pair():
+            came, frames = self.syncer.try_wait_for_frames(WAIT_MS)
+            if not came:
+                return self._explain_silence()
+            fresh = {frame.get_profile().stream_type(): frame for frame in frames}
+            while not self.from_file and (frames := self.syncer.poll_for_frames()):
+                fresh |= {frame.get_profile().stream_type(): frame for frame in frames}
+            repeated = fresh.keys() <= self.waiting.keys()
+            self.waiting |= fresh
+            if repeated and not self._has_a_pair():  # the other stream may have stopped
+                return None
+        self.pair, self.waiting = self.waiting, {}
+        colour, arrival = self.pair[COLOUR], rs.frame_metadata_value.time_of_arrival
+        stamp_s = colour.get_timestamp() / 1000
         on_host_time = colour.get_frame_timestamp_domain() == rs.timestamp_domain.global_time
         if on_host_time and not self.from_file and colour.supports_frame_metadata(arrival):
             arrived_s = colour.get_frame_metadata(arrival) / 1000
-            if 0 <= arrived_s - stamp_s < MAX_AGE_S:  # the two clocks take some seconds to agree
-                return Shot(stamp_s=arrived_s, age_s=arrived_s - stamp_s)
-            stamp_s = arrived_s
+            agree = 0 <= arrived_s - stamp_s < MAX_AGE_S  # the two clocks take some seconds to do so
+            return Shot(stamp_s=arrived_s, age_s=arrived_s - stamp_s if agree else self.frame_s)
         return Shot(stamp_s=stamp_s, age_s=self.frame_s)
 
     def develop(self) -> Frame:
-        rgb, depth, depth_m = np.asarray(self.colour.get_data()), self.depth, None
+        rgb, depth_m = np.asarray(self.pair[COLOUR].get_data()), None
         if self.params.depth:
-            depth_m = self.aligner.in_metres(
-                np.asarray(depth.get_data()), depth.get_units(), self.params.fill_holes
-            )
+            depth = self.pair[DEPTH].as_depth_frame()
+            counts = np.asarray(depth.get_data())
+            depth_m = self.aligner.in_metres(counts, depth.get_units(), self.params.fill_holes)
         return Frame(rgb=rgb[..., ::-1] if self.blue_first else rgb, depth_m=depth_m, intrinsics=self.lens)
 
     def examine(self) -> list[Check]:
-        name, serial, firmware = (
-            _info(self.device, key) for key in ("name", "serial_number", "firmware_version")
-        )
+        name, serial, firmware = (_info(self.unit, key) for key in ("name", "serial_number", "firmware_version"))
         checks = [Check("camera", f"{name}, serial number {serial}, firmware {firmware}")]
         if not self.from_file:
-            usb = _info(self.device, "usb_type_descriptor")
+            usb = _info(self.unit, "usb_type_descriptor")
             checks.append(Check("connection", f"USB {usb}", USB_3 if usb.startswith("2") else ""))
         return checks
 
     def close(self) -> None:
-        pipeline, self.pipeline = self.pipeline, None
-        if pipeline:
-            with suppress(RuntimeError):  # unplugged
-                pipeline.stop()
+        started, self.started = self.started, ()
+        if started and self.from_file:  # a sensor can't stop while the player waits to hand a frame over
+            self.unit.set_real_time(True)
+            for _ in range(MAX_QUEUED):
+                if not self.syncer.try_wait_for_frames(WAIT_MS // 2)[0]:
+                    break
+        for sensor in started:
+            for release in (sensor.stop, sensor.close):
+                with suppress(RuntimeError):  # it was unplugged, or its recording has ended
+                    release()
+
+    def _start(self, context: Any) -> None:
+        self.syncer, self.waiting = rs.syncer(4), {}
+        self.unit = self._load(context) if self.from_file else self._choose(context)
+        sensors = [(sensor, sensor.get_stream_profiles()) for sensor in self.unit.query_sensors()]
+        offered = [each.as_video_stream_profile() for _, own in sensors for each in own if each.is_video_stream_profile()]
+        self.streams = {kind: self._mode(kind, offered) for kind in (COLOUR, DEPTH)[: 1 + self.params.depth]}
+        colour = self.streams[COLOUR]
+        self.blue_first, self.lens = colour.format() == rs.format.bgr8, lens_of(colour.get_intrinsics())
+        self.frame_s = 1 / colour.fps()
+        if self.params.depth:
+            self.aligner = _aligner(self.streams[DEPTH], colour)
+        for sensor, own in sensors:  # a D405 has one for both streams
+            if chosen := [mode for kind, mode in self.streams.items() if any(each.stream_type() == kind for each in own)]:
+                sensor.open(chosen)
+                self.started += (sensor,)
+        for sensor in self.started:
+            sensor.start(self.syncer)
+        if self.from_file:
+            self.unit.resume()
+
+    def _load(self, context: Any) -> Any:
+        path = self.folder / Path(self.params.file).expanduser()
+        if not path.is_file():
+            raise DeviceError(f"{path} is not a file; set `file` to a RealSense recording")
+        playback = context.load_device(str(path))
+        playback.set_real_time(False)  # it would drop frames by the wall clock
+        playback.pause()  # until both streams are started
+        return playback
 
     def _choose(self, context: Any) -> Any:
         """Never by chance: another camera has another mount and calibration."""
-        found = {_info(device, "serial_number"): device for device in context.query_devices(EVERY_KIND)}
+        found = {_info(unit, "serial_number"): unit for unit in context.query_devices()}
         wanted, serials = self.params.serial, ", ".join(f'"{serial}"' for serial in sorted(found))
         if not found:
             raise DeviceError(f"no RealSense is plugged in; check its cable, or {UDEV}")
@@ -137,38 +148,61 @@ class RealSense(StreamingCamera):
             raise DeviceError(f"RealSense {wanted} is not there; plug it in, or set `serial` to {serials}")
         return found[wanted or next(iter(found))]
 
-    def _are_a_new_pair(self, *stamps_ms: float) -> bool:
-        """When one stream lacks a frame, the pipeline repeats that stream's last."""
-        if any(new == old for new, old in zip(stamps_ms, self.stamps_ms, strict=True)):
+    def _mode(self, kind: Any, offered: list[Any]) -> Any:
+        """Depth may have another size than colour, as it must on USB 2. A recording has what it has."""
+        params = self.params
+        modes = [mode for mode in offered if mode.stream_type() == kind and mode.format() in FORMATS]
+        if not modes:
+            fix = "set `depth: false`" if kind == DEPTH else "it needs a colour sensor, recorded as RGB8"
+            raise DeviceError(f"it has no {kind.name} stream; {fix}")
+        fitting = [
+            mode
+            for mode in modes
+            if self.from_file
+            or (mode.fps() == params.rate_hz and (kind == DEPTH or _size(mode) == (params.width_px, params.height_px)))
+        ]
+        if not fitting:
+            usb_2 = _info(self.unit, "usb_type_descriptor").startswith("2")
+            names = sorted({(*_size(mode), mode.fps()) for mode in modes})
+            raise DeviceError(
+                f"{'on USB 2 ' * usb_2}it has no {kind.name} of {params.width_px}x{params.height_px} at "
+                f"{params.rate_hz} Hz; {f'{USB_3}, or ' * usb_2}choose from "
+                + ", ".join("{}x{} at {}".format(*name) for name in names)
+            )
+        return min(
+            fitting,
+            key=lambda mode: (math.dist(_size(mode), (params.width_px, params.height_px)), FORMATS.index(mode.format())),
+        )
+
+    def _has_a_pair(self) -> bool:
+        if len(self.waiting) < len(self.streams):
             return False
-        if self.from_file and abs(stamps_ms[0] - stamps_ms[1]) > 950 * self.frame_s:
-            return False  # a recording gives its streams in turn
-        self.stamps_ms = stamps_ms
-        return True
+        stamps_ms = [frame.get_timestamp() for frame in self.waiting.values()]
+        # Stamps that are further apart than a second are on different clocks.
+        return not 0.95 * self.frame_s < (max(stamps_ms) - min(stamps_ms)) / 1000 < 1
 
     def _explain_silence(self) -> Grabbed:
         if not self.from_file:
-            if not self.device.is_connected():
-                raise DeviceError("the RealSense was disconnected; check its cable, and its hub's power")
-            return None
-        stopped = self.device.as_playback().current_status() == rs.playback_status.stopped
-        return "end" if stopped and not self.params.loop else None
+            if not self.unit.is_connected():
+                raise DeviceError("it was disconnected; check its cable, and its hub's power")
+        elif self.unit.current_status() == rs.playback_status.stopped:
+            if not self.params.loop:
+                return "end"
+            self.close()
+            self.open()
+        return None
 
-    def _refusal(self, error: str) -> str:
-        params, text = self.params, error.lower()
+    def _refusal(self, error: Exception) -> str:
+        text = str(error).lower()
+        if isinstance(error, DeviceError):
+            return str(error)
         if self.from_file:
-            streams = "colour and depth (else set `depth: false`)" if params.depth else "colour"
-            return f"{params.file} can't be played as a RealSense recording with {streams}: {error}"
+            return f"{self.params.file} can't be played ({error}); set `file` to a RealSense recording"
         if "busy" in text:
-            return "the RealSense is in use by another program; close that, such as realsense-viewer"
+            return "it is in use by another program; close that, such as realsense-viewer"
         if "permission" in text or "power state" in text:
-            return f"the RealSense can't be opened ({error}); close other programs that use it, or {UDEV}"
-        if "resolve" not in text:
-            return f"the RealSense can't be started ({error}); unplug it and plug it in again"
-        mode = f"{params.width_px}x{params.height_px} at {params.rate_hz} Hz"
-        if _info(self.device, "usb_type_descriptor").startswith("2"):
-            return f"the RealSense is on USB 2, where it has no {mode}; {USB_3}, or set `rate_hz: 15`"
-        return f"the RealSense has no {mode}; `rs-enumerate-devices` lists its modes"
+            return f"it can't be opened ({error}); close other programs that use it, or {UDEV}"
+        return f"it can't be started ({error}); unplug it and plug it in again"
 
 
 def lens_of(given: Any) -> Intrinsics:
@@ -191,13 +225,17 @@ def _aligner(depth: Any, colour: Any) -> Aligner:
     colour_from_depth[:3] = np.column_stack((np.reshape(given.rotation, (3, 3)).T, given.translation))
     return Aligner(
         lens_of(depth.get_intrinsics()),
-        (depth.width(), depth.height()),
+        _size(depth),
         lens_of(colour.get_intrinsics()),
-        (colour.width(), colour.height()),
+        _size(colour),
         colour_from_depth,
     )
 
 
-def _info(device: Any, key: str) -> str:
+def _size(mode: Any) -> tuple[int, int]:
+    return mode.width(), mode.height()
+
+
+def _info(unit: Any, key: str) -> str:
     info = getattr(rs.camera_info, key)
-    return device.get_info(info) if device.supports(info) else "unknown"
+    return unit.get_info(info) if unit.supports(info) else "unknown"

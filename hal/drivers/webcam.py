@@ -42,7 +42,7 @@ class Webcam(CapturedCamera):
             device = f"/dev/video{device}" if isinstance(device, int) else device
             _check_access(device)
         capture = cv2.VideoCapture(device, cv2.CAP_V4L2 if LINUX else cv2.CAP_AVFOUNDATION)
-        self.device = device
+        self.source = device
         if not capture.isOpened():
             raise DeviceError(self._refusal())
         if params.mjpg:  # before the size, since the sizes on offer depend on the format
@@ -62,7 +62,7 @@ class Webcam(CapturedCamera):
     def grab(self) -> Grabbed:
         """Every frame is taken as it comes, so none waits in a buffer. One that did keeps its true age."""
         if not ((capture := self.capture) and capture.grab()):
-            raise DeviceError(f"{self.device} was disconnected or has stopped; check its cable")
+            raise DeviceError(f"{self.source} was disconnected or has stopped; check its cable")
         # The kernel stamps a frame as its first packet comes. It is handed over about one period later.
         stamp_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000 if LINUX else 0.0
         return Shot(stamp_s=max(stamp_s, 0.0), age_s=1 / self.rate_hz)
@@ -90,10 +90,10 @@ class Webcam(CapturedCamera):
     def _refusal(self) -> str:
         if not LINUX:
             return (
-                f"camera {self.device} can't be opened; plug it in, and allow this terminal to use the camera"
+                f"camera {self.source} can't be opened; plug it in, and allow this terminal to use the camera"
             )
         return (
-            f"{self.device} gives no video: another program has it (`fuser -v {self.device}` names it), "
+            f"{self.source} gives no video: another program has it (`fuser -v {self.source}` names it), "
             "or it is a camera's metadata node (use the one that ends in index0)"
         )
 

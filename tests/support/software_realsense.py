@@ -1,8 +1,9 @@
 """A RealSense made of librealsense's own software device, which can be plugged in or recorded."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pyrealsense2 as rs
-from zenrig.hal.drivers.realsense import USB_ONLY
 
 
 def rs_lens(width, height, fx, fy, cx, cy, coeffs=(0.0,) * 5, model="inverse_brown_conrady"):
@@ -72,7 +73,7 @@ class SoftwareRealSense:
 
 
 def plug_in(monkeypatch, *cameras):
-    context = rs.context(USB_ONLY)
-    for camera in cameras:
-        camera.device.add_to(context)
-    monkeypatch.setattr(rs, "context", lambda settings: context)
+    """The library lists no software device, so only that list is a stand-in."""
+    units = [camera.device for camera in cameras]
+    monkeypatch.setattr(rs, "context", lambda settings: SimpleNamespace(query_devices=lambda: units))
+    return units
