@@ -43,6 +43,8 @@ DRIVERS: dict[str, dict[str, BuiltInDriver]] = {
         "rebot": BuiltInDriver("rebot:Rebot", "can"),
     },
     "cameras": CAMERAS,
+    "leader": {"so101": BuiltInDriver("so101_leader:So101Leader", "serial")},
+    "gamepad": {"sdl": BuiltInDriver("sdl_gamepad:SdlGamepad", "gamepad")},
 }
 
 

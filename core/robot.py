@@ -94,6 +94,8 @@ class Robot(Config):
     )  # the arm's
     imu: DeviceSpec | None = None
     camera: CameraSpec | None = None
+    gamepad: DeviceSpec | None = None
+    leader: DeviceSpec | None = None  # an arm that a person moves, for this one to follow
     weeding: WeedingSpec | None = None
     safety: SafetySpec = SafetySpec()
     nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
@@ -102,7 +104,9 @@ class Robot(Config):
     recording: RecordingSpec = RecordingSpec()
     emulated: bool = False  # the real drivers run, on emulators of their devices in the simulator
     # Changes to the device sections that only the simulator knows of, such as a smaller wheel.
-    actual: dict[Literal["base", "lidar", "imu", "arm"], dict[str, Any]] = Field(default_factory=dict)
+    actual: dict[Literal["base", "lidar", "imu", "arm", "leader"], dict[str, Any]] = Field(
+        default_factory=dict
+    )
 
     @field_validator("nodes", mode="before")
     @classmethod

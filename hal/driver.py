@@ -38,6 +38,7 @@ class Driver(Part, Generic[Reading]):
     silence_advice = "check its cable, power and baud rate"
     opening_s: float = 20.0  # an `open` that lasts longer has hung
     reading_s: float = 5.0  # and so has a `read`
+    essential = True  # False: the robot is ready without it, so its trouble is only logged
     connected = False
     trouble = ""  # why it failed, from then until its next reading
     _call: tuple[str, float, float] | None = None  # the one under way: what it does, its limit, its start
@@ -65,7 +66,8 @@ class Driver(Part, Generic[Reading]):
         return f"{self.name} camera" if self.section == "cameras" else self.section
 
     def start(self) -> Sequence | None:
-        self._host.troubles[self.device] = NO_READING_YET
+        self._troubles = self._host.troubles if self.essential else {}
+        self._troubles[self.device] = NO_READING_YET
         self.spawn(self._keep_watch())
         return self._keep_reading()
 
@@ -89,7 +91,7 @@ class Driver(Part, Generic[Reading]):
             rested_s = self.now_s + min(self.period_s / 4, MAX_REST_S)
             if (reading := await self._in_time("reading", self.reading_s, self._next_reading())) is not None:
                 heard_s = self.now_s
-                if self.device in self._host.troubles:
+                if self.device in self._troubles:
                     self._recover()
                 self._host.handle(self.deliver, reading)
             elif self.now_s < rested_s:  # a `read` that never waits would take a whole core
@@ -130,20 +132,21 @@ class Driver(Part, Generic[Reading]):
     def _fail(self, cause: str) -> None:
         self.connected, cause = False, cause[:MAX_CAUSE]
         if cause != self.trouble:
-            self.trouble = self._host.troubles[self.device] = cause
+            self.trouble = self._troubles[self.device] = cause
             self.warn(f"the {self.device} failed: {cause}; trying to reopen it")
             self._report()
 
     def _recover(self) -> None:
         """On a reading, since a port opens just as well with a dead device behind it."""
-        del self._host.troubles[self.device]
+        del self._troubles[self.device]
         if self.trouble:
             self.trouble = ""
             self.info(f"the {self.device} is back")
             self._report()
 
     def _report(self) -> None:
-        self.publish(topics.DEVICES, DeviceReport(device=self.device, cause=self.trouble))
+        if self.essential:
+            self.publish(topics.DEVICES, DeviceReport(device=self.device, cause=self.trouble))
 
     def _release(self) -> None:
         with suppress(Exception):  # a device that has gone may refuse to close

@@ -14,6 +14,7 @@ from ..hal.base import Base
 from ..hal.emulators.cable import Terminal, Wire
 from ..hal.emulators.firmware import TICK_S
 from ..hal.imu import InertialSensor
+from ..hal.leader import Leader
 from ..hal.lidar import Lidar
 
 MAX_WAITING = 64  # readings
@@ -63,6 +64,10 @@ class LidarEmulator(Emulator):
 
 class ImuEmulator(Emulator):
     device = Device(InertialSensor)
+
+
+class LeaderEmulator(Emulator):
+    device = Device(Leader)
 
 
 class BaseEmulator(Emulator):

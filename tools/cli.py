@@ -35,6 +35,7 @@ COMMANDS = {
     "home": ("picking", "Move the arm to its home posture."),
     "release": ("release", "Cut a real arm's torque, once you hold it."),
     "drive": ("orders", "Drive by hand for a moment."),
+    "teleop": ("teleop", "Move the robot with a gamepad or a leader arm."),
     "calibrate": ("calibrate", "Calibrate a base, an arm or its cameras, or print a target."),
     "estop": ("orders", "Stop the robot until a person resets it."),
     "reset": ("orders", "Clear an e-stop or a latch."),

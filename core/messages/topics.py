@@ -29,6 +29,7 @@ from .pictures import (
 )
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCable, SimCarry, SimMotors, SimServos, SimState, SimUpset
+from .teleop import LeaderState, Teleoperate
 from .topic import Topic
 from .weeding import Bed, FinderChange, Sightings, Weeded, WeedRow
 
@@ -53,6 +54,7 @@ DEVICES = Topic("sensor/trouble", DeviceReport, stale_s=1.5, max_bytes=8192)
 LOG = Topic("log/text", LogLine, depth=64)
 
 JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)
+LEADER = Topic("sensor/leader", LeaderState, stale_s=0.15)
 CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, max_bytes=4096)
 CMD_JOG = Topic("cmd/jog", Jog, priority="control", stale_s=0.25, max_bytes=1024)
 CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=3.0, recorded=False)
@@ -104,6 +106,7 @@ PUT = Goal("goal/put", PutDown, Handled, on_pause="wait")
 PARK = Goal("goal/park", Park, Parked, on_pause="wait")
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
 REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
+TELEOPERATE = Goal("goal/teleoperate", Teleoperate, Done, on_pause="restart")
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
 TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17, on_pause="wait")
 AMEND_CALIBRATION = Goal("goal/amend_calibration", Amend, Findings, exclusive=False, max_bytes=2**17)
@@ -125,7 +128,7 @@ MOTIONS = tuple(goal for goal in tuple(globals().values()) if isinstance(goal, G
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
     *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),
-    *(CALIBRATE, TAKE_SAMPLE, REPLAY, MOVE),
+    *(CALIBRATE, TAKE_SAMPLE, REPLAY, TELEOPERATE, MOVE),
 )
 # A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (

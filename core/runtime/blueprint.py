@@ -118,7 +118,8 @@ class _Loader:
             raise self.document.error(
                 ("nodes", node), f"this node needs the robot's `{'.'.join(at)}` section"
             )
-        builtin = {"sim": f"hal.sim.{section}", **DRIVERS.get(section, {})}
+        simulated = {} if section == "gamepad" else {"sim": f"hal.sim.{section}"}
+        builtin = {**simulated, **DRIVERS.get(section, {})}
         driver_class = self.find(spec.driver, interface, "driver", builtin, (*at, "driver"))
         return Blueprint(driver_class, self.params(driver_class, spec.params, at))
 

@@ -11,7 +11,13 @@ from ..errors import ConfigError
 from ..robot import NONE, Robot, overlay
 from .blueprint import PACKAGE, load_built_in, load_class
 
-EMULATORS = {"base": "BaseEmulator", "lidar": "LidarEmulator", "imu": "ImuEmulator", "arm": "ArmEmulator"}
+EMULATORS = {
+    "base": "BaseEmulator",
+    "lidar": "LidarEmulator",
+    "imu": "ImuEmulator",
+    "arm": "ArmEmulator",
+    "leader": "LeaderEmulator",
+}
 
 
 def emulated(robot_file: Document) -> Document:

@@ -11,4 +11,5 @@ from . import motion as motion
 from . import nudging as nudging
 from . import picking as picking
 from . import sight as sight
+from . import teleop as teleop
 from . import weeding as weeding

@@ -23,6 +23,8 @@ CALIBRATED = {
 
 
 class So101(Firmware):
+    section = "arm"  # of the robot file
+
     class Params(Config):
         calibration: str | None = (
             None  # the LeRobot file that fits it; by default the driver's, if it is there
@@ -76,7 +78,7 @@ class So101(Firmware):
         return tuple(q_rad), max(width_m, 0.0)
 
     def _as_built(self) -> dict[str, tuple[int, ...]]:
-        arm = self.setup and self.setup.robot.arm
+        arm = self.setup and getattr(self.setup.robot, self.section)
         named = self.params.calibration or (arm and arm.params.get("calibration"))
         try:
             filed = json.loads(

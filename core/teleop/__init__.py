@@ -1,0 +1,1 @@
+"""From a person's hands to commands: a gamepad, and a leader arm."""

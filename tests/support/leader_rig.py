@@ -1,0 +1,36 @@
+"""An SO-101 and its leader, which a scripted hand moves."""
+
+import numpy as np
+from emulated import EmulatedRig
+from zenrig.core.messages import topics
+from zenrig.core.messages.teleop import Teleoperate
+
+NEAR_HOME = (-1.2, -0.5, 0.3, 1.3, 0.0)
+
+
+class LeaderRig(EmulatedRig):
+    """`hand` is rows of time, posture and opening. The leader's driver is the real one."""
+
+    def __init__(self, hand, robot="so101-teleop", changes=None, **more):
+        script = [{"at_s": at_s, "q_rad": list(q), "opening": opening} for at_s, q, opening in hand]
+        leader = {"leader": {"driver": "so101", "params": {"port": "unused"}}, "nodes": {"leader": None}}
+        changes = leader | {"actual": {"leader": {"params": {"hand": script}}}} | (changes or {})
+        super().__init__(robot, changes, nodes=("arm", "mover", "leader"), **more)
+        self.truths, self.postures = self.collect(topics.SIM_ARM), self.collect(topics.LEADER)
+        self.commands, self.statuses = self.collect(topics.CMD_JOINTS), self.collect(topics.SAFETY)
+        self.news = self.collect(topics.TELEOPERATE.status)
+
+    def follow(self, origin="person"):
+        return self.begin(topics.TELEOPERATE, Teleoperate(origin=origin))
+
+    def says(self, text, timeout_s=5.0):
+        return self.run(timeout_s, until=lambda: self.news and text in self.news[-1].text)
+
+    @property
+    def gap_rad(self):
+        return np.abs(np.subtract(self.truths[-1].q_rad, self.postures[-1].q_rad)).max()
+
+    def fastest_rps(self, since_s=0.0):
+        q = [truth.q_rad for truth in self.truths if truth.stamp_s >= since_s]
+        times_s = [truth.stamp_s for truth in self.truths if truth.stamp_s >= since_s]
+        return (np.abs(np.diff(q, axis=0)).max(axis=1) / np.diff(times_s)).max()
