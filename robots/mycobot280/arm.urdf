@@ -1,5 +1,6 @@
 <?xml version="1.0"?>
 <!-- The myCobot 280, from the joint data that Elephant Robotics publishes.
+     Joint 5 has the firmware's limits, which are narrower.
      Each cylinder stands for a capsule: it has a half sphere at each end. -->
 <robot name="mycobot280">
   <link name="base">
@@ -49,7 +50,7 @@
   <joint name="joint5" type="revolute">
     <parent link="wrist1"/><child link="wrist2"/>
     <origin xyz="0 -0.07318 0" rpy="1.5708 -1.5708 0"/>
-    <axis xyz="0 0 1"/><limit lower="-2.8798" upper="2.8798" effort="1.5" velocity="2.8"/>
+    <axis xyz="0 0 1"/><limit lower="-2.7052" upper="2.7925" effort="1.5" velocity="2.8"/>
   </joint>
   <joint name="joint6" type="revolute">
     <parent link="wrist2"/><child link="flange"/>

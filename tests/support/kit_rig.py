@@ -1,0 +1,47 @@
+"""An arm's kit on its emulator, in lock-step."""
+
+import numpy as np
+from emulated import EmulatedRig
+from zenrig.core.geometry import ORIGIN
+from zenrig.core.messages import topics
+from zenrig.core.messages.arm import Move, Step
+from zenrig.core.messages.simulation import SimCable
+from zenrig.core.world import Scene, Site, World
+
+
+class KitRig(EmulatedRig):
+    """With items it has all its nodes. `quirks` are the emulator's params."""
+
+    def __init__(self, kit, items=(), arm=None, **quirks):
+        world = World("table", Site.unmapped(), Scene(start=ORIGIN, items=tuple(items), table=True))
+        changes = {"arm": {"emulator": {"params": quirks}, **(arm or {})}}
+        super().__init__(kit, changes, world, None if items else ("arm", "mover", "arm_simulator"))
+        self.truths, self.readings = self.collect(topics.SIM_ARM), self.collect(topics.JOINTS)
+        self.log, self.home = self.collect(topics.LOG), np.array(self.setup.arm.spec.home_rad)
+        self.run(2.0, until=lambda: self.readings and self.now_s > 0.1)
+
+    @property
+    def q(self):
+        return np.array(self.truths[-1].q_rad)
+
+    @property
+    def driver(self):
+        return self.hosts["arm"].node.arm
+
+    def move(self, by=0.0, **step):
+        return self.call(topics.MOVE, self.to(by, **step))
+
+    def to(self, by, **step):
+        return Move(steps=[Step(q_rad=(self.home + by).tolist(), **step)])
+
+    def plug(self, plugged):
+        self.publish(topics.SIM_CABLE, SimCable(device="arm", plugged=plugged))
+
+    def strayed_rad(self, action):
+        """The furthest that any joint gets from where it is."""
+        before, first = self.q, len(self.truths)
+        action()
+        return np.abs([truth.q_rad - before for truth in self.truths[first:]]).max()
+
+    def said(self, text):
+        return any(text in line.text for line in self.log)
