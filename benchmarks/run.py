@@ -26,6 +26,7 @@ SECTIONS = {
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
+    "drivers": ("drivers",),
     "bringup": ("bringup",),
 }
 ROOT = Path(__file__).resolve().parents[1]

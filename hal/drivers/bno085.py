@@ -70,7 +70,7 @@ def _follows(before: Report, after: Report) -> bool:
     return (after.number - before.number) % 256 == 1 and abs(_step(before, after)) <= MAX_STEP
 
 
-def motion(run: list[Report], y_arrow_rad: float) -> Imu:
+def motion(run: list[Report], y_arrow_rad: float, yaw_clockwise: bool = True) -> Imu:
     """From two or more reports. The yaw is about the vertical, so its rate is the same for any mounting."""
     steps, last = [_step(*pair) for pair in pairwise(run)], run[-1]
     pitch_rad, roll_rad = last.pitch * RAD, last.roll * RAD
@@ -80,7 +80,7 @@ def motion(run: list[Report], y_arrow_rad: float) -> Imu:
     along = last.y * math.cos(pitch_rad) - unrolled_z * math.sin(pitch_rad)
     cos, sin = math.cos(y_arrow_rad), math.sin(y_arrow_rad)
     return Imu(
-        yaw_rate_rps=-sum(steps) * RAD / (len(steps) * FRAME_S),
+        yaw_rate_rps=(-RAD if yaw_clockwise else RAD) * sum(steps) / (len(steps) * FRAME_S),
         forward_mps2=(along * cos + right * sin) * MPS2,
         leftward_mps2=(along * sin - right * cos) * MPS2,
     )
@@ -89,6 +89,7 @@ def motion(run: list[Report], y_arrow_rad: float) -> Imu:
 class Bno085(Stream[Imu], InertialSensor):
     class Params(SerialParams):
         y_arrow_rad: Real = math.pi / 2  # where the board's Y arrow points, anticlockwise from the front
+        yaw_clockwise: bool = True  # as its users report; the data sheet's frame format doesn't say
 
     baud = 115_200
     silence_s = 1.0
@@ -105,8 +106,9 @@ class Bno085(Stream[Imu], InertialSensor):
             return None
         if abs(run[-1].pitch * RAD) > MAX_PITCH_RAD:
             raise DeviceError("its Y arrow points up or down, where it can't tell a turn; mount it level")
-        return motion(run, self.params.y_arrow_rad)
+        return motion(run, self.params.y_arrow_rad, self.params.yaw_clockwise)
 
     def examine(self) -> list[Check]:
+        self.parser.feed(self.fresh_bytes(2 * FRAME.size))
         last = self.parser.last
         return [Check("tilt", f"pitch {last.pitch / 100:.1f}°, roll {last.roll / 100:.1f}°")] if last else []

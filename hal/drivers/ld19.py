@@ -18,7 +18,7 @@ FRAME = np.dtype(
     ]
 )
 CRC_POLYNOMIAL = 0x4D
-SAMPLE_RATES_HZ = (3000, 7000)  # about 4500 by the manual
+SAMPLE_RATES_HZ = (2000, 7000)  # 4500 by the manual, but 2270 in its own example
 
 
 def _crc_shares() -> np.ndarray:

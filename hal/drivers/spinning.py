@@ -1,8 +1,9 @@
 """What the drivers of spinning lidars share: from bytes to whole turns."""
 
 import math
-from typing import ClassVar, Literal, Protocol
+from typing import ClassVar, Protocol
 
+from ...core.geometry import Positive
 from ...core.messages.sensors import LaserScan
 from ..lidar import Lidar
 from ..link import SerialParams
@@ -48,8 +49,7 @@ class Sweeper:
 
 class SpinningLidar(Stream[LaserScan], Lidar):
     class Params(SerialParams):
-        # These devices send 0 for too far, too near and too dark alike.
-        no_echo: Literal["unknown", "clear"] = "unknown"
+        far_m: Positive = 10.0  # a sector with no echo is clear only beside an echo from this far
 
     limits_m: ClassVar[tuple[float, float]]
 
@@ -59,7 +59,7 @@ class SpinningLidar(Stream[LaserScan], Lidar):
     def forget(self) -> None:
         mount = self.robot.lidar
         front_deg = math.degrees(mount.pose.yaw_rad) * (-1 if mount.upside_down else 1)
-        turns = Turns((front_deg + SEAM_DEG) % 360, self.limits_m, self.params.no_echo == "clear")
+        turns = Turns((front_deg + SEAM_DEG) % 360, self.limits_m, self.params.far_m)
         self.sweeper = Sweeper(self.parser(), turns)
 
     def read(self) -> LaserScan | None:

@@ -4,7 +4,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ...core.messages.message import Message
 from ..driver import Driver
-from ..link import Link, SerialParams
+from ..link import MAX_BACKLOG_BYTES, Link, SerialParams
 
 Stamped = TypeVar("Stamped", bound=Message)
 
@@ -37,7 +37,7 @@ class Stream(Driver[Stamped]):
         """What has come, after a short wait for `wanted` bytes. The last of them was sent just now."""
         data = self.link.read(min(wanted, BACKLOG_BYTES // 2)) if self.link else b""
         if self.link and len(data) >= BACKLOG_BYTES:
-            self.link.discard()
+            self.link.read(MAX_BACKLOG_BYTES)  # it waits, for what the kernel has yet to hand over
             self.forget()
             return b""
         return data

@@ -10,7 +10,7 @@ from ...core.messages.sensors import LaserScan
 MAX_BACKWARDS_DEG = 20.0  # a triangulating lidar corrects each angle by the range, so angles can run back
 MAX_SAMPLES = 6000  # held; a rotor that needs more for two turns has all but stopped
 MIN_BEAMS = 60
-OPENING_DEG = 10.0  # fewer silent beams than this are a dropout or a small dark thing
+OPENING_DEG = 3.0  # fewer silent beams than this are a dropout or a small dark thing
 NEAR_M = 0.5  # silence beside an echo this near may be the same thing, nearer still
 
 
@@ -25,9 +25,9 @@ NO_SAMPLES = Samples(np.zeros(0), np.zeros(0))
 
 
 class Turns:
-    def __init__(self, seam_deg: float, limits_m: tuple[float, float], open_space: bool = False) -> None:
-        """A turn ends at `seam_deg`. With `open_space`, wide sectors with no echo are called clear."""
-        self.seam_deg, self.limits_m, self.open_space = seam_deg, limits_m, open_space
+    def __init__(self, seam_deg: float, limits_m: tuple[float, float], far_m: float) -> None:
+        """A turn ends at `seam_deg`. A gap beside an echo from `far_m` or more is open space."""
+        self.seam_deg, self.limits_m, self.far_m = seam_deg, limits_m, far_m
         self.missing = 1  # about how many more samples the turn needs
         self._held = NO_SAMPLES  # from the last sample before the seam on
 
@@ -69,8 +69,7 @@ class Turns:
         beams_m = np.full(count, np.nan, np.float32)
         # What is nearer than the device can measure is still there.
         np.fmin.at(beams_m, beams[echoes], np.maximum(ranges_m[echoes], self.limits_m[0]).astype(np.float32))
-        if self.open_space:
-            _clear_openings(beams_m, beams[~echoes], math.ceil(OPENING_DEG / step_deg))
+        _clear_openings(beams_m, beams[~echoes], math.ceil(OPENING_DEG / step_deg), self.far_m)
         return LaserScan(
             angle_min_rad=math.radians(shift * step_deg - self.seam_deg),
             angle_step_rad=math.radians(step_deg),
@@ -88,12 +87,15 @@ def _usual(steps_deg: np.ndarray) -> float:
     return float(usual_deg.sum()) / len(usual_deg)
 
 
-def _clear_openings(beams_m: np.ndarray, silent: np.ndarray, min_beams: int) -> None:
-    """Set to inf the `silent` beams that lie in a wide gap between echoes that are not near."""
+def _clear_openings(beams_m: np.ndarray, silent: np.ndarray, min_beams: int, far_m: float) -> None:
+    """Set to inf those `silent` beams that lie where the surroundings run out of the lidar's range.
+
+    No echo means too far, too near or too dark. Only a far echo at the gap's edge speaks for the first.
+    """
     echoes = np.flatnonzero(beams_m > 0)
-    if len(echoes):  # with none at all, the lidar may be covered
+    if len(echoes) and beams_m[echoes].max() >= far_m:
         following = echoes.searchsorted(silent, "right")
         before, after = echoes[following - 1], echoes[following % len(echoes)]
-        wide = (after - before - 1) % len(beams_m) >= min_beams
-        far = np.minimum(beams_m[before], beams_m[after]) > NEAR_M
-        beams_m[silent[wide & far & (silent != before)]] = np.inf
+        nearer_m, farther_m = np.sort((beams_m[before], beams_m[after]), axis=0)
+        wide = ((after - before - 1) % len(beams_m) >= min_beams) & (silent != before)
+        beams_m[silent[wide & (nearer_m > NEAR_M) & (farther_m >= far_m)]] = np.inf
