@@ -50,7 +50,7 @@ def run(data: Path) -> Iterator[Measure]:
 
 def trial(robot: str, seed: int) -> dict[str, Any] | None:
     rng, world = np.random.default_rng(seed), load_world(WORLDS[seed % len(WORLDS)])
-    actual, side_m = drawn_faults(robot, rng), 2 * room_needed_m(load_robot(robot))
+    actual, side_m = drawn_faults(robot, rng), 1.4 * room_needed_m(load_robot(robot))
     start = random_pose(world.site.grid, Body(length_m=side_m, width_m=side_m), world.scene.start, rng, ())
     world = replace(world, scene=world.scene.model_copy(update={"start": start, "obstacles": ()}))
     rig = MiswiredRig(robot, {"actual": actual}, world, seed)
