@@ -144,5 +144,6 @@ def _outcome(file: Path, saved: Saved | None) -> str:
     undo = f"the old one is {saved.backup}" if saved.backup else undo
     return (
         f"Saved in {saved.file}; {undo}.\nThe running robot still has the old values, and a map that it is "
-        "making is spoilt. Run `zenrig down`, and start it again before you drive."
+        "making is spoilt. Run `zenrig down`, and start it again. `zenrig drive 0.1 0.5` should then "
+        "curve forwards and to the left."
     )
