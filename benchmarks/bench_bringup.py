@@ -60,7 +60,8 @@ def trial(robot: str, seed: int) -> dict[str, Any] | None:
         print(f"{robot}, seed {seed}: {refusal}", flush=True)
         return None
     felt = forwards_by_accelerometer(rig.found), left_by_gyro(rig.found)
-    scenario = {"robot": robot, "changes": {"actual": actual, **values}, "steps": [{"go_to": "kitchen"}]}
+    changes = {"actual": actual, **values}
+    scenario = {"robot": robot, "world": "apartment", "changes": changes, "steps": [{"go_to": "kitchen"}]}
     with TemporaryDirectory() as folder:
         (file := Path(folder) / "goal.yaml").write_text(json.dumps(scenario))
         outcome = run_scenario(file, seed)

@@ -16,6 +16,7 @@ from .base_fit import Fit, Geometry, Leg
 
 AGREEING = 0.8  # of the legs
 MIN_LEGS = 4
+TRIM_RAD = math.radians(15)  # a self-mask follows this far; further, it might blind the robot's front
 
 
 class Seen(NamedTuple):
@@ -69,8 +70,8 @@ def corrections(robot: Robot, geometry: Geometry, seen: Seen) -> dict[str, dict[
     }
     pose = Pose2(round(x_m, 3) + 0.0, round(y_m, 3) + 0.0, round(yaw_rad, 4) + 0.0)
     lidar = {"pose": list(pose), "upside_down": robot.lidar.upside_down == seen.left}
-    if robot.lidar.self_mask:
-        lidar["self_mask"] = _same_beams(robot.lidar, pose.yaw_rad, mirrored=not seen.left)
+    if robot.lidar.self_mask and seen.left and abs(wrap_angle(yaw_rad - robot.lidar.pose.yaw_rad)) < TRIM_RAD:
+        lidar["self_mask"] = mask_of_the_same_beams(robot.lidar, pose.yaw_rad, mirrored=False)
     return {"base": base, "lidar": lidar}
 
 
@@ -85,8 +86,8 @@ def _wiring(old: Wiring, geometry: Geometry, seen: Seen) -> Wiring:
     return Wiring(swapped=old.swapped != crossed, **flags)
 
 
-def _same_beams(old: LidarSpec, yaw_rad: float, mirrored: bool) -> list[dict[str, float]]:
-    """The mask is in the base frame, and the gate would not have let the robot drive had it missed a post."""
+def mask_of_the_same_beams(old: LidarSpec, yaw_rad: float, mirrored: bool) -> list[dict[str, float]]:
+    """A self-mask is in the base frame, so a new yaw moves it off the posts that it hid during the drive."""
     sign, sectors = -1 if mirrored else 1, []
     for sector in old.self_mask:
         ends_rad = [yaw_rad + sign * (end - old.pose.yaw_rad) for end in (sector.from_rad, sector.to_rad)]

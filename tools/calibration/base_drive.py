@@ -130,7 +130,7 @@ class _Drive:
         if room_m < needed_m:
             raise PoorSet(
                 f"something is {needed_m - room_m:.2f} m too near; move the robot to more open floor. "
-                "If the lidar sees parts of the robot itself, list them in `lidar.self_mask`"
+                "If the lidar sees parts of the robot itself, check `lidar.self_mask` and the lidar's yaw"
             )
         return room_m
 

@@ -9,7 +9,13 @@ from typing import Any
 import yaml
 
 from ...core.calibration.base_fit import Fit
-from ...core.calibration.base_sides import Seen, corrections, forwards_by_accelerometer, left_by_gyro
+from ...core.calibration.base_sides import (
+    Seen,
+    corrections,
+    forwards_by_accelerometer,
+    left_by_gyro,
+    mask_of_the_same_beams,
+)
 from ...core.calibration.quality import PoorSet
 from ...core.errors import ConfigError, ZenrigError
 from ...core.robot import Robot, read_robot
@@ -51,6 +57,12 @@ def calibrate_base(*, yes: bool = False, name: StackName = None, json: Json = Fa
         raise type(error)(f"{error}. Nothing was written.") from None
     values = corrections(robot, found.geometry, seen)
     lines = [*_findings(robot, values), _quality(found), f"Front and left are as {witness} found them."]
+    if robot.lidar.self_mask and "self_mask" not in values["lidar"]:
+        mask = mask_of_the_same_beams(robot.lidar, values["lidar"]["pose"][2], mirrored=not seen.left)
+        note(
+            "`lidar.self_mask` stays, and will hide other beams. If the robot then sees its own parts, "
+            f"make it {yaml.safe_dump(mask, default_flow_style=True, width=math.inf).strip()}"
+        )
     try:
         saved = save_values(file, edited_robots(), values, back_up=True) if keeps else None
     except ConfigError as error:

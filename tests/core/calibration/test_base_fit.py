@@ -13,6 +13,7 @@ from zenrig.core.calibration.base_sides import (
     forwards_by_accelerometer,
     inertial,
     left_by_gyro,
+    mask_of_the_same_beams,
 )
 from zenrig.core.calibration.quality import PoorSet
 from zenrig.core.geometry import Pose2, arc, wrap_angle
@@ -105,8 +106,11 @@ def test_an_imus_bias_is_no_motion():
 @pytest.mark.parametrize("left", [True, False])
 def test_the_self_mask_hides_the_same_beams_afterwards(left):
     robot = rover({"lidar": {"self_mask": [{"from_rad": 2.55, "to_rad": -2.95}]}})
-    geometry = fit(legs_of(robot)).geometry._replace(base_from_lidar=Pose2(0.0, 0.0, 1.2))
-    after = rover(corrections(robot, geometry, Seen(True, left)))
+    geometry = fit(legs_of(robot)).geometry._replace(base_from_lidar=Pose2(0.0, 0.0, 0.2))
+    lidar = corrections(robot, geometry, Seen(True, left))["lidar"]
+    assert ("self_mask" in lidar) == left  # a great change is only advised
+    advised = mask_of_the_same_beams(robot.lidar, lidar["pose"][2], mirrored=not left)
+    after = rover({"lidar": {"self_mask": advised} | lidar})
     scan = LaserScan(angle_min_rad=-3.0, angle_step_rad=0.1, range_max_m=9, ranges_m=np.ones(62, "float32"))
     before = mounted(scan, robot.lidar).valid()
     assert not before.all() and (mounted(scan, after.lidar).valid() == before).all()
