@@ -44,6 +44,11 @@ class Geometry(NamedTuple):
     def scale(self) -> float:
         return (abs(self.left_gain) + abs(self.right_gain)) / 2
 
+    def evened(self) -> "Geometry":
+        """With wheels of one size. Only a long straight leg can show that they differ."""
+        left, right = (math.copysign(self.scale, gain) for gain in (self.left_gain, self.right_gain))
+        return self._replace(left_gain=left, right_gain=right)
+
     def travel(self, left_m: float, right_m: float) -> tuple[float, float]:
         """The base's distance and turn."""
         left_m, right_m = self.left_gain * left_m, self.right_gain * right_m

@@ -102,11 +102,11 @@ class _Drive:
             for signs in ((1, 1), (-1, -1), (-1, 1), (1, -1)):
                 await self._roll(rim_m * np.array(signs), PULSE_MPS)
         pulses, room_m = len(self.legs), math.inf
-        self.geometry = solve(self.legs)
+        self.geometry = solve(self.legs).evened()
         for number in range(6):  # the first round also looks into what the lidar's blind side hid
             self.operator.progress(f"turning, {number + 1} of 6")
             await self._move(0.0, TURN_RAD if number < 3 else -TURN_RAD)
-            self.geometry = solve(self.legs)
+            self.geometry = solve(self.legs).evened()
             room_m = min(room_m, self._require_room(MIN_REACH_M + MARGIN_M / 2))
         reach_m = float(np.clip((room_m - self.stop_m - MARGIN_M) / 1.2, MIN_REACH_M, MAX_REACH_M))
         for number in range(3):

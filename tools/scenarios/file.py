@@ -15,7 +15,7 @@ from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.emulation import emulated, with_emulators
-from ...core.runtime.stack import Stack, assemble, check_world_suits, place
+from ...core.runtime.stack import Stack, assemble, check_world_suits, place, world_of
 from ...core.skills.offer import offered
 from ...core.skills.registry import Operator, Skill, find_skill
 from ...core.table import Item, Items
@@ -118,7 +118,8 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
     _check_keys_suit(robot, settings, document)
     if settings.items is not None and not robot.has_base:
         world = World(name, Site.unmapped(), Scene(start=ORIGIN, items=settings.items, table=True))
-    elif world_name := settings.world or robot.world:
+    elif settings.world or robot.world or (robot.has_base and robot.emulated):
+        world_name = settings.world or world_of(robot_file)
         world = at_line(("world",), lambda: load_world(world_name, folder))
     else:
         raise document.error(("robot",), "neither the scenario nor the robot names a world")
