@@ -80,7 +80,8 @@ def _lidar(model: str, emulator: Any, parser: Any) -> Race:
     require(doubted <= rplidar.DOUBTED_NODES, f"{model}: points are missing")
     require(np.abs((errors[:, 0] + 180) % 360 - 180).max() < 1e-6, f"{model}: the angles differ")
     require(np.abs(errors[:, 1]).max() < 1, f"{model}: the ranges differ")
-    require(abs(len(ours()) - len(theirs())) <= 1, f"{model}: the number of turns differs")
+    # lds2d also gives the first part of a turn, and the last bytes may still wait for our parser.
+    require(0 <= len(theirs()) - len(ours()) <= 2, f"{model}: the number of turns differs")
     seconds = race({OURS: ours, "lds2d": theirs}, SECONDS)
     return Race(f"{model}, bytes to turns", CASE, seconds, TARGET, "the same angles, and ranges to 1 mm")
 
