@@ -32,7 +32,7 @@ class Rotor(Firmware):
 
     def advance(self, group: int = 1) -> np.ndarray:
         """The rotor's angle at each sample that has come due, in whole groups. They may pass 360°."""
-        self.measured_s = max(self.measured_s, self.now_s - MAX_CATCH_UP_S)
+        self.measured_s = max(self.measured_s, self.now_s - MAX_CATCH_UP_S) if self.view else self.now_s
         count = int((self.now_s - self.measured_s) * self.samples_hz / group + 1e-6) * group
         step_deg = self.speed_dps / self.samples_hz
         angles_deg = self.rotor_deg + step_deg * np.arange(1, count + 1)
