@@ -11,7 +11,7 @@ from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
 from .builtin import locate
 from .config import Config, Document, first_problem
-from .devices import DeviceSpec, Name
+from .devices import DeviceSpec, Name, device_name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 from .weeds.settings import WeedingSpec
@@ -153,7 +153,7 @@ class Robot(Config):
     def devices(self) -> dict[str, DeviceSpec]:
         """By the names that people read: the section, or "NAME camera"."""
         found = {name: spec for name, spec in self if isinstance(spec, DeviceSpec)}
-        found |= {f"{name} camera": spec for name, spec in self.cameras.items()}
+        found |= {device_name("cameras", name): spec for name, spec in self.cameras.items()}
         return {name: spec for name, spec in found.items() if spec.driver != NONE}
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
+from ..core.devices import device_name
 from ..core.errors import DeviceError, JobError
 from ..core.messages import topics
 from ..core.messages.motion import DeviceReport
@@ -63,7 +64,7 @@ class Driver(Part, Generic[Reading]):
     @property
     def device(self) -> str:
         """What people call it: its key in `robot.devices`."""
-        return f"{self.name} camera" if self.section == "cameras" else self.section
+        return device_name(self.section, self.name)
 
     def start(self) -> Sequence | None:
         self._troubles = self._host.troubles if self.essential else {}

@@ -109,6 +109,12 @@ def reload_world(folder: RunFolder) -> None:
     raise ZenrigError("the nodes are not ready after the reload; see `zenrig status`")
 
 
+def state_folder(robot: str, *, simulated: bool, stack: str | None = None) -> Path:
+    """What a robot's nodes remember for good. A simulation under another name has its own."""
+    suffix = "" if stack in (None, robot) else f"-{stack}"
+    return home() / "robots" / robot / (f"simulation{suffix}" if simulated else "hardware")
+
+
 def claim_hardware(state: Path) -> int:
     """Only one stack may own a real robot, whatever its --name. Closing the descriptor ends the claim."""
     state.mkdir(parents=True, exist_ok=True)

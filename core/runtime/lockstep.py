@@ -33,7 +33,7 @@ class LockStep:
     ) -> None:
         self.setup, self.blueprints, self._open_journal = setup, blueprints, open_journal
         self.now_s = 0.0
-        self.storage = ScratchStorage()
+        self.storage: Any = ScratchStorage()
         self.hosts: dict[str, Host] = {}
         self.rejected: deque[str] = deque(maxlen=100)  # the last bad messages that nodes made
         self.interceptors: dict[str, Callable[[Parcel], object]] = {}  # by node; each replaces `deliver`

@@ -24,7 +24,7 @@ from typing import Any, Protocol
 from ..errors import ZenrigError
 from ..messages.topic import TABLE
 from .child import Child, poll_exit
-from .home import RunFolder, claim_hardware, home
+from .home import RunFolder, claim_hardware, home, state_folder
 from .logfile import json_schema
 from .mesh import endpoint
 from .process import Launch, run_node
@@ -93,11 +93,8 @@ class Supervisor:
         with ExitStack() as undo:
             undo.callback(os.close, folder.claim())
             undo.callback(folder.clear)
-            if robot.simulated:
-                suffix = "" if folder.name == robot.name else f"-{folder.name}"
-                state = home() / "robots" / robot.name / f"simulation{suffix}"
-            else:
-                state = home() / "robots" / robot.name / "hardware"
+            state = state_folder(robot.name, simulated=robot.simulated, stack=folder.name)
+            if not robot.simulated:
                 undo.callback(os.close, claim_hardware(state))
             self._reaper = Reaper(folder.clear)
             undo.callback(self._reaper.dismiss)
