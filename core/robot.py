@@ -29,6 +29,7 @@ class BaseSpec(DeviceSpec):
     max_turn_rps: Annotated[float, Field(gt=0, le=10)]
     accel_mps2: Positive = 1.0
     turn_accel_rps2: Positive = 4.0
+    calibrated: bool = False  # `zenrig calibrate base` sets it, and `zenrig doctor` asks for it
     brake_mps2: Positive = 2.0  # what the base can be relied on to do; stopping distances follow from it
     wiring: Wiring = Wiring()
 

@@ -40,7 +40,7 @@ class Driver(Part, Generic[Reading]):
     opening_s: float = 20.0  # an `open` that lasts longer has hung
     reading_s: float = 5.0  # and so has a `read`
     essential = True  # False: the robot is ready without it, so its trouble is only logged
-    connected = False
+    connected = has_opened = False
     trouble = ""  # why it failed, from then until its next reading
     _call: tuple[str, float, float] | None = None  # the one under way: what it does, its limit, its start
     _hung = False
@@ -73,16 +73,15 @@ class Driver(Part, Generic[Reading]):
         return self._keep_reading()
 
     async def _keep_reading(self) -> None:
-        opened = False
         while True:
             try:
                 await self._in_time(
-                    "opening", self.opening_s, self.off_loop(self._reopen if opened else self.open)
+                    "opening", self.opening_s, self.off_loop(self._reopen if self.has_opened else self.open)
                 )
-                opened = self.connected = True
+                self.has_opened = self.connected = True
                 await self._read_until_silent()
             except JobError as error:
-                opened = opened or self._hung
+                self.has_opened |= self._hung
                 self._fail(str(error))
                 await self.sleep(REOPEN_DELAY_S)
 

@@ -36,6 +36,8 @@ COMMANDS = {
     "release": ("release", "Cut a real arm's torque, once you hold it."),
     "drive": ("orders", "Drive by hand for a moment."),
     "teleop": ("teleop", "Move the robot with a gamepad or a leader arm."),
+    "doctor": ("doctor", "Check the install and a robot's devices. It moves nothing."),
+    "conform": ("doctor", "Test a robot's drivers, on emulators or on the devices."),
     "calibrate": ("calibrate", "Calibrate a base, an arm or its cameras, or print a target."),
     "estop": ("orders", "Stop the robot until a person resets it."),
     "reset": ("orders", "Clear an e-stop or a latch."),

@@ -16,12 +16,23 @@ from ..core.kernels.jit import cache_folder, imported_by
 from .terminal import note
 
 
+def _sources() -> list[Path]:
+    return sorted(Path(kernels.__file__).parent.glob("[!_]*.py"))
+
+
+def _receipt(sources: list[Path]) -> Path:
+    digest = hashlib.sha256(repr(([*map(cache_folder, sources)], sys.version, get_host_cpu_name())).encode())
+    return cache_folder(sources[0]).with_name(f"complete-{digest.hexdigest()[:16]}")
+
+
+def kernels_are_compiled() -> bool:
+    return _receipt(_sources()).exists()
+
+
 def compile_kernels() -> None:
     """Fill the cache, unless it is full. Other processes do the work, so this one loads only what it uses."""
-    sources = sorted(Path(kernels.__file__).parent.glob("[!_]*.py"))
-    digest = hashlib.sha256(repr(([*map(cache_folder, sources)], sys.version, get_host_cpu_name())).encode())
-    receipt = cache_folder(sources[0]).with_name(f"complete-{digest.hexdigest()[:16]}")
-    if not receipt.exists():
+    sources = _sources()
+    if not (receipt := _receipt(sources)).exists():
         # The others compile when these import them. The largest go first, so the workers end together.
         roots = set(sources).difference(*map(imported_by, sources))
         largest_first = sorted(roots, key=lambda root: -len(imported_by(root)))

@@ -61,5 +61,7 @@ def print_verdicts(verdicts: Iterable[Verdict], json: bool) -> int:
     counts = Counter(verdict.state for verdict in seen)
     document = {"success": not counts["failed"], "checks": [verdict._asdict() for verdict in seen]}
     words = {"ok": "ok", "warning": "with a warning", "failed": "failed", "skipped": "skipped"}
-    report(json, document, ", ".join(f"{counts[key]} {word}" for key, word in words.items() if counts[key]) + ".")
+    report(
+        json, document, ", ".join(f"{counts[key]} {word}" for key, word in words.items() if counts[key]) + "."
+    )
     return 1 if counts["failed"] else 0

@@ -8,7 +8,7 @@ from typing import Any
 from ...core.errors import ConfigError
 from ...core.robot import Robot, read_robot
 from ...core.runtime.blueprint import load_driver
-from ...core.runtime.home import claim_hardware, home
+from ...core.runtime.home import claim_hardware, state_folder
 from ...core.runtime.host import Host
 from ...core.runtime.lockstep import LockStep
 from ...core.runtime.stack import bare_setup
@@ -23,7 +23,7 @@ def lone_arm(robot: str) -> Iterator[Any]:
     if spec.arm is None or spec.arm.driver == "sim" or spec.emulated:
         raise ConfigError(f"{spec.name} has no real arm; name a robot that has, such as so101-kit")
     setup = bare_setup(document)
-    lock = claim_hardware(home() / "robots" / spec.name / "hardware")
+    lock = claim_hardware(state_folder(spec.name, simulated=False))
     try:
         yield Host("arm", load_driver(document, Arm), setup, LockStep(setup, {})).node
     finally:

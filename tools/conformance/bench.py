@@ -20,7 +20,7 @@ from ...core.messages.topic import Topic
 from ...core.nav.grid import FREE, OCCUPIED, Grid
 from ...core.robot import Robot, overlay
 from ...core.runtime.blueprint import Blueprint, load_blueprints
-from ...core.runtime.emulation import with_emulators
+from ...core.runtime.emulation import EMULATORS, with_emulators
 from ...core.runtime.gate_node import GateNode
 from ...core.runtime.home import claim_hardware, state_folder
 from ...core.runtime.lockstep import LockStep
@@ -71,7 +71,9 @@ class Bench:
         self.owners = {device: node for device, node in _owners_in(everything).items() if device in devices}
         self.real = any(map(self.is_real, self.owners))
         simulating = {name for name in everything if _simulates(name, devices)}
-        unused = {name: {"enabled": False} for name in everything.keys() - simulating - {*self.owners.values()}}
+        unused = {
+            name: {"enabled": False} for name in everything.keys() - simulating - {*self.owners.values()}
+        }
         robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": unused}))
         stack = assemble(robot_file, bare_world(self.robot))
         blueprints = dict(stack.blueprints)
@@ -91,7 +93,7 @@ class Bench:
             self.runner.watch(topic, lambda message, name=topic.name: self._latest.update({name: message}))
 
     def is_real(self, device: str) -> bool:
-        return not self.robot.emulated and self.robot.devices[device].driver != "sim"
+        return is_real(self.robot, device)
 
     def driver(self, device: str) -> Any:
         parts = self.runner.hosts[self.owners[device]].parts
@@ -111,7 +113,9 @@ class Bench:
     def now_s(self) -> float:
         return self.runner.now_s
 
-    def record(self, device: str, duration_s: float, until: Callable[[], object] | None = None) -> list[Sample]:
+    def record(
+        self, device: str, duration_s: float, until: Callable[[], object] | None = None
+    ) -> list[Sample]:
         """The readings of the time to come."""
         known = len(self.samples[device])
         self.run(duration_s, until)
@@ -168,10 +172,22 @@ class Bench:
         return tap_and_start
 
 
+def is_real(robot: Robot, device: str) -> bool:
+    """Of a robot that has its emulators. A gamepad has none."""
+    return robot.devices[device].driver != "sim" and not (robot.emulated and device in EMULATORS)
+
+
+def cable_of(robot: Robot, device: str) -> str:
+    """An IMU on the base's own board has no cable of its own."""
+    return "base" if robot.imu and device == "imu" and robot.imu.driver == robot.base.driver else device
+
+
 def devices_in_use(robot_file: Document) -> list[str]:
     """Those that a node owns."""
     robot_file = with_emulators(robot_file)
-    return [*_owners_in(load_blueprints(robot_file.validate(Robot), robot_file, robot_file.path.parent.resolve()))]
+    return [
+        *_owners_in(load_blueprints(robot_file.validate(Robot), robot_file, robot_file.path.parent.resolve()))
+    ]
 
 
 def _owners_in(blueprints: dict[str, Blueprint]) -> dict[str, str]:
@@ -188,7 +204,7 @@ def _simulates(node: str, devices: Collection[str]) -> bool:
     if node.endswith("_emulator"):
         return node.removesuffix("_emulator") in devices
     if node == "arm_simulator":
-        return any(device == "arm" or device.endswith(" camera") for device in devices)
+        return any(device in ("arm", "leader") or device.endswith(" camera") for device in devices)
     return node == "simulator"
 
 

@@ -13,7 +13,7 @@ from ...hal.driver import Driver
 from ...hal.lidar import mounted
 from ...hal.sim.solids import cast_rays
 from ..verdicts import Failed, Skipped, failure, require
-from .bench import START, Bench
+from .bench import START, Bench, cable_of
 from .readings import FIRST_READING_S
 
 PAUSE_S = 2.0
@@ -28,7 +28,9 @@ def sees_the_room(bench: Bench, device: str) -> str:
         raise Skipped("only the simulator knows the room; `zenrig calibrate base` measures a real mounting")
     share = _share_true(bench, bench.samples[device][-1].reading)
     finding = f"{share:.0%} of its ranges are the simulator's"
-    require(share > 0.8, finding, "give metres and radians; a clockwise sweep has a negative `angle_step_rad`")
+    require(
+        share > 0.8, finding, "give metres and radians; a clockwise sweep has a negative `angle_step_rad`"
+    )
     return finding
 
 
@@ -43,7 +45,10 @@ def _share_true(bench: Bench, scan: LaserScan) -> float:
 
 def gives_the_newest(bench: Bench, device: str) -> str:
     """A backlog shows as a burst. An emulator is muted instead, since lock-step paces every read."""
-    driver, emulator = bench.driver(device), bench.runner.hosts.get(f"{_cable_of(bench, device)}_emulator")
+    driver, emulator = (
+        bench.driver(device),
+        bench.runner.hosts.get(f"{cable_of(bench.robot, device)}_emulator"),
+    )
     usual = len(bench.record(device, CATCH_UP_S))
     paused_s: list[float] = []
     read = driver._next_reading
@@ -92,7 +97,7 @@ def reopens(bench: Bench, device: str, away_s: float = 0.2) -> str:
 
 
 def outlasts_a_pulled_cable(bench: Bench, device: str) -> str:
-    driver: Driver[Any] = bench.driver(device)
+    driver: Driver[Any] = bench.driver(cable_of(bench.robot, device))
     _move_cable(bench, device, plugged=False)
     pulled_s = bench.now_s
     bench.run(NOTICE_S + (driver.silence_s if driver.silence_s < math.inf else 0), lambda: driver.trouble)
@@ -101,25 +106,23 @@ def outlasts_a_pulled_cable(bench: Bench, device: str) -> str:
     _require_a_reading(bench, device, "once its cable is back")
     require(not made_up, "readings go on without a cable", "return None from `read`, never the last reading")
     require(cause, "nothing says that the device is gone", "raise a DeviceError, or set `silence_s`")
-    require("; " in cause, f"the error names no fix: {cause}", 'raise DeviceError("CAUSE; FIX"), as `Link` does')
+    require(
+        "; " in cause, f"the error names no fix: {cause}", 'raise DeviceError("CAUSE; FIX"), as `Link` does'
+    )
     return f'it reconnects, after "{cause}"'
 
 
-def _cable_of(bench: Bench, device: str) -> str:
-    """An IMU on the base's own board has no cable of its own."""
-    devices = bench.robot.devices
-    return "base" if device == "imu" and devices["imu"].driver == bench.robot.base.driver else device
-
-
 def _move_cable(bench: Bench, device: str, plugged: bool) -> None:
-    cable = _cable_of(bench, device)
+    cable = cable_of(bench.robot, device)
     if f"{cable}_emulator" in bench.runner.hosts:
         return bench.runner.publish(topics.SIM_CABLE, SimCable(device=cable, plugged=plugged))
     if not bench.is_real(device):
         raise Skipped("a simulated device has no cable")
     if not (bench.person and (plugged or bench.person.agrees(f"Will you pull the {cable}'s data cable?"))):
         raise Skipped("it needs a person to pull the cable")
-    for _ in bench.person.meanwhile("Plug it back in." if plugged else "Pull it now, and leave the power on."):
+    for _ in bench.person.meanwhile(
+        "Plug it back in." if plugged else "Pull it now, and leave the power on."
+    ):
         bench.run(0.02)
 
 
@@ -127,4 +130,8 @@ def _require_a_reading(bench: Bench, device: str, when: str) -> None:
     if bench.next_reading(device, FIRST_READING_S) is None:
         fix = "have `close` release all that `open` takes, and `open` begin afresh"
         trouble = bench.driver(device).trouble
-        raise failure(f"no reading comes {when}: {trouble}", fix) if trouble else Failed(f"no reading comes {when}", fix)
+        raise (
+            failure(f"no reading comes {when}: {trouble}", fix)
+            if trouble
+            else Failed(f"no reading comes {when}", fix)
+        )

@@ -19,7 +19,7 @@ SETTLE_S = 1.5
 SLACK_RAD = 0.05  # for sag and backlash
 SLACK_M = 0.005
 PLAN = (
-    "The arm's motors will come on, and stay on. Each joint will move by 7° and back, and the fingers by 12 mm. "
+    "The arm's motors will come on, and stay on. Each joint will move by 7° and back, the fingers by 12 mm. "
     "A faulty driver may drop the arm, so keep a hand near it."
 )
 _ITS_OWN_FAULT = (arm_rules.TRACKING, arm_rules.OVERLOAD, arm_rules.JOINTS_WRONG, arm_rules.JOINTS_STALE)

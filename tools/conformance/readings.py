@@ -106,8 +106,12 @@ def _scans(scans: list[LaserScan], setup: Setup) -> str:
 
 def _wheels(readings: list[WheelAngles], setup: Setup) -> str:
     angles_rad = np.array([(reading.left_rad, reading.right_rad) for reading in readings])
-    require(np.isfinite(angles_rad).all(), "a wheel's angle is not a number", "drop a reading that is garbled")
-    turned_rad = float(np.ptp(np.unwrap(angles_rad, period=readings[0].wraps_at_rad or 1e12, axis=0), axis=0).max())
+    require(
+        np.isfinite(angles_rad).all(), "a wheel's angle is not a number", "drop a reading that is garbled"
+    )
+    turned_rad = float(
+        np.ptp(np.unwrap(angles_rad, period=readings[0].wraps_at_rad or 1e12, axis=0), axis=0).max()
+    )
     require(
         turned_rad < 0.1,
         f"a wheel turned by {turned_rad:.3g} rad with no command",
@@ -117,7 +121,9 @@ def _wheels(readings: list[WheelAngles], setup: Setup) -> str:
 
 
 def _rates(readings: list[Imu], setup: Setup) -> str:
-    yaw_rps, *tilt_mps2 = np.mean([(r.yaw_rate_rps, r.forward_mps2, r.leftward_mps2) for r in readings], axis=0)
+    yaw_rps, *tilt_mps2 = np.mean(
+        [(r.yaw_rate_rps, r.forward_mps2, r.leftward_mps2) for r in readings], axis=0
+    )
     finding = f"at rest it reads {yaw_rps:.3f} rad/s and {math.hypot(*tilt_mps2):.2f} m/s²"
     require(
         abs(yaw_rps) < MAX_BIAS_RPS and math.hypot(*tilt_mps2) < MAX_TILT_MPS2,

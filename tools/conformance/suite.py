@@ -39,7 +39,7 @@ NEEDS = {"base": ("lidar", "arm"), "imu": ("base", "lidar", "arm"), "arm": ("bas
 def conformance(
     robot: str | Path | Document, *devices: str, emulate: bool = False, person: Person | None = None
 ) -> Iterator[Verdict]:
-    """Check the drivers of a robot's devices, by default of all. Nothing real moves unless `person` agrees."""
+    """Check a robot's devices, by default all. Nothing real moves unless `person` agrees."""
     robot_file = robot if isinstance(robot, Document) else read_robot(robot)
     robot_file = emulated(robot_file) if emulate else robot_file
     known = devices_in_use(robot_file)
@@ -122,7 +122,9 @@ class _Consent:
             raise Skipped(f"the {self._mover} gives no readings")
         if self._given is None:
             question = f"{joints.PLAN if self._mover == 'arm' else wheels.PLAN} Ctrl-C stops it. May it move?"
-            self._given = not bench.is_real(self._mover) or bool(bench.person and bench.person.agrees(question))
+            self._given = not bench.is_real(self._mover) or bool(
+                bench.person and bench.person.agrees(question)
+            )
             bench.run(0.5 if bench.real else 0.0)
         if not self._given:
             raise Skipped("it would move the robot, and no person has agreed to that")

@@ -35,7 +35,9 @@ def stops_on_command(bench: Bench, device: str) -> str:
     _spin_up(bench)
     began_s = bench.now_s
     stood = _drive(bench, 0.0, 0.0, STOP_S, lambda: _rim_mps(bench) < STILL_MPS)
-    require(stood, f"it still turns {STOP_S:g} s after a stop", "have `write` pass on a speed of 0 like any other")
+    require(
+        stood, f"it still turns {STOP_S:g} s after a stop", "have `write` pass on a speed of 0 like any other"
+    )
     return f"it stands {bench.now_s - began_s:.2f} s after a stop"
 
 
@@ -83,7 +85,9 @@ def _follows(bench: Bench, linear_mps: float, angular_rps: float, words: str) ->
         _drive(bench, *asked, SPIN_UP_S)
         began = [_wheels_m(bench, true) for true in (False, not real)]
         _drive(bench, *asked, STEADY_S)
-        read, true = (_twist(bench, at, _wheels_m(bench, it)) for at, it in zip(began, (False, not real), strict=True))
+        read, true = (
+            _twist(bench, at, _wheels_m(bench, it)) for at, it in zip(began, (False, not real), strict=True)
+        )
     finally:
         _halt(bench)
     half_track_m = bench.robot.base.track_m / 2
@@ -120,7 +124,11 @@ def _halt(bench: Bench) -> None:
 
 
 def _drive(
-    bench: Bench, linear_mps: float, angular_rps: float, duration_s: float, until: Callable[[], bool] | None = None
+    bench: Bench,
+    linear_mps: float,
+    angular_rps: float,
+    duration_s: float,
+    until: Callable[[], bool] | None = None,
 ) -> bool:
     """True: `until` came true. The gate must let the whole command through."""
     if bench.stop_in_force("base"):  # after a question to the person, the readings are old
@@ -148,7 +156,9 @@ def _wheels_m(bench: Bench, true: bool | None = None) -> tuple[float, float, flo
         samples = bench.samples["base"]
         at_s, period_rad = samples[-1].at_s, samples[-1].reading.wraps_at_rad or 1e12
         angles_rad = [(sample.reading.left_rad, sample.reading.right_rad) for sample in samples]
-        left_rad, right_rad = base.wiring.wheels_from_encoders(*np.unwrap(angles_rad, period=period_rad, axis=0)[-1])
+        left_rad, right_rad = base.wiring.wheels_from_encoders(
+            *np.unwrap(angles_rad, period=period_rad, axis=0)[-1]
+        )
     return at_s, left_rad * base.wheel_radius_m, right_rad * base.wheel_radius_m
 
 
