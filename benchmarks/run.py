@@ -28,6 +28,7 @@ SECTIONS = {
     "fetcher": ("fetch",),
     "drivers": ("drivers",),
     "bringup": ("bringup",),
+    "teleop": ("teleop",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -13,7 +13,8 @@ from ..safety.arm_gate import Setpoint, trespass
 
 SLOW = 0.3  # of the top speed, until the follower has caught up
 CAUGHT_UP_RAD, LEFT_BEHIND_RAD = 0.05, 0.3
-PAD_M = 0.008  # beyond the gate's rules, for sag and for the corners that lagging servos cut
+PAD_M = 0.008  # beyond the gate's rules, for sag and backlash
+NEAR_M = 0.025  # from an edge; it comes nearer only slowly, since a fast arm strays from its path
 LEASH = 0.7  # of the tracking error at which the gate stops the arm
 _POSTURES = 200  # that are tried between the leader's and home
 
@@ -57,7 +58,10 @@ class Follower:
         goal, contact, before = within_travel(model, leader), _under_tool(model, self.q), self.q
         self.edge = ""
         stride = self._stride(goal, arm, step_s)
-        checker = Checker(model, (), max(self.width_m, 0.0), None, contact, pad_m=PAD_M)
+        checker, wary = (Checker(model, (), self.width_m, None, contact, pad_m=m) for m in (PAD_M, NEAR_M))
+        fastest_rps, slow_rps = np.abs(stride).max() / step_s, SLOW * model.spec.max_speed_rps
+        if fastest_rps > slow_rps and wary.worsening(before, before + stride):
+            stride *= slow_rps / fastest_rps
 
         def command(q: np.ndarray, width_m: float | None = None) -> JointCommand:
             return JointCommand(q_rad=q.tolist(), width_m=width_m, contact=contact, origin="person")

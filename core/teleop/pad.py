@@ -62,7 +62,7 @@ class Pad:
         self.linked_s = min(self.linked_s, now_s)
         if state != before:
             self.changed_s = now_s
-        down = [button for button in self.dead_men if button in state.buttons]
+        down: list[Button] = [button for button in self.dead_men if button in state.buttons]
         if len(down) != 1 or self.settings.estop in state.buttons:
             self.holds = None
         elif before and down[0] not in before.buttons:
@@ -116,7 +116,7 @@ class Pad:
     def _jog(self, tilts: dict[Axis, float]) -> Jog | None:
         """One axis and two speeds, each with hysteresis: the arm stops and plans anew at every change."""
         if self.robot.arm and self.robot.arm.tine:
-            tilts = tilts | {"roll": 0.0, "grip": 0.0}
+            tilts["roll"] = tilts["grip"] = 0.0
         axis, last = max(tilts, key=lambda axis: abs(tilts[axis])), self.jog
         if last and abs(tilts[last.axis]) >= KEEPS_AXIS * abs(tilts[axis]):
             axis = last.axis
