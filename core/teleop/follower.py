@@ -1,5 +1,6 @@
 """Setpoints that keep up with a leader arm, and that the gate will pass wherever the leader goes."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +14,8 @@ from ..safety.arm_gate import Setpoint, trespass
 
 SLOW = 0.3  # of the top speed, until the follower has caught up
 CAUGHT_UP_RAD, LEFT_BEHIND_RAD = 0.05, 0.3
-PAD_M = 0.008  # beyond the gate's rules, for sag and backlash
-NEAR_M = 0.025  # from an edge; it comes nearer only slowly, since a fast arm strays from its path
+LEAST_PAD_M, SAG_RAD = 0.006, 0.04  # beyond the gate's rules; sag and backlash grow with the reach
+NEAR_M = 0.017  # from where it must wait; it comes nearer only slowly, since a fast arm strays from its path
 LEASH = 0.7  # of the tracking error at which the gate stops the arm
 _POSTURES = 200  # that are tried between the leader's and home
 
@@ -23,7 +24,7 @@ def approach(model: ArmModel, leader: LeaderState, width_m: float) -> Step:
     """To the leader's posture or, if that breaks a rule, to the first on the way home that breaks none."""
     for q in np.linspace(within_travel(model, leader), model.spec.home_rad, _POSTURES):
         contact = _under_tool(model, q)
-        if not Checker(model, (), width_m, contact=contact, pad_m=PAD_M).breach(q):
+        if not Checker(model, (), width_m, contact=contact, pad_m=_pad_m(contact)).breach(q):
             return Step(q_rad=q.tolist(), speed=SLOW, contact=contact)
     return Step(home=True, speed=SLOW)
 
@@ -36,6 +37,10 @@ def within_travel(model: ArmModel, leader: LeaderState) -> np.ndarray:
 def _under_tool(model: ArmModel, q: np.ndarray) -> Contact:
     """The hand may come down to the table wherever it is, since a person means to pick things up."""
     return Contact(centre_m=model.chain.fk(q)[:2, 3].tolist())
+
+
+def _pad_m(under_tool: Contact) -> float:
+    return max(LEAST_PAD_M, SAG_RAD * math.hypot(*under_tool.centre_m))
 
 
 @dataclass
@@ -58,7 +63,8 @@ class Follower:
         goal, contact, before = within_travel(model, leader), _under_tool(model, self.q), self.q
         self.edge = ""
         stride = self._stride(goal, arm, step_s)
-        checker, wary = (Checker(model, (), self.width_m, None, contact, pad_m=m) for m in (PAD_M, NEAR_M))
+        pad_m = _pad_m(contact)
+        checker, wary = (Checker(model, (), self.width_m, None, contact, pad_m=m) for m in (pad_m, pad_m + NEAR_M))
         fastest_rps, slow_rps = np.abs(stride).max() / step_s, SLOW * model.spec.max_speed_rps
         if fastest_rps > slow_rps and wary.worsening(before, before + stride):
             stride *= slow_rps / fastest_rps
@@ -79,7 +85,11 @@ class Follower:
             # Joint by joint, so that it slides along the edge. It waits for a leader that is far beyond it.
             for own in np.diag(stride)[stride != 0]:
                 self.q = next((q for q in (self.q + own, self.q + own / 4) if passes(q)), self.q)
-        if (width_m := self._width_m(leader, arm, step_s)) != self.width_m and passes(self.q, width_m):
+        if (width_m := self._width_m(leader, arm, step_s)) > self.width_m:
+            opened = Checker(model, (), width_m, None, contact, pad_m=0.75 * pad_m)
+            if breach := opened.breach(self.q):  # an opening finger may near an edge too
+                self.edge, width_m = breach.text, self.width_m
+        if width_m != self.width_m and passes(self.q, width_m):
             self.width_m = width_m
         self.speeds_rps = (self.q - before) / step_s
         gap_rad = self._gap_rad(goal)
