@@ -15,7 +15,6 @@ from ..safety.arm_gate import Setpoint, trespass
 SLOW = 0.3  # of the top speed, until the follower has caught up
 CAUGHT_UP_RAD, LEFT_BEHIND_RAD = 0.05, 0.3
 LEAST_PAD_M, SAG_RAD = 0.006, 0.04  # beyond the gate's rules; sag and backlash grow with the reach
-NEAR_M = 0.017  # from where it must wait; it comes nearer only slowly, since a fast arm strays from its path
 LEASH = 0.7  # of the tracking error at which the gate stops the arm
 _POSTURES = 200  # that are tried between the leader's and home
 
@@ -64,10 +63,7 @@ class Follower:
         self.edge = ""
         stride = self._stride(goal, arm, step_s)
         pad_m = _pad_m(contact)
-        checker, wary = (Checker(model, (), self.width_m, None, contact, pad_m=m) for m in (pad_m, pad_m + NEAR_M))
-        fastest_rps, slow_rps = np.abs(stride).max() / step_s, SLOW * model.spec.max_speed_rps
-        if fastest_rps > slow_rps and wary.worsening(before, before + stride):
-            stride *= slow_rps / fastest_rps
+        checker = Checker(model, (), self.width_m, None, contact, pad_m=pad_m)
 
         def command(q: np.ndarray, width_m: float | None = None) -> JointCommand:
             return JointCommand(q_rad=q.tolist(), width_m=width_m, contact=contact, origin="person")
@@ -109,7 +105,8 @@ class Follower:
         spec, way = self.model.spec, goal - self.q
         sense = np.sign(way)
         gained_rps = np.maximum(sense * self.speeds_rps, 0) + spec.max_accel_rps2 * step_s
-        top_rps = spec.max_speed_rps * (SLOW if self.slow else 1)
+        strained = np.abs(arm.loads) > spec.safety.max_load  # speed alone must not trip the gate's load rule
+        top_rps = spec.max_speed_rps * np.where(strained | self.slow, SLOW, 1)
         unconfirmed = WINDOW * TICK_S * spec.max_speed_rps - sense * (self.q - (arm.target_rad or arm.q_rad))
         leash = LEASH * spec.safety.max_tracking_rad * np.array(self.model.radians)
         limits = (gained_rps * step_s, unconfirmed, leash - sense * (self.q - arm.q_rad))
