@@ -66,7 +66,9 @@ def test_stamps_and_beam_times_straighten_the_walls_of_a_spinning_robot(mount):
     offsets_m = np.abs(newest.apply(deskewed_points(scan, newest.inverse() @ oldest)) - (3, 2)) - (2.95, 1.95)
     assert np.abs(offsets_m.max(axis=1)).mean() < 0.04
     assert np.abs((np.abs(newest.apply(scan.points()) - (3, 2)) - (2.95, 1.95)).max(axis=1)).mean() > 0.08
-    assert rates[-1].yaw_rate_rps == pytest.approx(truth[-1].angular_rps, abs=0.05)
+    true_rps = np.mean([state.angular_rps for state in truth if state.stamp_s > rates[-25].stamp_s])
+    assert np.mean([rate.yaw_rate_rps for rate in rates[-25:]]) == pytest.approx(true_rps, abs=0.03)
+    assert true_rps > 0.5
     ahead = np.argmax(scan.directions()[:, 0])
     assert ahead / len(scan.ranges_m) == pytest.approx(0.25, abs=0.02)
 
