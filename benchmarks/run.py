@@ -27,7 +27,10 @@ SECTIONS = {
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
     "drivers": ("drivers",),
-    "bringup": ("bringup",),
+    "bringup": (
+        "bases",
+        "bringup",
+    ),
     "teleop": ("teleop",),
 }
 ROOT = Path(__file__).resolve().parents[1]

@@ -1,0 +1,64 @@
+"""How soon each real base stands when its drive node or its host dies, live on the emulators."""
+
+import json
+import os
+import signal
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from harness import OURS, Measure, Race, race, require
+from live_run import ZENRIG, ready_status, started, wait_for
+from zenrig import connect, topics
+from zenrig.core.messages.motion import Velocity
+from zenrig.core.skills.registry import Operator
+from zenrig.hal.drivers.lines import split_lines
+from zenrig.hal.drivers.waveshare_reports import newest_report
+
+TURN_RPS = 0.8
+# A frozen drive node holds its port and says nothing, just as a dead host does.
+DEATHS = {"its drive node is killed": signal.SIGKILL, "its host falls silent": signal.SIGSTOP}
+TARGETS_S = {"ugv": (0.5, 0.5), "diffbot": (0.5, 2.2)}
+REPORT = (
+    b'{"T":1001,"L":0.228479466,"R":0.152319644,"ax":-212,"ay":96,"az":8310,"gx":-5,"gy":11,"gz":-402,'
+    b'"mx":-310,"my":420,"mz":800,"odl":1207,"odr":1133,"v":1187}\r\n'
+)
+
+
+def run(data: Path) -> Iterator[Measure | Race]:
+    for kit, targets_s in TARGETS_S.items():
+        with started(ZENRIG, "up", kit, "--emulate", "--no-console"):
+            for (death, number), target_s in zip(DEATHS.items(), targets_s, strict=True):
+                pid = next(node["pid"] for node in wait_for(ready_status)["nodes"] if node["name"] == "drive")
+                with connect(origin="person") as robot:
+                    took_s = robot.run(partial(_seconds_to_rest, pid, number))
+                yield Measure(f"Emulated {kit}, live: standing after {death}", took_s, "s", target_s)
+
+    def ours() -> int:
+        report = newest_report(split_lines(b"", REPORT)[0])
+        return report.odl if report else 0
+
+    contenders = {
+        OURS: ours,
+        "json.loads, as in the maker's client": lambda: json.loads(REPORT.decode())["odl"],
+    }
+    require(len({each() for each in contenders.values()}) == 1, "the parsers disagree")
+    yield Race(
+        "Waveshare reports", "one made report, of 50 a second", race(contenders), 2.0, "the same count"
+    )
+
+
+async def _seconds_to_rest(pid: int, number: int, robot: Operator) -> float:
+    truth, turned = robot.listen(topics.SIM_STATE), 0
+    for _ in range(400):
+        robot.publish(topics.CMD_VELOCITY, Velocity(angular_rps=TURN_RPS, origin="person"))
+        await robot.sleep(0.05)
+        turned = turned + 1 if truth.latest and truth.latest.angular_rps > 0.8 * TURN_RPS else 0
+        if turned == 5:
+            break
+    require(turned == 5, "the base did not turn")
+    os.kill(pid, number)
+    died_s = time.monotonic()
+    require(await robot.until(lambda: truth.latest and not truth.latest.angular_rps, 5), "it turned on")
+    return time.monotonic() - died_s
