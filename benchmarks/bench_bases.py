@@ -5,16 +5,18 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 from harness import OURS, Measure, Race, race, require
 from live_run import ZENRIG, ready_status, started, wait_for
 from zenrig import connect, topics
 from zenrig.core.messages.motion import Velocity
+from zenrig.core.messages.simulation import SimState
 from zenrig.core.skills.registry import Operator
 from zenrig.hal.drivers.lines import split_lines
 from zenrig.hal.drivers.waveshare_reports import newest_report
+from zenrig.tools.tap import Tap
 
 TURN_RPS = 0.8
 # A frozen drive node holds its port and says nothing, just as a dead host does.
@@ -31,8 +33,7 @@ def run(data: Path) -> Iterator[Measure | Race]:
         with started(ZENRIG, "up", kit, "--emulate", "--no-console"):
             for (death, number), target_s in zip(DEATHS.items(), targets_s, strict=True):
                 pid = next(node["pid"] for node in wait_for(ready_status)["nodes"] if node["name"] == "drive")
-                with connect(origin="person") as robot:
-                    took_s = robot.run(partial(_seconds_to_rest, pid, number))
+                took_s = _seconds_to_rest(pid, number)
                 yield Measure(f"Emulated {kit}, live: standing after {death}", took_s, "s", target_s)
 
     def ours() -> int:
@@ -49,16 +50,23 @@ def run(data: Path) -> Iterator[Measure | Race]:
     )
 
 
-async def _seconds_to_rest(pid: int, number: int, robot: Operator) -> float:
-    truth, turned = robot.listen(topics.SIM_STATE), 0
-    for _ in range(400):
+async def _turn(robot: Operator) -> None:
+    while True:
         robot.publish(topics.CMD_VELOCITY, Velocity(angular_rps=TURN_RPS, origin="person"))
         await robot.sleep(0.05)
-        turned = turned + 1 if truth.latest and truth.latest.angular_rps > 0.8 * TURN_RPS else 0
-        if turned == 5:
-            break
-    require(turned == 5, "the base did not turn")
-    os.kill(pid, number)
-    died_s = time.monotonic()
-    require(await robot.until(lambda: truth.latest and not truth.latest.angular_rps, 5), "it turned on")
-    return time.monotonic() - died_s
+
+
+def _seconds_to_rest(pid: int, number: int) -> float:
+    with connect(origin="person") as robot, Tap(None, [topics.SIM_STATE.name]) as tap:
+        turning, end_s = robot.begin(_turn), time.monotonic() + 30
+        batches = takewhile(lambda _: time.monotonic() < end_s, tap.batches())
+        truths = (
+            heard.message for batch in batches for heard in batch if isinstance(heard.message, SimState)
+        )
+        require(any(truth.angular_rps > 0.95 * TURN_RPS for truth in truths), "the base did not turn")
+        os.kill(pid, number)
+        died_s = time.monotonic()
+        turning.cancel()
+        rest_s = next((truth.stamp_s for truth in truths if not truth.angular_rps), None)
+    require(rest_s, "the base turned on")
+    return (rest_s or 0.0) - died_s
