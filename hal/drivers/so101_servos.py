@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from .feetech import STS3215, TURN, Bus, Settings, Status
 from .so101_file import NAMES, Calibration, Joint
 
 IDS = range(1, len(NAMES) + 1)
-MAX_MISSES = 5  # readings in a row
+MAX_MISSES = 7  # replies lost, each after its retries, since the last whole reading
 WARM_CELSIUS = 60  # a servo lets go at 70
 LEAST_VOLTS = 4.6
 ERRORS = {
@@ -34,7 +35,7 @@ class So101Params(SerialParams):
     def file(self, folder: Path, owner: str) -> Path:
         """`owner` is the robot's name, or NAME-leader."""
         named = self.calibration and folder / Path(self.calibration.replace("\\", "/")).expanduser()
-        return named or home() / "arms" / f"{owner}.json"
+        return named or _store() / f"{owner}.json"
 
 
 class So101Servos:
@@ -56,6 +57,8 @@ class So101Servos:
             self.bus.close()
             raise
         self._calibration = filed if file else self._stored()
+        if file and not file.exists() and file.parent == _store():
+            self._borrow(file)
         self.problem = unreadable or self._absence(self.settings) or self._disagreement()
 
     @property
@@ -69,7 +72,7 @@ class So101Servos:
         """In the joints' order. None: a reply was lost, even on asking again."""
         found = self.bus.status(self.calibration.ids)
         absence = self._absence(found)
-        self._misses = self._misses + 1 if absence else 0
+        self._misses = self._misses + len(self.ids) - len(found) if absence else 0
         if absence and self._misses >= MAX_MISSES:
             raise DeviceError(f"{absence.finding}; {absence.fix}")
         return None if absence else list(found.values())
@@ -110,6 +113,16 @@ class So101Servos:
         names = ", ".join(map(self.name, silent))
         return Check("servos", f"no answer from {names}", f"check the cable into servo {silent[0]}; {new}")
 
+    def _borrow(self, own: Path) -> None:
+        """One arm serves several robot files. Its servos' eighteen numbers tell its file from any other."""
+        for other in sorted(own.parent.glob("*.json")):
+            with suppress(ConfigError):
+                filed = Calibration.read(other)
+                same_role = other.stem.endswith("-leader") == own.stem.endswith("-leader")
+                present = filed.ids == list(self.settings)
+                if same_role and present and not any(difference(self.settings[j.id], j) for j in filed.joints):
+                    self.file, self._calibration = other, filed
+
     def _stored(self) -> Calibration | None:
         ranges = [(id_, it.offset, it.low, it.high) for id_, it in self.settings.items()]
         if not all(low < high < TURN for *_, low, high in ranges) or ranges[:1] == [(1, 0, 0, TURN - 1)]:
@@ -149,3 +162,7 @@ def difference(stored: Settings, joint: Joint) -> str:
     if (stored.low, stored.high) != (joint.range_min, joint.range_max):
         return f"its range is {stored.low} to {stored.high}, not {joint.range_min} to {joint.range_max}"
     return ""
+
+
+def _store() -> Path:
+    return home() / "arms"

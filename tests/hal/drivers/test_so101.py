@@ -80,7 +80,7 @@ def test_a_joint_beyond_its_range_is_not_pulled_back_by_the_torque():
 
 def test_an_uncalibrated_arm_refuses_to_move_and_says_what_to_run():
     rig = Kit(emulator={"params": {"calibrated": False}})
-    with pytest.raises(GoalFailed, match="not calibrated.*zenrig calibrate arm so101-kit"):
+    with pytest.raises(GoalFailed, match=r"not calibrated.*zenrig calibrate arm so101-kit"):
         rig.call(topics.MOVE, NEAR)
     assert rig.targets() == [None] * 6
 
@@ -155,3 +155,18 @@ def test_only_release_cuts_the_torque():
     assert rig.targets() == held
     driver.release()
     assert rig.targets() == [None] * 6
+
+
+def test_it_gets_home_from_lying_folded_against_its_stops():
+    """The stops lie beyond the URDF's limits, where the simulator can't go, so the shafts just follow."""
+
+    def follow(_):
+        for servo in rig.servos:
+            servo.shaft = servo.shaft if servo.target is None else servo.target
+
+    rig = Kit()
+    rig.firmware.sense, rig.firmware.motors = follow, lambda: None
+    for servo, position in zip(rig.servos, (2048, 857, 3163, 2800, 2055, 2020), strict=True):
+        servo.shaft += position - servo.position
+    rig.run(0.1)
+    assert rig.call(topics.MOVE, Move(steps=[Step(home=True)])).q_rad == pytest.approx(rig.arm.spec.home_rad, abs=0.01)

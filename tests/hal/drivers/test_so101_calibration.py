@@ -6,7 +6,7 @@ from so101_bench import NAMES, TRAVELS, Assembled, Hand
 from zenrig.core.errors import ConfigError, DeviceError
 from zenrig.hal.drivers.so101_calibration import calibrate_so101
 from zenrig.hal.drivers.so101_file import Calibration
-from zenrig.hal.drivers.so101_servos import So101Servos
+from zenrig.hal.drivers.so101_servos import So101Params, So101Servos
 from zenrig.hal.emulators.feetech import GOAL
 
 
@@ -162,3 +162,12 @@ def test_a_bad_file_is_refused_with_its_line(file, text, cause):
     file.write_text(text)
     with pytest.raises(ConfigError, match=cause):
         Calibration.read(file)
+
+
+def test_an_arm_calibrated_under_one_robots_name_serves_another_but_not_as_a_leader(tmp_path, monkeypatch):
+    monkeypatch.setenv("ZENRIG_HOME", str(tmp_path))
+    arm, other, params = Assembled(), Assembled(1), So101Params(port="any")
+    calibrate_so101(arm.wire.port, params.file(tmp_path, "kit"), Hand(arm))
+    assert_reads_true_after_a_power_cut(arm, params.file(tmp_path, "mine"))
+    for port, owner in ((arm.wire.port, "mine-leader"), (other.wire.port, "mine")):
+        assert "not calibrated" in So101Servos(port, params.file(tmp_path, owner), "calibrate").problem.finding
