@@ -2,6 +2,7 @@
 
 import multiprocessing
 import statistics
+import struct
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -88,9 +89,8 @@ def _makers(port: str) -> tuple[float, list[int]]:
 
 def _rustypot(port: str) -> tuple[float, list[int]]:
     def cycle() -> list[int]:
-        found = client.sync_read_raw_present_position(IDS)
-        for name in ("torque_enable", "raw_goal_position", "raw_present_speed", "present_load", "status"):
-            getattr(client, f"sync_read_{name}")(IDS)
+        blocks = client.sync_read_raw_data(IDS, 40, 26)
+        found = [struct.unpack("<BxH12xHHHBBxB", bytes(block))[2] for block in blocks]
         client.sync_write_raw_goal_position(IDS, found)
         return found
 

@@ -162,7 +162,7 @@ class Bus:
         self._link.write(request)
         data, found = b"", {}
         for _ in range(MAX_READS):
-            if not (more := self._link.read()):
+            if not (more := self._link.read(max(len(ids) * (size + 6) - len(data), 1))):
                 break
             data += more
             if all(map((found := replies(data, size)).__contains__, ids)):
