@@ -34,7 +34,9 @@ def run(data: Path) -> Iterator[Race]:
             servos.join()
     require(all(found == results[OURS][1] for _, found in results.values()), "the positions differ")
     seconds = {name: cpu_s for name, (cpu_s, _) in results.items()}
-    yield Race("Feetech bus", "a second of reads and writes of six emulated servos", seconds, 2, "same positions")
+    yield Race(
+        "Feetech bus", "a second of reads and writes of six emulated servos", seconds, 2, "same positions"
+    )
 
 
 def _serve(port: str, ready: Event, done: Event) -> None:
@@ -57,7 +59,9 @@ def _cpu(cycle: Callable[[], list[int]]) -> tuple[float, list[int]]:
 def _ours(port: str) -> tuple[float, list[int]]:
     def cycle() -> list[int]:
         found = [status.position for status in bus.status(IDS).values()]
-        bus.write(Register.MOTION, {id_: (254, goal, 0, 0, 1000) for id_, goal in zip(IDS, found, strict=True)})
+        bus.write(
+            Register.MOTION, {id_: (254, goal, 0, 0, 1000) for id_, goal in zip(IDS, found, strict=True)}
+        )
         return found
 
     with closing(Bus(port)) as bus:

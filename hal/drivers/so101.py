@@ -11,7 +11,7 @@ from ..examination import Check
 from ..person import Person
 from .feetech import TRIES, Register, Status
 from .so101_calibration import calibrate_so101
-from .so101_file import HINGE_M, TICK_RAD
+from .so101_file import HINGE_M, TICK_RAD, Joint
 from .so101_servos import So101Params, So101Servos, explain
 
 FULL = 1000  # of torque
@@ -45,15 +45,12 @@ class So101(Arm):
         if self._unsent:
             self.write(*self._unsent)
         positions, goals = [it.position for it in statuses], [it.goal for it in statuses]
-        powered, loads = all(it.powered for it in statuses), list(map(_load, statuses))
-        closing = 1 if calibration.joints[-1].drive_mode else -1
+        powered, loads = all(it.powered for it in statuses), list(map(_load, statuses, calibration.joints))
         return JointState(
             q_rad=calibration.q_rad(positions),
             width_m=calibration.width_m(positions),
-            loads=[
-                -it if j.drive_mode else it for it, j in zip(loads[:-1], calibration.joints, strict=False)
-            ],
-            grip_load=closing * loads[-1] * FULL / self._grip_limit(),
+            loads=tuple(loads[:-1]),
+            grip_load=-loads[-1] * FULL / self._grip_limit(),
             powered=powered,
             target_rad=calibration.q_rad(goals) if powered else None,
             target_width_m=calibration.width_m(goals) if powered else None,
@@ -148,7 +145,8 @@ class So101(Arm):
         return max(min(wanted, stored.max_torque, 10 * stored.overload_percent - 10), 1)
 
 
-def _load(status: Status) -> float:
+def _load(status: Status, joint: Joint) -> float:
     """A share of the stall torque. Part of a turning motor's duty only meets its back EMF."""
     share = max(abs(status.duty) / FULL - abs(status.speed) / TOP_SPEED, 0.0)
-    return math.copysign(share, status.goal - status.position) if status.powered else 0.0
+    pull = joint.angle_rad(status.goal) - joint.angle_rad(status.position)
+    return math.copysign(share, pull) if status.powered else 0.0

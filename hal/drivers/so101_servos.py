@@ -120,7 +120,11 @@ class So101Servos:
                 filed = Calibration.read(other)
                 same_role = other.stem.endswith("-leader") == own.stem.endswith("-leader")
                 present = filed.ids == list(self.settings)
-                if same_role and present and not any(difference(self.settings[j.id], j) for j in filed.joints):
+                if (
+                    same_role
+                    and present
+                    and not any(difference(self.settings[j.id], j) for j in filed.joints)
+                ):
                     self.file, self._calibration = other, filed
 
     def _stored(self) -> Calibration | None:

@@ -85,7 +85,8 @@ def test_calibrate_arm_guides_a_person_and_writes_the_file(bench, tmp_path):
         return arm.line.receive(data)
 
     for name in NAMES:
-        assert (text := prompt(process)).startswith(name)
+        text = prompt(process)
+        assert text.startswith(name)
         moves, arm.receive = Hand(arm).meanwhile(text), receive
         while seen.acquire(blocking=False):
             pass

@@ -169,4 +169,6 @@ def test_it_gets_home_from_lying_folded_against_its_stops():
     for servo, position in zip(rig.servos, (2048, 857, 3163, 2800, 2055, 2020), strict=True):
         servo.shaft += position - servo.position
     rig.run(0.1)
-    assert rig.call(topics.MOVE, Move(steps=[Step(home=True)])).q_rad == pytest.approx(rig.arm.spec.home_rad, abs=0.01)
+    assert rig.call(topics.MOVE, Move(steps=[Step(home=True)])).q_rad == pytest.approx(
+        rig.arm.spec.home_rad, abs=0.01
+    )

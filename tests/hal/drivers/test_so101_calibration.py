@@ -170,4 +170,6 @@ def test_an_arm_calibrated_under_one_robots_name_serves_another_but_not_as_a_lea
     calibrate_so101(arm.wire.port, params.file(tmp_path, "kit"), Hand(arm))
     assert_reads_true_after_a_power_cut(arm, params.file(tmp_path, "mine"))
     for port, owner in ((arm.wire.port, "mine-leader"), (other.wire.port, "mine")):
-        assert "not calibrated" in So101Servos(port, params.file(tmp_path, owner), "calibrate").problem.finding
+        assert (
+            "not calibrated" in So101Servos(port, params.file(tmp_path, owner), "calibrate").problem.finding
+        )
