@@ -66,14 +66,18 @@ def calibrate_so101(port: str, file: Path, person: Person) -> list[Check]:
         find_ids(bus, names, person)
         go_limp(bus, list(names), person)
         before = _prepared(bus, names)
-        differs = old and any(difference(before[joint.id], joint) for joint in old.joints)
-        question = (
-            f"The servos disagree with {file}. Was that file made for this very arm, as it is assembled now?"
-        )
-        if old and differs and not old.doubts() and person.agrees(question):
+        first, *others = names
+        differs = old and not old.doubts() and any(difference(before[it.id], it) for it in old.joints)
+        restoring = differs and person.agrees(f"The servos disagree with {file}. Go back to that file?")
+        pan = _measure(bus, first, names, before, person)
+        if old and restoring and _same_zero(pan, old.joints[0]):
             new = old
         else:
-            new = Calibration(tuple(_measure(bus, id_, names, before, person) for id_ in names))
+            if restoring:
+                person.tell(
+                    "That file is not of this arm as it is assembled now, so all joints are measured."
+                )
+            new = Calibration((pan, *(_measure(bus, id_, names, before, person) for id_ in others)))
         kept = _commit(bus, before, new, None if new is old else file)
     checks = [
         Check(name, f"id {it.id}, travel {math.degrees(it.travel_rad):.0f}°, offset {it.homing_offset}")
@@ -132,11 +136,18 @@ def _fault(id_: int, names: Mapping[int, str], sweeps: Mapping[int, Sweep]) -> s
             f"the servo that moved has the id of {names[busiest]}, not of {names[id_]}; if the right joint "
             "was moved, unplug both servos from the chain and run this again to give them their ids"
         )
+    if sweeps[busiest].travel <= AT_STOP:
+        return "no servo moved; see that `port` is this arm's, and not a leader's or a follower's beside it"
     if cause := doubt(names[id_], own.travel * TICK_RAD):
         return f"{cause}; see that no cable or table is in its way, and that its horn is tight"
     if own.travel > ENDLESS or not own.repeats():
         return f"{names[id_]} did not reach each of its stops twice"
     return ""
+
+
+def _same_zero(this: Joint, that: Joint) -> bool:
+    zero = (this.range_min + this.range_max) // 2 + this.homing_offset
+    return abs(that.angle_rad(zero - that.homing_offset)) <= AT_STOP * TICK_RAD
 
 
 def _offset(count: int) -> int:

@@ -7,17 +7,19 @@ from ..calibration.person import Keyboard
 from ..terminal import Json, report
 
 
-def release(robot: str, /, *, json: Json = False) -> None:
+def release(robot: str, /, *, leader: bool = False, json: Json = False) -> None:
     """Cut a real arm's torque, once you hold it. Stop its stack first: the arm keeps its pose.
 
     Parameters
     ----------
     robot
         A built-in name, a robot file, or a folder that holds robot.yaml.
+    leader
+        The robot's leader, in place of its arm.
     """
-    with lone_arm(robot) as arm:
+    with lone_arm(robot, leader) as arm:
         arm.open()
         with closing(arm):
             Keyboard().ask("The arm is about to go LIMP, and will fall. Empty its gripper, and hold the arm.")
             arm.release()
-    report(json, {"success": True}, "The arm is limp. Its next motion powers it where it then is.")
+    report(json, {"success": True}, "It is limp.")

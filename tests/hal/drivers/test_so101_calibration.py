@@ -69,6 +69,7 @@ def test_the_warning_comes_before_the_arm_goes_limp(file):
     [
         (range(1, 7), {"reach": {"shoulder_lift": 0.9}}, "shoulder_lift travels 18.°"),
         (range(1, 7), {"reach": {"shoulder_pan": 1.3}}, "shoulder_pan travels 28.°"),
+        (range(1, 7), {"ends": 0}, "no servo moved"),
         (range(1, 7), {"ends": 2}, "each of its stops twice"),
         ((2, 1, 3, 4, 5, 6), {}, "has the id of shoulder_lift, not of shoulder_pan"),
         ((1, 2, 9, 4, 5, 6), {"agreeing": False}, r"no answer from 3 \(elbow_flex\)"),
@@ -116,8 +117,16 @@ def test_offsets_that_disagree_with_the_file_are_named_and_can_be_put_back(file)
     ):
         servos.read()
     assert [check.subject for check in servos.examine() if check.fix] == ["calibration"]
-    calibrate_so101(arm.wire.port, file, Hand(arm, ends=0))
+    old = file.read_bytes()
+    calibrate_so101(arm.wire.port, file, Hand(arm, reach={"elbow_flex": 0}))
+    assert file.read_bytes() == old
     assert_reads_true_after_a_power_cut(arm, file)
+
+
+def test_another_arms_file_is_not_stored_even_if_the_person_agrees(file):
+    for arm in (Assembled(0), Assembled(1)):
+        calibrate_so101(arm.wire.port, file, Hand(arm))
+        assert_reads_true_after_a_power_cut(arm, file)
 
 
 def filed(**elbow):
