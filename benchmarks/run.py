@@ -32,6 +32,7 @@ SECTIONS = {
         "bringup",
     ),
     "teleop": ("teleop",),
+    "cameras": ("cameras",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

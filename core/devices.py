@@ -17,6 +17,7 @@ class BuiltInDriver(NamedTuple):
 
 CAMERAS = {
     "realsense": BuiltInDriver("realsense:RealSense", "realsense"),
+    "orbbec": BuiltInDriver("orbbec:Orbbec", None),  # it says itself how to install its SDK
     "webcam": BuiltInDriver("webcam:Webcam", None),
     "video": BuiltInDriver("video:Video", None),
 }
@@ -45,6 +46,7 @@ DRIVERS: dict[str, dict[str, BuiltInDriver]] = {
     "cameras": CAMERAS,
     "leader": {"so101": BuiltInDriver("so101_leader:So101Leader", "serial")},
     "gamepad": {"sdl": BuiltInDriver("sdl_gamepad:SdlGamepad", "gamepad")},
+    "claw": {"gpio_servo": BuiltInDriver("gpio_servo:GpioServo", "gpio")},
 }
 
 

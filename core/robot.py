@@ -53,6 +53,11 @@ class CameraSpec(DeviceSpec):
     pitch_rad: Real = 0.0  # positive looks down
 
 
+class ClawSpec(DeviceSpec):
+    travel_s: Annotated[float, Field(ge=0.2, le=30)] = 1.0  # from closed to open
+    relax_s: Annotated[float, Field(ge=0.2, le=3600)] | None = None  # it goes limp so long after a move
+
+
 class SafetySpec(Config):
     """Distances between body and obstacle at which the gate acts."""
 
@@ -97,6 +102,7 @@ class Robot(Config):
     camera: CameraSpec | None = None
     gamepad: DeviceSpec | None = None
     leader: DeviceSpec | None = None  # an arm that a person moves, for this one to follow
+    claw: ClawSpec | None = None
     weeding: WeedingSpec | None = None
     safety: SafetySpec = SafetySpec()
     nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
@@ -164,7 +170,8 @@ class Robot(Config):
     @property
     def simulated(self) -> bool:
         """Nothing real moves."""
-        return self.emulated or {spec.driver for spec in (self.arm, self.base) if spec} - {NONE} == {"sim"}
+        drivers = {spec.driver for spec in (self.arm, self.base, self.claw) if spec}
+        return self.emulated or drivers - {NONE} == {"sim"}
 
 
 def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:

@@ -36,6 +36,7 @@ class ArmCameraNode(Node):
 
     async def start(self) -> None:
         self.clock, self.asked_s, self.published_s = DeviceClock(), -math.inf, -math.inf
+        self.owed_s = math.inf  # when the oldest request came that has no frame yet
         self.wanted: dict[tuple[int, int], SnapshotWanted] = {}
         self.camera.deliver, self.camera.wants = self._pass_on, self._wants
         self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
@@ -61,13 +62,17 @@ class ArmCameraNode(Node):
                 self._ask()
 
     def _ask(self) -> None:
+        if not self._owes_a_frame():
+            self.owed_s = self.now_s
         self.asked_s = self.now_s
         self.camera.trigger()
 
     def _wants(self, stamp_s: float) -> bool:
         stamp_s -= self.params.latency_s
-        answers = self.published_s <= self.asked_s < stamp_s and self.asked_s > -math.inf
-        return answers or stamp_s >= self.due_s or bool(self.wanted)
+        return (self._owes_a_frame() and stamp_s > self.owed_s) or stamp_s >= self.due_s or bool(self.wanted)
+
+    def _owes_a_frame(self) -> bool:
+        return self.published_s <= self.asked_s and self.asked_s > -math.inf
 
     def _pass_on(self, frame: Frame) -> None:
         """Besides the stream, frames go out until one has that was exposed after the last request."""
@@ -80,6 +85,6 @@ class ArmCameraNode(Node):
             self.snapshots.publish(snapshot_of(self.name, frame.rgb, self.wanted.popitem()[1]))
         if streamed := stamp_s >= self.due_s:
             self.due_s = next_due_s(self.due_s, stamp_s, self.params.stream_hz)
-        if streamed or (self.published_s <= self.asked_s and self.asked_s > -math.inf):
+        if streamed or self._owes_a_frame():
             self.published_s = stamp_s
             self.frames.publish(CameraFrame(**dict(frame) | {"stamp_s": stamp_s, "camera": self.name}))

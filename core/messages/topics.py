@@ -5,6 +5,7 @@ from typing import Any
 from .agent import Answer, Say, StandingRules, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
+from .claw import ClawMoved, ClawState, MoveClaw
 from .errands import Dock, Docked, Route, RouteResult
 from .fetching import Fetch, Handled, Park, Parked, PutDown, Take
 from .goal import Done, Goal
@@ -73,6 +74,8 @@ SIGHTINGS = Topic("weeds/sightings", Sightings, depth=4, stale_s=0.5, max_bytes=
 FINDER = Topic("cmd/finder", FinderChange, max_bytes=4096)
 BED = Topic("weeds/bed", Bed, depth=2, stale_s=0.5)
 
+CLAW = Topic("claw/state", ClawState, stale_s=1.0)
+
 TRACE = Topic("agent/trace", Trace, depth=4, latched=True)
 RULES = Topic("agent/rules", StandingRules, depth=2, latched=True)
 
@@ -115,6 +118,7 @@ EXPLORE = Goal("goal/explore", Explore, Explored, on_pause="restart")
 NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
 WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded, on_pause="wait")
+MOVE_CLAW = Goal("goal/move_claw", MoveClaw, ClawMoved, on_pause="restart")
 DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
 HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)

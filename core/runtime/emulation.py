@@ -47,6 +47,8 @@ def with_emulators(robot_file: Document) -> Document:
         nodes[f"{section}_emulator"] = _node(node)
         actual[section] = sim | {"params": firmware.simulated}
     changes = {"actual": overlay(actual, robot.actual), "cameras": dict.fromkeys(robot.cameras, sim)}
+    if robot.claw and robot.claw.driver not in (NONE, *DRIVERS["claw"]):  # a built-in one uses mock pins
+        changes["claw"] = sim
     data = overlay(robot_file.data, changes | {"nodes": nodes} | ({"camera": sim} if robot.camera else {}))
     # Emulators come first, so that their cables are there when the drivers open them.
     return replace(robot_file, data=data | {"nodes": dict.fromkeys(nodes) | data["nodes"]})

@@ -2,6 +2,7 @@
 
 from . import base as base  # registers the built-in skills
 from . import calibration as calibration
+from . import claw as claw
 from . import errands as errands
 from . import fetching as fetching
 from . import halting as halting

@@ -1,45 +1,36 @@
 """Intel RealSense D400, live or from a recording."""
 
-import math
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
+import cv2
 import numpy as np
 import pyrealsense2
-from pydantic import Field
 
-from ...core.config import Config
 from ...core.errors import DeviceError
 from ...core.messages.sensors import Frame, Intrinsics
 from ...core.vision.depth import Aligner
-from ...core.vision.pinhole import fit_distortion, pixel_grid
+from ...core.vision.pinhole import fitted_lens
+from ..depth_camera import USB_3, DepthParams, Mode, choose_mode, choose_serial
 from ..examination import Check
-from ..streaming import FileName, Grabbed, Pixels, Rate, Shot, StreamingCamera
+from ..streaming import FileName, Grabbed, Shot, StreamingCamera
 
 rs: Any = pyrealsense2
 
 USB_ONLY = '{"dds": {"enabled": false}}'  # no search for cameras on the network
 COLOUR, DEPTH = rs.stream.color, rs.stream.depth
-FORMATS = (rs.format.rgb8, rs.format.bgr8, rs.format.z16)
+# The later is preferred. YUYV is the sensor's own, so the library need not convert frames that nobody wants.
+FORMATS = (rs.format.z16, rs.format.bgr8, rs.format.rgb8, rs.format.yuyv)
+TO_RGB = {rs.format.bgr8: cv2.COLOR_BGR2RGB, rs.format.yuyv: cv2.COLOR_YUV2RGB_YUYV}
 WAIT_MS = 250
 MAX_QUEUED = 16  # more frames than a recording's player has under way
-MAX_LENS_MISS_PX = 1.0
 MAX_AGE_S = 0.5
-USB_3 = "use a USB 3 port and cable"
 UDEV = "install librealsense's udev rules, 99-realsense-libusb.rules"
 
 
 class RealSense(StreamingCamera):
-    class Params(Config):
-        serial: Annotated[str, Field(pattern=r"^\w{1,32}$", coerce_numbers_to_str=True)] | None = (
-            None  # needed if there are several
-        )
-        width_px: Pixels = 640
-        height_px: Pixels = 480
-        rate_hz: Rate = 30
-        depth: bool = True
-        fill_holes: bool = True
+    class Params(DepthParams):
         file: FileName | None = None  # a recording, in place of the camera
         loop: bool = False
 
@@ -81,18 +72,22 @@ class RealSense(StreamingCamera):
 
     def develop(self) -> Frame:
         rgb, depth_m = np.asarray(self.pair[COLOUR].get_data()), None
+        if self.to_rgb is not None:
+            rgb = cv2.cvtColor(rgb.view(np.uint8).reshape(*rgb.shape[:2], -1), self.to_rgb)
         if self.params.depth:
             depth = self.pair[DEPTH].as_depth_frame()
             counts = np.asarray(depth.get_data())
             depth_m = self.aligner.in_metres(counts, depth.get_units(), self.params.fill_holes)
-        return Frame(rgb=rgb[..., ::-1] if self.blue_first else rgb, depth_m=depth_m, intrinsics=self.lens)
+        return Frame(rgb=rgb, depth_m=depth_m, intrinsics=self.lens)
 
     def examine(self) -> list[Check]:
-        name, serial, firmware = (_info(self.unit, key) for key in ("name", "serial_number", "firmware_version"))
+        name, serial, firmware = (
+            _info(self.unit, key) for key in ("name", "serial_number", "firmware_version")
+        )
         checks = [Check("camera", f"{name}, serial number {serial}, firmware {firmware}")]
         if not self.from_file:
             usb = _info(self.unit, "usb_type_descriptor")
-            checks.append(Check("connection", f"USB {usb}", USB_3 if usb.startswith("2") else ""))
+            checks.append(Check("connection", f"USB {usb}", USB_3 if self._on_usb_2() else ""))
         return checks
 
     def close(self) -> None:
@@ -111,15 +106,18 @@ class RealSense(StreamingCamera):
         self.syncer, self.waiting = rs.syncer(4), {}
         self.unit = self._load(context) if self.from_file else self._choose(context)
         sensors = [(sensor, sensor.get_stream_profiles()) for sensor in self.unit.query_sensors()]
-        offered = [each.as_video_stream_profile() for _, own in sensors for each in own if each.is_video_stream_profile()]
-        self.streams = {kind: self._mode(kind, offered) for kind in (COLOUR, DEPTH)[: 1 + self.params.depth]}
+        offered = [each for _, own in sensors for each in own]
+        kinds = (COLOUR, DEPTH) if self.params.depth else (COLOUR,)
+        self.streams = {kind: self._profile(kind, offered) for kind in kinds}
         colour = self.streams[COLOUR]
-        self.blue_first, self.lens = colour.format() == rs.format.bgr8, lens_of(colour.get_intrinsics())
+        self.to_rgb, self.lens = TO_RGB.get(colour.format()), lens_of(colour.get_intrinsics())
         self.frame_s = 1 / colour.fps()
         if self.params.depth:
             self.aligner = _aligner(self.streams[DEPTH], colour)
         for sensor, own in sensors:  # a D405 has one for both streams
-            if chosen := [mode for kind, mode in self.streams.items() if any(each.stream_type() == kind for each in own)]:
+            if chosen := [
+                self.streams[kind] for kind in kinds if any(kind == each.stream_type() for each in own)
+            ]:
                 sensor.open(chosen)
                 self.started += (sensor,)
         for sensor in self.started:
@@ -137,42 +135,30 @@ class RealSense(StreamingCamera):
         return playback
 
     def _choose(self, context: Any) -> Any:
-        """Never by chance: another camera has another mount and calibration."""
         found = {_info(unit, "serial_number"): unit for unit in context.query_devices()}
-        wanted, serials = self.params.serial, ", ".join(f'"{serial}"' for serial in sorted(found))
-        if not found:
-            raise DeviceError(f"no RealSense is plugged in; check its cable, or {UDEV}")
-        if wanted is None and len(found) > 1:
-            raise DeviceError(f"several RealSenses are plugged in; set `serial` to one of {serials}")
-        if wanted is not None and wanted not in found:
-            raise DeviceError(f"RealSense {wanted} is not there; plug it in, or set `serial` to {serials}")
-        return found[wanted or next(iter(found))]
+        self.context, self.serial = context, choose_serial(found, self.params.serial, "RealSense", UDEV)
+        return found[self.serial]
 
-    def _mode(self, kind: Any, offered: list[Any]) -> Any:
-        """Depth may have another size than colour, as it must on USB 2. A recording has what it has."""
-        params = self.params
-        modes = [mode for mode in offered if mode.stream_type() == kind and mode.format() in FORMATS]
+    def _profile(self, kind: Any, offered: list[Any]) -> Any:
+        own = [each.as_video_stream_profile() for each in offered if each.stream_type() == kind]
+        modes = {
+            Mode(*_size(each), each.fps()): each
+            for format in FORMATS
+            for each in own
+            if each.format() == format
+        }
+        stream = "depth" if kind == DEPTH else "colour"
         if not modes:
-            fix = "set `depth: false`" if kind == DEPTH else "it needs a colour sensor, recorded as RGB8"
-            raise DeviceError(f"it has no {kind.name} stream; {fix}")
-        fitting = [
-            mode
-            for mode in modes
-            if self.from_file
-            or (mode.fps() == params.rate_hz and (kind == DEPTH or _size(mode) == (params.width_px, params.height_px)))
-        ]
-        if not fitting:
-            usb_2 = _info(self.unit, "usb_type_descriptor").startswith("2")
-            names = sorted({(*_size(mode), mode.fps()) for mode in modes})
-            raise DeviceError(
-                f"{'on USB 2 ' * usb_2}it has no {kind.name} of {params.width_px}x{params.height_px} at "
-                f"{params.rate_hz} Hz; {f'{USB_3}, or ' * usb_2}choose from "
-                + ", ".join("{}x{} at {}".format(*name) for name in names)
+            fix = (
+                "set `depth: false`" if kind == DEPTH else "it needs a colour sensor, in RGB8, BGR8 or YUYV"
             )
-        return min(
-            fitting,
-            key=lambda mode: (math.dist(_size(mode), (params.width_px, params.height_px)), FORMATS.index(mode.format())),
-        )
+            raise DeviceError(f"it has no {stream}; {fix}")
+        return modes[
+            max(modes) if self.from_file else choose_mode(modes, stream, self.params, self._on_usb_2())
+        ]
+
+    def _on_usb_2(self) -> bool:
+        return _info(self.unit, "usb_type_descriptor").startswith("2")
 
     def _has_a_pair(self) -> bool:
         if len(self.waiting) < len(self.streams):
@@ -183,7 +169,8 @@ class RealSense(StreamingCamera):
 
     def _explain_silence(self) -> Grabbed:
         if not self.from_file:
-            if not self.unit.is_connected():
+            serials = [_info(unit, "serial_number") for unit in self.context.query_devices()]
+            if self.serial not in serials:
                 raise DeviceError("it was disconnected; check its cable, and its hub's power")
         elif self.unit.current_status() == rs.playback_status.stopped:
             if not self.params.loop:
@@ -210,13 +197,11 @@ def lens_of(given: Any) -> Intrinsics:
     pinhole = Intrinsics(fx_px=given.fx, fy_px=given.fy, cx_px=given.ppx, cy_px=given.ppy)
     if not any(given.coeffs):
         return pinhole
-    grid = pixel_grid(given.width, given.height)
-    rays = (grid - (given.ppx, given.ppy)) / (given.fx, given.fy)
-    pixels = np.array([rs.rs2_project_point_to_pixel(given, [x, y, 1.0]) for x, y in rays.tolist()])
-    lens, miss_px = fit_distortion(pinhole, rays, pixels)
-    if not miss_px < MAX_LENS_MISS_PX:
-        raise DeviceError(f"its lens model, {given.model.name}, is {miss_px:.1f} px from the nearest of ours")
-    return lens
+
+    def project(rays: np.ndarray) -> np.ndarray:
+        return np.array([rs.rs2_project_point_to_pixel(given, ray) for ray in rays.tolist()])
+
+    return fitted_lens(pinhole, (given.width, given.height), project)
 
 
 def _aligner(depth: Any, colour: Any) -> Aligner:

@@ -1,6 +1,5 @@
 """The simulated camera. It renders only in a world that has tags."""
 
-import math
 from typing import Annotated
 
 import cv2
@@ -9,8 +8,9 @@ from pydantic import Field
 
 from ...core.config import Config
 from ...core.messages import topics
-from ...core.messages.sensors import Frame, Intrinsics
+from ...core.messages.sensors import Frame
 from ...core.messages.simulation import SimState
+from ...core.vision.pinhole import from_field_of_view
 from ..camera import Camera
 from .cadence import Cadence
 from .renderer import Renderer
@@ -35,10 +35,7 @@ class SimCamera(Camera):
         if not (self.true_site.landmarks.tags and self.robot.camera):
             return
         width, height = self.params.width_px, self.params.height_px
-        focal_px = width / 2 / math.tan(self.params.field_of_view_rad / 2)
-        self.intrinsics = Intrinsics(
-            fx_px=focal_px, fy_px=focal_px, cx_px=(width - 1) / 2, cy_px=(height - 1) / 2
-        )
+        self.intrinsics = from_field_of_view(self.params.field_of_view_rad, width, height)
         self.renderer = Renderer(self.true_site, self.robot.camera, self.intrinsics, width, height)
         # Drawing a frame's worth of noise takes longer than rendering it, so one supply is shifted about.
         noise = self.rng.standard_normal(width * height * 3 + NOISE_SHIFTS, np.float32)

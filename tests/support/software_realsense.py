@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pyrealsense2 as rs
 
@@ -17,17 +18,25 @@ class SoftwareRealSense:
     """The depth sensor sits `baseline_m` to the right of the colour sensor."""
 
     def __init__(
-        self, colour, depth=None, unit_m=0.001, baseline_m=0.0, serial="0123", usb="3.2", rate_hz=30
+        self,
+        colour,
+        depth=None,
+        unit_m=0.001,
+        baseline_m=0.0,
+        turn_rad=(0.0, 0.0, 0.0),
+        serial="0123",
+        usb="3.2",
+        rate_hz=30, colour_format="rgb8",
     ):
         self.device, self.unit_m, self.rate_hz, self.sent = rs.software_device(), unit_m, rate_hz, []
         self.device.register_info(rs.camera_info.serial_number, serial)
         self.device.register_info(rs.camera_info.usb_type_descriptor, usb)
         self.sensors, self.profiles = [], []
         self._add("Stereo Module", rs.stream.depth, rs.format.z16, 2, depth or colour)
-        self._add("RGB Camera", rs.stream.color, rs.format.rgb8, 3, colour)
+        self._add("RGB Camera", rs.stream.color, getattr(rs.format, colour_format), 2 if colour_format == "yuyv" else 3, colour)
         self.sensors[0].add_read_only_option(rs.option.depth_units, unit_m)
-        colour_from_depth = rs.extrinsics()
-        colour_from_depth.rotation = np.eye(3).ravel().tolist()
+        self.colour_from_depth = colour_from_depth = rs.extrinsics()
+        colour_from_depth.rotation = cv2.Rodrigues(np.array(turn_rad))[0].ravel().tolist()
         colour_from_depth.translation = [baseline_m, 0, 0]
         self.profiles[0].register_extrinsics_to(self.profiles[1], colour_from_depth)
         self.device.create_matcher(rs.matchers.default)
@@ -70,6 +79,15 @@ class SoftwareRealSense:
             sensor.stop()
             sensor.close()
         return str(path)
+
+
+def recorded(path, frames, **settings):
+    """Of frames whose depth is aligned already."""
+    lens, (height, width) = frames[0].intrinsics, frames[0].depth_m.shape
+    given = rs_lens(
+        width, height, lens.fx_px, lens.fy_px, lens.cx_px, lens.cy_px, lens.distortion, "brown_conrady"
+    )
+    return SoftwareRealSense(given, **settings).record(path, [(frame.rgb, frame.depth_m) for frame in frames])
 
 
 def plug_in(monkeypatch, *cameras):
