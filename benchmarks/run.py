@@ -26,13 +26,12 @@ SECTIONS = {
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
-    "drivers": ("drivers",),
+    "drivers": ("drivers", "cameras"),
     "bringup": (
         "bases",
         "bringup",
     ),
     "teleop": ("teleop",),
-    "cameras": ("cameras",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 
