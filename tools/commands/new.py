@@ -27,20 +27,19 @@ def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
     robot
         The built-in robot, kit or robot file to begin from.
     """
-    folder, spec = folder.expanduser(), load_robot(robot)
-    fields = {
-        "name": _name_for(folder),
-        "parent": _yaml(robot if robot in builtin_files("robot") else str(locate("robot", robot).resolve())),
-        "devices": "".join(_section(spec, section) for section in Robot.model_fields),
-        "skills": _yaml(
-            [*(str(locate("robot", robot).resolve().parent / f) for f in spec.skills), "my_skills.py"]
-        ),
-        "emulate": "" if spec.simulated else " --emulate",
-    }
+    folder, parent, name = folder.expanduser(), locate("robot", robot).resolve(), _name_for(folder)
+    spec = load_robot(parent)
     kind = "base" if spec.has_base else "arm"
+    fields = {
+        "name": name,
+        "parent": _yaml(robot if robot in builtin_files("robot") else str(parent)),
+        "sections": _body(spec) + "".join(_device(spec, section) for section in Robot.model_fields),
+        "node": "clearance" if spec.has_base else "effort",
+        "skills": _yaml([*(str(parent.parent / file) for file in spec.skills), "my_skills.py"]),
+        "emulate": "" if spec.simulated else " --emulate",
+        "real": "" if spec.simulated else (TEMPLATES / kind / "real.md").read_text(),
+    }
     templates = sorted((*TEMPLATES.glob("both/*.in"), *TEMPLATES.glob(f"{kind}/*.in")))
-    fields["real"] = "" if spec.simulated else (TEMPLATES / kind / "real.md").read_text()
-    fields["node"] = "clearance" if spec.has_base else "effort"
     files = {folder / each.stem: Template(each.read_text()).substitute(fields) for each in templates}
     _create(folder, files)
     place = str(folder) if folder.is_absolute() else f"./{folder}"
@@ -48,7 +47,7 @@ def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
         f"Made {', '.join(sorted(file.name for file in files))} in {folder}.\n"
         f"Next: `cd {shlex.quote(place)}`, then `zenrig run scenario.yaml`. README.md has the rest."
     )
-    report(json, {"success": True, "name": fields["name"], "files": [*map(str, files)]}, text)
+    report(json, {"success": True, "name": name, "files": [*map(str, files)]}, text)
 
 
 def _name_for(folder: Path) -> str:
@@ -57,14 +56,19 @@ def _name_for(folder: Path) -> str:
     return re.sub(r"[^A-Za-z0-9_-]+", "-", plain).strip("-_")[:32] or "robot"
 
 
-def _section(robot: Robot, section: str) -> str:
+def _body(robot: Robot) -> str:
+    if not robot.has_base or robot.body.footprint:
+        return ""
+    sizes = "".join(f"  {key}: {_yaml(size)}\n" for key, size in robot.body if key != "footprint")
+    return f"\nbody:  # measure it, with all that sticks out: the safety gate keeps this clear\n{sizes}"
+
+
+def _device(robot: Robot, section: str) -> str:
     """What differs from one build of a kit to the next: its ports, and what calibration measures."""
     spec, lines = robot.devices.get(section), []
-    if spec and (port := spec.params.get("port")):
-        lines += [
-            "params:",
-            f"  port: {_yaml(port)}  # yours; one in /dev/serial/by-id outlasts a replug",
-        ]
+    if spec and spec.driver != "sim" and spec.params:
+        hints = {"port": "  # fill in yours; a name in /dev/serial/by-id outlasts a replug"}
+        lines += ["params:", *(f"  {key}: {_yaml(x)}{hints.get(key, '')}" for key, x in spec.params.items())]
     if spec and section == "base":
         lines += [
             f"wheel_radius_m: {_yaml(robot.base.wheel_radius_m)}  # `zenrig calibrate base` measures these",
