@@ -45,7 +45,7 @@ def run(data: Path) -> Iterator[Measure]:
             yield Measure(f"Those runs: worst error of the {name}", max(e[key] for e in done), unit, target)
     yield Measure("All runs: contacts while calibrating", sum(e["contacts"] for e in everything), "", 0)
     yield Measure("All runs: the IMU took a wrong side", sum(e["misled"] for e in everything), "", 0)
-    yield Measure("All runs: the longest drive", max(e["drive_s"] for e in everything), "s", 150)
+    yield Measure("All runs: the longest drive", max(e["drive_s"] for e in everything), "s", 180)
 
 
 def trial(robot: str, seed: int) -> dict[str, Any] | None:

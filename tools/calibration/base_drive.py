@@ -26,8 +26,8 @@ from ...core.skills.registry import Operator, Skill
 PERIOD_S, SETTLE_S, STUCK_S = 0.05, 0.3, 2.0
 SCANS = 3  # at each standstill
 PULSES_M, PULSE_MPS = (0.015, 0.05), 0.05  # of each wheel
-SPEED_MPS, TURN_RPS = 0.15, 0.6
-TURN_RAD = math.tau / 3
+SPEED_MPS, TURN_RPS = 0.15, 0.7
+TURN_RAD, TURNS = math.tau / 3, 5  # each way: enough for odometry that counts whole centimetres
 MIN_REACH_M, MAX_REACH_M = 0.25, 0.6  # from the middle, either way
 MARGIN_M, MIN_GAP_M = 0.1, 0.05
 AGAINST_M = 0.012  # that a wheel may count against its command
@@ -103,16 +103,17 @@ class _Drive:
                 await self._roll(rim_m * np.array(signs), PULSE_MPS)
         pulses, room_m = len(self.legs), math.inf
         self.geometry = solve(self.legs).evened()
-        for number in range(6):  # the first round also looks into what the lidar's blind side hid
-            self.operator.progress(f"turning, {number + 1} of 6")
-            await self._move(0.0, TURN_RAD if number < 3 else -TURN_RAD)
+        for number in range(2 * TURNS):  # the first round also looks into what the lidar's blind side hid
+            self.operator.progress(f"turning, {number + 1} of {2 * TURNS}")
+            await self._move(0.0, TURN_RAD if number < TURNS else -TURN_RAD)
             self.geometry = solve(self.legs).evened()
             room_m = min(room_m, self._require_room(MIN_REACH_M + MARGIN_M / 2))
         reach_m = float(np.clip((room_m - self.stop_m - MARGIN_M) / 1.2, MIN_REACH_M, MAX_REACH_M))
+        strokes = (1, -2, 1) if reach_m > 2 * MAX_REACH_M / 3 else (1, -2, 2, -2, 1)
         for number in range(3):
             self.operator.progress(f"driving to and fro, {number + 1} of 3")
-            for distance_m in (reach_m, -2 * reach_m, reach_m):
-                await self._move(distance_m, 0.0)
+            for stroke in strokes:
+                await self._move(stroke * reach_m, 0.0)
                 self.geometry = solve(self.legs)
             await self._move(0.0, TURN_RAD)
         return fit(self.legs[pulses:])
