@@ -35,7 +35,7 @@ ANSWERS = {"1": Seen(True, True), "2": Seen(True, False), "3": Seen(False, True)
 
 
 def calibrate_base(*, yes: bool = False, name: StackName = None, json: Json = False) -> None:
-    """Drive the running robot for two minutes, and write its wiring, wheels and lidar mount to its file.
+    """Drive the running robot a little, and write its wiring, wheels and lidar mount to its file.
 
     It needs open floor with walls or furniture in sight, and no map. Ctrl-C or `zenrig stop` ends it.
 
@@ -85,7 +85,7 @@ def _get_consent(robot: Robot, yes: bool) -> None:
         if not robot.imu:
             raise ConfigError(f"{robot.name} has no IMU, so a person must say how it moved: use a terminal")
     note(
-        f"{robot.name} will turn and drive to and fro, slowly, for about two minutes. It needs level floor, "
+        f"{robot.name} will turn and drive to and fro, slowly, for two or three minutes. It needs level floor, "
         f"clear for {room_needed_m(robot):.1f} m all round, with no stairs or edge near: the lidar can't see "
         "those. Its wiring is not known yet, so stay by its power switch. Ctrl-C stops it."
     )
