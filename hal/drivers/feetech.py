@@ -85,11 +85,10 @@ def replies(data: bytes, size: int) -> dict[int, bytes]:
     found, start = {}, data.find(HEADER)
     while 0 <= start <= len(data) - size - 6:
         end = start + size + 6
-        if (
-            data[start + 3] == size + 2
-            and data[start + 2] <= MAX_ID
-            and sum(data[start + 2 : end]) % 256 == 255
-        ):
+        fits = data[start + 3] == size + 2 and data[start + 2] <= MAX_ID
+        # A reply that lost an FF borrows one from the next header, and its checksum still holds.
+        borrows = data[end - 1 : end + 1] == HEADER and data[end : end + 2] != HEADER
+        if fits and not borrows and sum(data[start + 2 : end]) % 256 == 255:
             found[data[start + 2]] = data[start + 5 : end - 1]
         else:
             end = start + 1

@@ -33,18 +33,20 @@ class So101(Arm):
         self.servos = So101Servos(self.port, self._file(), f"zenrig calibrate arm {self.robot.name}")
         self._last: list[Status] | None = None
         self._fresh = False
-        self._unsent: tuple[tuple[float, ...], float] | None = None
+        self._wanted: dict[int, int] = {}  # the goals, by id
 
     def read(self) -> JointState | None:
         statuses = self.servos.read()
         self._fresh = statuses is not None
         if statuses is None:
             return None
+        if not all(status.powered and not status.errors for status in statuses):
+            self._wanted = {}
         self._check(statuses)
         self._last, calibration = statuses, self.servos.calibration
-        if self._unsent:
-            self.write(*self._unsent)
         positions, goals = [it.position for it in statuses], [it.goal for it in statuses]
+        if self._wanted and goals != list(self._wanted.values()):  # no servo confirms a write
+            self._aim(self._wanted)
         powered, loads = all(it.powered for it in statuses), list(map(_load, statuses, calibration.joints))
         return JointState(
             q_rad=calibration.q_rad(positions),
@@ -57,18 +59,17 @@ class So101(Arm):
         )
 
     def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
-        self._unsent = None if self._fresh else (q_rad, width_m)
-        if self._unsent or not self._last:
+        if not self._last:
             return
-        if all(status.powered for status in self._last):
-            self._aim(
-                dict(zip(self.servos.ids, self.servos.calibration.positions(q_rad, width_m), strict=True))
-            )
-        else:
-            self._power()
+        if not all(status.powered for status in self._last):
+            return self._power()
+        positions = self.servos.calibration.positions(q_rad, width_m)
+        self._wanted = dict(zip(self.servos.ids, positions, strict=True))
+        if self._fresh:
+            self._aim(self._wanted)
 
     def release(self) -> None:
-        self._last, self._holding = None, False
+        self._last, self._holding, self._wanted = None, False, {}
         self.servos.release()
 
     def calibrate(self, person: Person) -> list[Check]:

@@ -129,8 +129,12 @@ class ServoLine:
                 del heard[:end]
         return answer
 
+    def pause(self) -> None:
+        """Silence on the line ends a packet."""
+        self._heard.clear()
+
     def advance(self, span_s: float) -> None:
-        self._heard.clear()  # a pause ends a packet
+        self.pause()
         for servo in self.servos:
             servo.advance(span_s)
 

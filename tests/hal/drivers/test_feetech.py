@@ -51,3 +51,8 @@ def test_an_adapter_that_echoes_changes_nothing():
     arm.receive = lambda data: data + arm.line.receive(data)
     positions = [status.position for status in Bus(arm.wire.port).status(range(1, 7)).values()]
     assert positions == [servo.shaft % 4096 for servo in arm.servos]
+
+
+def test_a_reply_that_lost_a_byte_does_not_borrow_one_from_the_next():
+    first, second = packet(1, 0, b"\xff" + bytes(range(25))), packet(2, 0, bytes(26))
+    assert replies(first[:5] + first[6:] + second, 26) == {2: bytes(26)}

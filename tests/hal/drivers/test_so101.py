@@ -172,3 +172,42 @@ def test_it_gets_home_from_lying_folded_against_its_stops():
     assert rig.call(topics.MOVE, Move(steps=[Step(home=True)])).q_rad == pytest.approx(
         rig.arm.spec.home_rad, abs=0.01
     )
+
+
+def test_an_arm_that_was_switched_off_and_on_stays_limp():
+    rig = Kit()
+    rig.call(topics.MOVE, NEAR)
+    for servo in rig.servos:
+        servo.restart(boot_s=0.5)
+    rig.run(1.5)
+    assert rig.said("no servo answers")
+    assert (rig.joints[-1].powered, rig.targets()) == (False, [None] * 6)
+
+
+def test_a_noisy_line_gives_no_false_reading_and_no_jump():
+    def garbled(data):
+        rig.firmware.line.pause()  # in lock-step, waiting for a reply takes no time
+        if not data or rng.random() > 0.08:
+            return data
+        at = rng.integers(len(data))
+        return data[:at] + rng.bytes(rng.integers(2)) + data[at + 1 :]
+
+    rig, rng = Kit(), np.random.default_rng(0)
+    rig.firmware.receive = lambda data: garbled(rig.firmware.line.receive(garbled(data)))
+    assert rig.call(topics.MOVE, FAR).q_rad == pytest.approx(FAR.steps[0].q_rad, abs=0.02)
+    assert np.abs(np.diff([joints.q_rad for joints in rig.joints], axis=0)).max() < 0.15
+    assert rig.largest_step_rad() < 0.15
+
+
+def test_a_lost_setpoint_is_sent_again():
+    rig, lost = Kit(), []
+    rig.call(topics.MOVE, NEAR)
+
+    def receive(data):
+        if data[4] == 0x83 and len(lost) < 20:
+            lost.append(data)
+            return b""
+        return rig.firmware.line.receive(data)
+
+    rig.firmware.receive = receive
+    assert rig.call(topics.MOVE, Move(steps=[Step(grip=True)])).width_m < 0.003
