@@ -67,6 +67,7 @@ def corrections(robot: Robot, geometry: Geometry, seen: Seen) -> dict[str, dict[
         "wheel_radius_m": round(robot.base.wheel_radius_m * geometry.scale, 5),
         "track_m": round(geometry.track_m, 4),
         "wiring": _wiring(robot.base.wiring, geometry, seen).model_dump(),
+        "calibrated": True,
     }
     pose = Pose2(round(x_m, 3) + 0.0, round(y_m, 3) + 0.0, round(yaw_rad, 4) + 0.0)
     lidar = {"pose": list(pose), "upside_down": robot.lidar.upside_down == seen.left}

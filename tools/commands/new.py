@@ -67,7 +67,8 @@ def _device(robot: Robot, section: str) -> str:
     """What differs from one build of a kit to the next: its ports, and what calibration measures."""
     spec, lines = robot.devices.get(section), []
     if spec and spec.driver != "sim" and spec.params:
-        hints = {"port": "  # fill in yours; a name in /dev/serial/by-id outlasts a replug"}
+        is_serial = str(spec.params.get("port")).startswith("/dev/")
+        hints = {"port": "  # fill in yours" + "; a name in /dev/serial/by-id outlasts a replug" * is_serial}
         lines += ["params:", *(f"  {key}: {_yaml(x)}{hints.get(key, '')}" for key, x in spec.params.items())]
     if spec and section == "base":
         lines += [

@@ -68,6 +68,7 @@ def test_any_wiring_and_mount_is_found_whatever_the_file_said(wirings, flips, ya
     assert (forwards_by_accelerometer(found), left_by_gyro(found)) == seen
     values = corrections(robot, found.geometry, seen)
     assert values["base"].pop("wiring") == base.pop("wiring")
+    assert values["base"].pop("calibrated")
     assert values["base"] == pytest.approx(base, abs=1e-4)
     assert values["lidar"]["upside_down"] == flips[0]
     assert values["lidar"]["pose"][:2] == pytest.approx([0.1, -0.04], abs=1e-3)
