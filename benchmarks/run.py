@@ -26,11 +26,8 @@ SECTIONS = {
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
-    "drivers": ("drivers", "cameras"),
-    "bringup": (
-        "bases",
-        "bringup",
-    ),
+    "drivers": ("drivers", "bases", "cameras"),
+    "bringup": ("bringup",),
     "teleop": ("teleop",),
 }
 ROOT = Path(__file__).resolve().parents[1]
