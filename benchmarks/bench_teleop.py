@@ -30,7 +30,7 @@ def lags() -> Iterator[Measure]:
 
 
 def careless(seed: int) -> LeaderRig:
-    """It flings the leader to random postures, through the table too, and then back."""
+    """It flings the leader to random postures, through the bare table too, and then back."""
     rng, home = np.random.default_rng(seed), (NEAR_HOME, 0.5)
     times_s = START_S + np.cumsum(rng.uniform(0.3, 1.5, POSTURES + 1))
     flung = [(at_s, rng.uniform(-1.7, 1.7, 5), rng.uniform()) for at_s in times_s[:-1]]

@@ -55,7 +55,7 @@ DEVICES = Topic("sensor/trouble", DeviceReport, stale_s=1.5, max_bytes=8192)
 LOG = Topic("log/text", LogLine, depth=64)
 
 JOINTS = Topic("sensor/joints", JointState, depth=32, stale_s=0.2)
-LEADER = Topic("sensor/leader", LeaderState, stale_s=0.15)
+LEADER = Topic("sensor/leader", LeaderState, stale_s=0.08)
 CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, max_bytes=4096)
 CMD_JOG = Topic("cmd/jog", Jog, priority="control", stale_s=0.25, max_bytes=1024)
 CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=3.0, recorded=False)

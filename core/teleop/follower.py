@@ -105,8 +105,7 @@ class Follower:
         spec, way = self.model.spec, goal - self.q
         sense = np.sign(way)
         gained_rps = np.maximum(sense * self.speeds_rps, 0) + spec.max_accel_rps2 * step_s
-        strained = np.abs(arm.loads) > spec.safety.max_load  # speed alone must not trip the gate's load rule
-        top_rps = spec.max_speed_rps * np.where(strained | self.slow, SLOW, 1)
+        top_rps = spec.max_speed_rps * (SLOW if self.slow else 1)
         unconfirmed = WINDOW * TICK_S * spec.max_speed_rps - sense * (self.q - (arm.target_rad or arm.q_rad))
         leash = LEASH * spec.safety.max_tracking_rad * np.array(self.model.radians)
         limits = (gained_rps * step_s, unconfirmed, leash - sense * (self.q - arm.q_rad))

@@ -36,9 +36,6 @@ class So101Leader(Leader):
     def calibrate(self, person: Person) -> list[Check]:
         return calibrate_so101(self.port, self._file(), person)
 
-    def release(self) -> None:
-        self.servos.bus.release(self.servos.ids)
-
     def close(self) -> None:
         if hasattr(self, "servos"):
             self.servos.close()

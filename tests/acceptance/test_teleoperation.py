@@ -8,11 +8,9 @@ from leader_rig import LeaderRig
 from live_stack import LiveStack, background, eventually
 from zenrig import connect, topics
 from zenrig.core.arm.reach import solve
-from zenrig.core.geometry import ORIGIN
 from zenrig.core.robot import read_robot
 from zenrig.core.runtime.stack import assemble
 from zenrig.core.table import Item
-from zenrig.core.world import Scene, Site, World
 
 TARGET = [-1.2, -0.5, 0.3, 1.3, 0.0]
 ROBOT = f"""
@@ -25,7 +23,7 @@ nodes:
 """ + "".join(
     f"  {node}: {{enabled: false}}\n" for node in ("overhead", "perception", "picker", "calibrator", "agent")
 )
-# SDL's virtual pads exist only in their own process. A busy machine may make the pad let go, so it presses anew.
+# SDL's virtual pads exist only in their own process. On a busy machine it may let go, so it presses anew.
 THUMB = f"""
 import sys, threading, time
 sys.path.append({str(Path(__file__).parents[1] / "support")!r})
@@ -70,7 +68,7 @@ def test_a_hand_on_the_leader_lifts_a_cube_with_limited_force():
     low = solve(model, (0.175, 0, 0.005), (0, 0, -1), (1, 0, 0), above)
     hand = [(6, above, 0.9), (7, low, 0.9), (7.3, low, 0.9), (7.6, low, 0), (8.6, low, 0), (9.6, above, 0)]
     items = (Item(name="cube", colour="red", pose=(0.195, 0, 0)),)
-    rig = LeaderRig(hand, world=World("table", Site.unmapped(), Scene(start=ORIGIN, items=items, table=True)))
+    rig = LeaderRig(hand, items=items)
     outcome = rig.follow()
     rig.run(13.0)
     assert rig.truths[-1].item_poses[0][2] > 0.06

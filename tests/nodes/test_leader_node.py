@@ -74,12 +74,14 @@ def test_a_pulled_cable_means_hold_with_a_cause_and_its_return_moves_nothing():
     assert holds(rig)
 
 
-def test_after_a_short_gap_it_catches_up_slowly():
+def test_after_a_short_gap_it_catches_up_slowly(monkeypatch):
     rig = midway()
-    rig.firmware("leader").line.lose = 10**6
-    rig.run(0.06)
-    rig.firmware("leader").line.lose = 0
-    assert rig.run(2.0, until=lambda: rig.now_s > 3 and rig.gap_rad < 0.03)
+    with monkeypatch.context() as patch:
+        patch.setattr(rig.hosts["leader"].node.leader, "read", lambda: None)
+        rig.run(0.7)
+    assert rig.gap_rad > 0.2 and "holding: the leader is silent" in rig.news[-1].text
+    assert rig.run(2.0, until=lambda: rig.gap_rad < 0.03)
+    assert rig.fastest_rps(3.0) < 1.0
     assert not (rig.outcome or rig.statuses[-1].recent_stops)
 
 

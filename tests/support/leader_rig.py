@@ -2,8 +2,10 @@
 
 import numpy as np
 from emulated import EmulatedRig
+from zenrig.core.geometry import ORIGIN
 from zenrig.core.messages import topics
 from zenrig.core.messages.teleop import Teleoperate
+from zenrig.core.world import Scene, Site, World
 
 NEAR_HOME = (-1.2, -0.5, 0.3, 1.3, 0.0)
 
@@ -11,11 +13,12 @@ NEAR_HOME = (-1.2, -0.5, 0.3, 1.3, 0.0)
 class LeaderRig(EmulatedRig):
     """`hand` is rows of time, posture and opening. The leader's driver is the real one."""
 
-    def __init__(self, hand, robot="so101-teleop", changes=None, **more):
+    def __init__(self, hand, robot="so101-teleop", items=(), journals=None):
         script = [{"at_s": at_s, "q_rad": list(q), "opening": opening} for at_s, q, opening in hand]
         leader = {"leader": {"driver": "so101", "params": {"port": "unused"}}, "nodes": {"leader": None}}
-        changes = leader | {"actual": {"leader": {"params": {"hand": script}}}} | (changes or {})
-        super().__init__(robot, changes, nodes=("arm", "mover", "leader"), **more)
+        changes = leader | {"actual": {"leader": {"params": {"hand": script}}}}
+        world = World("table", Site.unmapped(), Scene(start=ORIGIN, items=items, table=True))
+        super().__init__(robot, changes, world, ("arm", "mover", "leader"), journals=journals)
         self.truths, self.postures = self.collect(topics.SIM_ARM), self.collect(topics.LEADER)
         self.commands, self.statuses = self.collect(topics.CMD_JOINTS), self.collect(topics.SAFETY)
         self.news = self.collect(topics.TELEOPERATE.status)
