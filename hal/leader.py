@@ -2,12 +2,9 @@
 
 import math
 
-from ..core.errors import ConfigError
 from ..core.messages.teleop import LeaderState
 from .arm import EXCHANGE_S
 from .driver import Driver
-from .examination import Check
-from .person import Person
 
 
 class Leader(Driver[LeaderState]):
@@ -17,10 +14,6 @@ class Leader(Driver[LeaderState]):
     reading = LeaderState
     period_s = 0.02
     _read_due_s = -math.inf
-
-    def calibrate(self, person: Person) -> list[Check]:
-        """For `zenrig calibrate arm --leader`. It opens and closes the device itself."""
-        raise ConfigError(f"{type(self).__name__} has no calibration")
 
     async def _next_reading(self) -> LeaderState | None:
         await self.sleep(self._read_due_s - self.now_s)

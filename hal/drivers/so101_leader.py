@@ -29,12 +29,17 @@ class So101Leader(Leader):
     def examine(self) -> list[Check]:
         checks = self.servos.examine()
         if any(status.powered for status in self.servos.bus.status(self.servos.ids).values()):
-            fix = "see that `port` is not the follower's; then hold the leader, and switch it off and on"
+            fix = (
+                f"see that `port` is not the follower's; then run `zenrig release {self.robot.name} --leader`"
+            )
             checks.append(Check("torque", "it is on, and a leader must be limp", fix))
         return checks
 
     def calibrate(self, person: Person) -> list[Check]:
         return calibrate_so101(self.port, self._file(), person)
+
+    def release(self) -> None:
+        self.servos.release()
 
     def close(self) -> None:
         if hasattr(self, "servos"):

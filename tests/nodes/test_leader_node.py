@@ -79,9 +79,9 @@ def test_after_a_short_gap_it_catches_up_slowly(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(rig.hosts["leader"].node.leader, "read", lambda: None)
         rig.run(0.7)
-    assert rig.gap_rad > 0.2 and "holding: the leader is silent" in rig.news[-1].text
-    assert rig.run(2.0, until=lambda: rig.gap_rad < 0.03)
-    assert rig.fastest_rps(3.0) < 1.0
+    assert rig.truths[-1].q_rad[0] < ASIDE[0] - 0.2 and "holding: the leader is silent" in rig.news[-1].text
+    assert rig.run(2.0, until=lambda: rig.truths[-1].q_rad[0] > ASIDE[0] - 0.03)
+    assert rig.fastest_rps(3.0) < SLOW_RPS
     assert not (rig.outcome or rig.statuses[-1].recent_stops)
 
 
