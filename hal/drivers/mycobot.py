@@ -47,12 +47,13 @@ class MyCobot(Arm):
     silence_s, silence_advice = SILENCE_S, ADVICE
     _commanded: Setpoint | None = None  # the loop's side
     _goal: Setpoint | None = None  # what the servos hold or are about to; None: they may be limp
+    _delivered: Setpoint | None = None  # the last that went out
     _grip_goal: int | None = None  # percent
     _grip_unsure = False  # whether that order has arrived
 
     async def start(self) -> None:
         """The firmware doesn't tell its setpoint, and one taken from its angles would sag and let go."""
-        saved = self._goal = await self.recall("setpoint", Setpoint)
+        saved = self._delivered = await self.recall("setpoint", Setpoint)
         self._grip_goal = saved and self._percent(saved.width_m)
         if reading := super().start():
             self.spawn(reading)
@@ -71,7 +72,7 @@ class MyCobot(Arm):
         if len(self.arm_model.spec.home_rad) != len(LIMITS_DEG):
             raise DeviceError("a myCobot has six joints; `extends: mycobot280-kit` gives its URDF")
         self.line = Line(self.port, self.params.model)
-        self._old_error = self._echoes = 0
+        self._goal, self._old_error, self._echoes = self._delivered, 0, 0
         self._answers: dict[int, bytes] = {}  # the newest to each question
         self._poses: deque[tuple[float, ...]] = deque(maxlen=2)
         self._openings: deque[int] = deque(maxlen=STALL_READS)  # percent, since the fingers' last order
@@ -105,7 +106,7 @@ class MyCobot(Arm):
 
     def release(self) -> None:
         go_limp(self.line)
-        self._goal = self._grip_goal = None
+        self._goal = self._delivered = self._grip_goal = None
 
     def calibrate(self, person: Person) -> list[Check]:
         with closing(Line(self.port, self.params.model)) as line:
@@ -180,7 +181,7 @@ class MyCobot(Arm):
             if answer := (yield from self._ask(wire.ANGLES)):
                 self._believe(answer)
         if self._goal and not (self._flag(wire.IS_POWERED) and self._is_at(self._goal.q_rad)):
-            self._goal = None
+            self._goal = self._delivered = None
         if self._grip_unsure or self._grip_goal is None or self._grip_goal > self._opening + STALL_PERCENT:
             self._grip_goal = None
             self._goal = self._goal and Setpoint(q_rad=self._goal.q_rad, width_m=self._width_m)
@@ -195,7 +196,7 @@ class MyCobot(Arm):
             angles = wire.pack_angles(self._goal.q_rad)
             speed = min(100, math.ceil(120 * self.arm_model.spec.max_speed_rps / TOP_SPEED_RPS))
             self.line.tell(wire.MOVE, *angles, speed)
-            self._moves_due -= 1
+            self._delivered, self._moves_due = self._goal, self._moves_due - 1
             if angles not in self._sent:
                 self._sent.append(angles)
         if self._grips_due and self._grip_goal is not None:
@@ -229,7 +230,7 @@ class MyCobot(Arm):
 
     def _heed_health(self) -> None:
         if not self._flag(wire.IS_POWERED):
-            self._goal = self._grip_goal = None
+            self._goal = self._delivered = self._grip_goal = None
         if error := self._flag(wire.ERROR):
             raise DeviceError(f"{wire.explain_error(error)}; clear whatever is in its way")
         if not self._flag(wire.NEWEST_WINS):

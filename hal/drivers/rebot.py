@@ -29,7 +29,7 @@ MASSES = (
     (1.252, 0.1034, -0.0664, -0.0271),
     (0.46, 0.0476, -0.0441, -0.0314),
     (0.2012, 0.0114, 0, 0.038),
-    (0.9004, 0, 0, 0.0614),
+    (0.9004, 0, 0, 0.0567),
 )
 GRIP_LEAD_M = 0.006  # the fingers' setpoint stays this near to them, and pulls with `max_force_n` there
 GRIP_KD = 0.1

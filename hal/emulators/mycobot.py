@@ -21,7 +21,7 @@ BANNER = b"ets Jul 29 2019 12:21:46\r\n\r\nrst:0x1 (POWERON_RESET),boot:0x17 (SP
 class MyCobot(Firmware):
     class Params(Config):
         reply_s: Annotated[float, Field(ge=0, le=1)] = 0.025  # to read the six servos
-        boot_s: Annotated[float, Field(ge=0, le=10)] = 0.1  # it is deaf for this long
+        boot_s: Annotated[float, Field(ge=0, le=10)] = 0.1  # it is deaf for this long after its port opens
         acknowledges: bool = True  # older firmware answers only questions
         powered: bool = True  # whether the servos are on after the boot
         echoing: bool = False  # the arm stands still, and reports its setpoints as its angles
@@ -37,6 +37,10 @@ class MyCobot(Firmware):
         self.moves: deque[tuple[list[float], int]] = deque(maxlen=QUEUE)  # angles, and a speed in percent
         self.setpoint: list[float] | None = None
         self.width_m: float | None = None
+        self.opened()
+
+    def opened(self) -> None:
+        """The board in the base may restart. The one in the wrist, which has the servos, does not."""
         self._unread, self._banner, self._spare_s = b"", BANNER, 0.0
         self._commands: deque[tuple[int, bytes]] = deque()
         self._deaf_s = self.params.boot_s
@@ -94,7 +98,8 @@ class MyCobot(Firmware):
     def _answer(self, command: int, arm: JointState) -> bytes | None:
         match command:
             case 0x20:
-                shown = self.setpoint if self.echoing and self.setpoint else arm.q_rad
+                commanded = self.moves[-1][0] if self.moves else self.setpoint
+                shown = commanded if self.echoing and commanded else arm.q_rad
                 angles = (
                     math.remainder(a - zero, math.tau) for a, zero in zip(shown, self.zeros_rad, strict=True)
                 )

@@ -4,9 +4,10 @@ import numpy as np
 from emulated import EmulatedRig
 from zenrig.core.geometry import ORIGIN
 from zenrig.core.messages import topics
-from zenrig.core.messages.arm import Move, Step
+from zenrig.core.messages.arm import JointState, Move, Step
 from zenrig.core.messages.simulation import SimCable
 from zenrig.core.world import Scene, Site, World
+from zenrig.hal.link import Link
 
 
 class KitRig(EmulatedRig):
@@ -43,5 +44,39 @@ class KitRig(EmulatedRig):
         action()
         return np.abs([truth.q_rad - before for truth in self.truths[first:]]).max()
 
+    def alone(self, monkeypatch):
+        """The driver with no node, as a command has it. Time passes while it waits for its device."""
+        driver, read = self.driver, Link.read
+        self.kill("arm")
+        monkeypatch.setattr(Link, "read", lambda link: read(link) or (self.run(0.02) and None) or read(link))
+        return driver
+
     def said(self, text):
         return any(text in line.text for line in self.log)
+
+
+class Hands:
+    """A person who agrees, and at each request puts the limp arm into the next poses. A width ends each."""
+
+    def __init__(self, rig, *turns):
+        self.rig, self.turns, self.asked = rig, list(turns), []
+        rig.kill("arm_simulator")
+        rig.run(0.1)
+
+    def meanwhile(self, text):
+        self.asked.append(text)
+        for *q_rad, width_m in [] if "LIMP" in text else self.turns.pop(0):
+            for _ in range(2):
+                state = JointState(q_rad=q_rad, width_m=width_m, loads=[0] * 6, powered=False)
+                self.rig.firmware("arm").sense(state)
+            yield
+
+    def ask(self, text):
+        list(self.meanwhile(text))
+
+    def agrees(self, question):
+        self.asked.append(question)
+        return True
+
+    def show(self, progress):
+        pass
