@@ -2,12 +2,13 @@
 
 import importlib
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from ..config import Config, Document
 from ..devices import DRIVERS
-from ..errors import ConfigError
+from ..errors import ConfigError, missing_extra
 from ..robot import NONE, Robot, overlay
 from .blueprint import PACKAGE, load_built_in, load_class
 
@@ -46,6 +47,8 @@ def with_emulators(robot_file: Document) -> Document:
         robot_file.validate_part(firmware.Params, spec.emulator.params, (section, "emulator", "params"))
         nodes[f"{section}_emulator"] = _node(node)
         actual[section] = sim | {"params": firmware.simulated}
+    if actual and not find_spec("serial"):  # every emulator's cable is a pyserial port
+        raise missing_extra("an emulated robot", "serial")
     changes = {"actual": overlay(actual, robot.actual), "cameras": dict.fromkeys(robot.cameras, sim)}
     if robot.claw and robot.claw.driver not in (NONE, *DRIVERS["claw"]):  # a built-in one uses mock pins
         changes["claw"] = sim

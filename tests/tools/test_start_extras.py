@@ -4,7 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from zenrig.core.errors import missing_extra
+from zenrig.core.errors import MissingExtra, missing_extra
+from zenrig.core.robot import read_robot
+from zenrig.core.runtime.emulation import emulated, with_emulators
 
 # Stands in for `zenrig up` on a robot that needs two extras, of which one may fail to take.
 ZENRIG = """\
@@ -45,3 +47,9 @@ def test_outside_a_clones_environment_the_command_is_that_environments_pip(monke
     monkeypatch.setattr(sys, "prefix", "/elsewhere")
     monkeypatch.setattr(sys, "executable", "/else where/python")
     assert str(missing_extra("it", "can")).endswith("'/else where/python' -m pip install 'zenrig[can]'")
+
+
+def test_an_emulated_kit_names_the_extra_that_its_cables_need(monkeypatch):
+    monkeypatch.setitem(sys.modules, "serial", None)
+    with pytest.raises(MissingExtra, match="serial"):
+        with_emulators(emulated(read_robot("ugv")))
