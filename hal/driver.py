@@ -33,6 +33,7 @@ class Driver(Part, Generic[Reading]):
 
     section: ClassVar[str]  # the part of the robot file that chooses the driver
     reading: ClassVar[Any]  # the type that `read` returns
+    waits_in: ClassVar[str] = "read"  # the method that is called off the loop for each reading
     period_s: float = 0.1  # how long a `read` lasts in lock-step
     deliver: Callable[[Reading], None]  # the node sets this in its `start`, which runs before the driver's
     silence_s: float = math.inf  # a device that gives no reading for this long is reopened

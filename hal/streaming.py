@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
+from ..core.devices import device_name
 from ..core.errors import DeviceError, JobError
 from ..core.messages.message import Record
 from ..core.messages.sensors import Frame
@@ -52,6 +53,7 @@ class StreamingCamera(ArmCamera):
     """It writes `grab`, which is cheap, and `develop`, which decodes and aligns. Both run off the loop."""
 
     section = "camera"
+    waits_in = "grab"
     on_host_clock = True
     period_s = 1 / 30
     silence_s = 5.0  # the first frame takes a second or two
@@ -79,7 +81,7 @@ class StreamingCamera(ArmCamera):
 
     @property
     def device(self) -> str:
-        return f"{self.name} camera" if self.name in self.robot.cameras else "camera"
+        return device_name("cameras" if self.name in self.robot.cameras else "camera", self.name)
 
     async def _read_until_silent(self) -> None:
         clock, pace, heard_s = DeviceClock(), Pace(self.period_s, self.now_s), self.now_s
@@ -100,7 +102,7 @@ class StreamingCamera(ArmCamera):
                 if (frame := await self._ask(self.develop, Frame | None)) is None:
                     continue
                 self._host.handle(self.deliver, frame.model_copy(update={"stamp_s": stamp_s}))
-            if self.device in self._host.troubles:
+            if self.device in self._troubles:
                 self._recover()
             heard_s = self.now_s
         raise JobError(f"it has sent no frame for {self.silence_s:g} s; {self.silence_advice}")

@@ -9,6 +9,7 @@ HOLE = np.ones((5, 5), np.uint8)  # a hole that this fits into stays
 SURROUNDINGS = np.ones((9, 9), np.uint8)  # from anywhere in a smaller hole, this reaches across it
 SAME_SURFACE = 0.02  # of the depth
 SATURATED = 2**16 - 1
+NEAREST_M = 0.1  # what is nearer may be missing at the image's edge
 MAX_SLOPE = 3.0  # of a ray: beyond 72° from the axis, a lens model says nothing
 
 Size = tuple[int, int]  # width and height
@@ -37,12 +38,19 @@ class Aligner:
         self._lookup = lookup - corner
         self._width, self._height = (self._lookup.max(axis=(0, 1)) + 2).tolist()
         projection = pinhole @ colour_from_depth[:3]
-        rays = _rays(depth_lens, depth_size).reshape(-1, 3)
-        self._per_count, self._shift_m = (projection[:, :3] @ rays.T).astype(np.float32), projection[:, 3:]
+        per_m, self._shift_m = _rays(depth_lens, depth_size) @ projection[:, :3].T, projection[:, 3:]
+        # A depth sensor may see twice as much as the colour camera. What can't land in the view is left out.
+        ends = np.array(
+            [ray[..., :2] / ray[..., 2:] for ray in (per_m, per_m + projection[:, 3] / NEAREST_M)]
+        )
+        lands = ((ends.max(axis=0) >= 0) & (ends.min(axis=0) <= (self._width, self._height))).all(axis=-1)
+        left, top, width, height = cv2.boundingRect(lands.astype(np.uint8))
+        self._part = np.s_[top : top + height, left : left + width]
+        self._per_count = np.ascontiguousarray(per_m[self._part].reshape(-1, 3).T, np.float32)
 
     def in_metres(self, counts: np.ndarray, unit_m: float, fill_holes: bool) -> np.ndarray:
-        """The counts are uint16, with 0 or the top value where there is no depth."""
-        counts = counts.ravel()
+        """The counts are a uint16 image, with 0 or the top value where there is no depth."""
+        counts = counts[self._part].ravel()
         seen = self._per_count * counts.astype(np.float32)
         seen += (self._shift_m / unit_m).astype(np.float32)
         z = np.clip(seen[2], 1, SATURATED, out=seen[2])

@@ -79,10 +79,11 @@ class Orbbec(StreamingCamera):
         if not len(jpeg) or (bgr := cv2.imdecode(jpeg, cv2.IMREAD_COLOR)) is None:
             return None
         if self.params.depth:
-            counts, unit_m = self.depth.get_data(), self.depth.get_depth_scale() / 1000
-            if len(counts) != 2 * self.depth.get_width() * self.depth.get_height():
+            data, shape = self.depth.get_data(), _size(self.depth)[::-1]
+            if len(data) != 2 * shape[0] * shape[1]:
                 return None
-            depth_m = self.aligner.in_metres(counts.view(np.uint16), unit_m, self.params.fill_holes)
+            counts, unit_m = data.view(np.uint16).reshape(shape), self.depth.get_depth_scale() / 1000
+            depth_m = self.aligner.in_metres(counts, unit_m, self.params.fill_holes)
         return Frame(rgb=cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), depth_m=depth_m, intrinsics=self.lens)
 
     def examine(self) -> list[Check]:

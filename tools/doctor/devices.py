@@ -22,15 +22,15 @@ class _Examination:
 
     def __init__(self, driver: Driver[Any]) -> None:
         self.findings: list[Check] | None = None
-        self._driver, self._read = driver, driver.read
+        self._driver, self._read = driver, getattr(driver, driver.waits_in)
         self.wanted = type(driver).examine is not Driver.examine
 
     def begin(self) -> None:
         if self.wanted:
-            self._driver.read = self._examine_and_read
+            setattr(self._driver, self._driver.waits_in, self._examine_and_read)
 
     def _examine_and_read(self) -> Any:
-        del self._driver.read
+        delattr(self._driver, self._driver.waits_in)
         try:
             self.findings = self._driver.examine()
         except Exception as error:
