@@ -52,7 +52,6 @@ class Pace:
 class StreamingCamera(ArmCamera):
     """It writes `grab`, which is cheap, and `develop`, which decodes and aligns. Both run off the loop."""
 
-    section = "camera"
     waits_in = "grab"
     on_host_clock = True
     period_s = 1 / 30

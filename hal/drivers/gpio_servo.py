@@ -1,5 +1,6 @@
 """A claw on a hobby servo, whose signal wire is on a Raspberry Pi's pin."""
 
+import sys
 from typing import Annotated, Any
 
 import gpiozero
@@ -68,7 +69,9 @@ def _real_pins() -> Any:
 
         return LGPIOFactory()
     except ImportError:
-        raise DeviceError("the pins need lgpio on a Raspberry Pi; there, run `pip install lgpio`") from None
+        raise DeviceError(
+            f"the pins need lgpio on a Raspberry Pi; there, run `{sys.executable} -m pip install lgpio`"
+        ) from None
     except Exception as error:
         raise DeviceError(
             f"can't reach the pins ({error}); on a Pi, run `sudo usermod -aG gpio $USER`, and log in again"

@@ -1,6 +1,7 @@
 """Orbbec Gemini 2, on the maker's SDK."""
 
 import importlib
+import sys
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,12 +19,12 @@ from ..depth_camera import USB_3, DepthParams, Mode, choose_mode, choose_serial
 from ..examination import Check
 from ..streaming import Grabbed, Shot, StreamingCamera
 
+INSTALL = f"{sys.executable} -m pip install --no-deps pyorbbecsdk2==2.1.2"
+
 try:
     ob: Any = importlib.import_module("pyorbbecsdk")
 except ImportError:  # no extra can hold it: its examples' dependencies would replace NumPy and OpenCV
-    raise ConfigError(
-        "the orbbec driver needs its SDK alone; run: pip install --no-deps pyorbbecsdk2"
-    ) from None
+    raise ConfigError(f"the orbbec driver needs its SDK alone; run: {INSTALL}") from None
 
 WAIT_MS = 250
 UDEV = "install its udev rules: shared/install_udev_rules.sh in pyorbbecsdk's folder"
@@ -119,9 +120,7 @@ def usb_context() -> Any:
     settings = ElementTree.parse(Path(ob.__file__).with_name("OrbbecSDKConfig.xml"))
     for key, value in SETTINGS.items():
         if (element := settings.find(key)) is None:
-            raise DeviceError(
-                f"this SDK has no setting {key}; run: pip install --no-deps pyorbbecsdk2==2.1.2"
-            )
+            raise DeviceError(f"this SDK has no setting {key}; run: {INSTALL}")
         element.text = value
     with TemporaryDirectory() as folder:
         settings.write(path := Path(folder) / "settings.xml")

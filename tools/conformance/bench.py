@@ -193,10 +193,10 @@ def devices_in_use(robot_file: Document) -> list[str]:
 def _owners_in(blueprints: dict[str, Blueprint]) -> dict[str, str]:
     """The node of each device. An emulator's own `sim` driver is no device of the robot."""
     return {
-        device_name(getattr(driver.part_class, "section"), node): node  # noqa: B009
+        device_name(getattr(blueprint.part_class, attribute).interface.section, node): node
         for node, blueprint in blueprints.items()
         if not blueprint.part_class.sees_truth
-        for driver in blueprint.drivers.values()
+        for attribute in blueprint.drivers
     }
 
 
