@@ -87,7 +87,7 @@ class Flawed:
         return DeviceError("it is gone; plug it in")
 
     def send(self, *numbers):
-        self.link.write(b" ".join(b"%f" % number for number in numbers))
+        self.link.write(b"".join(b" %f " % number for number in numbers))
 
 
 class Scanner(Flawed, Lidar):
@@ -130,6 +130,11 @@ class Wheels(Flawed, Base):
         if self.has("writes on the loop") and self.connected:
             self.write(*speeds)
         super().command(*speeds)
+
+
+class PortedWheels(Wheels):
+    class Params(Flawed.Params):
+        port: str
 
 
 class Joints(Flawed, Arm):

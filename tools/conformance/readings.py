@@ -17,7 +17,7 @@ from .bench import Bench, Sample
 
 # Where each device's readings go, which says how old they may get.
 TOPICS = {"base": topics.ODOMETRY, "lidar": topics.LIDAR, "imu": topics.IMU, "arm": topics.JOINTS}
-CAMERA_GAP_S = topics.CAMERA.stale_s
+OTHER_GAPS_S = dict.fromkeys(("leader", "gamepad"), topics.CMD_JOG.stale_s)  # they command motions
 FIRST_READING_S = 8.0
 WINDOW_S = 1.5
 MAX_HZ = 1000.0
@@ -45,10 +45,7 @@ def opens(bench: Bench, device: str) -> str:
 
 def rate(device: str, times_s: Sequence[float], began_s: float, ended_s: float) -> str:
     """From the times at which readings came."""
-    if device not in TOPICS and not device.endswith("camera"):
-        limit_s = math.inf
-    else:
-        limit_s = TOPICS[device].stale_s if device in TOPICS else CAMERA_GAP_S
+    limit_s = TOPICS[device].stale_s if device in TOPICS else OTHER_GAPS_S.get(device, topics.CAMERA.stale_s)
     gap_s = max(later - earlier for earlier, later in pairwise((began_s, *times_s, ended_s)))
     rate_hz = len(times_s) / (ended_s - began_s)
     finding = f"{rate_hz:.1f} Hz, with gaps of up to {gap_s:.2f} s"

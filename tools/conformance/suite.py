@@ -12,7 +12,7 @@ from ...core.runtime.lockstep import NodeCrashed
 from ...hal.person import Person
 from ..verdicts import Failed, Skipped, Verdict, judge
 from . import connection, joints, readings, wheels
-from .bench import Bench, devices_in_use
+from .bench import Bench, Sample, devices_in_use
 from .commanding import CommandWatch
 
 Check = Callable[[Bench, str], str]
@@ -60,7 +60,7 @@ def assert_conforms(robot: str | Path | Document, *devices: str, emulate: bool =
 
 
 def _check_device(bench: Bench, device: str) -> Iterator[Verdict]:
-    obstacle = ""
+    obstacle, consent = "", _Consent(bench, device)
 
     def attempt(check: Callable[[], str]) -> str:
         nonlocal obstacle
@@ -72,15 +72,16 @@ def _check_device(bench: Bench, device: str) -> Iterator[Verdict]:
             obstacle = "the driver has ended its node"
             raise Failed(str(crash), "only `open`, `read` and `write` may raise") from None
 
-    for name, check in _checks(bench, device).items():
+    for name, check in _checks(bench, device, consent).items():
         yield (verdict := judge(device, name, attempt, check))
+        consent.doubted |= verdict.state == "failed"
         if verdict.state == "failed" and name == "open":
             obstacle = "it gives no readings"
 
 
-def _checks(bench: Bench, device: str) -> dict[str, Callable[[], str]]:
+def _checks(bench: Bench, device: str, consent: "_Consent") -> dict[str, Callable[[], str]]:
     watch = CommandWatch(bench, device) if device in ("base", "arm") else None
-    window, consent = [], _Consent(bench, device)
+    window: list[Sample] = []
 
     def opens() -> str:
         bench.start()
@@ -115,11 +116,14 @@ class _Consent:
         self._bench, self._device = bench, device
         self._mover = "arm" if device == "arm" else "base"
         self._given: bool | None = None
+        self.doubted = False  # a check has failed
 
     def run(self, check: Check) -> str:
         bench = self._bench
         if not bench.samples.get(self._mover):
             raise Skipped(f"the {self._mover} gives no readings")
+        if self.doubted and bench.is_real(self._mover):
+            raise Skipped("after a failed check nothing real is moved")
         if self._given is None:
             question = f"{joints.PLAN if self._mover == 'arm' else wheels.PLAN} Ctrl-C stops it. May it move?"
             self._given = not bench.is_real(self._mover) or bool(

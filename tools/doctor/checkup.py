@@ -50,7 +50,7 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
         robot, state_folder(robot.name, simulated=robot.simulated, stack=stack and stack["name"])
     )
     if stack:
-        yield from check_stack(stack, devices)
+        yield from check_stack(stack, robot, devices)
         return
     real, failed = [device for device in devices if is_real(robot, device)], set[str]()
     ports = {device: Path(str(robot.devices[device].params.get("port"))) for device in real}

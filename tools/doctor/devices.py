@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...core.config import Document
+from ...core.robot import Robot
 from ...core.runtime.home import RunFolder
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
 from ...hal.driver import Driver
 from ...hal.examination import Check
 from ..conformance import readings
-from ..conformance.bench import Bench, Sample
+from ..conformance.bench import Bench, cable_of
 from ..verdicts import Failed, Verdict, failure, judge
 
 JOIN_S = 0.3  # for a new subscriber's first messages
@@ -74,31 +75,31 @@ def _judge(bench: Bench, device: str, began_s: float) -> Iterator[Verdict]:
         opened if opened.state == "ok" or bench.driver(device).essential else opened._replace(state="warning")
     )
     if opened.state == "ok":
-        window: list[Sample] = [sample for sample in bench.samples[device] if sample.at_s > began_s]
+        window = [sample for sample in bench.samples[device] if sample.at_s > began_s]
         yield judge(device, "rate", readings.rate, device, [it.at_s for it in window], began_s, bench.now_s)
         yield judge(device, "values", readings.values, window, bench.runner.setup)
 
 
-def check_stack(status: dict[str, Any], devices: list[str]) -> Iterator[Verdict]:
+def check_stack(status: dict[str, Any], robot: Robot, devices: list[str]) -> Iterator[Verdict]:
     """It only listens, and not to cameras, whose frames would cost the stack time."""
     yield judge("stack", "nodes", _nodes, status)
     times_s: dict[str, list[float]] = {device: [] for device in devices if device in readings.TOPICS}
 
-    async def listen(robot: Operator) -> tuple[float, float]:
-        inboxes = {device: robot.listen(readings.TOPICS[device]) for device in times_s}
-        await robot.sleep(JOIN_S)
+    async def listen(client: Operator) -> tuple[float, float]:
+        inboxes = {device: client.listen(readings.TOPICS[device]) for device in times_s}
+        await client.sleep(JOIN_S)
         for device, inbox in inboxes.items():
-            inbox.handlers.append(lambda _, heard_s=times_s[device]: heard_s.append(robot.now_s))
-        began_s = robot.now_s
-        await robot.sleep(readings.WINDOW_S)
+            inbox.handlers.append(lambda _, heard_s=times_s[device]: heard_s.append(client.now_s))
+        began_s = client.now_s
+        await client.sleep(readings.WINDOW_S)
         for inbox in inboxes.values():
             inbox.handlers.clear()
-        return began_s, robot.now_s
+        return began_s, client.now_s
 
     with Connection(RunFolder(status["name"]), "program") as connection:
         window_s = connection.run(listen)
     for device in devices:
-        if trouble := status["troubles"].get(device):
+        if trouble := status["troubles"].get(cable_of(robot, device)):
             yield Verdict("failed", device, "open", *failure(trouble, "check its cable and power").args)
         elif device in times_s:
             yield judge(device, "rate", readings.rate, device, times_s[device], *window_s)

@@ -58,7 +58,8 @@ class Computer:
 
     def _occupation(self, port: Path) -> tuple[str, str] | None:
         """Without root, only this user's programs can be seen."""
-        target = str(_target(port))
+        if (target := str(_target(port))).startswith("/dev/pts/"):
+            return None  # whatever is at its other end holds it too
         for process, name in self._programs().items():
             with suppress(OSError):
                 if process.name != str(os.getpid()) and target in map(_link, (process / "fd").iterdir()):
