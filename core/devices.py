@@ -50,11 +50,6 @@ DRIVERS: dict[str, dict[str, BuiltInDriver]] = {
 }
 
 
-def device_name(section: str, node: str) -> str:
-    """What people call a device. Each of an arm's cameras has the name of its node."""
-    return f"{node} camera" if section == "cameras" else section
-
-
 class EmulatorSpec(Config):
     use: str | None = None  # FILE.py:CLASS; by default that of the built-in driver
     params: dict[str, Any] = Field(default_factory=dict)

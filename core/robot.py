@@ -11,7 +11,7 @@ from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
 from .builtin import locate
 from .config import Config, Document, first_problem
-from .devices import DeviceSpec, Name, device_name
+from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 from .weeds.settings import WeedingSpec
@@ -160,8 +160,14 @@ class Robot(Config):
     def devices(self) -> dict[str, DeviceSpec]:
         """By the names that people read: the section, or "NAME camera"."""
         found = {name: spec for name, spec in self if isinstance(spec, DeviceSpec)}
-        found |= {device_name("cameras", name): spec for name, spec in self.cameras.items()}
+        found |= {self.device_name("cameras", name): spec for name, spec in self.cameras.items()}
         return {name: spec for name, spec in found.items() if spec.driver != NONE}
+
+    def device_name(self, section: str, node: str) -> str:
+        """Each of an arm's cameras has the name of its node. One driver may serve either kind of camera."""
+        if section not in ("camera", "cameras"):
+            return section
+        return f"{node} camera" if node in self.cameras else "camera"
 
     @property
     def has_real_drivers(self) -> bool:

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any, ClassVar, Generic, TypeVar
 
-from ..core.devices import device_name
 from ..core.errors import DeviceError, JobError
 from ..core.messages import topics
 from ..core.messages.motion import DeviceReport
@@ -33,7 +32,6 @@ class Driver(Part, Generic[Reading]):
 
     section: ClassVar[str]  # the part of the robot file that chooses the driver
     reading: ClassVar[Any]  # the type that `read` returns
-    waits_in: ClassVar[str] = "read"  # the method that is called off the loop for each reading
     period_s: float = 0.1  # how long a `read` lasts in lock-step
     deliver: Callable[[Reading], None]  # the node sets this in its `start`, which runs before the driver's
     silence_s: float = math.inf  # a device that gives no reading for this long is reopened
@@ -65,7 +63,7 @@ class Driver(Part, Generic[Reading]):
     @property
     def device(self) -> str:
         """What people call it: its key in `robot.devices`."""
-        return device_name(self.section, self.name)
+        return self.robot.device_name(self.section, self.name)
 
     def start(self) -> Sequence | None:
         self._troubles = self._host.troubles if self.essential else {}

@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import Field
 
-from ..core.devices import device_name
 from ..core.errors import DeviceError, JobError
 from ..core.messages.message import Record
 from ..core.messages.sensors import Frame
@@ -52,7 +51,6 @@ class Pace:
 class StreamingCamera(ArmCamera):
     """It writes `grab`, which is cheap, and `develop`, which decodes and aligns. Both run off the loop."""
 
-    waits_in = "grab"
     on_host_clock = True
     period_s = 1 / 30
     silence_s = 5.0  # the first frame takes a second or two
@@ -77,10 +75,6 @@ class StreamingCamera(ArmCamera):
         if shot is None or (frame := self.develop()) is None:
             return None
         return frame.model_copy(update={"stamp_s": 0.0 if self.from_file else shot.stamp_s})
-
-    @property
-    def device(self) -> str:
-        return device_name("cameras" if self.name in self.robot.cameras else "camera", self.name)
 
     async def _read_until_silent(self) -> None:
         clock, pace, heard_s = DeviceClock(), Pace(self.period_s, self.now_s), self.now_s

@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...core.config import Document
-from ...core.devices import device_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.messages import topics
 from ...core.messages.motion import Intervention
+from ...core.messages.sensors import Frame
 from ...core.messages.topic import Topic
 from ...core.nav.grid import FREE, OCCUPIED, Grid
 from ...core.robot import Robot, overlay
 from ...core.runtime.blueprint import Blueprint, load_blueprints
-from ...core.runtime.emulation import EMULATORS, with_emulators
+from ...core.runtime.emulation import with_emulators
 from ...core.runtime.gate_node import GateNode
 from ...core.runtime.home import claim_hardware, state_folder
 from ...core.runtime.lockstep import LockStep
@@ -29,7 +29,7 @@ from ...core.runtime.real_time import RealTime
 from ...core.runtime.stack import assemble
 from ...core.runtime.storage import FileStorage
 from ...core.world import Landmarks, Scene, Site, Tag, World
-from ...hal.cameras import ArmCamera
+from ...hal.camera import Camera
 from ...hal.driver import Driver
 from ...hal.person import Person
 from ...nodes.lidar import LidarNode
@@ -52,7 +52,7 @@ class Reader(Node):
         drivers: list[Any] = self._host.parts[1:]
         for driver in drivers:
             driver.deliver = lambda reading: None
-        while cameras := [driver for driver in drivers if isinstance(driver, ArmCamera)]:
+        while cameras := [driver for driver in drivers if isinstance(driver, Camera)]:
             await self.sleep(TRIGGER_S)
             for camera in cameras:
                 camera.trigger()
@@ -67,13 +67,10 @@ class Bench:
     ) -> None:
         robot_file = with_emulators(robot_file)
         self.robot, self.person = robot_file.validate(Robot), person
-        everything = load_blueprints(self.robot, robot_file, robot_file.path.parent.resolve())
-        self.owners = {device: node for device, node in _owners_in(everything).items() if device in devices}
+        self.owners = {device: node for device, node in owners_of(robot_file).items() if device in devices}
         self.real = any(map(self.is_real, self.owners))
-        simulating = {name for name in everything if _simulates(name, devices)}
-        unused = {
-            name: {"enabled": False} for name in everything.keys() - simulating - {*self.owners.values()}
-        }
+        used = {*self.owners.values(), *(node for node in self.robot.nodes if _simulates(node, devices))}
+        unused = {node: {"enabled": False} for node in self.robot.nodes if node not in used}
         robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": unused}))
         stack = assemble(robot_file, bare_world(self.robot))
         blueprints = dict(stack.blueprints)
@@ -163,6 +160,9 @@ class Bench:
             deliver, samples = driver.deliver, self.samples[driver.device]
 
             def note(reading: Any) -> None:
+                if samples and isinstance(older := samples[-1].reading, Frame):  # they would fill the memory
+                    bare = older.model_copy(update={"rgb": None, "depth_m": None})
+                    samples[-1] = samples[-1]._replace(reading=bare)
                 samples.append(Sample(self.now_s, reading))
                 deliver(reading)
 
@@ -174,7 +174,7 @@ class Bench:
 
 def is_real(robot: Robot, device: str) -> bool:
     """Of a robot that has its emulators. A gamepad has none."""
-    return robot.devices[device].driver != "sim" and not (robot.emulated and device in EMULATORS)
+    return robot.devices[device].driver != "sim" and not (robot.emulated and device != "gamepad")
 
 
 def cable_of(robot: Robot, device: str) -> str:
@@ -182,21 +182,15 @@ def cable_of(robot: Robot, device: str) -> str:
     return "base" if robot.imu and device == "imu" and robot.imu.driver == robot.base.driver else device
 
 
-def devices_in_use(robot_file: Document) -> list[str]:
-    """Those that a node owns."""
+def owners_of(robot_file: Document) -> dict[str, str]:
+    """The node of each device that one owns. An emulator's own `sim` driver is no device of the robot."""
     robot_file = with_emulators(robot_file)
-    return [
-        *_owners_in(load_blueprints(robot_file.validate(Robot), robot_file, robot_file.path.parent.resolve()))
-    ]
-
-
-def _owners_in(blueprints: dict[str, Blueprint]) -> dict[str, str]:
-    """The node of each device. An emulator's own `sim` driver is no device of the robot."""
+    robot = robot_file.validate(Robot)
     return {
-        device_name(getattr(blueprint.part_class, attribute).interface.section, node): node
-        for node, blueprint in blueprints.items()
+        robot.device_name(getattr(driver.part_class, "section"), node): node  # noqa: B009
+        for node, blueprint in load_blueprints(robot, robot_file, robot_file.path.parent.resolve()).items()
         if not blueprint.part_class.sees_truth
-        for attribute in blueprint.drivers
+        for driver in blueprint.drivers.values()
     }
 
 

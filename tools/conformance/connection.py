@@ -51,17 +51,16 @@ def gives_the_newest(bench: Bench, device: str) -> str:
     )
     usual = len(bench.record(device, CATCH_UP_S))
     paused_s: list[float] = []
-    read = driver._next_reading
 
-    async def read_late() -> Any:
-        del driver._next_reading
+    async def call_late(*call: Any) -> Any:
+        del driver._in_time
         paused_s.append(bench.now_s)
         await driver.sleep(PAUSE_S)
-        return await read()
+        return await driver._in_time(*call)
 
-    driver._next_reading = read_late
+    driver._in_time = call_late
     if not bench.run(CATCH_UP_S, lambda: paused_s):
-        del driver._next_reading
+        del driver._in_time
         raise Skipped("it has no `read` to hold up")
     carried = device == "lidar" and emulator is not None
     bench.run(PAUSE_S / 2)

@@ -12,7 +12,7 @@ from ...core.runtime.lockstep import NodeCrashed
 from ...hal.person import Person
 from ..verdicts import Failed, Skipped, Verdict, judge
 from . import connection, joints, readings, wheels
-from .bench import Bench, Sample, devices_in_use
+from .bench import Bench, Sample, owners_of
 from .commanding import CommandWatch
 
 Check = Callable[[Bench, str], str]
@@ -42,7 +42,7 @@ def conformance(
     """Check a robot's devices, by default all. Nothing real moves unless `person` agrees."""
     robot_file = robot if isinstance(robot, Document) else read_robot(robot)
     robot_file = emulated(robot_file) if emulate else robot_file
-    known = devices_in_use(robot_file)
+    known = owners_of(robot_file)
     for device in devices:
         if device not in known:
             raise ConfigError(unknown_name("device", device, known))

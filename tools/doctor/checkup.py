@@ -35,11 +35,11 @@ def check_robot(robot_file: Document, computer: Computer) -> Iterator[Verdict]:
 def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator[Verdict]:
     """What it imports needs every package, and the kernels."""
     from ...core.runtime.emulation import with_emulators
-    from ..conformance.bench import cable_of, devices_in_use, is_real
+    from ..conformance.bench import cable_of, is_real, owners_of
     from .devices import check_devices, check_stack
     from .stored import check_stored
 
-    robot, devices = with_emulators(robot_file).validate(Robot), devices_in_use(robot_file)
+    robot, devices = with_emulators(robot_file).validate(Robot), [*owners_of(robot_file)]
     yield Verdict("ok", "robot", "file", f"{robot_file.path} is valid")
     yield _world(robot_file)
     stacks = running_stacks().values()

@@ -1,9 +1,10 @@
 """A robot's devices: opened and read for a moment or, if a stack has them, heard on its bus."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Awaitable, Iterator
+from typing import Any, TypeVar
 
 from ...core.config import Document
+from ...core.errors import JobError
 from ...core.robot import Robot
 from ...core.runtime.home import RunFolder
 from ...core.skills.client import Connection
@@ -14,29 +15,36 @@ from ..conformance import readings
 from ..conformance.bench import Bench, cable_of
 from ..verdicts import Failed, Verdict, failure, judge
 
+T = TypeVar("T")
+
 JOIN_S = 0.3  # for a new subscriber's first messages
 EXAMINE_S = 4.0
 
 
 class _Examination:
-    """A driver is examined on the thread of its next `read`, so that the two never overlap."""
+    """A driver is examined after its next `open` or `read`, so that no two of its calls overlap."""
 
     def __init__(self, driver: Driver[Any]) -> None:
         self.findings: list[Check] | None = None
-        self._driver, self._read = driver, getattr(driver, driver.waits_in)
-        self.wanted = type(driver).examine is not Driver.examine
+        self._driver = driver
+        if type(driver).examine is Driver.examine:
+            self.findings = []
+        else:
+            driver._in_time = self._call_and_examine
 
-    def begin(self) -> None:
-        if self.wanted:
-            setattr(self._driver, self._driver.waits_in, self._examine_and_read)
-
-    def _examine_and_read(self) -> Any:
-        delattr(self._driver, self._driver.waits_in)
+    async def _call_and_examine(self, doing: str, limit_s: float, call: Awaitable[T]) -> T:
+        driver = self._driver
+        del driver._in_time
         try:
-            self.findings = self._driver.examine()
-        except Exception as error:
+            result = await driver._in_time(doing, limit_s, call)
+        except JobError:
+            driver._in_time = self._call_and_examine
+            raise
+        try:
+            self.findings = await driver.off_loop(driver.examine, list[Check])
+        except JobError as error:
             self.findings = [Check("examination", *failure(str(error), "check its cable and power").args)]
-        return self._read()
+        return result
 
 
 def check_devices(robot_file: Document, devices: list[str]) -> Iterator[Verdict]:
@@ -50,16 +58,10 @@ def check_devices(robot_file: Document, devices: list[str]) -> Iterator[Verdict]
         verdicts = {device: [*_judge(bench, device, began_s)] for device in devices}
         # One that opens but can't be read, such as an arm with a hot servo, is examined when it next opens.
         examinations = {it: _Examination(bench.driver(it)) for it in devices if bench.driver(it).has_opened}
-        for examination in examinations.values():
-            examination.begin()
-        bench.run(
-            EXAMINE_S, lambda: not any(it.wanted and it.findings is None for it in examinations.values())
-        )
+        bench.run(EXAMINE_S, lambda: all(it.findings is not None for it in examinations.values()))
         for device, examination in examinations.items():
-            if examination.wanted and examination.findings is None:
-                verdicts[device].append(
-                    Verdict("skipped", device, "examination", "it did not answer in time")
-                )
+            if examination.findings is None:
+                verdicts[device].append(Verdict("skipped", device, "examination", "no answer came in time"))
             for check in examination.findings or ():
                 verdicts[device].append(Verdict("failed" if check.fix else "ok", device, *check))
         hung = bench.shut(*{*bench.owners.values()})
