@@ -41,7 +41,7 @@ class _Examination:
             driver._in_time = self._call_and_examine
             raise
         try:
-            self.findings = await driver.off_loop(driver.examine, list[Check])
+            self.findings = await driver.off_loop(driver.examine, list[Check], takes_s=0.1)
         except JobError as error:
             self.findings = [Check("examination", *failure(str(error), "check its cable and power").args)]
         return result
