@@ -19,7 +19,7 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
-    "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
+    "arms": ("arm_motion", "arm_simulator", "calibration", "perception", "teleop"),
     "picking": ("picking",),
     "weeds": ("weeds",),
     "weed_models": ("weed_learning",),
@@ -28,7 +28,6 @@ SECTIONS = {
     "fetcher": ("fetch",),
     "drivers": ("drivers", "bases", "cameras"),
     "bringup": ("bringup",),
-    "teleop": ("teleop",),
 }
 ROOT = Path(__file__).resolve().parents[1]
 

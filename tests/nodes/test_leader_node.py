@@ -12,7 +12,7 @@ from zenrig.core.runtime.replay import verify
 
 ASIDE = (-0.7, *NEAR_HOME[1:])
 SWING = [(0, NEAR_HOME, 0.5), (2, NEAR_HOME, 0.5), (3, ASIDE, 0.2)]
-SLOW_RPS = 0.6
+SLOW_RPS = 0.5
 
 
 def following(hand=SWING, robot="so101", **more):
@@ -80,8 +80,9 @@ def test_after_a_short_gap_it_catches_up_slowly(monkeypatch):
         patch.setattr(rig.hosts["leader"].node.leader, "read", lambda: None)
         rig.run(0.7)
     assert rig.truths[-1].q_rad[0] < ASIDE[0] - 0.2 and "holding: the leader is silent" in rig.news[-1].text
+    rig.run(0.4)
+    assert 0.3 < rig.fastest_rps(2.5) < SLOW_RPS
     assert rig.run(2.0, until=lambda: rig.truths[-1].q_rad[0] > ASIDE[0] - 0.03)
-    assert rig.fastest_rps(3.0) < SLOW_RPS
     assert not (rig.outcome or rig.statuses[-1].recent_stops)
 
 

@@ -34,6 +34,7 @@ class LeaderRig(EmulatedRig):
         return np.abs(np.subtract(self.truths[-1].q_rad, self.postures[-1].q_rad)).max()
 
     def fastest_rps(self, since_s=0.0):
-        q = [truth.q_rad for truth in self.truths if truth.stamp_s >= since_s]
-        times_s = [truth.stamp_s for truth in self.truths if truth.stamp_s >= since_s]
-        return (np.abs(np.diff(q, axis=0)).max(axis=1) / np.diff(times_s)).max()
+        """Of the setpoints."""
+        sent = np.array([(it.stamp_s, *it.q_rad) for it in self.commands if it.stamp_s >= since_s])
+        steps = np.abs(np.diff(sent, axis=0))
+        return (steps[:, 1:].max(axis=1) / np.maximum(steps[:, 0], 0.02)).max()
