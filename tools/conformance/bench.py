@@ -36,7 +36,10 @@ from ...nodes.lidar import LidarNode
 
 CLOSE_S = 2.0
 TRIGGER_S = 0.4
-TRUTH = (topics.SIM_STATE, topics.SIM_ARM)
+WATCHED: tuple[Topic[Any], ...] = (
+    *(topics.SAFETY, topics.ARM_SAFETY, topics.ODOMETRY, topics.JOINTS),
+    *(topics.SIM_STATE, topics.SIM_ARM),
+)
 START = Pose2(2.0, 1.6, 0.3)
 
 
@@ -86,7 +89,7 @@ class Bench:
             self.runner.storage = FileStorage(state, scratch)  # a stored latch holds here too
         self.samples: dict[str, list[Sample]] = {device: [] for device in self.owners}
         self._latest: dict[str, Any] = {}
-        for topic in (topics.SAFETY, topics.ARM_SAFETY, topics.ODOMETRY, topics.JOINTS, *TRUTH):
+        for topic in WATCHED:
             self.runner.watch(topic, lambda message, name=topic.name: self._latest.update({name: message}))
 
     def is_real(self, device: str) -> bool:

@@ -17,7 +17,7 @@ from .bench import Bench, Sample
 
 # Where each device's readings go, which says how old they may get.
 TOPICS = {"base": topics.ODOMETRY, "lidar": topics.LIDAR, "imu": topics.IMU, "arm": topics.JOINTS}
-OTHER_GAPS_S = dict.fromkeys(("leader", "gamepad"), topics.CMD_JOG.stale_s)  # they command motions
+OTHER_GAPS_S = {"leader": topics.CMD_JOG.stale_s, "gamepad": topics.CMD_JOG.stale_s}  # they command motions
 FIRST_READING_S = 8.0
 WINDOW_S = 1.5
 MAX_HZ = 1000.0

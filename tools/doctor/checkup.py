@@ -47,7 +47,7 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
         (it for it in stacks if (it["robot"], it["simulated"]) == (robot.name, robot.simulated)), None
     )
     yield from check_stored(
-        robot, state_folder(robot.name, simulated=robot.simulated, stack=stack and stack["name"])
+        robot, state_folder(robot.name, simulated=robot.simulated, stack=stack["name"] if stack else None)
     )
     if stack:
         yield from check_stack(stack, robot, devices)
