@@ -1,6 +1,7 @@
 """The reBot B601-RS. It has no brakes, so only `release` disables a motor, and no live mode is changed."""
 
 import math
+from collections.abc import Sequence
 from contextlib import closing, suppress
 from typing import Annotated
 
@@ -39,7 +40,9 @@ AGREE_RAD = 0.25  # between a motor's two reports of its position, a period apar
 FADE_STEPS = 100  # of WAIT_S
 MISSES = 10  # reads in a row
 WARM_C, HOT_C = 80, 120  # the motor switches itself off at about 145
+WARN_S = 5.0
 LEAST_V = 40
+COOL = "park the arm, and let it cool"
 SWITCH_OFF = "hold the arm, and switch it off"
 
 
@@ -52,6 +55,20 @@ class Rebot(Arm):
 
     silence_s = 1.0
     silence_advice = "check the 48 V supply and the CAN cable"
+    _statuses: Sequence[Status] = ()
+
+    async def start(self) -> None:
+        """A motor that overheats lets go, so people hear of it while the arm can still be parked."""
+        if reading := super().start():
+            self.spawn(reading)
+        while True:
+            await self.sleep(WARN_S)
+            temperatures_c = await self.off_loop(
+                lambda: [it.temperature_c for it in self._statuses], list[float]
+            )
+            for motor, temperature_c in zip(SCALES, temperatures_c, strict=False):
+                if self.connected and temperature_c >= WARM_C:
+                    self.warn(f"motor {motor} is at {temperature_c:.0f} °C; {COOL}")
 
     def open(self) -> None:
         model, params = self.arm_model, self.params
@@ -142,7 +159,7 @@ class Rebot(Arm):
             if not fix and not low - BEYOND_RAD < angle < high + BEYOND_RAD:
                 problem, fix = "is beyond its travel", "set its zero with `zenrig calibrate arm`"
             elif not fix and status.temperature_c >= WARM_C:
-                problem, fix = "is hot", "park the arm, and let it cool"
+                problem, fix = "is hot", COOL
             elif not fix and volts[index] < LEAST_V:
                 problem, fix = "has too little voltage", "use the 48 V supply"
             facts = f"{angle:.2f} rad, {volts[index]:.1f} V, {status.temperature_c:.0f} °C"
@@ -217,7 +234,7 @@ class Rebot(Arm):
             target_width_m=self._width_m,
         )
 
-    def _held(self, q_rad: tuple[float, ...], joints: list[Status]) -> tuple[float, ...]:
+    def _held(self, q_rad: tuple[float, ...], joints: Sequence[Status]) -> tuple[float, ...]:
         """The setpoint under which each motor gives the torque that it gives now."""
         weight_nm = holding_torques_nm(self.arm_model, q_rad, self._masses).tolist()
         rows = zip(q_rad, joints, weight_nm, KP, KD, strict=True)

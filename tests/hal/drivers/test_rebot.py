@@ -92,6 +92,17 @@ def test_one_failed_motor_ends_the_motion_and_the_others_hold(change, cause):
     assert rig.q[0] > rig.home[0] - 0.6 and rig.q[1:4] == pytest.approx(rig.home[1:4], abs=0.02)
 
 
+def test_a_warm_arm_warns_and_can_be_parked_and_lifted_again():
+    rig = KitRig(KIT, temperature_c=85)
+    rig.move(np.array((0, 0.035, 0.035, 0, 0, 0)) - rig.home)
+    rig.driver.command((0.0, -0.05, -0.05, 0.0, 0.0, 0.0), 0.09)  # onto its stops, where a real one begins
+    rig.run(0.5)
+    rig.firmware("arm").power_on()
+    rig.run(3.0)
+    assert rig.said("motor 2 is at 85 °C") and rig.q[1:3].max() < 0.01 and not rig.readings[-1].powered
+    assert rig.move().q_rad == pytest.approx(rig.home, abs=0.02)
+
+
 def test_after_a_power_cut_it_stays_limp_until_it_is_asked_to_move():
     rig = KitRig(KIT)
     rig.move()
