@@ -6,7 +6,7 @@ arm:
   driver: rebot
   params: {port: can0}  # with a serial adapter: {interface: slcan, port: /dev/ttyACM0}
   gripper: {max_force_n: 40, speed_mps: 0.08}  # much less would not overcome the motor's own friction
-  max_speed_rps: 1.0
+  max_speed_rps: 0.7  # it is heavy, and strong
   lag_s: 0.07  # kd / kp
 
 cameras:
