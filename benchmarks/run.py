@@ -26,7 +26,7 @@ SECTIONS = {
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
-    "drivers": ("drivers", "bases", "cameras"),
+    "drivers": ("drivers", "arm_drivers", "bases", "cameras"),
     "bringup": ("bringup",),
 }
 ROOT = Path(__file__).resolve().parents[1]
