@@ -44,7 +44,7 @@ def check_view(scans: Sequence[LaserScan]) -> None:
     if (blind_rad := np.diff(bearings_rad, append=bearings_rad[0] + math.tau).max()) > MAX_BLIND_RAD:
         raise PoorSet(
             f"the lidar is blind over {math.degrees(blind_rad):.0f}°, so it can't tell that there is room "
-            f"all round; at most {math.degrees(MAX_BLIND_RAD):.0f}° may be hidden"
+            f"all round; at most {math.degrees(MAX_BLIND_RAD):.0f}° may be hidden or give no echo"
         )
     found = icp_2d(cloud(scans[-1:]), cloud(scans[:-1]), None, SEARCH_M)
     if found.inlier_share < CLEAR_SHARE:

@@ -161,7 +161,8 @@ class _Drive:
                     if stop and stop.action != "slow"
                     else "the wheels don't turn, or their encoders don't count; is the motors' power on?"
                 )
-            await self._tick(linear_mps / excess, angular_rps / excess)
+            share = 1 / excess if self.lidar.fresh else 0.0  # the gate may have scans that this watch lacks
+            await self._tick(share * linear_mps, share * angular_rps)
             self._check_wheels(goal_m)
             if (scan := self.lidar.fresh) and scan is not seen:
                 seen = scan

@@ -24,8 +24,12 @@ class Keyboard:
             raise ZenrigError("stopped, since the answer was not a bare Enter")
 
     def agrees(self, question: str) -> bool:
-        self._prompt(f"{question} [y/N]")
-        return self._line().lower() in (b"y", b"yes")
+        return self.answer(f"{question} [y/N]") in ("y", "yes")
+
+    def answer(self, question: str) -> str:
+        """In lower case."""
+        self._prompt(question)
+        return self._line().decode(errors="replace").lower()
 
     def meanwhile(self, text: str) -> Iterator[None]:
         self._prompt(f"{text} Then press Enter.")
@@ -47,6 +51,6 @@ class Keyboard:
         line = b""
         while (key := os.read(sys.stdin.fileno(), 1)) != b"\n":
             if not key:
-                raise ZenrigError("the input ended; this command needs a person at the arm")
+                raise ZenrigError("the input ended; this command needs a person at the robot")
             line = line[-80:] + key
         return line.strip()

@@ -2,7 +2,6 @@
 
 import math
 import sys
-import termios
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +22,7 @@ from ...core.robot_edit import Saved, save_values, with_edits
 from ...core.runtime.home import edited_robots, find_stack
 from ...core.runtime.recording import read_setup
 from ..calibration.base_drive import measuring, room_needed_m, showing
+from ..calibration.person import Keyboard
 from ..terminal import Json, StackName, note, report
 from .orders import perform
 
@@ -89,7 +89,7 @@ def _get_consent(robot: Robot, yes: bool) -> None:
         f"floor, clear for {room_needed_m(robot):.1f} m all round, with no stairs or edge near: the lidar "
         "can't see those. Its wiring is not known yet, so stay by its power switch. Ctrl-C stops it."
     )
-    if not yes and _ask("May it move? Type `yes`:") not in ("y", "yes"):
+    if not yes and not Keyboard().agrees("May it move?"):
         raise ZenrigError("nothing was done")
 
 
@@ -101,26 +101,18 @@ def _settle_sides(name: str, robot: Robot, found: Fit) -> tuple[Seen, str]:
         return felt, "the IMU"
     if not sys.stdin.isatty():
         raise PoorSet("the IMU can't tell front and left; run this at a terminal, and say what you see")
-    _ask("One thing is left, which no wheel or lidar can tell. Press Enter, and watch the robot.")
+    Keyboard().ask("The robot will drive and turn once more, and you must say which way. Get ready to watch.")
     answer = "again"
     while True:
         if answer == "again":
             perform(name, showing(robot, found.geometry))
-        if seen := ANSWERS.get(answer := _ask(QUESTION)):
+        if seen := ANSWERS.get(answer := Keyboard().answer(QUESTION)):
             if left in (None, seen.left):
                 return seen, "you"
             note(
                 f"The gyro felt a turn to the {'left' if left else 'right'}. If you are sure, the IMU is "
                 "upside down and would mislead the robot: press Ctrl-C, turn it over, and calibrate again."
             )
-
-
-def _ask(prompt: str) -> str:
-    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # keys pressed earlier are no answer
-    note(prompt)
-    if not (line := sys.stdin.readline()):
-        raise ZenrigError("there was no answer")
-    return line.strip().lower()
 
 
 def _findings(robot: Robot, values: dict[str, dict[str, Any]]) -> list[str]:
