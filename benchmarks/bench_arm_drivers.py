@@ -30,6 +30,9 @@ class Port(io.BytesIO):
     def open(self) -> None:
         pass
 
+    def isOpen(self) -> bool:
+        return True
+
     reset_input_buffer = close = open
 
 

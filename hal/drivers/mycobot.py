@@ -11,6 +11,7 @@ from pydantic import Field
 from ...core.errors import DeviceError
 from ...core.messages.arm import Joints, JointState, Width
 from ...core.messages.message import Record
+from ...core.messages.topics import JOINTS
 from ..arm import Arm
 from ..examination import Check
 from ..link import SerialParams
@@ -46,6 +47,7 @@ class MyCobot(Arm):
 
     silence_s, silence_advice = SILENCE_S, ADVICE
     _commanded: Setpoint | None = None  # the loop's side
+    _reads_s: Sequence[float] = ()  # when the last three ended
     _goal: Setpoint | None = None  # what the servos hold or are about to; None: they may be limp
     _delivered: Setpoint | None = None  # the last that went out
     _grip_goal: int | None = None  # percent
@@ -67,6 +69,12 @@ class MyCobot(Arm):
         super().command(q_rad, width_m)
         if self.connected:
             self._commanded = Setpoint(q_rad=q_rad, width_m=width_m)
+
+    async def _next_reading(self) -> JointState | None:
+        """An answer that has lain through a pause of this process is old."""
+        reading = await super()._next_reading()
+        self._reads_s = [*self._reads_s[-2:], self.now_s]
+        return reading if self.now_s - self._reads_s[0] < JOINTS.stale_s else None
 
     def open(self) -> None:
         if len(self.arm_model.spec.home_rad) != len(LIMITS_DEG):

@@ -114,9 +114,7 @@ class Rebot(Arm):
         return self._state()
 
     def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
-        limp = [motor for motor, status in zip(SCALES, self._statuses, strict=True) if not status.enabled]
-        if limp:
-            self._prepare(limp, q_rad)
+        limp = [] if all(status.enabled for status in self._statuses) else self._prepare(q_rad)
         self._holding = self._orders(q_rad)
         self._target, self._width_m = q_rad, width_m
         if limp:  # the order goes first, or a motor would wake to the one that it had when it was disabled
@@ -206,18 +204,22 @@ class Rebot(Arm):
         self._turns_rad = turns_rad
         self._angles = [angle - turns for angle, turns in zip(counted, turns_rad, strict=True)]
 
-    def _prepare(self, limp: list[int], q_rad: tuple[float, ...]) -> None:
-        """A limp motor may have lost its power, and with it all that was set."""
+    def _prepare(self, q_rad: tuple[float, ...]) -> list[int]:
+        """The motors that are limp now. They may have lost their power, and with it all that was set."""
+        self._holding = []
+        self._statuses = self._poll()
         self._locate()
+        limp = [motor for motor, status in zip(SCALES, self._statuses, strict=True) if not status.enabled]
         for motor, wanted, angle in zip(SCALES, q_rad, self._angles, strict=False):
             if motor in limp and abs(wanted - angle) > NEAR_RAD:
                 raise DeviceError(f"motor {motor} is limp, and far from its setpoint; start from where it is")
-        self.motors.tell([rs.setting(motor, rs.CAN_TIMEOUT, 0) for motor in limp])
-        self.motors.tell([rs.setting(motor, rs.RUN_MODE, 0) for motor in limp])
+        modes = self.motors.get(rs.RUN_MODE)
+        self.motors.tell([rs.setting(motor, rs.RUN_MODE, 0) for motor in limp if modes[motor - 1]])
         self.motors.tell([rs.setting(GRIPPER, rs.TORQUE_LIMIT, 1.5 * self._grip_nm)])
         self._modes = self.motors.get(rs.RUN_MODE)
         if any(self._modes) or any(self.motors.get(rs.CAN_TIMEOUT)):
             raise DeviceError("a motor keeps its CAN timeout or its mode; set both to 0 with Seeed's tool")
+        return limp
 
     def _state(self) -> JointState:
         q_rad, (*joints, gripper) = tuple(self._angles[:-1]), self._statuses

@@ -80,6 +80,19 @@ def test_noise_and_lost_bytes_give_no_false_reading_and_no_stop(kit):
     assert np.abs(np.diff(q, axis=0)).max() < 0.16 and not rig.log
 
 
+def test_random_bytes_from_the_device_move_nothing_and_it_recovers(kit):
+    rig, rng = KitRig(kit), np.random.default_rng(2)
+    rig.move()
+    rig.run(0.4)
+    cable = rig.hosts["arm_emulator"].node.cable
+    send = cable.send
+    cable.send = lambda data: send(bytes(b if rng.random() > 0.02 else rng.integers(256) for b in data))
+    assert rig.strayed_rad(lambda: rig.run(2.0)) < 0.002
+    cable.send = send
+    rig.run(2.0)
+    assert rig.move(SWING / 4).q_rad == pytest.approx(rig.home + SWING / 4, abs=0.03)
+
+
 def test_only_a_release_lets_it_fall(kit, monkeypatch):
     rig = KitRig(kit)
     rig.move(-0.2)  # until they first turn, the simulator's gears carry the weight
