@@ -11,7 +11,7 @@ from ..core.errors import DeviceError, JobError
 from ..core.messages.message import Record
 from ..core.messages.sensors import Frame
 from .cameras import ArmCamera
-from .clock import DeviceClock
+from .clock import LATE_S, DeviceClock
 
 T = TypeVar("T")
 Pixels = Annotated[int, Field(ge=16, le=4096)]
@@ -19,7 +19,8 @@ Rate = Annotated[int, Field(ge=1, le=120)]
 FileName = Annotated[str, Field(min_length=1, max_length=1024, pattern=r"^[^\x00]*$")]
 
 FILE_S = 0.001  # how long a file's frame takes in lock-step
-MAX_BEHIND_S = 0.25  # a file that decodes too slowly plays slowly
+MAX_BEHIND_S = 0.1  # a file that falls further behind does not catch up
+MAX_BACKLOG = 4  # frames that wait in a device's buffers after this process was held up
 MAX_GAP_S = 5.0  # in a file
 
 
@@ -44,7 +45,9 @@ class Pace:
     def due(self, stamp_s: float, now_s: float) -> float:
         if 0 < stamp_s - self.stamp_s < MAX_GAP_S:
             self.step_s = stamp_s - self.stamp_s
-        self.stamp_s, self.due_s = stamp_s, max(self.due_s + self.step_s, now_s - MAX_BEHIND_S)
+        self.stamp_s, self.due_s = stamp_s, self.due_s + self.step_s
+        if self.due_s < now_s - MAX_BEHIND_S:
+            self.due_s = now_s
         return self.due_s
 
 
@@ -78,6 +81,7 @@ class StreamingCamera(ArmCamera):
 
     async def _read_until_silent(self) -> None:
         clock, pace, heard_s = DeviceClock(), Pace(self.period_s, self.now_s), self.now_s
+        late = 0  # frames in a row
         while self.now_s - heard_s < self.silence_s:
             shot = await self._ask(self.grab, Grabbed, FILE_S if self.from_file else self.period_s)
             if shot is None:
@@ -91,6 +95,9 @@ class StreamingCamera(ArmCamera):
                 stamp_s = self.now_s
             else:
                 stamp_s = clock.capture_time_s(shot.stamp_s, self.now_s) - shot.age_s
+                late = late + 1 if clock.delay_s > LATE_S else 0
+                if 0 < late <= MAX_BACKLOG:  # any more are late for good, and go out with their true age
+                    continue
             if self.wants(stamp_s):
                 if (frame := await self._ask(self.develop, Frame | None)) is None:
                     continue

@@ -149,9 +149,7 @@ class RealSense(StreamingCamera):
         }
         stream = "depth" if kind == DEPTH else "colour"
         if not modes:
-            fix = (
-                "set `depth: false`" if kind == DEPTH else "it needs a colour sensor, in RGB8, BGR8 or YUYV"
-            )
+            fix = "set `depth: false`" if kind == DEPTH else "it needs a colour sensor, in RGB8, BGR8 or YUYV"
             raise DeviceError(f"it has no {stream}; {fix}")
         return modes[
             max(modes) if self.from_file else choose_mode(modes, stream, self.params, self._on_usb_2())

@@ -60,7 +60,7 @@ class Webcam(CapturedCamera):
         self.compressed, self.capture = capture.get(cv2.CAP_PROP_FOURCC) == MJPG, capture
 
     def grab(self) -> Grabbed:
-        """Every frame is taken as it comes, so none waits in a buffer. One that did keeps its true age."""
+        """Every frame is taken as it comes, so none waits in a buffer. One that did is told by its stamp."""
         if not ((capture := self.capture) and capture.grab()):
             raise DeviceError(f"{self.source} was disconnected or has stopped; check its cable")
         # The kernel stamps a frame as its first packet comes. It is handed over about one period later.

@@ -149,6 +149,23 @@ def test_a_webcam_outlives_damaged_frames_and_says_when_it_is_gone(monkeypatch, 
 
 
 @on_linux
+def test_frames_that_waited_in_a_webcams_buffers_are_dropped(monkeypatch, node):
+    capture = StandInCapture(1000)
+    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: capture)
+    changes = {"camera": {"driver": "webcam", "params": {"device": node}}}
+    rig = Rig(nodes=["camera"], changes=changes)
+    rig.run(0.5)
+    rig.hosts["camera"].node.camera.period_s, ages_s = 1.0, []
+    rig.run(1 / 30)
+    del rig.hosts["camera"].node.camera.period_s
+    rig.watch(topics.CAMERA, lambda frame: ages_s.append(rig.now_s - frame.stamp_s))
+    rig.run(1.03)
+    capture.left -= 29
+    rig.run(0.5)
+    assert ages_s and max(ages_s) < 0.15
+
+
+@on_linux
 def test_a_webcam_that_cant_be_opened_says_why(monkeypatch, node, tmp_path):
     def cause(device):
         with pytest.raises(DeviceError) as refusal, opened(Webcam, device=str(device)):
