@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import Protocol
 
+GOING_LIMP = "The arm is about to go LIMP, and will fall. Empty its gripper, and hold the arm."
+
 
 class Person(Protocol):
     """Each call may raise KeyboardInterrupt."""

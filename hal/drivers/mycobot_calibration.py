@@ -4,7 +4,7 @@ import math
 
 from ...core.errors import DeviceError
 from ..examination import Check
-from ..person import Person
+from ..person import GOING_LIMP, Person
 from . import mycobot_frames as wire
 from .mycobot_line import Line
 
@@ -22,7 +22,7 @@ def go_limp(line: Line) -> None:
 
 def calibrate_mycobot(line: Line, person: Person) -> list[Check]:
     line.insist(wire.ANGLES)
-    person.ask("The arm is about to go LIMP, and will fall. Empty its gripper, and hold the arm.")
+    person.ask(GOING_LIMP)
     go_limp(line)
     person.ask("Stand it straight up, with the two marks of each joint in line, and keep it there.")
     first = _angles_deg(line)

@@ -15,7 +15,7 @@ from ...core.messages.arm import JointState
 from ..arm import Arm
 from ..can_port import CanPort, Frame, SlcanPort
 from ..examination import Check
-from ..person import Person
+from ..person import GOING_LIMP, Person
 from . import robstride as rs
 from .rebot_calibration import BEYOND_RAD, find_zeros, name_new_motor
 from .robstride import Motors, Silent, Status
@@ -143,7 +143,7 @@ class Rebot(Arm):
         self.open()
         with closing(self):
             if any(status.enabled for status in self._statuses):
-                person.ask("The arm is about to go LIMP, and will fall. Empty its gripper, and hold the arm.")
+                person.ask(GOING_LIMP)
                 self.release()
             return find_zeros(self.motors, self._travel, person)
 
