@@ -3,6 +3,7 @@
 import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from ..core.errors import DeviceError, JobError
@@ -18,6 +19,7 @@ T = TypeVar("T")
 REOPEN_DELAY_S = 1.0
 WATCH_S = 0.5
 STUCK_S = 5.0  # for a hung call to return once its device is closed
+EMULATOR_LOOKS = 40
 MAX_REST_S = 0.01
 MAX_CAUSE = 1000  # characters
 NO_READING_YET = "it has sent no reading yet"
@@ -71,7 +73,16 @@ class Driver(Part, Generic[Reading]):
         self.spawn(self._keep_watch())
         return self._keep_reading()
 
+    async def _await_emulator(self) -> None:
+        """Live, it starts at the same moment as this node, and has yet to make its terminal."""
+        for _ in range(EMULATOR_LOOKS):
+            if await self.off_loop(lambda: not (port := Path(self.port)).is_absolute() or port.exists()):
+                return
+            await self.sleep(WATCH_S / 10)
+
     async def _keep_reading(self) -> None:
+        if self.robot.emulated and f"{self.section}_emulator" in self.robot.nodes:
+            await self._await_emulator()
         while True:
             try:
                 await self._in_time(

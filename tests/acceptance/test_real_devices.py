@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import flawed_drivers
 import pytest
 from emulated import on_a_terminal
+from live_stack import LiveStack, eventually, zenrig, zenrig_json
 from zenrig.core.robot import read_robot
 from zenrig.hal.base import WheelAngles
 from zenrig.tools.conformance import bench, conformance, readings
@@ -20,11 +21,17 @@ camera: {{driver: "{code}:Pictures", params: {{flaw: hangs}}}}
 imu: null
 nodes: {{imu: {{enabled: false}}}}
 """
+ALONE = """
+name: own
+body: {{length_m: 0.4, width_m: 0.3}}
+base: {{{base}, wheel_radius_m: 0.05, track_m: 0.28, max_speed_mps: 0.5, max_turn_rps: 1.0}}
+lidar: {{driver: sim}}
+nodes: {{drive: }}
+"""
 
 
 @pytest.fixture(autouse=True)
-def little_patience(tmp_path, monkeypatch):
-    monkeypatch.setenv("ZENRIG_HOME", str(tmp_path / "home"))
+def little_patience(monkeypatch):
     monkeypatch.setattr("zenrig.tools.compile.compile_kernels", lambda: None)
     monkeypatch.setattr(readings, "WINDOW_S", 0.3)
     monkeypatch.setattr(readings, "rate", lambda *_: "a loaded computer has gaps")
@@ -79,3 +86,16 @@ def test_nothing_real_moves_unless_a_person_agrees(tmp_path):
         verdicts.close()
     assert states["open"] == "ok" and person.questions == 1 and speeds and not any(speeds)
     assert {states[check] for check in ("forward", "turn", "stop", "watchdog")} == {"skipped"}
+
+
+def test_a_stack_is_not_ready_without_its_device_and_doctor_only_listens_to_it(tmp_path):
+    base = f'driver: "{flawed_drivers.__file__}:PortedWheels", params: {{port: {tmp_path}/device.tty}}'
+    (file := tmp_path / "alone.yaml").write_text(ALONE.format(base=base))
+    with LiveStack(file, "--mapping", "--no-console", name="own", wait=False) as stack:
+        eventually(lambda: "is not there" in stack.folder.read_status()["troubles"].get("base", ""))
+        assert "plug the device in" in zenrig("status").stdout
+        checks = {(it["subject"], it["check"]): it for it in zenrig_json("doctor", file, status=1)["checks"]}
+        assert checks["base", "open"]["state"] == "failed" and ("base", "port") not in checks
+        assert not stack.folder.read_status()["ready"]
+        with real_base(tmp_path):
+            eventually(lambda: stack.folder.read_status()["ready"])

@@ -117,7 +117,7 @@ def test_a_hung_read_is_named_and_its_late_result_dropped(changes):
 
 
 def test_an_open_that_never_returns_ends_the_node_so_that_it_restarts(changes):
-    rig = EmulatedRig("rover", changes, nodes=("lidar",))
+    rig = Rig(nodes=("lidar",), changes={"lidar": changes["lidar"]})
     hold_back_jobs(rig, "lidar")
     rig.run(19.0)
     assert rig.hosts["lidar"].troubles == {"lidar": "it has sent no reading yet"}

@@ -11,10 +11,19 @@ from zenrig.core.safety import rules
 from zenrig.tools import cli
 from zenrig.tools.doctor.ports import Computer
 
+HOT_SERVO = """
+from zenrig.hal.emulators import so101
+
+class Hot(so101.So101):
+    def tick(self):
+        for servo in self.servos[2:3]:
+            servo.celsius = 90
+        return super().tick()
+"""
+
 
 @pytest.fixture(autouse=True)
-def own_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("ZENRIG_HOME", str(tmp_path / "home"))
+def no_compiling(monkeypatch):
     monkeypatch.setattr("zenrig.tools.compile.compile_kernels", lambda: None)
 
 
@@ -99,3 +108,13 @@ def test_a_sound_robot_passes_until_a_latch_is_stored(capsys):
     (state / "drive.latch.json").write_text(json.dumps({"version": 1, "latch": latch}))
     status, checks = doctor(capsys, "ugv", "--emulate")
     assert status == 1 and "zenrig reset" in checks["robot", "latch"]["fix"]
+
+
+def test_an_arm_that_cannot_be_read_is_still_examined_servo_by_servo(capsys, tmp_path):
+    (tmp_path / "hot_so101.py").write_text(HOT_SERVO)
+    robot = "extends: so101-kit\narm: {emulator: {use: hot_so101.py}}\nnodes: {overhead: {enabled: false}}"
+    (tmp_path / "robot.yaml").write_text(robot)
+    status, checks = doctor(capsys, tmp_path, "--emulate")
+    servos = [check for (_, name), check in checks.items() if name != "open" and "°C" in check["finding"]]
+    assert status == 1 and "90 °C" in checks["arm", "open"]["finding"]
+    assert [check["state"] for check in servos] == ["ok", "ok", "failed", "ok", "ok", "ok"]
