@@ -34,12 +34,17 @@ def test_every_driver_conforms_on_its_emulator(kits, section, driver):
     assert skipped <= ({"pause"} if (section, driver) == ("imu", "waveshare") else set())
 
 
-@pytest.mark.parametrize("robot", ["rover", "so101", "leader"])
-def test_every_simulated_driver_conforms(robot):
-    arguments = (
-        (changed("so101-teleop", {"leader": {"driver": "sim"}}), robot) if robot == "leader" else (robot,)
-    )
-    assert {it.check for it in assert_conforms(*arguments) if it.state != "ok"} == {"pause", "cable"}
+@pytest.mark.parametrize(
+    ("robot", "changes"),
+    [
+        ("rover", {"claw": {"driver": "sim"}, "nodes": {"claw": None}}),
+        ("so101", {"leader": {"driver": "sim"}, "nodes": {"leader": None}}),
+    ],
+)
+def test_every_simulated_driver_conforms(robot, changes):
+    verdicts = assert_conforms(changed(robot, changes))
+    assert {verdict.check for verdict in verdicts if verdict.state != "ok"} == {"pause", "cable"}
+    assert changes.keys() - {"nodes"} < {verdict.subject for verdict in verdicts}
 
 
 def flawed(section, flaw):

@@ -116,5 +116,5 @@ def test_an_arm_that_cannot_be_read_is_still_examined_servo_by_servo(capsys, tmp
     (tmp_path / "robot.yaml").write_text(robot)
     status, checks = doctor(capsys, tmp_path, "--emulate")
     servos = [check for (_, name), check in checks.items() if name != "open" and "°C" in check["finding"]]
-    assert status == 1 and "90 °C" in checks["arm", "open"]["finding"]
+    assert status == 1 and "overheating" in checks["arm", "open"]["finding"]
     assert [check["state"] for check in servos] == ["ok", "ok", "failed", "ok", "ok", "ok"]
