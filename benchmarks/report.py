@@ -10,6 +10,15 @@ from harness import OURS, Measure, Race
 from zenrig.core.files import write_atomically
 
 _PEERS = ("dbscan", "scikit-learn", "small_gicp", "roboticstoolbox-python", "eaik", "pyastar2d", "dora-rs")
+_DEVICE_PEERS = (
+    "lds2d",
+    "adafruit-circuitpython-bno08x-rvc",
+    "ftservo-python-sdk",
+    "rustypot",
+    "pymycobot",
+    "python-can",
+    "pyrealsense2",
+)
 
 
 def duration(seconds: float) -> str:
@@ -35,9 +44,8 @@ def describe(result: Race | Measure) -> str:
 
 def publish(section: str, results: list[Race | Measure], docs: Path) -> None:
     races = [result for result in results if isinstance(result, Race)]
-    libraries = ", ".join(
-        f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *(_PEERS if races else ()))
-    )
+    peers = _DEVICE_PEERS if section == "drivers" else _PEERS if races else ()
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *peers))
     lines = [f"Measured on {_processor()}, with Python {platform.python_version()}, {libraries}."]
     if section == "kernels":
         write_atomically(docs / "performance.png", _chart(races))

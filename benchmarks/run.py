@@ -19,14 +19,14 @@ SECTIONS = {
     "mapping": ("slam", "explore"),
     "driving": ("planning", "control"),
     "trials": ("barn", "people"),
-    "arms": ("arm_motion", "arm_simulator", "calibration", "perception", "teleop"),
+    "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
     "picking": ("picking",),
     "weeds": ("weeds",),
     "weed_models": ("weed_learning",),
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
-    "drivers": ("drivers", "arm_drivers", "bases", "cameras"),
+    "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
     "bringup": ("bringup",),
 }
 ROOT = Path(__file__).resolve().parents[1]
