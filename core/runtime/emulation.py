@@ -49,7 +49,7 @@ def with_emulators(robot_file: Document) -> Document:
         actual[section] = sim | {"params": firmware.simulated}
     if actual and not find_spec("serial"):  # every emulator's cable is a pyserial port
         raise missing_extra("an emulated robot", "serial")
-    changes = {"actual": overlay(actual, robot.actual), "cameras": dict.fromkeys(robot.cameras, sim)}
+    changes = {"actual": overlay(actual, {**robot.actual}), "cameras": dict.fromkeys(robot.cameras, sim)}
     if robot.claw and robot.claw.driver not in (NONE, *DRIVERS["claw"]):  # a built-in one uses mock pins
         changes["claw"] = sim
     data = overlay(robot_file.data, changes | {"nodes": nodes} | ({"camera": sim} if robot.camera else {}))
