@@ -72,3 +72,22 @@ def test_it_stops_for_someone_who_walks_up_behind():
     with pytest.raises(GoalFailed, match="came too near"):
         rig.perform(measuring(rig.robot))
     assert rig.now_s < 7
+
+
+def push(rig, distance_m):
+    physics = rig.hosts["simulator"].node.physics
+    physics.state.pose = physics.state.pose._replace(x_m=physics.state.pose.x_m + distance_m)
+
+
+def test_one_misleading_scan_is_borne_but_a_push_ends_the_turn():
+    rig = MiswiredRig()
+    outcome, scans = rig.order(measuring(rig.robot)), rig.collect(topics.LIDAR)
+    start = rig.states[-1].pose
+    assert rig.run(30.0, until=lambda: abs(rig.states[-1].pose.yaw_rad - start.yaw_rad) > 0.7)
+    for distance_m in (0.15, -0.15):
+        push(rig, distance_m)
+        rig.run(0.2, until=lambda count=len(scans): len(scans) > count)
+    rig.run(0.6)
+    assert not outcome
+    push(rig, 0.2)
+    assert rig.run(0.5, until=lambda: outcome) and "was pushed" in str(outcome[0])

@@ -25,6 +25,7 @@ from ...core.skills.registry import Operator, Skill
 
 PERIOD_S, SETTLE_S, STUCK_S = 0.05, 0.3, 2.0
 SCANS = 3  # at each standstill
+DOUBTS = 2  # scans in a row that may mislead, as a slow lidar's do while a turn begins
 PULSES_M, PULSE_MPS = (0.015, 0.05), 0.05  # of each wheel
 SPEED_MPS, TURN_RPS = 0.15, 0.7
 TURN_RAD, TURNS = math.tau / 3, 5  # each way: enough for odometry that counts whole centimetres
@@ -150,7 +151,7 @@ class _Drive:
         excess = max(1.0, abs(linear_mps) / base.max_speed_mps, abs(angular_rps) / base.max_turn_rps)
         self.wheels_m[:] = 0.0
         del self.felt[:-3]
-        best_m, best_s, seen = 0.0, self.operator.now_s, self.lidar.latest
+        best_m, best_s, seen, doubts = 0.0, self.operator.now_s, self.lidar.latest, 0
         while (rolled_m := float(np.abs(self.wheels_m).max())) < length_m:
             if rolled_m > best_m + 0.003:
                 best_m, best_s = rolled_m, self.operator.now_s
@@ -169,7 +170,12 @@ class _Drive:
                 if base_watch.room_m(scan, self.geometry, self.body_m) < MIN_GAP_M:
                     raise PoorSet("something came too near the robot; keep the floor round it clear")
                 tracker.follow(scan)
-                self._check_motion(tracker.moved)
+                try:
+                    self._check_motion(tracker.moved)
+                    doubts = 0
+                except PoorSet:
+                    if (doubts := doubts + 1) > DOUBTS:
+                        raise
         await self._stand()
         self._check_wheels(goal_m)
         moved, clear = tracker.finish(base_watch.cloud(self.scans))

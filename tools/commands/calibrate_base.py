@@ -85,7 +85,7 @@ def _get_consent(robot: Robot, yes: bool) -> None:
         if not robot.imu:
             raise ConfigError(f"{robot.name} has no IMU, so a person must say how it moved: use a terminal")
     note(
-        f"{robot.name} will turn and drive to and fro, slowly, for two or three minutes. It needs level "
+        f"{robot.name} will turn and drive to and fro, slowly, for about three minutes. It needs level "
         f"floor, clear for {room_needed_m(robot):.1f} m all round, with no stairs or edge near: the lidar "
         "can't see those. Its wiring is not known yet, so stay by its power switch. Ctrl-C stops it."
     )
