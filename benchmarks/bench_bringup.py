@@ -1,6 +1,7 @@
 """`zenrig calibrate base` with every fault at once, from random starts in three worlds; then a goal."""
 
 import json
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -22,7 +23,8 @@ from zenrig.tools.scenarios.layout import random_pose
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from miswired import MiswiredRig, drawn_faults
 
-SEEDS = range(int(os.environ.get("ZENRIG_SEEDS", 20)))
+FIRST_SEED = 9000  # nothing was tuned on these
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ZENRIG_SEEDS", 9)))
 ROBOTS = ("rover", "ugv", "diffbot")
 WORLDS = ("apartment", "flat", "warehouse")
 WORST = {
@@ -36,19 +38,22 @@ WORST = {
 def run(data: Path) -> Iterator[Measure]:
     everything = []
     for robot in ROBOTS:
-        done = [errors for seed in SEEDS if (errors := trial(robot, seed))]
-        everything += done
+        runs = [trial(robot, seed) for seed in SEEDS]
+        done = [each for each in runs if "signs" in each]
+        everything += runs
         good = sum(each["signs"] and each["arrived"] for each in done)
         what = f"`{robot}`, all faults at once, {len(SEEDS)} seeds: right signs, then a goal reached"
         yield Measure(what, 100 * good / len(SEEDS), "%", 95, True)
         for key, (name, unit, target) in WORST.items():
-            yield Measure(f"Those runs: worst error of the {name}", max(e[key] for e in done), unit, target)
+            worst = max((each[key] for each in done), default=math.inf)
+            yield Measure(f"Those runs: worst error of the {name}", worst, unit, target)
     yield Measure("All runs: contacts while calibrating", sum(e["contacts"] for e in everything), "", 0)
     yield Measure("All runs: the IMU took a wrong side", sum(e["misled"] for e in everything), "", 0)
     yield Measure("All runs: the longest drive", max(e["drive_s"] for e in everything), "s", 180)
 
 
-def trial(robot: str, seed: int) -> dict[str, Any] | None:
+def trial(robot: str, seed: int) -> dict[str, Any]:
+    """A refused run has no errors, but its contacts and its time count."""
     rng, world = np.random.default_rng(seed), load_world(WORLDS[seed % len(WORLDS)])
     actual, side_m = drawn_faults(robot, rng), 1.4 * room_needed_m(load_robot(robot))
     start = random_pose(world.site.grid, Body(length_m=side_m, width_m=side_m), world.scene.start, rng, ())
@@ -58,7 +63,7 @@ def trial(robot: str, seed: int) -> dict[str, Any] | None:
         values = rig.calibrate()
     except GoalFailed as refusal:
         print(f"{robot}, seed {seed}: {refusal}", flush=True)
-        return None
+        return {"misled": False, "contacts": rig.states[-1].contacts, "drive_s": rig.now_s}
     felt = forwards_by_accelerometer(rig.found), left_by_gyro(rig.found)
     changes = {"actual": actual, **values}
     scenario = {"robot": robot, "world": "apartment", "changes": changes, "steps": [{"go_to": "kitchen"}]}
