@@ -83,15 +83,14 @@ class Driver(Part, Generic[Reading]):
     async def _keep_reading(self) -> None:
         if self.robot.emulated and f"{self.section}_emulator" in self.robot.nodes:
             await self._await_emulator()
+        opening = self.open
         while True:
             try:
-                await self._in_time(
-                    "opening", self.opening_s, self.off_loop(self._reopen if self.has_opened else self.open)
-                )
+                await self._in_time("opening", self.opening_s, self.off_loop(opening))
                 self.has_opened = self.connected = True
                 await self._read_until_silent()
             except JobError as error:
-                self.has_opened |= self._hung
+                opening = self._reopen  # an `open` that failed halfway may hold the port too
                 self._fail(str(error))
                 await self.sleep(REOPEN_DELAY_S)
 

@@ -11,6 +11,7 @@ from zenrig.hal.drivers.lines import MAX_LINE_BYTES, split_lines
 from zenrig.hal.drivers.waveshare import speed_command
 from zenrig.hal.drivers.waveshare_reports import GyroCheck, Odometer, newest_report
 from zenrig.hal.emulators.waveshare import Waveshare
+from zenrig.hal.link import Link
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=25)
 FIELDS = ["T", "L", "R", "ax", "ay", "az", "gx", "gy", "gz", "mx", "my", "mz", "odl", "odr", "v"]
@@ -83,3 +84,20 @@ def test_whole_centimetres_become_a_steady_speed_and_the_gyro_is_passed_on():
     assert speeds.mean(axis=0) == pytest.approx((0.05, 0.5), rel=0.1)
     assert all(speeds.std(axis=0) < (0.02, 0.2))  # the counts alone give 0.045 and 0.5
     assert np.mean([each.yaw_rate_rps for each in gyro[-60:]]) == pytest.approx(0.5, abs=0.05)
+
+
+def test_a_first_open_that_fails_halfway_does_not_keep_the_port_from_the_next(monkeypatch):
+    links, write, close = [], Link.write, Link.close
+
+    def refuse_the_first(link, data):
+        if link not in links:
+            links.append(link)
+        if link is links[0]:
+            raise DeviceError("it takes no data; check its power")
+        write(link, data)
+
+    closed = []
+    monkeypatch.setattr(Link, "write", refuse_the_first)
+    monkeypatch.setattr(Link, "close", lambda link: closed.append((link, len(links))) or close(link))
+    BaseKitRig("ugv")
+    assert closed == [(links[0], 1)]
