@@ -14,6 +14,7 @@ from serial.tools.list_ports import comports
 
 from ..core.config import Config
 from ..core.errors import DeviceError
+from .access import explain_denial
 
 WRITE_TIMEOUT_S = 0.2
 MAX_BACKLOG_BYTES = 2**16
@@ -82,14 +83,7 @@ def explain_refusal(port: str, error: Exception) -> str:
         advice = f", or set `port` to one of {others}" if others else ""
         return f"{port} is not there; plug the device in{advice}"
     if number == errno.EACCES:
-        return f"no permission for {port}; run `sudo usermod -aG {_group_of(port)} $USER`, and log in again"
+        return "; ".join(explain_denial(Path(port)))
     if number in (errno.EWOULDBLOCK, errno.EBUSY):
         return f"{port} is in use by another program; `fuser -v {port}` names it"
     return f"can't open {port} as a serial port: {os.strerror(number) if number else error}"
-
-
-def _group_of(port: str) -> str:
-    try:
-        return Path(port).group()
-    except (OSError, KeyError):
-        return "dialout"

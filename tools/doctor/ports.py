@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...hal.access import explain_denial
 from ..verdicts import Verdict
 
 NUMBERED = ("ttyUSB", "ttyACM")  # in the order in which they were plugged in
@@ -91,14 +92,7 @@ def _listed(kind: str, path: Path, finding: str) -> Verdict:
 
 
 def _refusal(path: Path) -> tuple[str, str] | None:
-    if os.access(path, os.R_OK | os.W_OK):
-        return None
-    group = "dialout"
-    with suppress(OSError, KeyError):
-        group = path.group()
-    if group == "root":
-        return f"only root may use {path}", "give it the group dialout and the mode 0660 with a udev rule"
-    return f"no permission for {path}", f"run `sudo usermod -aG {group} $USER`, and log in again"
+    return None if os.access(path, os.R_OK | os.W_OK) else explain_denial(path)
 
 
 def _target(path: Path) -> Path:

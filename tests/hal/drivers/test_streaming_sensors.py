@@ -1,6 +1,5 @@
 """The lidars and the BNO085 on a robot, through their emulators."""
 
-import grp
 import math
 import os
 from pathlib import Path
@@ -175,14 +174,15 @@ def test_a_port_without_modem_lines_still_works(tmp_path):
         link.close()
 
 
-def test_a_forbidden_port_names_the_group_to_join(tmp_path):
+@pytest.mark.parametrize(("group", "fix"), [("uucp", "usermod -aG uucp "), ("root", "a udev rule")])
+def test_a_forbidden_port_names_the_group_to_join(tmp_path, monkeypatch, group, fix):
     with on_a_terminal(Firmware(None), tmp_path) as cable:
         port, user = Path(cable.port).resolve(), os.geteuid()
         port.chmod(0)
-        group = grp.getgrgid(port.stat().st_gid).gr_name
+        monkeypatch.setattr(Path, "group", lambda path: group)
         os.seteuid(user or NOBODY)  # root may open anything
         try:
-            with pytest.raises(DeviceError, match=f"no permission for {port}.*usermod -aG {group} "):
+            with pytest.raises(DeviceError, match=f"{port}; .*{fix}"):
                 Link(str(port), 115200, 0.1)
         finally:
             os.seteuid(user)
