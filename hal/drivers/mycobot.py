@@ -98,7 +98,7 @@ class MyCobot(Arm):
     def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
         """It goes out before the next question, so that no setpoints pile up in the controller."""
         for joint, (angle, (low, high)) in enumerate(zip(q_rad, LIMITS_DEG, strict=True), 1):
-            if not low <= math.degrees(angle) <= high:
+            if not low <= round(math.degrees(angle), 2) <= high:  # as it goes on the wire
                 raise DeviceError(
                     f"joint {joint} at {math.degrees(angle):.0f}° is outside its {low}° to {high}°; "
                     "`zenrig release` it and turn it back, and keep the URDF's limits within these"

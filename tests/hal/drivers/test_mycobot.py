@@ -32,10 +32,13 @@ def test_an_answer_is_found_after_noise_however_it_is_cut(noise, angles, data):
     assert (first + wire.split_answers(rest + stream[cut:])[0])[-1] == (wire.ANGLES, bytes(angles))
 
 
-def test_the_urdf_keeps_within_the_firmwares_limits():
-    arm = KitRig(KIT).setup.arm
-    low, high = np.radians(wire.LIMITS_DEG).T
-    assert (arm.chain.lower > low - 1e-4).all() and (arm.chain.upper < high + 1e-4).all()
+def test_a_setpoint_at_the_urdfs_limits_is_within_the_firmwares():
+    rig = KitRig(KIT)
+    rig.move()
+    for limits in (rig.setup.arm.chain.lower, rig.setup.arm.chain.upper):
+        rig.driver.write(tuple(limits), 0.02)
+        with pytest.raises(DeviceError, match=r"joint 1 at -?169° is outside"):
+            rig.driver.write(tuple(1.005 * limits), 0.02)
 
 
 @pytest.mark.parametrize(
