@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...core.errors import DeviceError
-from ..person import Person
+from ..person import GOING_LIMP, Person
 from .feetech import MAX_ID, Bus, Register
 
 ATTEMPTS = 3
@@ -30,9 +30,7 @@ def find_ids(bus: Bus, names: Mapping[int, str], person: Person) -> None:
 
 def go_limp(bus: Bus, ids: list[int], person: Person) -> None:
     if any(status.powered for status in bus.status(ids).values()):
-        person.ask(
-            "The arm is about to go LIMP, and will fall. Empty its gripper, and hold it or lay it down."
-        )
+        person.ask(GOING_LIMP)
         bus.release(ids)
 
 

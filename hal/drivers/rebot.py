@@ -135,6 +135,8 @@ class Rebot(Arm):
         self._holding = []
         for group in ((1, 4, 5, 6, GRIPPER), (2, 3)):
             self.motors.tell([rs.order(rs.DISABLE, motor) for motor in group])
+        if holding := [motor for motor, status in zip(SCALES, self._poll(), strict=True) if status.enabled]:
+            raise DeviceError(f"motor {holding[0]} stays enabled; {SWITCH_OFF}")
 
     def calibrate(self, person: Person) -> list[Check]:
         self.motors = self._connect()

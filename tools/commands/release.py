@@ -2,6 +2,7 @@
 
 from contextlib import closing
 
+from ...hal.person import GOING_LIMP
 from ..calibration.lone_arm import lone_arm
 from ..calibration.person import Keyboard
 from ..terminal import Json, report
@@ -20,6 +21,6 @@ def release(robot: str, /, *, leader: bool = False, json: Json = False) -> None:
     with lone_arm(robot, leader) as arm:
         arm.open()
         with closing(arm):
-            Keyboard().ask("The arm is about to go LIMP, and will fall. Empty its gripper, and hold the arm.")
+            Keyboard().ask(GOING_LIMP)
             arm.release()
     report(json, {"success": True}, "It is limp.")
