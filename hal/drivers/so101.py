@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 from ...core.errors import DeviceError
 from ...core.messages.arm import JointState
@@ -12,7 +11,7 @@ from ..person import Person
 from .feetech import TRIES, Register, Status
 from .so101_calibration import calibrate_so101
 from .so101_file import HINGE_M, TICK_RAD, Joint
-from .so101_servos import So101Params, So101Servos, explain
+from .so101_servos import So101Params, So101Servos, as_argument, explain
 
 FULL = 1000  # of torque
 STALL_NM = 2.9  # at 12 V. A weaker servo squeezes less than asked, never more
@@ -30,7 +29,9 @@ class So101(Arm):
     _holding = False  # it outlasts a reconnection
 
     def open(self) -> None:
-        self.servos = So101Servos(self.port, self._file(), f"zenrig calibrate arm {self.robot.name}")
+        file = self.params.file_in_force(self.folder, self.robot.name, self.robot.emulated)
+        command = f"zenrig calibrate arm {as_argument(self.robot.name, self.folder)}"
+        self.servos = So101Servos(self.port, file, command)
         self._last: list[Status] | None = None
         self._fresh = False
         self._wanted: dict[int, int] = {}  # the goals, by id
@@ -81,10 +82,6 @@ class So101(Arm):
     def close(self) -> None:
         if hasattr(self, "servos"):
             self.servos.close()
-
-    def _file(self) -> Path | None:
-        file = self.params.file(self.folder, self.robot.name)
-        return None if self.robot.emulated and not (self.params.calibration and file.exists()) else file
 
     def _check(self, statuses: list[Status]) -> None:
         """An arm that comes back with no torque at all may have been switched off on purpose."""

@@ -1,13 +1,11 @@
 """The SO-101 leader: six Feetech servos that serve as encoders. Nothing is written to them while it runs."""
 
-from pathlib import Path
-
 from ...core.messages.teleop import LeaderState
 from ..examination import Check
 from ..leader import Leader
 from ..person import Person
 from .so101_calibration import calibrate_so101
-from .so101_servos import So101Params, So101Servos
+from .so101_servos import So101Params, So101Servos, as_argument
 
 
 class So101Leader(Leader):
@@ -16,9 +14,8 @@ class So101Leader(Leader):
     servos: So101Servos
 
     def open(self) -> None:
-        file = self._file()
-        own_numbers = self.robot.emulated and not (self.params.calibration and file.exists())
-        self.servos = So101Servos(self.port, None if own_numbers else file, self._command())
+        file = self.params.file_in_force(self.folder, self._owner, self.robot.emulated)
+        self.servos = So101Servos(self.port, file, self._command("calibrate arm"))
 
     def read(self) -> LeaderState | None:
         if (statuses := self.servos.read()) is None:
@@ -29,14 +26,12 @@ class So101Leader(Leader):
     def examine(self) -> list[Check]:
         checks = self.servos.examine()
         if any(status.powered for status in self.servos.bus.status(self.servos.ids).values()):
-            fix = (
-                f"see that `port` is not the follower's; then run `zenrig release {self.robot.name} --leader`"
-            )
+            fix = f"see that `port` is not the follower's; then run `{self._command('release')}`"
             checks.append(Check("torque", "it is on, and a leader must be limp", fix))
         return checks
 
     def calibrate(self, person: Person) -> list[Check]:
-        return calibrate_so101(self.port, self._file(), person)
+        return calibrate_so101(self.port, self.params.file(self.folder, self._owner), person)
 
     def release(self) -> None:
         self.servos.release()
@@ -45,8 +40,9 @@ class So101Leader(Leader):
         if hasattr(self, "servos"):
             self.servos.close()
 
-    def _file(self) -> Path:
-        return self.params.file(self.folder, f"{self.robot.name}-leader")
+    @property
+    def _owner(self) -> str:
+        return f"{self.robot.name}-leader"
 
-    def _command(self) -> str:
-        return f"zenrig calibrate arm {self.robot.name} --leader"
+    def _command(self, words: str) -> str:
+        return f"zenrig {words} {as_argument(self.robot.name, self.folder)} --leader"

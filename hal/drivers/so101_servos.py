@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from ...core.builtin import builtin_files
 from ...core.errors import ConfigError, DeviceError
 from ...core.runtime.home import home
 from ..examination import Check
@@ -36,6 +37,11 @@ class So101Params(SerialParams):
         """`owner` is the robot's name, or NAME-leader."""
         named = self.calibration and folder / Path(self.calibration.replace("\\", "/")).expanduser()
         return named or _store() / f"{owner}.json"
+
+    def file_in_force(self, folder: Path, owner: str, emulated: bool) -> Path | None:
+        """Emulated servos have numbers of their own, unless the params name a file that is there."""
+        file = self.file(folder, owner)
+        return None if emulated and not (self.calibration and file.exists()) else file
 
 
 class So101Servos:
@@ -146,6 +152,12 @@ class So101Servos:
                 finding = f"{self.name(joint.id)} disagrees with {self.file}: {cause}"
                 return Check("calibration", finding, f"name this arm's own file, or {run}")
         return None
+
+
+def as_argument(robot: str, folder: Path) -> str:
+    """How a command names a robot. A user's file may have inherited the name of a kit with other ports."""
+    built_in = builtin_files("robot").get(robot)
+    return robot if built_in and built_in.parent == folder else "ROBOT_FILE"
 
 
 def explain(errors: int) -> tuple[str, str]:

@@ -80,6 +80,7 @@ class So101(Firmware):
     def _as_built(self) -> dict[str, tuple[int, ...]]:
         arm = self.setup and getattr(self.setup.robot, self.section)
         named = self.params.calibration or (arm and arm.params.get("calibration")) or ""
+        named = str(named).replace("\\", "/")
         try:
             filed = json.loads(
                 ((self.setup.folder if arm else Path()) / Path(named).expanduser()).read_bytes()

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 from arm_rig import ArmRig
@@ -17,7 +18,9 @@ from zenrig.core.messages import topics
 from zenrig.core.messages.picking import Pick
 from zenrig.core.table import Item
 from zenrig.hal.drivers.so101_file import Calibration
+from zenrig.hal.drivers.so101_servos import So101Servos
 from zenrig.hal.emulators.feetech import GOAL
+from zenrig.tools.calibration.lone_arm import lone_arm
 
 
 def test_lerobots_files_load_are_sound_and_are_written_back_the_same(data):
@@ -46,8 +49,10 @@ def bench(tmp_path):
     for servo in arm.servos:
         servo.write(GOAL, servo.position.to_bytes(2, "little"))
     with on_a_terminal(arm, tmp_path) as cable:
-        params = {"port": cable.port, "calibration": "arm.json"}
-        (tmp_path / "robot.yaml").write_text(json.dumps({"extends": "so101-kit", "arm": {"params": params}}))
+        follower = {"params": {"port": cable.port, "calibration": "arm.json"}}
+        leader = {"params": {"port": cable.port}}
+        robot = {"extends": "so101-teleop", "name": "mine", "arm": follower, "leader": leader}
+        (tmp_path / "robot.yaml").write_text(json.dumps(robot))
 
         def start(*words):
             command = [sys.executable, "-m", "zenrig", *words, str(tmp_path), "--json"]
@@ -71,9 +76,10 @@ def powered(arm):
     return [servo.target is not None for servo in arm.servos]
 
 
-def test_calibrate_arm_guides_a_person_and_writes_the_file(bench, tmp_path):
+@pytest.mark.parametrize(("flags", "file"), [((), "arm.json"), (("--leader",), "home/arms/mine-leader.json")])
+def test_calibrate_arm_guides_a_person_and_writes_only_that_arms_file(bench, tmp_path, flags, file):
     (arm, start), seen = bench, threading.Semaphore(0)
-    process = start("calibrate", "arm")
+    process = start("calibrate", "arm", *flags)
     assert "LIMP" in prompt(process)
     assert all(powered(arm))
     process.stdin.write(b"\n")
@@ -94,7 +100,21 @@ def test_calibrate_arm_guides_a_person_and_writes_the_file(bench, tmp_path):
         assert seen.acquire(timeout=60)
         process.stdin.write(b"\n")
     assert json.loads(process.communicate(timeout=60)[0])["success"]
-    assert not Calibration.read(tmp_path / "arm.json").doubts()
+    assert list(tmp_path.rglob("*.json")) == [tmp_path / file]
+    assert not any(powered(arm))
+    stored = So101Servos(arm.wire.port, tmp_path / file, "calibrate")
+    assert not any(check.fix for check in stored.examine())
+
+
+@pytest.mark.parametrize(("leader", "flag"), [(False, ""), (True, " --leader")])
+def test_the_fix_for_a_users_robot_names_no_kit_with_other_ports(tmp_path, monkeypatch, leader, flag):
+    monkeypatch.setenv("ZENRIG_HOME", str(tmp_path))
+    arm = Assembled()
+    section = {"leader" if leader else "arm": {"params": {"port": arm.wire.port}}}
+    (tmp_path / "robot.yaml").write_text(json.dumps({"extends": "so101-teleop", **section}))
+    with lone_arm(str(tmp_path), leader) as driver, closing(driver):
+        driver.open()
+        assert f"`zenrig calibrate arm ROBOT_FILE{flag}`" in driver.examine()[-1].fix
 
 
 def test_release_cuts_the_torque_only_after_enter(bench):
