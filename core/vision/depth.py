@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
+from ..kernels.depth_view import nearest_in_view
 from ..messages.sensors import Intrinsics
 
 HOLE = np.ones((5, 5), np.uint8)  # a hole that this fits into stays
 SURROUNDINGS = np.ones((9, 9), np.uint8)  # from anywhere in a smaller hole, this reaches across it
 SAME_SURFACE = 0.02  # of the depth
-SATURATED = 2**16 - 1
 NEAREST_M = 0.1  # what is nearer may be missing at the image's edge
 MAX_SLOPE = 3.0  # of a ray: beyond 72° from the axis, a lens model says nothing
 
@@ -38,7 +38,7 @@ class Aligner:
         self._lookup = lookup - corner
         self._width, self._height = (self._lookup.max(axis=(0, 1)) + 2).tolist()
         projection = pinhole @ colour_from_depth[:3]
-        per_m, self._shift_m = _rays(depth_lens, depth_size) @ projection[:, :3].T, projection[:, 3:]
+        per_m, self._shift_m = _rays(depth_lens, depth_size) @ projection[:, :3].T, projection[:, 3]
         # A depth sensor may see twice as much as the colour camera. What can't land in the view is left out.
         ends = np.array(
             [ray[..., :2] / ray[..., 2:] for ray in (per_m, per_m + projection[:, 3] / NEAREST_M)]
@@ -50,17 +50,10 @@ class Aligner:
 
     def in_metres(self, counts: np.ndarray, unit_m: float, fill_holes: bool) -> np.ndarray:
         """The counts are a uint16 image, with 0 or the top value where there is no depth."""
-        counts = counts[self._part].ravel()
-        seen = self._per_count * counts.astype(np.float32)
-        seen += (self._shift_m / unit_m).astype(np.float32)
-        z = np.clip(seen[2], 1, SATURATED, out=seen[2])
-        columns = np.clip(seen[0] / z, 0, self._width - 1).astype(np.int32)
-        cells = np.clip(seen[1] / z, 0, self._height - 1).astype(np.int32) * self._width + columns
-        cells *= (counts > 0) & (counts < SATURATED) & (z > 1)
-        nearest = np.full((self._height, self._width), SATURATED, np.uint16)
-        np.minimum.at(nearest.ravel(), cells, np.rint(z).astype(np.uint16))
-        nearest[[0, -1]] = nearest[:, [0, -1]] = SATURATED
-        _, view = cv2.threshold(nearest, SATURATED - 1, 0, cv2.THRESH_TOZERO_INV)
+        view = np.zeros((self._height, self._width), np.uint16)
+        nearest_in_view(
+            np.ascontiguousarray(counts[self._part]), self._per_count, self._shift_m / unit_m, view
+        )
         aligned = cv2.remap(filled(view) if fill_holes else view, self._lookup, None, cv2.INTER_NEAREST)  # pyright: ignore[reportCallIssue, reportArgumentType]
         return np.multiply(aligned, unit_m, dtype=np.float32)
 
