@@ -15,6 +15,7 @@ from .lockstep import LockStep
 from .setup import Setup
 
 MAX_WAIT_S = 0.05
+LAST_JOBS_S = 0.5
 
 
 class RealTime(LockStep):
@@ -22,6 +23,7 @@ class RealTime(LockStep):
 
     def __init__(self, setup: Setup, blueprints: dict[str, Blueprint]) -> None:
         self._finished: SimpleQueue[Callable[[], None]] = SimpleQueue()
+        self._threads: list[Thread] = []
         super().__init__(setup, blueprints)
         self.now_s = time.monotonic()
 
@@ -33,7 +35,14 @@ class RealTime(LockStep):
             if self.hosts.get(host.name) is host:
                 self._step(host, host.finish_job, job.id, outcome)
 
-        Thread(target=work, daemon=True).start()
+        self._threads = [*filter(Thread.is_alive, self._threads), Thread(target=work, daemon=True)]
+        self._threads[-1].start()
+
+    def let_jobs_end(self) -> None:
+        """A thread that returns from a C++ library while the interpreter ends aborts the process."""
+        end_s = time.monotonic() + LAST_JOBS_S
+        for thread in self._threads:
+            thread.join(max(end_s - time.monotonic(), 0.0))
 
     def run(self, duration_s: float, until: Callable[[], object] | None = None) -> bool:
         end_s, wait_s = time.monotonic() + duration_s, 0.0

@@ -23,7 +23,7 @@ COLOUR, DEPTH = rs.stream.color, rs.stream.depth
 # The later is preferred. YUYV is the sensor's own, so the library need not convert frames that nobody wants.
 FORMATS = (rs.format.z16, rs.format.bgr8, rs.format.rgb8, rs.format.yuyv)
 TO_RGB = {rs.format.bgr8: cv2.COLOR_BGR2RGB, rs.format.yuyv: cv2.COLOR_YUV2RGB_YUYV}
-WAIT_MS = 250
+WAIT_MS, FILE_WAIT_MS = 250, 20
 MAX_QUEUED = 16  # more frames than a recording's player has under way
 MAX_AGE_S = 0.5
 UDEV = "install librealsense's udev rules, 99-realsense-libusb.rules"
@@ -41,6 +41,7 @@ class RealSense(StreamingCamera):
         return self.params.file is not None
 
     def open(self) -> None:
+        self.closed = False
         try:
             self._start(rs.context(USB_ONLY))
         except Exception as error:
@@ -50,9 +51,10 @@ class RealSense(StreamingCamera):
     def grab(self) -> Grabbed:
         """The syncer gives frames singly when it finds no match. Of a camera's, only the newest count."""
         while not self._has_a_pair():
-            came, frames = self.syncer.try_wait_for_frames(WAIT_MS)
+            ended = self.from_file and self.unit.current_status() == rs.playback_status.stopped
+            came, frames = self.syncer.try_wait_for_frames(FILE_WAIT_MS if self.from_file else WAIT_MS)
             if not came:
-                return self._explain_silence()
+                return self._explain_silence(ended)
             fresh = {frame.get_profile().stream_type(): frame for frame in frames}
             while not self.from_file and (frames := self.syncer.poll_for_frames()):
                 fresh |= {frame.get_profile().stream_type(): frame for frame in frames}
@@ -91,8 +93,13 @@ class RealSense(StreamingCamera):
         return checks
 
     def close(self) -> None:
+        self.closed = True
+        self._stop()
+
+    def _stop(self) -> None:
         started, self.started = self.started, ()
-        if started and self.from_file:  # a sensor can't stop while the player waits to hand a frame over
+        if started and self.from_file and self.unit.current_status() != rs.playback_status.stopped:
+            # A sensor can't stop while the player waits to hand a frame over.
             self.unit.set_real_time(True)
             for _ in range(MAX_QUEUED):
                 if not self.syncer.try_wait_for_frames(WAIT_MS // 2)[0]:
@@ -165,16 +172,18 @@ class RealSense(StreamingCamera):
         # Stamps that are further apart than a second are on different clocks.
         return not 0.95 * self.frame_s < (max(stamps_ms) - min(stamps_ms)) / 1000 < 1
 
-    def _explain_silence(self) -> Grabbed:
+    def _explain_silence(self, ended: bool) -> Grabbed:
         if not self.from_file:
             serials = [_info(unit, "serial_number") for unit in self.context.query_devices()]
             if self.serial not in serials:
                 raise DeviceError("it was disconnected; check its cable, and its hub's power")
-        elif self.unit.current_status() == rs.playback_status.stopped:
+        elif ended:
             if not self.params.loop:
                 return "end"
-            self.close()
-            self.open()
+            self._stop()
+            self._start(rs.context(USB_ONLY))
+            if self.closed:  # meanwhile, by another thread
+                self._stop()
         return None
 
     def _refusal(self, error: Exception) -> str:

@@ -155,6 +155,8 @@ class Bench:
         with self._undo:
             self.shut(*self.runner.hosts.keys() & self.owners.values())
             self.shut(*self.runner.hosts)
+            if isinstance(self.runner, RealTime):
+                self.runner.let_jobs_end()
 
     def _tapping(self, driver: Driver[Any], start: Callable[[], Any]) -> Callable[[], Any]:
         """Its node has set `deliver` by the time that a driver starts."""
