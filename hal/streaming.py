@@ -22,6 +22,7 @@ FILE_S = 0.001  # how long a file's frame takes in lock-step
 MAX_BEHIND_S = 0.1  # a file that falls further behind does not catch up
 MAX_BACKLOG = 4  # frames that wait in a device's buffers after this process was held up
 MAX_GAP_S = 5.0  # in a file
+FILE_ENDED = "its file has ended; set `loop: true` to play it again"
 
 
 class Shot(Record):
@@ -58,6 +59,7 @@ class StreamingCamera(ArmCamera):
     period_s = 1 / 30
     silence_s = 5.0  # the first frame takes a second or two
     silence_advice = "check its cable, and give it a USB port of its own or a lower size or rate"
+    ended = False  # its file has
 
     @property
     def from_file(self) -> bool:
@@ -74,7 +76,7 @@ class StreamingCamera(ArmCamera):
 
     def read(self) -> Frame | None:
         if (shot := self.grab()) == "end":
-            raise DeviceError("its file has ended; set `loop: true` to play it again")
+            raise DeviceError(FILE_ENDED)
         if shot is None or (frame := self.develop()) is None:
             return None
         return frame.model_copy(update={"stamp_s": 0.0 if self.from_file else shot.stamp_s})
@@ -87,6 +89,7 @@ class StreamingCamera(ArmCamera):
             if shot is None:
                 continue
             if shot == "end":
+                self.ended = True
                 self.info(f"the {self.device}'s file has ended; `loop: true` would play it again")
                 await self.until(lambda: False)
                 return

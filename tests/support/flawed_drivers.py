@@ -171,3 +171,37 @@ class Pictures(ArmCamera):
 
     def close(self):
         time.sleep(3600 if self.params.flaw == "hangs" else 0)
+
+
+class Eye(ArmCamera):
+    """Ten frames a second, by the node's clock."""
+
+    Params = Flawed.Params
+    has = Flawed.has
+    period_s, plugged = 0.01, True
+
+    @property
+    def on_host_clock(self):
+        return self.has("calendar time")
+
+    def open(self):
+        if self.has("opens once") and self.restarts:
+            raise DeviceError("it is busy; close the other program")
+        self.taken = int(self.now_s * 10)
+
+    def read(self):
+        if not (self.plugged or self.has("repeats itself")):
+            raise DeviceError("it is gone; plug it in")
+        if (newest := int(self.now_s * 10)) == self.taken or (self.has("stutters") and 3 < newest < 16):
+            return None
+        self.taken = self.taken + 1 if self.has("queues") else newest
+        rgb = np.arange(192, dtype=np.uint8).reshape(8, 8, 3)
+        depth_m = np.full((8, 8), 600 if self.has("millimetres") else 0.6, np.float32)
+        depth_m[0, 0] = {"holes of NaN": np.nan, "holes of infinity": np.inf}.get(self.params.flaw, 0)
+        centre_px = 1.5 if self.has("lens of half the size") else 3.5
+        return Frame(
+            stamp_s=self.taken * (100 if self.has("stamps in ms") else 0.1) + 1.7e9 * self.on_host_clock,
+            rgb=np.full_like(rgb, (0, 135, 0)) if self.has("all green") else rgb,
+            depth_m=depth_m * (not self.has("no depth")),
+            intrinsics=Intrinsics(fx_px=8, fy_px=8, cx_px=centre_px, cy_px=centre_px),
+        )

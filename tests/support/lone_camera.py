@@ -14,4 +14,4 @@ def opened(driver_class, **params):
 
 
 def next_frame(driver):
-    return next(frame for _ in range(40) if (frame := driver.read()))
+    return next(frame for _ in range(250) if (frame := driver.read()))

@@ -26,14 +26,21 @@ class SoftwareRealSense:
         turn_rad=(0.0, 0.0, 0.0),
         serial="0123",
         usb="3.2",
-        rate_hz=30, colour_format="rgb8",
+        rate_hz=30,
+        colour_format="rgb8",
     ):
         self.device, self.unit_m, self.rate_hz, self.sent = rs.software_device(), unit_m, rate_hz, []
         self.device.register_info(rs.camera_info.serial_number, serial)
         self.device.register_info(rs.camera_info.usb_type_descriptor, usb)
         self.sensors, self.profiles = [], []
         self._add("Stereo Module", rs.stream.depth, rs.format.z16, 2, depth or colour)
-        self._add("RGB Camera", rs.stream.color, getattr(rs.format, colour_format), 2 if colour_format == "yuyv" else 3, colour)
+        self._add(
+            "RGB Camera",
+            rs.stream.color,
+            getattr(rs.format, colour_format),
+            2 if colour_format == "yuyv" else 3,
+            colour,
+        )
         self.sensors[0].add_read_only_option(rs.option.depth_units, unit_m)
         self.colour_from_depth = colour_from_depth = rs.extrinsics()
         colour_from_depth.rotation = cv2.Rodrigues(np.array(turn_rad))[0].ravel().tolist()

@@ -117,6 +117,8 @@ def _move_cable(bench: Bench, device: str, plugged: bool) -> None:
         return bench.runner.publish(topics.SIM_CABLE, SimCable(device=cable, plugged=plugged))
     if not bench.is_real(device):
         raise Skipped("a simulated device has no cable")
+    if getattr(bench.driver(device), "from_file", False):
+        raise Skipped("a file has no cable")
     if not (bench.person and (plugged or bench.person.agrees(f"Will you pull the {cable}'s data cable?"))):
         raise Skipped("it needs a person to pull the cable")
     for _ in bench.person.meanwhile(

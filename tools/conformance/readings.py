@@ -24,6 +24,8 @@ MAX_HZ = 1000.0
 MAX_BIAS_RPS = 0.1
 MAX_TILT_MPS2 = 3.0
 MAX_DEPTH_M = 30.0
+MAX_OFF_CENTRE = 0.2  # of an image's side. The intrinsics of half its size are off by 0.25
+MAX_EARLY_S = 0.05
 
 
 def wait_for_readings(bench: Bench, *devices: str) -> None:
@@ -58,10 +60,17 @@ def rate(device: str, times_s: Sequence[float], began_s: float, ended_s: float) 
     return finding
 
 
-def stamps(samples: Sequence[Sample]) -> str:
+def stamps(samples: Sequence[Sample], on_host_clock: bool) -> str:
     given = [(sample.at_s, getattr(sample.reading, "stamp_s", 0.0)) for sample in samples]
     if len(given) < 2:
         raise Skipped("there are too few readings")
+    if on_host_clock:
+        age_s = float(np.median([at_s - stamp_s for at_s, stamp_s in given]))
+        require(
+            -MAX_EARLY_S < age_s < topics.CAMERA.stale_s,
+            f"by their stamps, frames come {age_s:.3g} s after their exposure",
+            "with `on_host_clock`, stamp the newest frame on the clock of `time.monotonic`",
+        )
     if not any(stamp_s for _, stamp_s in given):
         return "it gives none, so the time of arrival counts"
     fix = "stamp readings in seconds on the device's own clock, or leave `stamp_s` at 0"
@@ -152,16 +161,19 @@ def _joints(readings: list[JointState], setup: Setup) -> str:
 def _frames(frames: list[Frame], setup: Setup) -> str:
     frame: Any = frames[-1]
     (height, width), lens = frame.rgb.shape[:2], frame.intrinsics
-    require(np.ptp(frame.rgb) > 0, "the image is blank", "take the lens's cap off, and give it light")
+    varies = (frame.rgb != frame.rgb[0, 0]).any()
+    require(varies, "the image is blank", "take the lens's cap off, and give it light")
+    off_centre = max(abs(lens.cx_px / width - 0.5), abs(lens.cy_px / height - 0.5))
     require(
-        0 < lens.cx_px < width and 0 < lens.cy_px < height and min(lens.fx_px, lens.fy_px) > width / 20,
+        off_centre < MAX_OFF_CENTRE and min(lens.fx_px, lens.fy_px) > width / 20,
         f"the intrinsics are not those of a {width} x {height} image",
         "give the focal lengths and the centre in pixels of this size of image",
     )
     if frame.depth_m is None:
         return f"{width} x {height} pixels, without depth"
     fix = "give depth in metres, with 0 where there is none"
-    require((frame.depth_m >= 0).all(), "a depth is negative or not a number", fix)
+    sound = np.isfinite(frame.depth_m) & (frame.depth_m >= 0)
+    require(sound.all(), "a depth is negative, infinite or not a number", fix)
     known_m = frame.depth_m[frame.depth_m > 0]
     require(known_m.size, "no pixel has a depth", "move the camera further from what it sees")
     finding = f"{width} x {height} pixels, with a median depth of {np.median(known_m):.3g} m"

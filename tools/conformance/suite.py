@@ -6,10 +6,11 @@ from pathlib import Path
 
 from ...core.config import Document
 from ...core.errors import ConfigError, unknown_name
-from ...core.robot import read_robot
-from ...core.runtime.emulation import emulated
+from ...core.robot import Robot, read_robot
+from ...core.runtime.emulation import emulated, with_emulators
 from ...core.runtime.lockstep import NodeCrashed
 from ...hal.person import Person
+from ...hal.streaming import FILE_ENDED, StreamingCamera
 from ..verdicts import Failed, Skipped, Verdict, judge
 from . import connection, joints, readings, wheels
 from .bench import Bench, Sample, owners_of
@@ -43,10 +44,16 @@ def conformance(
     robot_file = robot if isinstance(robot, Document) else read_robot(robot)
     robot_file = emulated(robot_file) if emulate else robot_file
     known = owners_of(robot_file)
+    untried = _replaced_drivers(robot_file)
     for device in devices:
         if device not in known:
             raise ConfigError(unknown_name("device", device, known))
+        if device in untried:
+            raise ConfigError(f"the {device} can't be checked: {untried[device]}")
     for device in devices or known:
+        if device in untried:
+            yield Verdict("skipped", device, "driver", untried[device])
+            continue
         with Bench(robot_file, (device, *NEEDS.get(device, ())), gated=True, person=person) as bench:
             yield from _check_device(bench, device)
 
@@ -59,6 +66,16 @@ def assert_conforms(robot: str | Path | Document, *devices: str, emulate: bool =
     return verdicts
 
 
+def _replaced_drivers(robot_file: Document) -> dict[str, str]:
+    """Why not, for each device that emulation gives to the simulator. Its checks would pass unearned."""
+    running = with_emulators(robot_file).validate(Robot).devices
+    return {
+        device: f"{spec.driver} has no emulator; run it on the device or its file, without emulation"
+        for device, spec in robot_file.validate(Robot).devices.items()
+        if spec.driver != running[device].driver
+    }
+
+
 def _check_device(bench: Bench, device: str) -> Iterator[Verdict]:
     obstacle, consent = "", _Consent(bench, device)
 
@@ -68,6 +85,10 @@ def _check_device(bench: Bench, device: str) -> Iterator[Verdict]:
             raise Skipped(obstacle)
         try:
             return check()
+        except Failed:
+            if isinstance(driver := bench.driver(device), StreamingCamera) and driver.ended:
+                raise Skipped(FILE_ENDED) from None
+            raise
         except NodeCrashed as crash:
             obstacle = "the driver has ended its node"
             raise Failed(str(crash), "only `open`, `read` and `write` may raise") from None
@@ -95,7 +116,7 @@ def _checks(bench: Bench, device: str, consent: "_Consent") -> dict[str, Callabl
 
     checks: dict[str, Callable[[], str]] = {"open": opens, "rate": rate}
     checks["values"] = lambda: readings.values(window, bench.runner.setup)
-    checks["stamps"] = lambda: readings.stamps(window)
+    checks["stamps"] = lambda: readings.stamps(window, getattr(bench.driver(device), "on_host_clock", False))
     if device in AGAINST_THE_TRUTH:
         checks["truth"] = partial(AGAINST_THE_TRUTH[device], bench, device)
     if watch:
