@@ -35,5 +35,5 @@ class Video(CapturedCamera):
             raise DeviceError(f"{path} is not a file; set `file` to a video on this computer")
         self.capture = cv2.VideoCapture(str(path), cv2.CAP_FFMPEG, (cv2.CAP_PROP_N_THREADS, 1))
         if not self.capture.isOpened():
-            raise DeviceError(f"{path} can't be read as a video; check that it is whole, or convert it to MP4")
+            raise DeviceError(f"{path} can't be read as a video; if it is whole, convert it to MP4")
         return self.capture
