@@ -1,6 +1,7 @@
 """From a scan to what the safety gate minds: obstacles that outlast dropouts, and sectors it can't see.
 
 An obstacle is a row of (x, y, age, kind) in the base frame. Beams point along `first_rad + i * step_rad`.
+For a lidar that moves, a `track` has rows of (x, y, first_rad), evenly from the first beam to the last.
 """
 
 import math
@@ -9,7 +10,7 @@ from typing import Annotated
 import numpy as np
 
 from .body import BACK, FRONT, HALF_WIDTH, gap
-from .jit import Matrix, OutMatrix, Vector, array, helper, kernel
+from .jit import Matrix, OutMatrix, Vector, array, helper, inlined, kernel
 
 Ranges = Annotated[np.ndarray, array(np.float32, 1)]
 
@@ -24,6 +25,7 @@ BLIND_RAD = math.radians(10)
 BLIND_SPACING_RAD = math.radians(2)
 BLIND_OFFSET_M = 0.05
 MAX_BLIND_POINTS = 256
+REFINEMENTS = 5
 
 
 @helper
@@ -32,6 +34,42 @@ def _hit(ranges_m: Ranges, beam: int, min_m: float, max_m: float) -> float:
     return (
         float(ranges_m[beam]) if 0 <= beam < len(ranges_m) and min_m <= ranges_m[beam] < max_m else math.nan
     )
+
+
+@inlined
+def _origin(track: Matrix, beam: int, beams: int) -> tuple[float, float, float]:
+    """The track's row at the moment of a beam."""
+    if len(track) == 1:
+        return track[0, 0], track[0, 1], track[0, 2]
+    place = min(beam / max(beams - 1, 1), 1.0) * (len(track) - 1)
+    row = int(place)
+    following, share = min(row + 1, len(track) - 1), place - row
+    return (
+        track[row, 0] + share * (track[following, 0] - track[row, 0]),
+        track[row, 1] + share * (track[following, 1] - track[row, 1]),
+        track[row, 2] + share * (track[following, 2] - track[row, 2]),
+    )
+
+
+@inlined
+def _beam_towards(
+    track: Matrix, step_rad: float, beams: int, x_m: float, y_m: float, beam: int
+) -> tuple[int, float]:
+    """The beam that looked at a place, and its range. `beams` or more: none did.
+
+    Where the lidar was depends on the beam, so the given one is a guess to refine. One that keeps crossing
+    the seam lies in the wedge that a turning base leaves out.
+    """
+    range_m, pitch_rad = 0.0, max(abs(step_rad), 1e-9)
+    for _ in range(REFINEMENTS):
+        lidar_x_m, lidar_y_m, first_rad = _origin(track, beam, beams)
+        dx_m, dy_m, guess = x_m - lidar_x_m, y_m - lidar_y_m, beam
+        range_m = math.sqrt(dx_m * dx_m + dy_m * dy_m)
+        swept_rad = (math.atan2(dy_m, dx_m) - first_rad) * math.copysign(1.0, step_rad)
+        beam = int((swept_rad + pitch_rad / 2) % math.tau / pitch_rad)
+        if len(track) == 1 or abs(beam - guess) <= 4:
+            return beam, range_m
+    return beams, range_m
 
 
 @helper
@@ -46,9 +84,7 @@ def _seen_before(old: Matrix, x_m: float, y_m: float) -> bool:
 @kernel
 def find_obstacles(
     ranges_m: Ranges,
-    lidar_x_m: float,
-    lidar_y_m: float,
-    first_rad: float,
+    track: Matrix,
     step_rad: float,
     min_m: float,
     max_m: float,
@@ -71,6 +107,7 @@ def find_obstacles(
             # Only whole pairs count, so that a slanted surface stays where it is.
             if abs(before_m) < SURFACE_M and abs(after_m) < SURFACE_M:
                 sum_m, beams = sum_m + 2 * range_m + before_m + after_m, beams + 2
+        lidar_x_m, lidar_y_m, first_rad = _origin(track, beam, len(ranges_m))
         angle_rad = first_rad + beam * step_rad
         x_m = lidar_x_m + sum_m / beams * math.cos(angle_rad)
         y_m = lidar_y_m + sum_m / beams * math.sin(angle_rad)
@@ -83,9 +120,7 @@ def find_obstacles(
 @kernel
 def keep_unseen(
     ranges_m: Ranges,
-    lidar_x_m: float,
-    lidar_y_m: float,
-    first_rad: float,
+    track: Matrix,
     step_rad: float,
     min_m: float,
     max_m: float,
@@ -95,15 +130,12 @@ def keep_unseen(
     out: OutMatrix,
 ) -> int:
     """Copy the old rows that this scan says nothing about, and count them."""
-    count, pitch_rad = 0, max(abs(step_rad), 1e-9)
+    count = beam = 0
     for i in range(len(old)):
-        dx_m, dy_m = old[i, X] - lidar_x_m, old[i, Y] - lidar_y_m
-        range_m = math.sqrt(dx_m * dx_m + dy_m * dy_m)
+        beam, range_m = _beam_towards(track, step_rad, len(ranges_m), old[i, X], old[i, Y], beam)
         if range_m > reach_m or gap(old[i, X], old[i, Y], shape, 0.0) < 0:
             continue
         if old[i, KIND] == SURFACE or old[i, AGE] > THIN_HOLD_S:
-            swept_rad = (math.atan2(dy_m, dx_m) - first_rad) * math.copysign(1.0, step_rad)
-            beam = int((swept_rad + pitch_rad / 2) % math.tau / pitch_rad)
             superseded = beam < len(ranges_m) and ranges_m[beam] >= min_m
             if range_m < min_m + SURFACE_M:
                 # Some lidars call a ray clear when its obstacle is too near. Only an echo proves it gone.

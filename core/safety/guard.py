@@ -23,6 +23,7 @@ from .wrong_way import WrongWayWatch
 
 MOVING_MPS = 0.03
 MAX_RAMP_STEP_S = 0.1
+SWEEP_SHARES = (1 / 3, 2 / 3, 1.0)  # at which odometry places a sweep, since the base may brake within one
 
 
 @dataclass
@@ -43,10 +44,12 @@ class Guard:
 
     def see(self, scan: LaserScan, now_s: float) -> Intervention | None:
         """Take a scan. Returns a near miss, if it calls for a latch."""
-        odom_from_scan = self.wheels.pose_at(scan.stamp_s or now_s)
+        stamp_s, sweep_s = scan.stamp_s or now_s, scan.sweep_s
+        odom_from_scan = self.wheels.pose_at(stamp_s)
         if not self.lidar.check(scan, odom_from_scan, now_s):
             return None
-        self.obstacles.add(scan, odom_from_scan, self.lidar.captured_s)
+        onwards = [self.wheels.pose_at(stamp_s + share * sweep_s) for share in SWEEP_SHARES if sweep_s]
+        self.obstacles.add(scan, odom_from_scan, self.lidar.captured_s, onwards)
         moving = self.sent != STILL or corner_speed_mps(self.robot.body, self.wheels.twist) > MOVING_MPS
         clearance_m = self.near_miss.check(self.obstacles, moving and self.latch_known)
         if clearance_m is None or self.latch:

@@ -1,6 +1,7 @@
 """What lies round the robot: the last scan, and what earlier ones saw where this one can't."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -35,14 +36,21 @@ class Obstacles:
     confirmed: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))  # remembered ones included
     blind_edge: np.ndarray = field(default_factory=lambda: np.zeros((0, 2)))
 
-    def add(self, scan: LaserScan, odom_from_scan: Pose2, captured_s: float) -> None:
+    def add(
+        self, scan: LaserScan, odom_from_scan: Pose2, captured_s: float, onwards: Sequence[Pose2] = ()
+    ) -> None:
+        """`onwards` is where the base was after the first beam, at even steps up to the last."""
         body, (x_m, y_m, yaw_rad) = self.robot.body, scan.base_from_lidar
-        old = self.rows.copy()
-        old[:, :2] = (odom_from_scan.inverse() @ self.odom_from_scan).apply(old[:, :2])
+        old, scan_from_odom = self.rows.copy(), odom_from_scan.inverse()
+        old[:, :2] = (scan_from_odom @ self.odom_from_scan).apply(old[:, :2])
         old[:, AGE] += max(0.0, captured_s - self.captured_s)
 
         min_m, max_m = float(np.float32(max(scan.range_min_m, 1e-6))), float(np.float32(scan.range_max_m))
-        beams = (scan.ranges_m, x_m, y_m, scan.angle_min_rad + yaw_rad, scan.angle_step_rad, min_m)
+        first_rad = scan.angle_min_rad + yaw_rad
+        track = [(x_m, y_m, first_rad)]
+        for moved in (scan_from_odom @ pose for pose in onwards):
+            track.append((*(moved @ scan.base_from_lidar)[:2], first_rad + moved.yaw_rad))
+        beams = (scan.ranges_m, np.array(track, float), scan.angle_step_rad, min_m)
         # The robot drives on while a scan is in use, so it keeps more than the gate looks at.
         reach_m = 1.5 * lookahead_m(self.robot) + body.turning_radius_m + math.hypot(x_m, y_m)
         reach_m = max(reach_m, self.min_reach_m)
@@ -52,12 +60,13 @@ class Obstacles:
         if kept > MAX_REMEMBERED:
             rows[found : found + kept] = _thinned(rows[found : found + kept])
             kept = MAX_REMEMBERED
-        edge = np.zeros((MAX_BLIND_POINTS, 2))
+        edge = np.zeros((MAX_BLIND_POINTS, 2))  # blind sectors move with the body, so they need no track
+        blind = find_blind_edge(scan.ranges_m, *track[0], scan.angle_step_rad, min_m, body.shape, edge)
 
         self.odom_from_scan, self.captured_s = odom_from_scan, captured_s
         self.rows, self.returns = rows[: found + kept], rows[:found, :2]
         self.confirmed = self.rows[:, :2].compress(self.rows[:, KIND] != UNCONFIRMED, axis=0)
-        self.blind_edge = edge[: find_blind_edge(*beams, body.shape, edge)]
+        self.blind_edge = edge[:blind]
 
     def seen_from(self, odom_from_base: Pose2) -> np.ndarray:
         """The confirmed obstacles, carried forward to where the base is now."""

@@ -16,7 +16,7 @@ OVERSPEED = 1.5
 JITTER_S = 0.05
 MAX_COAST_S = 0.5  # without readings the base is stopped, so a longer gap holds no more travel
 SPEED_WINDOW_S = 0.075
-HISTORY_S = 0.5
+HISTORY_S = 0.7  # back to the oldest beam of a slow sweep that is nearly stale
 
 
 class _Reading(NamedTuple):

@@ -139,6 +139,43 @@ def test_motion_into_a_wide_run_of_invalid_beams_is_a_crawl(blind, command, craw
     assert why == (("blind_sector", "slow") if crawls else None)
 
 
+def swept(interval_s):
+    """A guard whose base brakes on a curve, in a round room of 1 m about the odometry's origin."""
+    guard, base = Guard(ROVER, latch_known=True), ROVER.base
+    for time_s in np.arange(0.5, 1.301, 0.02):
+        driven_m = 0.9 * (time_s - 0.5) - 0.5 * (time_s - 0.5) ** 2
+        angles_rad = (driven_m * (1 + side * base.track_m) / base.wheel_radius_m for side in (-1, 1))
+        guard.wheels.update(time_s, *angles_rad, None)
+
+    def see(stamp_s, blind=()):
+        ranges_m, mount = {}, Pose2(0.05, 0.02, 2.0)
+        for beam in range(360):
+            x_m, y_m, yaw_rad = guard.wheels.pose_at(stamp_s + beam * interval_s) @ mount
+            aim_rad = yaw_rad + math.radians(beam)
+            along_m = x_m * math.cos(aim_rad) + y_m * math.sin(aim_rad)
+            ranges_m[beam] = math.sqrt(along_m**2 + 1 - x_m**2 - y_m**2) - along_m
+        ranges_m |= dict.fromkeys(blind, math.nan)
+        scan = ring_scan(ranges_m, stamp_s=stamp_s, beam_interval_s=interval_s, base_from_lidar=mount)
+        guard.see(scan, stamp_s + 0.2)
+        return guard.obstacles.seen_from(ORIGIN)
+
+    return see
+
+
+@pytest.mark.parametrize("interval_s", [-0.0005, 0.0005])
+def test_each_beam_starts_where_the_base_was_when_it_was_taken(interval_s):
+    points_m = swept(interval_s)(1.0)
+    assert len(points_m) == 360 and np.hypot(*points_m.T) == pytest.approx(1.0, abs=0.002)
+
+
+@pytest.mark.parametrize("interval_s", [-0.0005, 0.0005])
+def test_what_a_skewed_scan_does_not_look_at_is_kept(interval_s):
+    see = swept(interval_s)
+    see(0.8)
+    bearings_rad = np.sort(np.angle(see(1.0, blind=range(280, 320)) @ (1, 1j)))
+    assert np.diff(bearings_rad, append=bearings_rad[0] + math.tau).max() < 0.05
+
+
 def test_remembered_obstacles_are_bounded_and_the_near_ones_stay():
     obstacles = Obstacles(ROVER)
     obstacles.add(ring_scan(dict.fromkeys(range(5), 0.4), fill_m=1.0, beams=5000), ORIGIN, 0.0)
@@ -156,6 +193,7 @@ scans = st.builds(
     angle_step_rad=st.floats(-math.tau, math.tau),
     range_min_m=st.floats(0, 1e8) | st.just(0.0),
     range_max_m=st.floats(1e-300, 1e4),
+    beam_interval_s=st.floats(-1, 1) | st.just(0.0),
     base_from_lidar=st.builds(Pose2, reals, reals, reals),
 )
 

@@ -31,7 +31,7 @@ def test_clean_readings_give_the_exact_arc():
     assert (odometry.pose, odometry.twist) == (pytest.approx(circle(2)), pytest.approx((0.8, 0.5)))
     assert odometry.pose_at(1.87) == pytest.approx(circle(1.87))
     assert odometry.pose_at(1e9) == odometry.pose
-    assert odometry.pose_at(-1e9) == pytest.approx(circle(1.5), abs=0.02)
+    assert odometry.pose_at(-1e9) == pytest.approx(circle(1.3), abs=0.02)
     assert not problems
 
 

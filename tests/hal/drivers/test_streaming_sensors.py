@@ -72,6 +72,16 @@ def test_stamps_and_beam_times_straighten_the_walls_of_a_spinning_robot(mount):
     assert ahead / len(scan.ranges_m) == pytest.approx(0.25, abs=0.02)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_gate_keeps_its_distance_by_the_old_beams_of_a_slow_turn_too(sign):
+    rig = rover("rplidar_a1", ("lidar", "drive"), box_world(start=(3.5, 2, 0 if sign > 0 else math.pi)))
+    truth, robot = rig.collect(topics.SIM_STATE), rig.setup.robot
+    drive(rig, 5.0, linear_mps=sign * 1.0)
+    gap_m = 5.95 - truth[-1].pose.x_m - (robot.body.front_m if sign > 0 else robot.body.back_m)
+    assert max(abs(state.linear_mps) for state in truth) > 0.95
+    assert robot.safety.stop_m - 0.005 < gap_m < robot.safety.stop_m + 0.02
+
+
 @pytest.mark.parametrize("driver", ["rplidar_a1", "ld19"])
 def test_a_pulled_cable_stops_the_robot_until_it_is_back(driver):
     rig = rover(driver, ("lidar", "drive"))
