@@ -89,6 +89,11 @@ class LeaderFollowing(Node):
         try:
             return await self._follow(follower, progress)
         finally:
+            self._hold(follower)
+
+    def _hold(self, follower: Follower) -> None:
+        """Only once: the arm may have been moved or eased off since, and would go back."""
+        if follower.streaming:
             self.setpoints.publish(follower.hold())
 
     async def _approach(self) -> bool:
@@ -113,7 +118,7 @@ class LeaderFollowing(Node):
         stepped_s = self.now_s - TICK_S
         while True:
             if fault := self._fault():
-                self.setpoints.publish(follower.hold())
+                self._hold(follower)
                 progress(f"holding: {fault}")
             posture = await self._posture(PATIENCE_S)
             self._check_leave()

@@ -50,6 +50,7 @@ class Follower:
     keeps_grip: bool  # until the leader's trigger has closed as far as the fingers
     speeds_rps: np.ndarray
     slow: bool = True
+    streaming: bool = False
     edge: str = ""  # the rule that keeps it from the leader
 
     @classmethod
@@ -60,7 +61,7 @@ class Follower:
     def step(self, leader: LeaderState, arm: JointState, elapsed_s: float) -> JointCommand:
         model, step_s = self.model, min(max(elapsed_s, 1e-3), 2 * TICK_S)
         goal, contact, before = within_travel(model, leader), _under_tool(model, self.q), self.q
-        self.edge = ""
+        self.edge, self.streaming = "", True
         stride = self._stride(goal, arm, step_s)
         pad_m = _pad_m(contact)
         checker = Checker(model, (), self.width_m, None, contact, pad_m=pad_m)
@@ -94,7 +95,7 @@ class Follower:
 
     def hold(self) -> JointCommand:
         """It ends the stream. Whatever follows begins slowly."""
-        self.slow, self.speeds_rps = True, np.zeros(len(self.q))
+        self.slow, self.streaming, self.speeds_rps = True, False, np.zeros(len(self.q))
         return JointCommand(q_rad=self.q.tolist(), last=True, origin="person")
 
     def _gap_rad(self, goal: np.ndarray) -> float:

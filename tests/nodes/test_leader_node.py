@@ -118,6 +118,16 @@ def test_a_persons_move_takes_over():
     assert np.abs(np.subtract(moved.q_rad, NEAR_HOME)).max() < 0.03
 
 
+def test_its_end_does_not_take_back_a_move_made_while_the_leader_was_silent():
+    rig = midway()
+    rig.publish(topics.SIM_CABLE, SimCable(device="leader", plugged=False))
+    rig.run(0.2)
+    aim = np.add(rig.commands[-1].q_rad, (0.08, 0, 0, 0, 0))
+    rig.call(topics.MOVE, Move(steps=(Step(q_rad=aim.tolist()),), origin="person"))
+    rig.run(1.5)
+    assert rig.outcome and rig.truths[-1].q_rad[0] == pytest.approx(aim[0], abs=0.02)
+
+
 def test_a_session_replays_byte_for_byte(tmp_path):
     setup, journals = LeaderRig(SWING, "so101").setup, []
     begin_recording(folder := tmp_path / "run", setup)
