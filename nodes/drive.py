@@ -8,7 +8,7 @@ from ..core.runtime.gate_node import GateNode
 from ..core.runtime.ports import Device, Output, every, on
 from ..core.safety import interlock
 from ..core.safety.guard import Guard
-from ..core.safety.rules import HALTS
+from ..core.safety.rules import HALTS, NEAR_MISS
 from ..core.safety.sweep import STILL
 from ..hal.base import Base, WheelAngles
 
@@ -39,7 +39,8 @@ class Drive(GateNode):
         if not wheels.fault(self.now_s):
             linear_mps, angular_rps = wheels.twist
             self.odometry.publish(Odometry(pose=wheels.pose, linear_mps=linear_mps, angular_rps=angular_rps))
-        if (wrong_way := guard.wrong_way.check(guard.sent, wheels)) and not guard.latch:
+        wrong_way = guard.wrong_way.check(guard.sent, wheels)
+        if wrong_way and (not guard.latch or guard.latch.rule == NEAR_MISS.name):  # which permits a retreat
             self.change_latch(wrong_way)
         elif guard.sent != STILL and self._arm_stop():
             self.act()

@@ -3,6 +3,7 @@ import math
 import pytest
 from drive_rig import DriveRig
 from zenrig.core.messages import topics
+from zenrig.core.safety.rules import NEAR_MISS
 
 
 def miswired(actual, believed=None):
@@ -42,6 +43,13 @@ def test_a_wheel_that_turns_against_its_command_latches_within_a_hands_breadth(f
     rig.drive(0.3, 0.0, 1.5)
     assert rig.status.latch.rule == "wrong_way" and fault.partition("_")[0] in rig.status.latch.cause
     assert math.hypot(*motion(rig)[:2]) < 0.15 and rig.truth.linear_mps == rig.truth.angular_rps == 0
+
+
+def test_a_retreat_from_a_near_miss_that_goes_the_wrong_way_is_latched_too():
+    rig = miswired({"left_motor_reversed": True, "right_motor_reversed": True})
+    rig.hosts["drive"].node.guard.set_latch(NEAR_MISS(0.04, 0.05), rig.now_s)
+    rig.drive(0.1, 0.0, 3.0, origin="person")
+    assert rig.status.latch.rule == "wrong_way" and math.hypot(*motion(rig)[:2]) < 0.15
 
 
 def test_reversing_at_full_speed_is_not_taken_for_miswiring():
