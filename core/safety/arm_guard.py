@@ -13,10 +13,12 @@ from . import arm_rules as rules
 from .arm_gate import SPEED_ROOM, Setpoint, furthest, gate, in_own_unit, strayed, trespass
 from .commands import Precedence, sender_of
 from .rules import STARTING
+from .strain import Strain, eased
 
 SAVED_S = 0.1  # of unused time that a setpoint may spend, since messages bunch up
 PAUSE_S = 0.3  # of silence that ends a stream
 OVERLOAD_S = 0.3
+FRESH_S = 0.05  # a reading this old still says where moving fingers are
 BEYOND_LIMIT_RAD = 0.35  # further than any real end stop
 WRAPPED_RAD = 5.0  # from the setpoint, in one reading
 
@@ -38,6 +40,8 @@ class ArmGuard:
     halt: Intervention | None = None  # it refuses the rest of the stream in which it arose
     late: Intervention | None = None
     command: JointCommand | None = None  # the last that passed, until a stop
+    strain: Strain | None = None  # from a stop until the arm has eased off
+    fingers_s: float = math.inf  # the first reading taken since then stops the fingers
     commanded_by: Origin | None = None
     offered_s: float = -math.inf
     passed_s: float = -math.inf
@@ -50,13 +54,14 @@ class ArmGuard:
     def read(self, reading: JointState, now_s: float) -> None:
         self.wrong = self._wrong_with(reading)
         if self.wrong:
-            self._stop(self.wrong)
+            self._hold(self.wrong, now_s)
             return
         self.reading, self.read_s = reading, min(reading.stamp_s or now_s, now_s)
         if reading.powered:
             self.powered_s, self.holding = now_s, self.holding or self._adopted(reading)
         elif now_s - self.powered_s > PAUSE_S:
             self.holding = None
+        self._ease(reading, now_s)
         safety, rest = self.model.spec.safety, (0.0,) * len(reading.loads)
         load, loaded = furthest(self.model, reading.loads, rest)
         if load <= safety.max_load or not self.command:
@@ -86,7 +91,7 @@ class ArmGuard:
 
     def lose_contact(self, now_s: float) -> None:
         """Setpoints may have been lost. The stream ends, and the next reading says what the servos hold."""
-        self.holding, self.precedence.void_before_s = None, now_s
+        self.holding, self.strain, self.precedence.void_before_s = None, None, now_s
         self._stop(rules.CONTACT_LOST(), now_s)
 
     def set_latch(self, latch: Intervention | None, now_s: float) -> None:
@@ -101,6 +106,7 @@ class ArmGuard:
 
     def decide(self, now_s: float) -> Intervention | None:
         """What keeps the arm from moving now."""
+        self._stop_fingers()
         if now_s - self.offered_s > PAUSE_S:
             self.halt = self.late = self.commanded_by = None
         command, age_s = self.command, now_s - self.passed_s
@@ -128,6 +134,8 @@ class ArmGuard:
             self.spent_s = spent_s + step_rad / (SPEED_ROOM * self.model.spec.max_speed_rps)
             width_m = self.holding.width_m if command.width_m is None else command.width_m
             self.holding = Setpoint(command.q_rad, width_m)
+            self.strain = None if step_rad else self.strain
+            self.fingers_s = self.fingers_s if command.width_m is None else math.inf
         self.command, self.passed_s = command, now_s
 
     def _objection(
@@ -139,25 +147,39 @@ class ArmGuard:
     def _void(self, now_s: float) -> None:
         """No setpoint from before this moment will run, even one that is still on its way."""
         self.precedence.void_before_s = now_s
-        self._stop(None)
+        self._hold(None, now_s)
 
-    def _stop(self, cause: Intervention | None, now_s: float | None = None) -> None:
-        """Hold. Moving fingers stop too, and an arm that pushes against something eases off, once."""
-        command, holding, reading = self.command, self.holding, self.reading
-        self.halt, self.command = cause, None
-        self.offered_s = self.offered_s if now_s is None else now_s
-        if not (command and holding and reading):
+    def _stop(self, cause: Intervention | None, now_s: float) -> None:
+        self.offered_s = now_s
+        self._hold(cause, now_s)
+
+    def _hold(self, cause: Intervention | None, now_s: float) -> None:
+        """Moving fingers will stop too, and an arm that pushes against something will ease off."""
+        command, self.halt, self.command = self.command, cause, None
+        if command and self.holding:
+            self.fingers_s = now_s - FRESH_S
+            if cause and cause.rule in (rules.TRACKING.name, rules.OVERLOAD.name):
+                self.strain = Strain(command, now_s)
+
+    def _stop_fingers(self) -> None:
+        """By an old reading they would open again, and drop what they have gripped since."""
+        holding, reading = self.holding, self.reading
+        if not reading or self.read_s < self.fingers_s:
             return
-        if reading.grip_load < GRIPPING and abs(reading.width_m - holding.width_m) > 0.003:
-            self.holding = holding = holding._replace(width_m=self._width_m(reading.width_m))
-        if cause and cause.rule in (rules.TRACKING.name, rules.OVERLOAD.name):
-            eased = command.model_copy(update={"q_rad": reading.q_rad, "width_m": None})
-            near = (
-                strayed(self.model, reading.q_rad, holding.q_rad)[0]
-                < 2 * self.model.spec.safety.max_tracking_rad
-            )
-            if near and not trespass(self.model, eased, holding, reading.width_m):
-                self.holding = holding._replace(q_rad=reading.q_rad)
+        self.fingers_s = math.inf
+        if holding and reading.grip_load < GRIPPING and abs(reading.width_m - holding.width_m) > 0.003:
+            self.holding = holding._replace(width_m=self._width_m(reading.width_m))
+
+    def _ease(self, reading: JointState, now_s: float) -> None:
+        model, holding, strain = self.model, self.holding, self.strain
+        if not (holding and strain):
+            self.strain = None
+        elif strain.stalled(model, holding.q_rad, reading.q_rad, self.read_s, now_s):
+            self.strain, q = None, eased(model, holding.q_rad, reading)
+            near = strayed(model, reading.q_rad, holding.q_rad)[0] < 2 * model.spec.safety.max_tracking_rad
+            command = strain.command.model_copy(update={"q_rad": q, "width_m": None})
+            if near and not trespass(model, command, holding, reading.width_m):
+                self.holding = holding._replace(q_rad=q)
 
     def _fault(self, now_s: float) -> Intervention | None:
         if self.latch or not self.latch_known:

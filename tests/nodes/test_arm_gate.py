@@ -6,14 +6,17 @@ import numpy as np
 import pytest
 from arm_motions import ARMS, FAULTS, MOTION_NODES, assault
 from arm_rig import ArmRig
+from emulated import EmulatedRig
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.errors import GoalFailed
+from zenrig.core.geometry import ORIGIN
 from zenrig.core.messages import topics
 from zenrig.core.messages.arm import JointCommand, Move, Step
 from zenrig.core.messages.motion import EStop, Reset
 from zenrig.core.messages.perception import Things
 from zenrig.core.messages.simulation import SimServos, SimUpset
+from zenrig.core.world import Scene, Site, World
 
 SWING = Move(steps=(Step(q_rad=(1.0, -0.7, 0.3, 1.5, 0)),))
 
@@ -100,6 +103,23 @@ def test_a_fault_stops_the_arm_in_mid_motion_and_it_holds(upset, cause):
         raise outcome[0]
     assert rig.truth.q_rad == pytest.approx((pan_rad, -0.7, 0.3, 1.5, 0), abs=0.3)
     assert max(map(abs, rig.truth.loads)) < 0.5
+
+
+def test_a_gap_in_a_fast_arms_readings_stops_it_but_never_takes_it_back():
+    world = World("table", Site.unmapped(), Scene(start=ORIGIN, table=True))
+    rig = EmulatedRig("rebot-kit", {"arm": {"max_speed_rps": 1.2}}, world, ("arm", "mover"))
+    statuses, node = rig.collect(topics.SAFETY), rig.hosts["arm"].node
+    rig.call(topics.MOVE, Move(steps=(Step(home=True),)))
+    q, deliver, held_rad = np.array(node.guard.holding.q_rad), node.arm.deliver, []
+    sign = -np.sign(q[0]) or 1
+    for tick in range(50):
+        node.arm.deliver = (lambda reading: None) if 15 <= tick < 25 else deliver
+        q[0] += sign * 0.0276
+        rig.publish(topics.CMD_JOINTS, JointCommand(q_rad=q.tolist()))
+        rig.run(0.02)
+        held_rad.append(sign * node.guard.holding.q_rad[0])
+    assert [stop.rule for stop in statuses[-1].recent_stops] == ["tracking"]
+    assert held_rad == sorted(held_rad)
 
 
 def test_the_fingers_do_not_close_on_a_keep_out_box():
