@@ -6,11 +6,12 @@ from contextlib import closing, suppress
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field
+from can import VALID_INTERFACES
+from pydantic import Field, field_validator
 
 from ...core.arm.gravity import holding_torques_nm
 from ...core.config import Config
-from ...core.errors import DeviceError
+from ...core.errors import DeviceError, unknown_name
 from ...core.messages.arm import JointState
 from ..arm import Arm
 from ..can_port import CanPort, Frame, SlcanPort
@@ -52,6 +53,13 @@ class Rebot(Arm):
         interface: str = "socketcan"  # `slcan`, or another of python-can's
         open_rad: Annotated[float, Field(ge=1, le=5.8)] = 4.9  # of motor 7, at `gripper.max_width_m`
         payload_kg: Annotated[float, Field(ge=0, le=2.5)] = 0.0  # fixed to the hand, such as a camera
+
+        @field_validator("interface")
+        @classmethod
+        def _is_known(cls, interface: str) -> str:
+            if interface not in VALID_INTERFACES:
+                raise ValueError(unknown_name("CAN interface", interface, sorted(VALID_INTERFACES)))
+            return interface
 
     silence_s = 1.0
     silence_advice = "check the 48 V supply and the CAN cable"

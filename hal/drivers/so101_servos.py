@@ -94,8 +94,9 @@ class So101Servos:
 
     def release(self) -> None:
         self.bus.release(self.ids)
-        if absence := self._absence(self.bus.status(self.ids)):
-            raise DeviceError(f"{absence.finding}, and so it may still have torque; the others are limp")
+        if absence := self._absence(answering := self.bus.status(self.ids)):
+            others = "the others are limp" if answering else "hold the arm and switch its power off"
+            raise DeviceError(f"{absence.finding}, and so it may still have torque; {others}")
 
     def name(self, id_: int) -> str:
         return f"servo {id_} ({NAMES[self.ids.index(id_)]})"

@@ -118,3 +118,13 @@ def test_an_arm_that_cannot_be_read_is_still_examined_servo_by_servo(capsys, tmp
     servos = [check for (_, name), check in checks.items() if name != "open" and "°C" in check["finding"]]
     assert status == 1 and "overheating" in checks["arm", "open"]["finding"]
     assert [check["state"] for check in servos] == ["ok", "ok", "failed", "ok", "ok", "ok"]
+
+
+def test_a_fault_that_both_opening_and_examining_find_is_told_once(capsys, tmp_path):
+    arm = {"emulator": {"params": {"calibrated": False}}}
+    robot = {"extends": "so101-kit", "arm": arm}
+    (tmp_path / "robot.yaml").write_text(json.dumps(robot))
+    status, checks = doctor(capsys, tmp_path, "--emulate")
+    failed = [check["finding"] for check in checks.values() if check["state"] == "failed"]
+    assert (status, failed) == (1, ["the arm is not calibrated"])
+    assert checks["arm", "servo 1 (shoulder_pan)"]["state"] == "ok"

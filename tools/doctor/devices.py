@@ -62,8 +62,10 @@ def check_devices(robot_file: Document, devices: list[str]) -> Iterator[Verdict]
         for device, examination in examinations.items():
             if examination.findings is None:
                 verdicts[device].append(Verdict("skipped", device, "examination", "no answer came in time"))
+            told = {it.finding for it in verdicts[device] if it.state == "failed"}
             for check in examination.findings or ():
-                verdicts[device].append(Verdict("failed" if check.fix else "ok", device, *check))
+                if check.finding not in told:
+                    verdicts[device].append(Verdict("failed" if check.fix else "ok", device, *check))
         hung = bench.shut(*{*bench.owners.values()})
     for device in devices:
         yield from verdicts[device]

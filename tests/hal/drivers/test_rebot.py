@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kit_rig import Hands, KitRig
-from zenrig.core.errors import DeviceError, GoalFailed
+from zenrig.core.errors import ConfigError, DeviceError, GoalFailed
 from zenrig.core.messages import topics
 from zenrig.hal.can_port import CanPort, explain_failure, split_lines
 from zenrig.hal.drivers import robstride as rs
@@ -159,6 +159,22 @@ def test_a_missing_or_dead_interface_gives_the_command_that_mends_it():
         CanPort("socketcan", "zenrigtest9", 0.0)
     down = can.CanOperationError("Failed to transmit", errno.ENETDOWN)
     assert explain_failure("can0", down).startswith("can0 is down; run `sudo ip link set can0 up")
+
+
+def test_a_misspelt_interface_is_a_bad_robot_file():
+    with pytest.raises(ConfigError, match="unknown CAN interface 'slcann'; did you mean 'slcan'"):
+        KitRig(KIT, arm={"params": {"interface": "slcann"}})
+
+
+def test_a_motor_that_ignores_its_release_is_not_called_limp(monkeypatch):
+    rig = KitRig(KIT)
+    rig.move()
+    driver, firmware = rig.alone(monkeypatch), rig.firmware("arm")
+    answer, deaf = firmware.answer, rs.order(rs.DISABLE, 5)
+    firmware.answer = lambda *frame: answer(*(rs.order(rs.ENABLE, 5) if frame == deaf else frame))
+    with pytest.raises(DeviceError, match="motor 5 stays enabled"):
+        driver.release()
+    assert [motor.id for motor in firmware.bus.values() if motor.enabled] == [5]
 
 
 def test_calibration_names_a_spare_motor_and_stores_zeros_only_after_a_sound_sweep(monkeypatch):

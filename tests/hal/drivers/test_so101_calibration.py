@@ -129,6 +129,15 @@ def test_another_arms_file_is_not_stored_even_if_the_person_agrees(file):
         assert_reads_true_after_a_power_cut(arm, file)
 
 
+@pytest.mark.parametrize(("silent", "advice"), [(1, "the others are limp"), (6, "switch its power off")])
+def test_a_release_calls_only_those_servos_limp_that_answer(silent, advice):
+    arm = Assembled()
+    for servo in arm.servos[:silent]:
+        servo.connected = False
+    with pytest.raises(DeviceError, match=f"may still have torque; .*{advice}"):
+        So101Servos(arm.wire.port, None, "calibrate").release()
+
+
 def filed(**elbow):
     joint = {"drive_mode": 0, "homing_offset": -7, "range_min": 1000, "range_max": 3200}
     joints = {name: {"id": id_, **joint} for id_, name in enumerate(NAMES, 1)}
