@@ -1,18 +1,15 @@
 """The interface of an arm with a gripper."""
 
-import math
 from functools import partial
 
 from ..core.errors import ConfigError
 from ..core.messages.arm import JointState
-from .driver import Driver
 from .examination import Check
 from .person import Person
+from .polled import EXCHANGE_S, Polled
 
-EXCHANGE_S = 0.002  # how long a write or a read lasts in lock-step
 
-
-class Arm(Driver[JointState]):
+class Arm(Polled[JointState]):
     """A hardware arm adds `write` to `open`, `read` and `close`, none of which may cut its torque.
 
     Servos share one bus and answer when asked, so `read` is called once a period, never beside a `write`.
@@ -20,9 +17,7 @@ class Arm(Driver[JointState]):
 
     section = "arm"
     reading = JointState
-    period_s = 0.02
     _pending: tuple[tuple[float, ...], float] | None = None
-    _read_due_s = -math.inf
 
     def write(self, q_rad: tuple[float, ...], width_m: float) -> None:
         """Send a setpoint. The first one powers the motors; they then hold the last."""
@@ -50,5 +45,4 @@ class Arm(Driver[JointState]):
             await self.off_loop(partial(self.write, *setpoint), takes_s=EXCHANGE_S)
             if self.now_s >= self._read_due_s:
                 break
-        self._read_due_s = max(self._read_due_s + self.period_s, self.now_s + self.period_s / 2)
-        return await self.off_loop(self.read, JointState | None, EXCHANGE_S)
+        return await self._poll()

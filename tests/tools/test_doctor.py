@@ -128,3 +128,9 @@ def test_a_fault_that_both_opening_and_examining_find_is_told_once(capsys, tmp_p
     failed = [check["finding"] for check in checks.values() if check["state"] == "failed"]
     assert (status, failed) == (1, ["the arm is not calibrated"])
     assert checks["arm", "servo 1 (shoulder_pan)"]["state"] == "ok"
+
+
+def test_a_camera_that_the_simulator_stands_in_for_is_not_called_sound(capsys):
+    _, checks = doctor(capsys, "so101-kit", "--emulate")
+    assert checks["overhead camera", "driver"]["state"] == "skipped"
+    assert ("overhead camera", "open") not in checks

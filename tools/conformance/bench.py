@@ -32,6 +32,7 @@ from ...core.world import Landmarks, Scene, Site, Tag, World
 from ...hal.camera import Camera
 from ...hal.driver import Driver
 from ...hal.person import Person
+from ...hal.streaming import StreamingCamera
 from ...nodes.lidar import LidarNode
 
 CLOSE_S = 2.0
@@ -157,6 +158,9 @@ class Bench:
             self.shut(*self.runner.hosts)
             if isinstance(self.runner, RealTime):
                 self.runner.let_jobs_end()
+
+    def file_has_ended(self, device: str) -> bool:
+        return isinstance(driver := self.driver(device), StreamingCamera) and driver.ended
 
     def _tapping(self, driver: Driver[Any], start: Callable[[], Any]) -> Callable[[], Any]:
         """Its node has set `deliver` by the time that a driver starts."""

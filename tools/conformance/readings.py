@@ -154,8 +154,7 @@ def _joints(readings: list[JointState], setup: Setup) -> str:
         )
         load = max(map(abs, reading.loads))
         require(load <= 1.5, f"a joint's load is {load:.3g}", "give loads as shares of the most torque")
-    motors = "on" if readings[-1].powered else "off"
-    return f"{len(readings[-1].q_rad)} joints within their travel, with the motors {motors}"
+    return f"{len(readings[-1].q_rad)} joints within their travel"
 
 
 def _frames(frames: list[Frame], setup: Setup) -> str:

@@ -10,7 +10,7 @@ from ...core.robot import Robot, read_robot
 from ...core.runtime.emulation import emulated, with_emulators
 from ...core.runtime.lockstep import NodeCrashed
 from ...hal.person import Person
-from ...hal.streaming import FILE_ENDED, StreamingCamera
+from ...hal.streaming import FILE_ENDED
 from ..verdicts import Failed, Skipped, Verdict, judge
 from . import connection, joints, readings, wheels
 from .bench import Bench, Sample, owners_of
@@ -44,7 +44,7 @@ def conformance(
     robot_file = robot if isinstance(robot, Document) else read_robot(robot)
     robot_file = emulated(robot_file) if emulate else robot_file
     known = owners_of(robot_file)
-    untried = _replaced_drivers(robot_file)
+    untried = replaced_drivers(robot_file)
     for device in devices:
         if device not in known:
             raise ConfigError(unknown_name("device", device, known))
@@ -66,7 +66,7 @@ def assert_conforms(robot: str | Path | Document, *devices: str, emulate: bool =
     return verdicts
 
 
-def _replaced_drivers(robot_file: Document) -> dict[str, str]:
+def replaced_drivers(robot_file: Document) -> dict[str, str]:
     """Why not, for each device that emulation gives to the simulator. Its checks would pass unearned."""
     running = with_emulators(robot_file).validate(Robot).devices
     return {
@@ -86,7 +86,7 @@ def _check_device(bench: Bench, device: str) -> Iterator[Verdict]:
         try:
             return check()
         except Failed:
-            if isinstance(driver := bench.driver(device), StreamingCamera) and driver.ended:
+            if bench.file_has_ended(device):
                 raise Skipped(FILE_ENDED) from None
             raise
         except NodeCrashed as crash:

@@ -36,6 +36,7 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
     """What it imports needs every package, and the kernels."""
     from ...core.runtime.emulation import with_emulators
     from ..conformance.bench import cable_of, is_real, owners_of
+    from ..conformance.suite import replaced_drivers
     from .devices import check_devices, check_stack
     from .stored import check_stored
 
@@ -52,6 +53,9 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
     if stack:
         yield from check_stack(stack, robot, devices)
         return
+    untried = replaced_drivers(robot_file)
+    yield from (Verdict("skipped", device, "driver", why) for device, why in untried.items())
+    devices = [device for device in devices if device not in untried]
     real, failed = [device for device in devices if is_real(robot, device)], set[str]()
     ports = {device: Path(str(robot.devices[device].params.get("port"))) for device in real}
     yield from _noting(

@@ -11,6 +11,7 @@ from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
 from ...hal.driver import Driver
 from ...hal.examination import Check
+from ...hal.streaming import FILE_ENDED
 from ..conformance import readings
 from ..conformance.bench import Bench, cable_of
 from ..verdicts import Failed, Verdict, failure, judge
@@ -61,7 +62,8 @@ def check_devices(robot_file: Document, devices: list[str]) -> Iterator[Verdict]
         bench.run(EXAMINE_S, lambda: all(it.findings is not None for it in examinations.values()))
         for device, examination in examinations.items():
             if examination.findings is None:
-                verdicts[device].append(Verdict("skipped", device, "examination", "no answer came in time"))
+                why = FILE_ENDED if bench.file_has_ended(device) else "no answer came in time"
+                verdicts[device].append(Verdict("skipped", device, "examination", why))
             told = {it.finding for it in verdicts[device] if it.state == "failed"}
             for check in examination.findings or ():
                 if check.finding not in told:
@@ -78,7 +80,9 @@ def _judge(bench: Bench, device: str, began_s: float) -> Iterator[Verdict]:
     yield (
         opened if opened.state == "ok" or bench.driver(device).essential else opened._replace(state="warning")
     )
-    if opened.state == "ok":
+    if opened.state == "ok" and bench.file_has_ended(device):
+        yield Verdict("skipped", device, "rate", FILE_ENDED)
+    elif opened.state == "ok":
         window = [sample for sample in bench.samples[device] if sample.at_s > began_s]
         yield judge(device, "rate", readings.rate, device, [it.at_s for it in window], began_s, bench.now_s)
         yield judge(device, "values", readings.values, window, bench.runner.setup)
