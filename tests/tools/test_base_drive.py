@@ -86,7 +86,8 @@ def test_one_misleading_scan_is_borne_but_a_push_ends_the_turn():
     assert rig.run(30.0, until=lambda: abs(rig.states[-1].pose.yaw_rad - start.yaw_rad) > 0.7)
     for distance_m in (0.15, -0.15):
         push(rig, distance_m)
-        rig.run(0.2, until=lambda count=len(scans): len(scans) > count)
+        scans.clear()
+        assert rig.run(0.2, until=lambda: scans)
     rig.run(0.6)
     assert not outcome
     push(rig, 0.2)
