@@ -206,7 +206,8 @@ def test_a_playback_reaches_a_viewer_but_never_the_live_robot(tmp_path):
 
 
 def test_only_one_stack_owns_a_real_base_and_a_stalled_terminal_stops_no_restart(tmp_path):
-    robot = "extends: rover\nbase: {driver: own.py:Quiet}\nnodes: {chatty: own.py:Chatty}"
+    shutil.copy(locate("world", "apartment"), tmp_path / "map.yaml")  # a real base takes no built-in world
+    robot = "extends: rover\nworld: map.yaml\nbase: {driver: own.py:Quiet}\nnodes: {chatty: own.py:Chatty}"
     (tmp_path / "robot.yaml").write_text(robot)
     (tmp_path / "own.py").write_text(OWN_BASE)
     with LiveStack(tmp_path, stderr=subprocess.PIPE) as stack:
