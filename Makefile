@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test lint acceptance packaging coverage kernels bench
+.PHONY: test lint acceptance packaging coverage kernels bench chaos soak
 
 # Compiled once here, or every pytest worker would do it.
 kernels:
@@ -32,3 +32,10 @@ coverage: kernels
 bench: kernels
 	@sh install.sh bench
 	$(BIN)/python benchmarks/run.py $(JOBS)
+
+# Both rewrite figures of docs/reliability.md. Their short forms are among the acceptance tests.
+chaos: kernels
+	$(BIN)/python benchmarks/run.py $(or $(JOBS),chaos live_chaos floods storage bombs gates)
+
+soak: kernels
+	$(BIN)/python benchmarks/run.py $(or $(JOBS),soak live_soak)

@@ -1,4 +1,4 @@
-"""The tables and the chart of docs/performance.md."""
+"""The tables and the chart of docs/performance.md and docs/reliability.md."""
 
 import io
 import platform
@@ -42,13 +42,13 @@ def describe(result: Race | Measure) -> str:
     return f"| {' | '.join(cells)} | {result.agreement} |"
 
 
-def publish(section: str, results: list[Race | Measure], docs: Path) -> None:
+def publish(section: str, results: list[Race | Measure], page: Path) -> None:
     races = [result for result in results if isinstance(result, Race)]
     peers = _DEVICE_PEERS if section == "drivers" else _PEERS if races else ()
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numba", "eclipse-zenoh", *peers))
     lines = [f"Measured on {_processor()}, with Python {platform.python_version()}, {libraries}."]
     if section == "kernels":
-        write_atomically(docs / "performance.png", _chart(races))
+        write_atomically(page.with_suffix(".png"), _chart(races))
         lines.append("\n![Each input's lead over the fastest peer](performance.png)")
     if races:
         lines.append(
@@ -57,7 +57,7 @@ def publish(section: str, results: list[Race | Measure], docs: Path) -> None:
         lines += map(describe, races)
     lines.append("\n| Measure | Result | Target |\n|---|---|---|")
     lines += (describe(result) for result in results if isinstance(result, Measure))
-    page, begin, end = docs / "performance.md", f"<!-- make bench: {section} -->\n", "\n<!-- end -->"
+    begin, end = f"<!-- make bench: {section} -->\n", "\n<!-- end -->"
     before, rest = page.read_text("utf-8").split(begin)
     write_atomically(page, (before + begin + "\n".join(lines) + rest[rest.index(end) :]).encode())
 

@@ -29,24 +29,39 @@ SECTIONS = {
     "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
     "bringup": ("bringup",),
 }
+# The same for docs/reliability.md. These take long, run only when named, and exit 1 if a target is missed.
+TRIALS = {
+    "chaos": ("chaos",),
+    "live_chaos": ("live_chaos",),
+    "floods": ("floods",),
+    "storage": ("storage",),
+    "network": ("network",),
+    "soak": ("soak",),
+    "live_soak": ("live_soak",),
+    "gates": ("gates",),
+    "bombs": ("bombs",),
+}
 ROOT = Path(__file__).resolve().parents[1]
 
 
 def main() -> None:
     data = Path(os.environ.get("ZENRIG_DATA", ROOT.parent / "shared" / "data"))
-    if not data.is_dir():
+    if not data.is_dir() and not (sys.argv[1:] and {*sys.argv[1:]} <= {*TRIALS}):
         sys.exit(f"{data} is missing; set ZENRIG_DATA to the data folder (docs/development.md)")
-    jobs = [job for section in SECTIONS.values() for job in section]
-    if unknown := set(sys.argv[1:]) - {*SECTIONS, *jobs}:
-        sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join((*SECTIONS, *jobs))}")
+    sections, missed = SECTIONS | TRIALS, False
+    known = dict.fromkeys((*sections, *(job for jobs in sections.values() for job in jobs)))
+    if unknown := set(sys.argv[1:]) - {*known}:
+        sys.exit(f"unknown benchmark {unknown.pop()!r}; choose from {', '.join(known)}")
     for name in sys.argv[1:] or SECTIONS:
         results = []
-        for job in SECTIONS.get(name, (name,)):
+        for job in sections.get(name, (name,)):
             for result in importlib.import_module(f"bench_{job}").run(data):
                 print(describe(result), flush=True)
                 results.append(result)
-        if name in SECTIONS:
-            publish(name, results, ROOT / "docs")
+        if name in sections:
+            publish(name, results, ROOT / "docs" / ("reliability.md" if name in TRIALS else "performance.md"))
+        missed |= name in TRIALS and not all(result.met for result in results)
+    sys.exit(missed)
 
 
 if __name__ == "__main__":
