@@ -3,7 +3,6 @@
 import fcntl
 import math
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -96,7 +95,7 @@ def _write(folder: Path, site: Site, update: bool) -> None:
     grid = _with_floor_at(site.grid, list(_spots(wanted.validate(WorldFile), site.grid.resolution_m)))
 
     # The image and its origin must change together, so map.yaml passes over an image of another name.
-    staged = folder / f".map-{secrets.token_hex(4)}.yaml"
+    staged = _free_stage(folder)
     try:
         save_ros_map(grid, staged)
         if update:  # the file may have walls and rooms that the site has not
@@ -108,7 +107,14 @@ def _write(folder: Path, site: Site, update: bool) -> None:
     staged.replace(folder / MAP_FILE)
     write_atomically(path.resolve(), edited)
     save_ros_map(grid, folder / MAP_FILE)
-    staged.with_suffix(".pgm").unlink()
+    for left in (*folder.glob(".map-*"), *folder.glob("..map-*")):  # also by a save that was cut short
+        left.unlink()
+
+
+def _free_stage(folder: Path) -> Path:
+    """After a save that was cut short, map.yaml may still name the image of one of the two."""
+    in_use = (folder / MAP_FILE).exists() and b".map-0.pgm" in read_bytes(folder / MAP_FILE, MAX_BYTES)
+    return folder / f".map-{int(in_use)}.yaml"
 
 
 def _merged(kept: Layer, landmarks: Landmarks) -> Layer:

@@ -85,6 +85,11 @@ class Array:
         properties = {"dtype": {"type": "string", "const": self.dtype}, "shape": shape}
         return {"type": "object", "properties": properties | {"offset": {"type": "integer"}}}
 
+    @property
+    def max_bytes(self) -> int:
+        """What it can take of an attachment, with the padding before it."""
+        return (self.max_items + 1) * np.dtype(self.dtype).itemsize
+
     def _write(self, value: np.ndarray, info: core_schema.SerializationInfo) -> Any:
         if not isinstance(info.context, Attachment):
             return value.tolist()
@@ -127,3 +132,20 @@ class Array:
         if offset + math.prod(shape) * itemsize > len(attachment):
             raise ValueError(f"the attachment's {len(attachment)} bytes are too few for shape {shape}")
         return np.frombuffer(attachment, self.dtype, math.prod(shape), offset).reshape(shape)
+
+
+def attachment_limit(schema: type[Message]) -> float:
+    """The most bytes that a message's arrays can take; inf if there can be any number of them."""
+
+    def needed(part: Any) -> float:
+        if isinstance(part, list | tuple):
+            return sum(map(needed, part))
+        if not isinstance(part, dict):
+            return 0
+        if isinstance(array := getattr(part.get("function"), "__self__", None), Array):
+            return array.max_bytes if part.get("type") == "with-info" else 0  # its reader, not its writer
+        total = sum(map(needed, part.values()))
+        return math.inf if total and part.get("type") in ("list", "tuple", "dict", "definitions") else total
+
+    schema.model_rebuild()
+    return needed(schema.__pydantic_core_schema__)

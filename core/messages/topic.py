@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
 from ..config import first_problem
 from ..errors import ConfigError, SchemaError
-from .message import Attachment, Message
+from .message import Attachment, Message, attachment_limit
 
 M = TypeVar("M", bound=Message)
 
@@ -51,10 +52,22 @@ class Topic(Generic[M]):
             raise ConfigError(f"topic {self.name} already carries {known.schema.__name__} v{known.version}")
         TABLE[self.name] = self
 
+    @cached_property
+    def max_attachment_bytes(self) -> float:
+        return attachment_limit(self.schema)
+
+    def excess(self, payload_bytes: int, attachment_bytes: int) -> str:
+        """Why a packet of these sizes is too large, or ''."""
+        if payload_bytes > self.max_bytes:
+            return f"{self.name}: the JSON is larger than the limit of {self.max_bytes} bytes"
+        if attachment_bytes and attachment_bytes > (limit := self.max_attachment_bytes):
+            return f"{self.name}: the attachment is larger than the {limit} bytes that its arrays can take"
+        return ""
+
     def decode(self, packet: Packet) -> M:
         """Validate a packet, or raise a SchemaError that names the topic and the field."""
-        if len(packet.payload) > self.max_bytes:
-            raise SchemaError(f"{self.name}: the JSON is larger than the limit of {self.max_bytes} bytes")
+        if excess := self.excess(len(packet.payload), len(packet.attachment)):
+            raise SchemaError(excess)
         try:
             message = self.schema.model_validate_json(packet.payload, strict=True, context=packet.attachment)
         except ValidationError as error:

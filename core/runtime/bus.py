@@ -24,6 +24,8 @@ from .slots import MIN_SHARED_BYTES, SlotReader, SlotWriter, remove_slots
 JOIN_PATIENCE_S = 1.0
 CONNECT_PATIENCE_S = 0.2
 CLOSE_DEADLINE_S = 1.0
+LARGE_BYTES = 2**16
+MAX_RING_BYTES = 2**27  # of large samples; the others are bounded by their number
 
 _PRIORITIES = {
     "control": zenoh.Priority.INTERACTIVE_HIGH,
@@ -47,10 +49,17 @@ _THREAD = _Thread()
 class Ring:
     """The newest samples of one subscription. Zenoh's thread appends and wakes the loop, and no more."""
 
-    def __init__(self, bus: "Bus", depth: int) -> None:
-        self._bus, self._depth = bus, depth
-        self.samples: deque[tuple[int, zenoh.Sample]] = deque(maxlen=depth)
-        self.overwritten = 0
+    def __init__(self, bus: "Bus", depth: int, topic: Topic[Any] | None) -> None:
+        self._bus, self._topic = bus, topic
+        self.samples: deque[tuple[int, zenoh.Sample, int]] = deque(maxlen=depth)  # arrival, sample, bytes
+        self._arrived = self.taken = 0
+        self.oversized = 0  # refused on arrival, so that they never lie in memory
+        self.excess = ""  # of the last of those
+
+    @property
+    def overwritten(self) -> int:
+        """By difference, since two threads could not agree on which sample an append pushed out."""
+        return max(0, self._arrived - len(self.samples) - self.taken)
 
     def append(self, sample: zenoh.Sample) -> None:
         if not _THREAD.known:
@@ -58,9 +67,27 @@ class Ring:
             # the rest of a message. One claim that is never released keeps it.
             _THREAD.known = True
             ctypes.pythonapi.PyGILState_Ensure()
-        self.overwritten += len(self.samples) == self._depth
-        self.samples.append((next(self._bus.arrivals), sample))
+        payload_bytes, attachment_bytes = len(sample.payload), len(sample.attachment or b"")
+        size = payload_bytes + attachment_bytes
+        if (
+            size > LARGE_BYTES
+            and self._topic
+            and (excess := self._topic.excess(payload_bytes, attachment_bytes))
+        ):
+            self.excess = excess
+            self.oversized += 1
+        else:
+            if size > LARGE_BYTES:
+                self._make_room(size)
+            self.samples.append((next(self._bus.arrivals), sample, size))
+            self._arrived += 1
         self._bus.wake()
+
+    def _make_room(self, size: int) -> None:
+        held = sum(entry[2] for entry in self.samples.copy())
+        with suppress(IndexError):  # the loop has emptied it
+            while held + size > MAX_RING_BYTES:
+                held -= self.samples.popleft()[2]
 
 
 class Bus:
@@ -95,11 +122,12 @@ class Bus:
 
     def listen(self, topic: Topic[Any], depth: int | None = None) -> None:
         """Subscribe as a node does. A bulk topic's ring gets its sibling keys, and not the full bytes."""
+        _ = topic.max_attachment_bytes  # worked out here, and not on Zenoh's thread
         if topic.priority == "bulk":
             self._readers[topic.name] = SlotReader(self._folder)
-            self._collect(topic.name, f"{topic.name}/*", depth or topic.depth, history=False)
+            self._collect(topic.name, f"{topic.name}/*", depth or topic.depth, False, topic)
         else:
-            self._collect(topic.name, topic.name, depth or topic.depth, topic.latched)
+            self._collect(topic.name, topic.name, depth or topic.depth, topic.latched, topic)
 
     def unpack(self, topic: str, sample: zenoh.Sample) -> Packet | None:
         """None: the slot was reused before this reader came to it. That counts as a drop."""
@@ -107,7 +135,7 @@ class Bus:
         if topic not in self._readers or not str(sample.key_expr).endswith("/slot"):
             return packet
         attachment = self._readers[topic].read(bytes(packet.attachment))
-        self.rings[topic].overwritten += attachment is None
+        self.rings[topic].taken -= attachment is None
         return None if attachment is None else Packet(packet.payload, attachment)
 
     def advertise(self, topic: Topic[Any]) -> None:
@@ -165,7 +193,11 @@ class Bus:
         taken = []
         for pattern, ring in self.rings.items():
             for _ in range(len(ring.samples)):
-                arrival, sample = ring.samples.popleft()
+                try:
+                    arrival, sample, _ = ring.samples.popleft()
+                except IndexError:  # a large sample has pushed out several
+                    break
+                ring.taken += 1
                 taken.append((arrival, pattern, sample))
         taken.sort()
         return taken
@@ -182,8 +214,10 @@ class Bus:
         closer.join(CLOSE_DEADLINE_S)
         self._remove_files()
 
-    def _collect(self, name: str, pattern: str, depth: int, history: bool) -> None:
-        ring = self.rings[name] = Ring(self, depth)
+    def _collect(
+        self, name: str, pattern: str, depth: int, history: bool, topic: Topic[Any] | None = None
+    ) -> None:
+        ring = self.rings[name] = Ring(self, depth, topic)
         key, callback = f"{self.namespace}/{pattern}", zenoh.handlers.Callback(ring.append, indirect=False)
         if history:
             wanted = zenoh.ext.HistoryConfig(detect_late_publishers=True)

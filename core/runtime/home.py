@@ -8,6 +8,7 @@ import shutil
 import signal
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,9 @@ import platformdirs
 
 from ..builtin import NAME_PATTERN
 from ..errors import ConfigError, ZenrigError, unknown_name
-from ..files import try_lock, write_atomically
+from ..files import set_room_aside, try_lock, write_atomically
+
+STATUS_ROOM_BYTES = 2**16
 
 
 def home() -> Path:
@@ -55,6 +58,8 @@ class RunFolder:
                 raise ZenrigError(f"{self.name} is already running; use `zenrig down`, or another --name")
             time.sleep(0.02)
         self.clear()
+        with suppress(OSError):  # it is on a full disk that people most need the status
+            set_room_aside(self.path / "status.json", STATUS_ROOM_BYTES)
         scratch = tempfile.mkdtemp(prefix="zenrig-", dir="/tmp")
         (self.path / "scratch").symlink_to(scratch)
         return lock

@@ -12,6 +12,7 @@ from ..messages.topic import Packet, Parcel, Topic
 from .bus import Bus
 from .host import Host
 from .jobs import Job
+from .lateness import Lateness
 from .storage import Storage
 
 HEARTBEAT_S = 0.5
@@ -24,7 +25,8 @@ class Live:
 
     def __init__(self, bus: Bus, storage: Storage, say: Callable[[str, str], object]) -> None:
         self.bus, self.storage, self._say = bus, storage, say
-        self.schema_errors = 0
+        self.schema_errors = self._oversized = 0
+        self.lateness = Lateness()
         self._complained_s = -COMPLAINT_INTERVAL_S
         self._calls: deque[Callable[[float], object]] = deque()
         self._workers = ThreadPoolExecutor(max_workers=16, thread_name_prefix="job")
@@ -43,8 +45,10 @@ class Live:
         def keep_time(now_s: float) -> None:
             nonlocal heartbeat_s
             if now_s >= host.due_s:
+                self.lateness.add(clock() - host.due_s)
                 host.tick(max(now_s, host.now_s))
             if now_s >= heartbeat_s:
+                self._count_oversized(host)
                 heartbeat()
                 heartbeat_s = now_s + HEARTBEAT_S
 
@@ -91,9 +95,16 @@ class Live:
 
     def reject(self, host: Host, error: SchemaError) -> None:
         self.schema_errors += 1
-        if host.now_s >= self._complained_s + COMPLAINT_INTERVAL_S:
-            self._complained_s = host.now_s
+        if (now_s := time.monotonic()) >= self._complained_s + COMPLAINT_INTERVAL_S:
+            self._complained_s = now_s
             self._say("warning", f"bad message ({self.schema_errors} so far): {error}")
+
+    def _count_oversized(self, host: Host) -> None:
+        refusing = [ring for ring in self.bus.rings.values() if ring.oversized]
+        if new := sum(ring.oversized for ring in refusing) - self._oversized:
+            self._oversized += new
+            self.schema_errors += new - 1
+            self.reject(host, SchemaError(refusing[-1].excess))
 
     def _receive(self, host: Host, topic: Topic[Any], packet: Packet) -> None:
         now_s = time.monotonic()

@@ -62,27 +62,42 @@ def json_schema(schema: type[Message] | None) -> bytes:
 
 
 class McapWriter:
-    """After each `flush` the file can be read up to that point, even if the process is then killed."""
+    """After each `flush` the file can be read up to that point, even if the process is then killed.
+
+    A write that fails leaves a hole, so the file ends there. If nothing came before, it is deleted.
+    """
 
     def __init__(self, file: IO[bytes], robot: str) -> None:
         self._file, self._robot = file, robot
         self._channels: dict[tuple[str, str], int] = {}
+        self._flushed = self._failed = False
         self._writer = Writer(file)
         self._writer.start(library=f"{_LIBRARY}{FORMAT_VERSION}")
 
     def write(self, stored: Stored) -> None:
-        channel = self._channels.get((stored.topic, stored.role)) or self._open_channel(
-            stored.topic, stored.role
-        )
-        time_ns = round(stored.time_s * 1e9)
-        self._writer.add_message(channel, time_ns, join(stored.packet), time_ns, stored.sequence % 2**32)
+        time_s, topic, packet, role, sequence = stored
+        time_ns = round(time_s * 1e9)
+        try:
+            channel = self._channels.get((topic, role)) or self._open_channel(topic, role)
+            self._writer.add_message(channel, time_ns, join(packet), time_ns, sequence % 2**32)
+        except OSError:
+            self._failed = True
+            raise
 
     def flush(self) -> None:
-        self._writer.flush()
+        try:
+            self._writer.flush()
+        except OSError:
+            self._failed = True
+            raise
+        self._flushed = True
 
     def close(self) -> None:
         with self._file:
-            self._writer.finish()
+            if not self._failed:
+                self._writer.finish()
+            elif not self._flushed:
+                Path(self._file.name).unlink(missing_ok=True)
 
     def _open_channel(self, topic: str, role: str) -> int:
         schema = TABLE[topic].schema if topic in TABLE else None

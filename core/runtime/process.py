@@ -66,6 +66,7 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
                 facts = {
                     "drops": live.drops,
                     "schema_errors": live.schema_errors,
+                    "lateness": live.lateness.summary(),
                     "recording_trouble": journal.trouble if journal else "",
                     "troubles": host.troubles,
                     "cpu_s": round(time.process_time(), 3),

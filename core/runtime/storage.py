@@ -1,9 +1,12 @@
 """Where nodes keep what they remember across restarts."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from ..files import write_atomically
+from ..files import set_room_aside, write_atomically
+
+ROOM_BYTES = 2**15  # a durable value of this size, such as a latch, is saved on a full disk too
 
 
 class Storage(Protocol):
@@ -26,8 +29,13 @@ class FileStorage:
         write_atomically(self._folders[durable] / f"{key}.json", text.encode(), durable=durable)
 
     def load(self, key: str, durable: bool) -> str | None:
+        path = self._folders[durable] / f"{key}.json"
+        if durable:
+            with suppress(OSError):  # then `save` will tell of it
+                path.parent.mkdir(parents=True, exist_ok=True)
+                set_room_aside(path, ROOM_BYTES)
         try:
-            return (self._folders[durable] / f"{key}.json").read_text(encoding="utf-8")
+            return path.read_text(encoding="utf-8")
         except FileNotFoundError:
             return None
 

@@ -11,6 +11,7 @@ from ...core.runtime.home import find_stack, reload_world, running_stacks
 from ..terminal import Json, StackName, columns, note, report
 
 SILENT_SUPERVISOR_S = 5.0
+HEADINGS = ("NODE", "PID", "STATE", "RESTARTS", "DROPS", "BAD MESSAGES", "LATE (P99)", "")
 
 
 def status(*, name: StackName = None, json: Json = False) -> int:
@@ -28,7 +29,7 @@ def status(*, name: StackName = None, json: Json = False) -> int:
     if time.monotonic() - state.pop("updated_s") > SILENT_SUPERVISOR_S:
         state["ready"] = False
         state["reason"] = headline = "the supervisor is not responding, so this table is old"
-    rows = [["NODE", "PID", "STATE", "RESTARTS", "DROPS", "BAD MESSAGES", ""], *map(_row, state["nodes"])]
+    rows = [list(HEADINGS), *map(_row, state["nodes"])]
     title, recording = f"{folder.name} in {state['world']}: {headline}", state["recording"] or "off"
     report(
         json, state, f"{title}\n{columns(rows)}\nRecording: {recording}\nConsole: {state['console'] or 'off'}"
@@ -68,6 +69,7 @@ def _row(node: dict[str, Any]) -> list[str]:
         node.get("recording_trouble"),
         *(f"{device}: {cause}" for device, cause in node.get("troubles", {}).items()),
     ]
+    lateness = node.get("lateness")
     facts = (
         node["name"],
         node["pid"] or "-",
@@ -75,5 +77,6 @@ def _row(node: dict[str, Any]) -> list[str]:
         node["restarts"],
         node["drops"],
         node["schema_errors"],
+        f"{lateness['p99_ms']:.1f} ms" if lateness and lateness["ticks"] else "-",
     )
     return [*map(str, facts), "; ".join(filter(None, remarks))]
