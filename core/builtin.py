@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Literal
 
 from .errors import ConfigError, unknown_name
+from .inputs import named_path, namesake
 
 Kind = Literal["robot", "world", "scenario"]
 
@@ -30,11 +31,11 @@ def locate(kind: Kind, name_or_path: str | Path, relative_to: Path = Path()) -> 
     builtin, text = builtin_files(kind), str(name_or_path)
     if text in builtin:
         return builtin[text]
-    path = relative_to / Path(text.replace("\\", "/")).expanduser()
+    path = named_path(relative_to, text)
     if path.is_dir():
         path /= f"{kind}.yaml"
     if path.exists():
         return path
     if path.suffix or "/" in text:
-        raise ConfigError(f"{path}: no such {kind} file")
+        raise ConfigError(f"{path}: no such {kind} file{namesake(path)}")
     raise ConfigError(unknown_name(kind, text, builtin))

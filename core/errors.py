@@ -54,7 +54,7 @@ def missing_extra(what: str, extra: str) -> MissingExtra:
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
     """Say that `name` is unknown, and give the nearest valid name, or else all of them."""
-    names = sorted(valid)
+    names, name = sorted(valid), name[:200]
     if nearest := get_close_matches(name, names, n=1):
         return f"unknown {kind} {name!r}; did you mean {nearest[0]!r}?"
     return f"unknown {kind} {name!r}; " + (f"choose from {', '.join(names)}" if names else "there are none")

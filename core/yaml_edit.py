@@ -14,7 +14,7 @@ from typing import Any
 
 import yaml
 
-from .config import Location
+from .config import LOOKALIKE, Location
 
 _BREAK = re.compile("\r\n|[\r\n\x85\u2028\u2029]")
 _COMMA = re.compile(r"(\s*,[ \t]*)?")
@@ -169,6 +169,9 @@ def _entries(collection: list[Any] | dict[str, Any]) -> list[str]:
 class _Dumper(yaml.SafeDumper):
     def ignore_aliases(self, data: Any) -> bool:
         return True
+
+    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, '"' if LOOKALIKE.search(value) else style)
 
 
 def _flow(value: Any) -> str:

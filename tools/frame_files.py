@@ -1,17 +1,16 @@
 """Saved camera frames: a colour image, a depth image and the intrinsics."""
 
-import io
-import math
+import re
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
-from PIL import Image
 from pydantic import ValidationError
 
+from ..core.config import Document
 from ..core.errors import ConfigError
-from ..core.files import read_bytes
+from ..core.images import open_image, read_array, read_rgb
+from ..core.inputs import open_input, read_text
 from ..core.messages.sensors import Intrinsics
 from ..core.vision.view import MAX_PIXELS
 
@@ -30,18 +29,20 @@ _WIDTHS = ("width", "image_width", "img_width")
 
 
 def read_colour(path: Path) -> np.ndarray:
-    return _read_image(path, "RGB")
+    return read_rgb(path, MAX_IMAGE_BYTES, MAX_PIXELS)
 
 
 def read_depth(path: Path, unit_m: float | None) -> np.ndarray:
     """In metres. With no unit, whole numbers are millimetres and fractions are metres."""
     if path.suffix.lower() == ".npy":
-        try:
-            values = np.load(io.BytesIO(read_bytes(path, MAX_IMAGE_BYTES)))
-        except (ValueError, EOFError, MemoryError) as error:
-            raise ConfigError(f"{path}: not a NumPy array: {error}") from None
+        with open_input(path, MAX_IMAGE_BYTES) as file:
+            try:
+                values = read_array(file, MAX_PIXELS)
+            except ValueError as error:
+                raise ConfigError(f"{path}: not a depth image as NumPy saves it: {error}") from None
     else:
-        values = _read_image(path)
+        with open_image(path, MAX_IMAGE_BYTES, MAX_PIXELS) as image:
+            values = np.asarray(image)
     if np.ndim(values) != 2 or values.dtype.kind not in "uif" or values.itemsize < 2:
         raise ConfigError(f"{path}: a depth image has one channel of 16 bits or more")
     return (values * (unit_m or (1.0 if values.dtype.kind == "f" else 0.001))).clip(0, 1e6).astype(np.float32)
@@ -51,8 +52,8 @@ def read_intrinsics(source: str, width_px: int) -> Intrinsics:
     """From FX,FY,CX,CY, or a file: a 3 × 3 matrix, or as ROS, OpenCV, Open3D or RealSense write it."""
     inline = source.count(",") >= 3 and not Path(source).exists()
     try:
-        text = source if inline else read_bytes(Path(source), MAX_INTRINSICS_BYTES).decode("utf-8-sig")
-        fields = _fields(text)
+        text = source if inline else read_text(Path(source), MAX_INTRINSICS_BYTES)
+        fields = _fields(Path(source), text)
         widths = [fields[key] for key in _WIDTHS if key in fields]
         if widths and float(widths[0]) != width_px:
             raise ConfigError(f"{source}: is for images {widths[0]} pixels wide, not {width_px}")
@@ -61,29 +62,19 @@ def read_intrinsics(source: str, width_px: int) -> Intrinsics:
         raise
     except ValidationError:
         raise ConfigError(f"{source}: the focal lengths must be above 0, and all numbers finite") from None
-    except (ValueError, TypeError, LookupError, yaml.YAMLError, RecursionError):
+    except (ValueError, TypeError, LookupError):
         raise ConfigError(
             f"{source}: expected FX,FY,CX,CY, a 3 × 3 matrix, or JSON or YAML with fx, fy, cx and cy or a "
-            "camera_matrix, and at most five distortion coefficients"
+            "camera_matrix, and at most five distortion coefficients, all with decimal points"
         ) from None
 
 
-def _read_image(path: Path, mode: str | None = None) -> np.ndarray:
-    content = read_bytes(path, MAX_IMAGE_BYTES)
-    try:
-        with Image.open(io.BytesIO(content)) as image:
-            if math.prod(image.size) <= MAX_PIXELS:
-                return np.asarray(image.convert(mode) if mode else image)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise ConfigError(f"{path}: not a readable image") from None
-    raise ConfigError(f"{path}: larger than the limit of 3840 × 2160 pixels")
-
-
-def _fields(text: str) -> dict[str, Any]:
+def _fields(path: Path, text: str) -> dict[str, Any]:
     if ":" in text:
-        # OpenCV's dialect has a directive and a tag that no other reader knows.
-        fields = yaml.safe_load(text.removeprefix("%YAML:1.0").replace("!!opencv-matrix", "").expandtabs())
-        return dict(fields)
+        # OpenCV's dialect has a directive that no other reader knows.
+        return Document.parse(path, text.removeprefix("%YAML:1.0").expandtabs().encode()).data
+    if re.search(r"\d,\d+,?[ \t]+-?\d", text):  # both spaces and bare commas part its numbers
+        raise ValueError
     numbers = [float(word) for word in text.translate(str.maketrans(",[]", "   ")).split()]
     if len(numbers) == 4:
         return dict(zip(("fx", "fy", "cx", "cy"), numbers, strict=True))

@@ -18,10 +18,11 @@ import numpy as np
 
 from ..core.agent.hearing import FRAME, RATE_HZ, Listener, speakable
 from ..core.errors import ConfigError, missing_extra
+from ..core.inputs import check_input
 
 # Whisper favours the words of its prompt, and may repeat them for a noise.
 VOCABULARY = "Words: robot, gripper, cube, block, cylinder, tray, mat, table, dock, patrol, red, green, blue."
-MAX_WAV_BYTES = 100_000_000
+MAX_WAV_BYTES = 100 * 2**20
 MAX_SPOKEN_CHARACTERS = 300
 ECHO_S = 0.4  # the sound card's buffer, and the room
 
@@ -114,9 +115,8 @@ def wav_frames(path: Path) -> np.ndarray:
     from scipy.io import wavfile
     from scipy.signal import resample_poly
 
+    check_input(path, MAX_WAV_BYTES)
     try:
-        if path.stat().st_size > MAX_WAV_BYTES:
-            raise ValueError(f"it has more than {MAX_WAV_BYTES // 10**6} MB")
         rate_hz, data = wavfile.read(path)
         if not (8000 <= rate_hz <= 192_000 and len(data)):
             raise ValueError("it needs samples, at 8 to 192 kHz")

@@ -13,6 +13,8 @@ from ..config import Config, Document
 from ..errors import ConfigError
 from ..files import read_bytes
 from ..geometry import Point2, Real
+from ..images import read_rgb
+from ..inputs import read_text
 from ..messages.calibration import Target, View
 from ..messages.sensors import Intrinsics
 from ..space import Point3, pose_from
@@ -20,6 +22,8 @@ from .finding import find_target
 
 MAX_IMAGES = 200
 MAX_IMAGE_BYTES = 2**26
+MAX_IMAGE_PIXELS = 64_000_000
+MAX_NOTE_BYTES = 2**16
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 
 
@@ -96,17 +100,11 @@ def images_in(folder: Path) -> list[Path]:
 def look_at(images: list[Path], target: Target) -> Seen:
     views, size_px = {}, (0, 0)
     for path in images:
-        content = np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8)
-        # The sensor's own rows and columns count, whichever way the camera was held.
-        bgr = (
-            cv2.imdecode(content, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION) if content.size else None
-        )
-        if bgr is None:
-            raise ConfigError(f"{path}: not an image")
-        if size_px not in ((0, 0), (bgr.shape[1], bgr.shape[0])):
+        rgb = read_rgb(path, MAX_IMAGE_BYTES, MAX_IMAGE_PIXELS)
+        if size_px not in ((0, 0), (rgb.shape[1], rgb.shape[0])):
             raise ConfigError(f"{path}: its size differs from that of {images[0].name}")
-        size_px = bgr.shape[1], bgr.shape[0]
-        if view := find_target(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), target):
+        size_px = rgb.shape[1], rgb.shape[0]
+        if view := find_target(rgb, target):
             views[path] = view
     return Seen(views, size_px)
 
@@ -132,21 +130,26 @@ def _read_visp(folder: Path) -> SavedSet:
         "intrinsics": next(map(_read_visp_lens, sorted(folder.glob("[!.]*camera.xml"))), None),
     }
     note = folder / "apriltag-data.txt"
-    if note.exists() and (size := re.search(rb"size: *(\d*\.\d+) *m\b", read_bytes(note, 2**16))):
-        data["target"] = {"kind": "apriltag", "side_m": float(size[1])}
+    if note.exists():
+        size = re.search(r"size\s*:\s*(\d*[.,]\d+)\s*m\b", read_text(note, MAX_NOTE_BYTES), re.IGNORECASE)
+        if not size:
+            raise ConfigError(f"{note}: expected the tag's side in metres, as in `size: 0.048 m`")
+        data["target"] = {"kind": "apriltag", "side_m": float(size[1].replace(",", "."))}
     return Document(folder, data).validate(SavedSet)
 
 
 def _read_visp_lens(path: Path) -> Intrinsics:
-    content = read_bytes(path, 2**16)
+    content = read_bytes(path, MAX_NOTE_BYTES)
+    if b"<!ENTITY" in content.replace(b"\0", b""):  # in UTF-16 too
+        raise ConfigError(f"{path}: a camera file may not declare XML entities")
     try:
         model = ElementTree.fromstring(content).findall("camera/model")[-1]
         fx_px, fy_px, cx_px, cy_px = (float(model.findtext(key, "")) for key in ("px", "py", "u0", "v0"))
         k1 = float(model.findtext("kud", "0"))
         return Intrinsics(fx_px=fx_px, fy_px=fy_px, cx_px=cx_px, cy_px=cy_px, distortion=(k1, 0, 0, 0, 0))
-    except (ElementTree.ParseError, IndexError, ValueError):
-        raise ConfigError(f"{path}: not a ViSP camera file with px, py, u0 and v0") from None
+    except (ElementTree.ParseError, LookupError, ValueError):
+        raise ConfigError(f"{path}: not a ViSP camera file with px, py, u0 and v0, such as 600.5") from None
 
 
 def _number(path: Path) -> int:
-    return int(match[0]) if (match := re.search(r"\d+$", path.stem)) else -1
+    return int(match[1]) if (match := re.search(r"(\d+)(\.[A-Za-z]+)+$", path.name)) else -1

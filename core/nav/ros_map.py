@@ -6,15 +6,19 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 import yaml
+from PIL import ExifTags, Image
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..config import Document
 from ..errors import ConfigError
 from ..files import read_bytes, write_atomically
 from ..geometry import Pose2
+from ..images import not_an_image, open_image
+from ..inputs import named_path
 from .grid import FREE, OCCUPIED, UNKNOWN, Grid
 
 MAX_CELLS = 100_000_000
+MAX_IMAGE_BYTES = 2**28
 _SAVED_UNKNOWN = 205  # the grey that ROS's map savers write for unknown cells
 
 Threshold = Annotated[float, Field(ge=0, le=1)]
@@ -68,11 +72,14 @@ def grid_from_description(document: Document) -> Grid:
 
 
 def _read(document: Document, graded: bool) -> Grid:
+    for key in document.data:
+        if key != key.lower() and key.lower() in _Description.model_fields:
+            raise document.error((key,), f"unknown key {key!r}; did you mean {key.lower()!r}?")
     description = document.validate(_Description)
     if description.free_thresh > description.occupied_thresh:
         raise document.error(("free_thresh",), "free_thresh is above occupied_thresh")
     try:
-        pixels = _read_image(document.path.parent / description.image.replace("\\", "/"))
+        pixels = _read_image(named_path(document.path.parent, description.image))
     except ConfigError as error:
         raise document.error(("image",), str(error)) from None
     cells = np.ascontiguousarray(_classify(pixels, description, graded)[::-1])
@@ -81,17 +88,34 @@ def _read(document: Document, graded: bool) -> Grid:
 
 def _read_image(path: Path) -> np.ndarray:
     """Pixels as 8-bit (rows, columns, channels)."""
-    content = np.frombuffer(read_bytes(path, 4 * MAX_CELLS), np.uint8)
+    with open_image(path, MAX_IMAGE_BYTES, MAX_CELLS) as header:
+        # The PNG class's own `getexif` would decode all pixels.
+        if Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1) > 1:
+            raise ConfigError(
+                f"{path}: its EXIF tag turns it, which viewers obey and ROS does not; export it anew as a PNG"
+            )
+        # OpenCV takes a binary PGM's values as they are, whatever its header calls white.
+        tile = header.tile[0] if header.format == "PPM" else None
+        white = tile.args[-1] if tile and tile.codec_name == "ppm" and tile.args else None
+        clear = header.info.get("transparency") if header.mode == "L" else None
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)  # the error below says it better
-    try:
-        pixels = cv2.imdecode(content, cv2.IMREAD_UNCHANGED)
+    try:  # Pillow would take seconds over a PGM in text
+        pixels = cv2.imdecode(
+            np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8), cv2.IMREAD_UNCHANGED
+        )
     except cv2.error:
         pixels = None
-    if pixels is None or pixels.dtype not in (np.uint8, np.uint16):
-        raise ConfigError(f"{path}: not an image, or cut short")
-    if pixels.shape[0] * pixels.shape[1] > MAX_CELLS:
-        raise ConfigError(f"{path}: more than the limit of {MAX_CELLS:,} cells")
-    return np.atleast_3d(pixels if pixels.dtype == np.uint8 else np.right_shift(pixels, 8).astype(np.uint8))
+    if pixels is None:
+        raise not_an_image(path)
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise ConfigError(f"{path}: a map's image has whole numbers of 8 or 16 bits, not {pixels.dtype}")
+    if white:
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / float(white))
+    elif pixels.dtype == np.uint16:
+        pixels = np.right_shift(pixels, 8).astype(np.uint8)
+    if clear is not None and pixels.ndim == 2:
+        pixels = np.dstack((pixels, pixels, pixels, np.uint8(255) * (pixels != clear)))
+    return np.atleast_3d(pixels)
 
 
 def _classify(pixels: np.ndarray, description: _Description, graded: bool) -> np.ndarray:

@@ -6,12 +6,13 @@ plain arrays. Providers disagree on the keywords for ranges and lengths, so limi
 
 import json
 import re
+from pathlib import Path
 from typing import Any
 
-import yaml
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
+from ..config import Document
 from ..errors import ConfigError
 
 Schema = dict[str, Any]
@@ -114,9 +115,10 @@ def from_text(text: str, schema: Schema) -> Any:
             return text
         text = f"[{text}]"
     try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, RecursionError, ValueError):
-        raise ConfigError(f"{text!r:.100} is not a YAML list or mapping") from None
+        return Document.parse(Path(), f"value: {text}".encode(errors="replace")).data["value"]
+    except ConfigError as error:
+        cause = str(error).partition(" ")[2]
+        raise ConfigError(f"{text!r:.100} is not a YAML list or mapping: {cause}") from None
 
 
 def _closed(schema: Schema, definitions: Schema, depth: int) -> Schema:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import ConfigError, missing_extra
+from ..inputs import check_input
 
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
@@ -17,6 +18,7 @@ class OnnxModel:
             runtime = importlib.import_module("onnxruntime")
         except ImportError:
             raise missing_extra(str(path), "onnx") from None
+        check_input(path)
         options = runtime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:

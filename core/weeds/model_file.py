@@ -10,7 +10,8 @@ from pydantic import Base64Bytes, BaseModel, Field, ValidationError
 
 from ..config import Config, first_problem
 from ..errors import ConfigError
-from ..files import read_bytes, write_atomically
+from ..files import write_atomically
+from ..inputs import read_text
 from .features import FEATURES
 from .model import Network, WeedModel
 from .settings import FinderSettings
@@ -86,7 +87,7 @@ def load_model(path: Path) -> WeedModel:
 
 
 def _read(path: Path) -> _Content:
-    text = read_bytes(path, MAX_BYTES)
+    text = read_text(path, MAX_BYTES)
     try:
         version = _Header.model_validate_json(text).version
     except ValidationError:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from ..errors import ConfigError, unknown_name
-from ..files import read_bytes
+from ..inputs import read_text
 from ..vision.onnx_model import OnnxModel
 from .detector import Parts, whole_clusters
 from .finder import Clusters
@@ -112,9 +112,5 @@ class SpeciesClassifier:
 def _listed_names(model: Path) -> list[str]:
     for path in (model.with_suffix(".txt"), model.with_name("labels.txt")):
         if path.is_file():
-            try:
-                text = read_bytes(path, MAX_NAMES_BYTES).decode("utf-8-sig")
-            except UnicodeDecodeError:
-                raise ConfigError(f"{path}: not UTF-8 text") from None
-            return [name for line in text.splitlines() if (name := line.strip())]
+            return [name for line in read_text(path, MAX_NAMES_BYTES).splitlines() if (name := line.strip())]
     raise ConfigError(f"{model}: does not name its species; list them, one on a line, in {model.stem}.txt")

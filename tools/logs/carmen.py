@@ -1,7 +1,7 @@
 """CARMEN logs, gzipped or not. Each laser line carries its own odometry, so ODOM lines add nothing."""
 
-import codecs
 import gzip
+import io
 import math
 import zlib
 from collections import Counter
@@ -13,51 +13,67 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.geometry import Pose2
+from ...core.inputs import check_expansion, larger_than
 from ...core.messages.sensors import LaserScan
 from .readings import Flaw, Reading, ScanReading, WheelReading
 
 MAX_LINE_BYTES = 2**20
+MAX_GAP_LINES, MAX_GAP_BYTES = 100_000, 2**24  # from one laser line to the next
+_GZIP = b"\x1f\x8b"
+_DAMAGE = (EOFError, zlib.error, gzip.BadGzipFile)
 _BIN_M, _BINS = 0.1, 3000
 # The position of the beam count in each kind of line. A log that has both holds every scan twice.
-_COUNT_AT = {b"ROBOTLASER1": 8, b"FLASER": 1}
+_COUNT_AT = {"ROBOTLASER1": 8, "FLASER": 1}
 
 
 class _Survey(NamedTuple):
-    kind: bytes  # of the laser lines to read
+    kind: str  # of the laser lines to read
     no_return_m: float  # from this range on, a beam had no return
     has_odometry: bool  # some converters write zeros there, and the robot's motion as the laser's pose
 
 
 def read_carmen(path: Path) -> Iterator[Reading]:
+    with path.open("rb") as raw, suppress(*_DAMAGE):  # which is reported where the reading gets to it
+        if raw.peek(2).startswith(_GZIP):
+            check_expansion(path, raw, gzip.GzipFile(fileobj=raw))
     survey = _survey(path)
-    params: dict[bytes, float] = {}
+    params: dict[str, float] = {}
     for number, words in enumerate(_lines(path), 1):
         if isinstance(words, Flaw):
             yield words
-        elif words[:1] == [b"PARAM"]:
+        elif words[:1] == ["PARAM"]:
             with suppress(ValueError, IndexError):
                 params[words[1]] = float(words[2])
         elif words[:1] == [survey.kind]:
             try:
                 yield from _parse(words, params, survey)
             except (ValueError, IndexError):
-                yield Flaw(f"line {number} is damaged or cut short")
+                commas = any("," in word for word in words)
+                yield Flaw(f"line {number} {'has decimal commas' if commas else 'is damaged or cut short'}")
 
 
-def _lines(path: Path) -> Iterator[list[bytes] | Flaw]:
+def _lines(path: Path) -> Iterator[list[str] | Flaw]:
     with path.open("rb") as raw:
-        file = gzip.GzipFile(fileobj=raw) if raw.peek(2)[:2] == b"\x1f\x8b" else raw
+        file = gzip.GzipFile(fileobj=raw) if raw.peek(2).startswith(_GZIP) else raw
+        text, gap_lines, gap_bytes = io.TextIOWrapper(file, "utf-8-sig", "replace"), 0, 0
         try:
-            while line := file.readline(MAX_LINE_BYTES):
+            while line := text.readline(MAX_LINE_BYTES):
                 if len(line) == MAX_LINE_BYTES:
-                    yield Flaw(f"a line is longer than the limit of {MAX_LINE_BYTES} bytes; reading stops")
+                    yield Flaw(f"a line is {larger_than(MAX_LINE_BYTES)}; reading stops")
                     return
-                yield line.removeprefix(codecs.BOM_UTF8).split()
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+                words = line.split()
+                is_scan = bool(words) and words[0] in _COUNT_AT
+                gap_lines, gap_bytes = (0, 0) if is_scan else (gap_lines + 1, gap_bytes + len(line))
+                if gap_lines > MAX_GAP_LINES or gap_bytes > MAX_GAP_BYTES:
+                    limit = f"{MAX_GAP_LINES:,} lines or {MAX_GAP_BYTES // 2**20} MiB"
+                    yield Flaw(f"no laser line within the limit of {limit}; reading stops")
+                    return
+                yield Flaw("a line is not UTF-8 text, as a CARMEN log's are") if "\0" in line else words
+        except _DAMAGE as error:
             yield Flaw(f"the gzip stream is damaged: {error}")
 
 
-def _ranges(words: list[bytes]) -> tuple[np.ndarray, list[bytes]]:
+def _ranges(words: list[str]) -> tuple[np.ndarray, list[str]]:
     """A laser line's ranges, and the words after them."""
     first = _COUNT_AT[words[0]] + 1
     end = first + int(words[first - 1])
@@ -68,7 +84,7 @@ def _ranges(words: list[bytes]) -> tuple[np.ndarray, list[bytes]]:
 
 def _survey(path: Path) -> _Survey:
     """A FLASER line does not state the scanner's top value. It shows as a spike that ends the histogram."""
-    lines, histogram, has_odometry = Counter[bytes](), np.zeros(_BINS, np.int64), False
+    lines, histogram, has_odometry = Counter[str](), np.zeros(_BINS, np.int64), False
     for words in _lines(path):
         if not isinstance(words, Flaw) and words and words[0] in _COUNT_AT:
             with suppress(ValueError, IndexError):
@@ -77,7 +93,7 @@ def _survey(path: Path) -> _Survey:
                 histogram += np.bincount(bins, minlength=_BINS)
                 lines[words[0]] += 1
                 has_odometry = has_odometry or any(_pose(rest[3:6]))
-    kind = b"ROBOTLASER1" if 2 * lines[b"ROBOTLASER1"] > lines[b"FLASER"] else b"FLASER"
+    kind = "ROBOTLASER1" if 2 * lines["ROBOTLASER1"] > lines["FLASER"] else "FLASER"
     top = int(np.flatnonzero(histogram >= 3).max(initial=0))
     # Scanners have several codes near the top, and none has its top under 4 m.
     is_spike = (
@@ -86,12 +102,12 @@ def _survey(path: Path) -> _Survey:
     return _Survey(kind, (top - 2 if is_spike else _BINS) * _BIN_M, has_odometry)
 
 
-def _parse(words: list[bytes], params: dict[bytes, float], survey: _Survey) -> list[Reading]:
+def _parse(words: list[str], params: dict[str, float], survey: _Survey) -> list[Reading]:
     (ranges_m, rest), no_return_m = _ranges(words), survey.no_return_m
-    if words[0] == b"FLASER":
+    if words[0] == "FLASER":
         # 181 beams span 180° from end to end, and 180 beams leave out the last.
         first_rad, step_rad = -math.pi / 2, math.pi / max(len(ranges_m) // 2 * 2, 1)
-        mount, ending = Pose2(params.get(b"robot_frontlaser_offset", 0.0), 0.0), rest[6:]
+        mount, ending = Pose2(params.get("robot_frontlaser_offset", 0.0), 0.0), rest[6:]
         wheels = _pose(rest[3:6]) if survey.has_odometry else _pose(rest[:3]) @ mount.inverse()
     else:
         first_rad, step_rad, top_m = float(words[2]), float(words[4]), float(words[5])
@@ -112,10 +128,10 @@ def _parse(words: list[bytes], params: dict[bytes, float], survey: _Survey) -> l
         ranges_m=ranges_m,
         base_from_lidar=mount,
     )
-    return [WheelReading(stamp_s, logged_s, wheels), ScanReading(stamp_s, logged_s, scan, ending[0].decode())]
+    return [WheelReading(stamp_s, logged_s, wheels), ScanReading(stamp_s, logged_s, scan, ending[0])]
 
 
-def _pose(words: list[bytes]) -> Pose2:
+def _pose(words: list[str]) -> Pose2:
     x_m, y_m, yaw_rad = map(float, words)
     return Pose2(x_m, y_m, yaw_rad)
 

@@ -16,6 +16,7 @@ from ...core.config import first_problem
 from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import Pose2
 from ...core.messages.sensors import LaserScan
+from .bag_limits import bounded
 from .readings import Flaw, GyroReading, Reading, ScanReading, WheelReading
 
 _SCAN, _IMU, _ODOMETRY = "sensor_msgs/msg/LaserScan", "sensor_msgs/msg/Imu", "nav_msgs/msg/Odometry"
@@ -25,7 +26,7 @@ _SURVEYED_TF_MESSAGES = 5000  # a mount that is sent on /tf is repeated all the 
 
 def read_ros_bag(path: Path, scan_topic: str | None = None) -> Iterator[Reading]:
     try:
-        with AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+        with AnyReader([bounded(path)], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
             yield from _Bag(path, reader, scan_topic).readings()
     except ConfigError:
         raise

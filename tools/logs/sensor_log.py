@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ...core.errors import ConfigError
+from ...core.inputs import check_input
 from ...core.nav.dead_reckoning import MAX_SWEEP_S
 from ...core.runtime.recording import is_recording
 from .carmen import read_carmen
@@ -36,15 +37,17 @@ def read_log(path: Path, scan_topic: str | None = None) -> Iterator[Reading]:
 
 
 def _open(path: Path, scan_topic: str | None) -> Iterator[Reading]:
-    if not (path.is_file() or path.is_dir()):
-        raise ConfigError(f"{path}: {'not a regular file' if path.exists() else 'no such file or folder'}")
+    if not path.is_dir():
+        check_input(path)
     if is_recording(path):
         return read_recording(path)
     if path.name == "metadata.yaml":
         path = path.parent
     if path.is_dir() and not (path / "metadata.yaml").is_file():
         raise ConfigError(f"{path}: neither a recording nor a ROS 2 bag; name a log file")
-    if path.is_dir() or path.suffix in (".bag", ".db3", ".mcap"):
+    if path.is_dir() or path.suffix.lower() in (".bag", ".db3", ".mcap"):
+        if path.is_file() and not path.suffix.islower():  # rosbags tells the kinds apart by it
+            raise ConfigError(f"{path}: rename it to end in {path.suffix.lower()}")
         from .ros_bag import read_ros_bag  # rosbags takes long to import
 
         return read_ros_bag(path, scan_topic)

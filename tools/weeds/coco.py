@@ -1,6 +1,5 @@
 """COCO annotation files."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,9 +11,11 @@ from pydantic import BaseModel, Field, ValidationError
 
 from ...core.errors import ConfigError
 from ...core.files import read_bytes
+from ...core.inputs import parse_json
 from .shapes import MarkedPhoto, Shape, box_shape
 
 MAX_JSON_BYTES = 256 * 2**20
+MAX_JSON_VALUES = 30_000_000
 
 Pixel = Annotated[float, Field(ge=-1e6, le=1e6)]
 Side = Annotated[int, Field(ge=1, le=10**6)]
@@ -35,24 +36,24 @@ class _Category(BaseModel, coerce_numbers_to_str=True):
 class _Annotation(BaseModel):
     image_id: int | str
     category_id: int | str
-    bbox: list[Pixel] | None = None
+    bbox: Annotated[list[Pixel], Field(fail_fast=True)] | None = None
     segmentation: Any = None
     iscrowd: bool = False
 
 
 class _Document(BaseModel):
-    images: list[_Image]
-    categories: list[_Category]
-    annotations: list[_Annotation]
+    images: Annotated[list[_Image], Field(fail_fast=True)]
+    categories: Annotated[list[_Category], Field(fail_fast=True)]
+    annotations: Annotated[list[_Annotation], Field(fail_fast=True)]
 
 
 def load_json(path: Path) -> Any:
     try:
-        return json.loads(read_bytes(path, MAX_JSON_BYTES))
+        return parse_json(read_bytes(path, MAX_JSON_BYTES), MAX_JSON_VALUES)
     except ConfigError:
         raise
-    except (ValueError, RecursionError) as error:
-        raise ConfigError(f"{path}: not JSON: {error}") from None
+    except ValueError as error:
+        raise ConfigError(f"{path}: not JSON that can be read: {error}") from None
 
 
 def read_coco(

@@ -122,8 +122,8 @@ def _class_list(path: Path, files: Sequence[Path]) -> Path | None:
         if path.suffix.lower() not in (*_YAML, ".txt", ".names"):
             raise ConfigError(f"{path}: a dataset is a folder, a COCO .json file or YOLO's data.yaml")
         return path
-    photos = {file.stem for file in files if file.suffix.lower() in SUFFIXES}
-    kinds = {file.suffix.lower() for file in files if _in_labels(file, path) and file.stem in photos}
+    photos = {_stem(file) for file in files if file.suffix.lower() in SUFFIXES}
+    kinds = {file.suffix.lower() for file in files if _in_labels(file, path) and _stem(file) in photos}
     if ".txt" not in kinds and kinds.intersection(SUFFIXES):
         return None
     lists = [file for name in _CLASS_LISTS for file in files if file.name.lower() == name]
@@ -156,12 +156,12 @@ def _pair(root: Path, images: Sequence[Path], labels: Sequence[Path]) -> list[tu
     """A photo's labels have its name and its place, with labels/ for images/."""
 
     def key(path: Path) -> tuple[str, ...]:
-        return (*(part for part in _folders(path, root) if part not in ("images", "labels")), path.stem)
+        return (*(part for part in _folders(path, root) if part not in ("images", "labels")), _stem(path))
 
     # Plots and previews lie about in the top folder of many a dataset.
     images = [image for image in images if "images" in _folders(image, root)] or images
-    stems = {image.stem for image in images}
-    labels = [label for label in labels if label.stem in stems]
+    stems = {_stem(image) for image in images}
+    labels = [label for label in labels if _stem(label) in stems]
     by_key: list[dict[tuple[str, ...], Path]] = [{}, {}]
     for table, paths in zip(by_key, (images, labels), strict=True):
         for path in paths:
@@ -176,6 +176,13 @@ def _entries(root: Path, photos: Sequence[tuple[Path, Path | MarkedPhoto]]) -> t
         Entry(name, group, *photo)
         for name, group, photo in zip(names, group_names(names), photos, strict=True)
     )
+
+
+def _stem(path: Path) -> str:
+    """Windows hides endings, so people double them, and it takes `A` for `a`."""
+    while path.suffix.lower() in (*SUFFIXES, ".txt"):
+        path = path.with_suffix("")
+    return path.name.casefold()
 
 
 def _folders(path: Path, root: Path) -> list[str]:

@@ -1,18 +1,13 @@
 """Photos and label images on disk."""
 
-import io
-import math
 import os
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageOps
 
 from ...core.errors import ConfigError
-from ...core.files import read_bytes
+from ...core.images import open_image
 from ...core.weeds.photos import CROP, SOIL, UNLABELLED, WEED
 
 MAX_PHOTO_BYTES = 2**27
@@ -39,7 +34,7 @@ def find_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]
 
 def read_photo(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
     """RGB, turned upright by its EXIF tag, unless only the stored pixels have its labels' (width, height)."""
-    with _opened(path) as stored:
+    with open_image(path, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS) as stored:
         image = ImageOps.exif_transpose(stored)
         if size and image.size != size:
             if stored.size != size:
@@ -55,7 +50,7 @@ def read_photo(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
 
 def read_labels(path: Path) -> np.ndarray:
     """A palette's indices are the labels, unless it is only a packed grey image."""
-    with _opened(path) as stored:
+    with open_image(path, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS) as stored:
         image = ImageOps.exif_transpose(stored)
         values = _unpacked(image) if image.mode == "P" else np.asarray(image)
     if values.ndim == 3:
@@ -82,23 +77,6 @@ def _unpacked(image: Image.Image) -> np.ndarray:
         if ((grey == UNLABELLED) & (indices != UNLABELLED)).any():
             return grey > 0  # white could be any label
     return indices
-
-
-@contextmanager
-def _opened(path: Path) -> Iterator[Image.Image]:
-    content = read_bytes(path, MAX_PHOTO_BYTES)
-    too_large = ConfigError(f"{path}: larger than the limit of {MAX_PHOTO_PIXELS / 1e6:.0f} megapixels")
-    try:
-        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as image:
-            if math.prod(image.size) > MAX_PHOTO_PIXELS:
-                raise too_large
-            yield image
-    except ConfigError:
-        raise
-    except Image.DecompressionBombError:
-        raise too_large from None
-    except (OSError, ValueError, SyntaxError):
-        raise ConfigError(f"{path}: not a readable image") from None
 
 
 def _refuse(error: OSError) -> None:

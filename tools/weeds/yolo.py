@@ -3,28 +3,25 @@
 from pathlib import Path
 
 import numpy as np
-import yaml
 
+from ...core.config import Document
 from ...core.errors import ConfigError
-from ...core.files import read_bytes
+from ...core.inputs import read_text
 from .shapes import Shape, box_shape
 
-MAX_TEXT_BYTES = 16 * 2**20
+MAX_TEXT_BYTES = 2**22
 SLACK = 0.1  # tools let a shape hang over the photo's edge
 
 
 def read_classes(path: Path) -> dict[str, str]:
     """Names by the number that label files write, from data.yaml or from a name on each line."""
-    text = _read_text(path)
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return {str(index): line.strip() for index, line in enumerate(text.rstrip().splitlines())}
-    try:
-        document = yaml.load(text, yaml.BaseLoader)  # so that `no` and `007` stay names
-    except (yaml.YAMLError, RecursionError) as error:
-        mark = getattr(error, "problem_mark", None)
-        problem = getattr(error, "problem", error)
-        raise ConfigError(f"{path}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from None
-    names = document.get("names") if isinstance(document, dict) else None
+        lines = [line.strip() for line in read_text(path, MAX_TEXT_BYTES).rstrip().splitlines()]
+        if "" in lines:
+            raise ConfigError(f"{path}:{lines.index('') + 1}: an empty line shifts the classes; remove it")
+        return {str(index): line for index, line in enumerate(lines)}
+    document = Document.read(path, as_text=True).data
+    names = document.get("names")
     if names and "kpt_shape" in document:
         raise ConfigError(f"{path}: is a dataset of key points; export boxes or polygons")
     if isinstance(names, list):
@@ -36,7 +33,11 @@ def read_classes(path: Path) -> dict[str, str]:
 
 def read_shapes(path: Path, classes: dict[str, str]) -> list[Shape]:
     shapes = []
-    for number, line in enumerate(_read_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_TEXT_BYTES).splitlines(), 1):
+        if "," in line:
+            raise ConfigError(
+                f"{path}:{number}: has a comma; write decimal points, and spaces between numbers"
+            )
         if words := line.split():
             try:
                 shapes.append(_shape(np.array(words, float), classes))
@@ -56,10 +57,3 @@ def _shape(row: np.ndarray, classes: dict[str, str]) -> Shape:
     if len(numbers) == 4:
         return box_shape(classes[index], *(numbers[:2] - numbers[2:] / 2), *numbers[2:])
     return Shape(classes[index], (numbers.reshape(-1, 2),))
-
-
-def _read_text(path: Path) -> str:
-    try:
-        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise ConfigError(f"{path}: not UTF-8 text") from None

@@ -1,0 +1,66 @@
+"""Opening users' images and NumPy files. The size is checked in the header, before anything is decoded."""
+
+import math
+import tokenize
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+from PIL import Image
+
+from .errors import ConfigError
+from .inputs import open_input
+
+FORMATS = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP", "GIF")  # Pillow hands some others to outside programs
+
+
+@contextmanager
+def open_image(path: Path, max_bytes: int, max_pixels: int) -> Iterator[Image.Image]:
+    """Damage that shows only while its pixels are read becomes a ConfigError too."""
+    too_large = ConfigError(f"{path}: larger than the limit of {max_pixels:,} pixels")
+    with open_input(path, max_bytes) as file, warnings.catch_warnings(action="ignore"):
+        try:
+            with Image.open(file, formats=FORMATS) as image:
+                if math.prod(image.size) > max_pixels:
+                    raise too_large
+                yield image
+        except ConfigError:
+            raise
+        except Image.DecompressionBombError:
+            raise too_large from None
+        except (OSError, ValueError, SyntaxError):
+            raise not_an_image(path) from None
+
+
+def not_an_image(path: Path) -> ConfigError:
+    return ConfigError(f"{path}: not an image (PNG, JPEG, PGM, BMP, TIFF, WebP or GIF), or cut short")
+
+
+def read_rgb(path: Path, max_bytes: int, max_pixels: int) -> np.ndarray:
+    """A camera's frame, in the sensor's own rows and columns whichever way the camera was held."""
+    with open_image(path, max_bytes, max_pixels) as image:
+        if image.mode == "F":
+            raise ConfigError(f"{path}: holds fractions, as a depth image does, and no colours")
+        if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
+            return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
+        return np.asarray(image.convert("RGB"))
+
+
+def read_array(file: IO[bytes], max_values: int) -> np.ndarray:
+    """The numbers of a .npy file, or of one member of a .npz file. Raises ValueError."""
+    npy = np.lib.format
+    try:
+        if npy.read_magic(file) != (1, 0):  # later versions are for records, and their header may be 4 GiB
+            raise ValueError("holds something else than plain numbers")
+        shape, _, dtype = npy.read_array_header_1_0(file)
+    except (tokenize.TokenError, SyntaxError, RecursionError, TypeError):
+        raise ValueError("its header is damaged") from None
+    if dtype.kind not in "buif":
+        raise ValueError("holds something else than plain numbers")
+    if math.prod(shape) > max_values:
+        raise ValueError(f"holds more than the limit of {max_values:,} values")
+    file.seek(0)
+    return npy.read_array(file)
