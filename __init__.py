@@ -44,6 +44,9 @@ if TYPE_CHECKING:
     from .core.skills.client import connect as connect
     from .core.skills.registry import Operator as Operator
     from .core.skills.registry import skill as skill
+    from .tools.scenarios.batch import Trial as Trial
+    from .tools.scenarios.batch import run_trials as run_trials
+    from .tools.scenarios.file import load_scenario as load_scenario
     from .tools.scenarios.trial import run_scenario as run_scenario
 
 _EXPORTS = {
@@ -66,6 +69,8 @@ _EXPORTS = {
     "core.skills.base": ("skills",),
     "core.skills.client": ("connect",),
     "core.skills.registry": ("Operator", "skill"),
+    "tools.scenarios.batch": ("Trial", "run_trials"),
+    "tools.scenarios.file": ("load_scenario",),
     "tools.scenarios.trial": ("run_scenario",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -11,7 +11,7 @@ from scipy.stats import binomtest
 from zenrig import topics
 from zenrig.core.runtime.recording import read_messages
 from zenrig.tools import cli
-from zenrig.tools.commands.run import wilson_interval
+from zenrig.tools.scenarios.comparison import wilson_interval
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 NO_CAMERA = "changes: {nodes: {camera: {enabled: false}}}\n"

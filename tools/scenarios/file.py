@@ -96,9 +96,16 @@ class Scenario:
     items: tuple[Item, ...] = ()  # before they are laid out
 
 
-def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> Scenario:
-    """Check everything that can be checked without running. `other_robot` takes the place of its own."""
+def load_scenario(
+    name_or_path: str | Path, other_robot: str | None = None, changes: dict[str, Any] | None = None
+) -> Scenario:
+    """Check everything that can be checked without running.
+
+    `other_robot` takes the place of its own. `changes` sets dotted keys of the scenario or else of its robot.
+    """
     document = Document.read(locate("scenario", name_or_path))
+    for key, value in (changes or {}).items():
+        document = _changed(document, key, value)
     settings, folder, name = document.validate(Settings), document.path.parent, document.path.stem
     at_line = partial(_at_line, document)
     is_task = name.startswith(ARM_TASK) and str(name_or_path) in builtin_files("scenario")
@@ -131,10 +138,8 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
         check_items(settings.items, tables, document, ("items",))
         world = replace(world, scene=world.scene.model_copy(update={"items": settings.items}))
     obstacles, bed = (*world.scene.obstacles, *settings.obstacles), world.scene.bed
-    if changes := settings.bed:
-        bed = (bed or CropBed()).model_copy(
-            update={key: getattr(changes, key) for key in changes.model_fields_set}
-        )
+    if sown := settings.bed:
+        bed = (bed or CropBed()).model_copy(update={key: getattr(sown, key) for key in sown.model_fields_set})
         check_bed(bed, world.true_site.grid, document)
     if settings.success.weeds_struck and not bed:
         raise document.error(("success", "weeds_struck"), f"{world.name} has no `bed`")
@@ -156,6 +161,13 @@ def load_scenario(name_or_path: str | Path, other_robot: str | None = None) -> S
     _check_names(settings.success, world, document)
     name = f"{robot.name}-{name.removeprefix(ARM_TASK)}" if is_task else name
     return Scenario(name, settings, stack, steps, preparation, world.scene.items)
+
+
+def _changed(document: Document, key: str, value: Any) -> Document:
+    parts = key.split(".")
+    for part in reversed(parts if parts[0] in Settings.model_fields else ["changes", *parts]):
+        value = {part: value}
+    return replace(document, data=overlay(document.data, value))
 
 
 def _at_line(document: Document, location: Location, action: Callable[[], Any]) -> Any:

@@ -17,6 +17,8 @@ from ...core.runtime.lockstep import LockStep
 from .file import Step
 from .success import Success
 
+CARRIED_M = 0.2  # no base drives this far in one step of the simulator
+
 
 class FloorJudge:
     def __init__(self, runner: LockStep, wanted: Success) -> None:
@@ -26,6 +28,7 @@ class FloorJudge:
         )
         self._legs: dict[str, Any] = {}  # the targets of the agent's drives that are under way
         self.near_at_s: float | None = None
+        self.path_m = 0.0
         self._false_claim: GoalFailed | None = None
         runner.watch(topics.SIM_STATE, self._observe)
         runner.watch(topics.GO_TO.requests, self._note_leg)
@@ -69,6 +72,8 @@ class FloorJudge:
         return reasons
 
     def _observe(self, truth: SimState) -> None:
+        if (step_m := truth.pose.distance_to(self._truth.pose)) < CARRIED_M:
+            self.path_m += step_m
         self._truth, wanted = truth, self._wanted
         if wanted.near and self.near_at_s is None and truth.pose.distance_to(wanted.near) <= wanted.within_m:
             self.near_at_s = self._runner.now_s

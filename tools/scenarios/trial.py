@@ -46,6 +46,7 @@ class Outcome:
     contacts: int
     sim_time_s: float
     wall_time_s: float
+    path_m: float | None  # how far a base truly drove
     final_pose: Pose2
     near_at_s: float | None  # when it first came within reach of `success.near`
     start: Pose2
@@ -69,7 +70,7 @@ def run_trial(scenario: Scenario, seed: int, recording: Path | None = None) -> O
     return trial.run()
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=16)  # the variants of a comparison take turns
 def _prepare(scenario: Scenario) -> tuple[str, dict[tuple[str, bool], str]]:
     """Why the preparing steps failed, if they did, and what they stored for good. An arm's table is bare."""
     changes = {"faults": (), "success": Success(), "timeout_s": PREPARE_S}
@@ -154,6 +155,7 @@ class _Trial:
             contacts=self._judge.contacts,
             sim_time_s=runner.now_s,
             wall_time_s=wall_time_s,
+            path_m=self._judge.path_m if isinstance(self._judge, FloorJudge) else None,
             final_pose=self._judge.pose,
             near_at_s=self._judge.near_at_s,
             start=self._setup.world.scene.start,
