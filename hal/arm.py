@@ -35,9 +35,9 @@ class Arm(Polled[JointState]):
         """Pass a setpoint on without blocking. Behind a slow device only the newest is kept."""
         self._pending = (q_rad, width_m) if self.connected else None
 
-    async def _read_until_silent(self) -> None:
+    def _begin_reading(self) -> None:
         self._pending = None  # what was asked before a failure must not run after it
-        await super()._read_until_silent()
+        super()._begin_reading()
 
     async def _next_reading(self) -> JointState | None:
         while await self.until(lambda: self._pending, self._read_due_s - self.now_s) and self._pending:

@@ -9,7 +9,7 @@ from pydantic import ConfigDict
 
 from ..core.errors import JobError
 from ..core.messages.message import Record
-from ..core.runtime.tasks import Sequence
+from ..core.runtime.tasks import Sequence, resumable
 from .driver import Driver
 
 STOP = (0.0, 0.0)
@@ -68,8 +68,10 @@ class Base(Driver[WheelAngles]):
         self.spawn(self._keep_writing())
         return super().start()
 
+    @resumable
     async def _keep_writing(self) -> None:
         while True:
+            self.bookmark(self._keep_writing)
             await self.until(lambda: self._pending)
             speeds, self._pending = self._pending or STOP, None
             self._write_due_s = self.now_s + WRITE_DEADLINE_S

@@ -24,9 +24,9 @@ class Claw(Driver[ClawState]):
         """Pass an opening on without blocking. Behind a slow device only the newest is kept."""
         self._pending = ClawState(opening=opening)
 
-    async def _read_until_silent(self) -> None:
+    def _begin_reading(self) -> None:
         self._pending = None  # what was asked before a failure must not move it now
-        await super()._read_until_silent()
+        super()._begin_reading()
 
     async def _next_reading(self) -> ClawState | None:
         if await self.until(lambda: self._pending, self.period_s) and (pending := self._pending):

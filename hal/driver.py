@@ -4,13 +4,13 @@ import math
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from ..core.errors import DeviceError, JobError
 from ..core.messages import topics
 from ..core.messages.motion import DeviceReport
 from ..core.runtime.node import Part
-from ..core.runtime.tasks import Sequence
+from ..core.runtime.tasks import Sequence, resumable
 from .examination import Check
 
 Reading = TypeVar("Reading")
@@ -71,7 +71,7 @@ class Driver(Part, Generic[Reading]):
         self._troubles = self._host.troubles if self.essential else {}
         self._troubles[self.device] = NO_READING_YET
         self.spawn(self._keep_watch())
-        return self._keep_reading()
+        return self._open_and_read()
 
     async def _await_emulator(self) -> None:
         """Live, it starts at the same moment as this node, and has yet to make its terminal."""
@@ -80,32 +80,44 @@ class Driver(Part, Generic[Reading]):
                 return
             await self.sleep(WATCH_S / 10)
 
-    async def _keep_reading(self) -> None:
+    async def _open_and_read(self) -> None:
         if self.robot.emulated and f"{self.section}_emulator" in self.robot.nodes:
             await self._await_emulator()
-        opening = self.open
+        await self._keep_reading("open")
+
+    @resumable
+    async def _keep_reading(self, due: Literal["open", "read", "reopen"]) -> None:
         while True:
+            self.bookmark(self._keep_reading, due)
             try:
+                if due == "read":
+                    await self._read_once()
+                    continue
+                if due == "reopen":  # an `open` that failed halfway may hold the port too
+                    await self.sleep(REOPEN_DELAY_S)
+                opening = self.open if due == "open" else self._reopen
                 await self._in_time("opening", self.opening_s, self.off_loop(opening))
                 self.has_opened = self.connected = True
-                await self._read_until_silent()
+                self._begin_reading()
+                due = "read"
             except JobError as error:
-                opening = self._reopen  # an `open` that failed halfway may hold the port too
                 self._fail(str(error))
-                await self.sleep(REOPEN_DELAY_S)
+                due = "reopen"
 
-    async def _read_until_silent(self) -> None:
-        heard_s = self.now_s
-        while self.now_s - heard_s < self.silence_s:
-            rested_s = self.now_s + min(self.period_s / 4, MAX_REST_S)
-            if (reading := await self._in_time("reading", self.reading_s, self._next_reading())) is not None:
-                heard_s = self.now_s
-                if self.device in self._troubles:
-                    self._recover()
-                self._host.handle(self.deliver, reading)
-            elif self.now_s < rested_s:  # a `read` that never waits would take a whole core
-                await self.sleep(rested_s - self.now_s)
-        raise JobError(f"it has sent no reading for {self.silence_s:g} s; {self.silence_advice}")
+    def _begin_reading(self) -> None:
+        self._heard_s = self.now_s
+
+    async def _read_once(self) -> None:
+        if self.now_s - self._heard_s >= self.silence_s:
+            raise JobError(f"it has sent no reading for {self.silence_s:g} s; {self.silence_advice}")
+        rested_s = self.now_s + min(self.period_s / 4, MAX_REST_S)
+        if (reading := await self._in_time("reading", self.reading_s, self._next_reading())) is not None:
+            self._heard_s = self.now_s
+            if self.device in self._troubles:
+                self._recover()
+            self._host.handle(self.deliver, reading)
+        elif self.now_s < rested_s:  # a `read` that never waits would take a whole core
+            await self.sleep(rested_s - self.now_s)
 
     async def _next_reading(self) -> Reading | None:
         return await self.off_loop(self.read, self.reading | None, self.period_s)
@@ -121,8 +133,10 @@ class Driver(Part, Generic[Reading]):
             raise JobError(self.trouble)
         return result
 
+    @resumable
     async def _keep_watch(self) -> None:
         while True:
+            self.bookmark(self._keep_watch)
             await self.sleep(WATCH_S)
             if self.trouble:
                 self._report()

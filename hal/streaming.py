@@ -81,34 +81,38 @@ class StreamingCamera(ArmCamera):
             return None
         return frame.model_copy(update={"stamp_s": 0.0 if self.from_file else shot.stamp_s})
 
-    async def _read_until_silent(self) -> None:
-        clock, pace, heard_s = DeviceClock(), Pace(self.period_s, self.now_s), self.now_s
-        late = 0  # frames in a row
-        while self.now_s - heard_s < self.silence_s:
-            shot = await self._ask(self.grab, Grabbed, FILE_S if self.from_file else self.period_s)
-            if shot is None:
-                continue
-            if shot == "end":
-                self.ended = True
-                self.info(f"the {self.device}'s file has ended; `loop: true` would play it again")
-                await self.until(lambda: False)
+    def _begin_reading(self) -> None:
+        super()._begin_reading()
+        self._clock, self._pace = DeviceClock(), Pace(self.period_s, self.now_s)
+        self._late = 0  # frames in a row
+
+    async def _read_once(self) -> None:
+        if self.ended:
+            await self.until(lambda: False)
+        if self.now_s - self._heard_s >= self.silence_s:
+            raise JobError(f"it has sent no frame for {self.silence_s:g} s; {self.silence_advice}")
+        shot = await self._ask(self.grab, Grabbed, FILE_S if self.from_file else self.period_s)
+        if shot is None:
+            return
+        if shot == "end":
+            self.ended = True
+            self.info(f"the {self.device}'s file has ended; `loop: true` would play it again")
+            return
+        if self.from_file:
+            await self.sleep(self._pace.due(shot.stamp_s, self.now_s) - self.now_s)
+            stamp_s = self.now_s
+        else:
+            stamp_s = self._clock.capture_time_s(shot.stamp_s, self.now_s) - shot.age_s
+            self._late = self._late + 1 if self._clock.delay_s > LATE_S else 0
+            if 0 < self._late <= MAX_BACKLOG:  # any more are late for good, and go out with their true age
                 return
-            if self.from_file:
-                await self.sleep(pace.due(shot.stamp_s, self.now_s) - self.now_s)
-                stamp_s = self.now_s
-            else:
-                stamp_s = clock.capture_time_s(shot.stamp_s, self.now_s) - shot.age_s
-                late = late + 1 if clock.delay_s > LATE_S else 0
-                if 0 < late <= MAX_BACKLOG:  # any more are late for good, and go out with their true age
-                    continue
-            if self.wants(stamp_s):
-                if (frame := await self._ask(self.develop, Frame | None)) is None:
-                    continue
-                self._host.handle(self.deliver, frame.model_copy(update={"stamp_s": stamp_s}))
-            if self.device in self._troubles:
-                self._recover()
-            heard_s = self.now_s
-        raise JobError(f"it has sent no frame for {self.silence_s:g} s; {self.silence_advice}")
+        if self.wants(stamp_s):
+            if (frame := await self._ask(self.develop, Frame | None)) is None:
+                return
+            self._host.handle(self.deliver, frame.model_copy(update={"stamp_s": stamp_s}))
+        if self.device in self._troubles:
+            self._recover()
+        self._heard_s = self.now_s
 
     async def _ask(self, work: Callable[[], T], returns: Any, takes_s: float = 0.0) -> T:
         return await self._in_time("reading", self.reading_s, self.off_loop(work, returns, takes_s))

@@ -16,6 +16,7 @@ from ..safety.troubles import Troubles, explained
 from .heeding import prepare_to_halt
 from .node import Node
 from .ports import Output, serve
+from .tasks import resumable
 
 STATUS_S = 0.175  # a little under a multiple of the owners' periods
 REPORT_S = 0.075
@@ -165,7 +166,12 @@ class GateNode(Node):
             self._guard.set_latch(latch, self.now_s)
         self._guard.latch_known = True
         self.act()
+        await self._store_changes()
+
+    @resumable
+    async def _store_changes(self) -> None:
         while True:
+            self.bookmark(self._store_changes)
             retry_s = STORE_RETRY_S if self.store_error else math.inf
             await self.until(lambda: self.changes != self.changes_written, retry_s)
             changes = self.changes
@@ -191,10 +197,14 @@ class GateNode(Node):
         self.halt = stored
         self._guard.set_halt(stored, self.now_s)
 
-    async def _keep_halt_stored(self) -> None:
+    @resumable
+    async def _keep_halt_stored(self, written: Halt | None = None) -> None:
         """For a restart of this node only: a new stack has nothing to hold."""
-        written = None
-        while await self.until(lambda written=written: self.halt != written) and (written := self.halt):
+        while True:
+            self.bookmark(self._keep_halt_stored, written)
+            await self.until(lambda written=written: self.halt != written)
+            if not (written := self.halt):
+                return
             try:
                 await self.remember("halt", written)
             except JobError as error:

@@ -15,9 +15,10 @@ from ..messages import topics
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
 from ..messages.motion import SafetyStatus
 from .heeding import sit_out_pause, stopped_since
-from .tasks import Cancelled, Sequence, Task
+from .tasks import Cancelled, Sequence, Task, resumable
 
 if TYPE_CHECKING:
+    from .host import Host
     from .node import Part
 
 RETRY_S = 0.05  # until the first answer
@@ -87,16 +88,8 @@ class Running:
 
 
 class GoalServer:
-    def __init__(
-        self,
-        part: "Part",
-        name: str,
-        goal: Goal[Any, Any],
-        method: Callable[..., Any],
-        contain: Callable[[Sequence], Sequence],
-    ) -> None:
-        self._part, self._name, self._goal, self._method = part, name, goal, method
-        self._contain = contain
+    def __init__(self, part: "Part", host: "Host", goal: Goal[Any, Any], method: Callable[..., Any]) -> None:
+        self._part, self._host, self._name, self._goal, self._method = part, host, host.name, goal, method
         self._running: dict[str, Running] = {}
         self._finished: dict[str, GoalStatus[Any]] = {}
         self._last_asked_s: dict[str, float] = {}  # of the finished ones
@@ -106,6 +99,13 @@ class GoalServer:
         self._safety = part.listen(topics.SAFETY) if goal.on_pause or needs_a_camera else None
         if goal.on_pause:
             part.listen(topics.SAFETY).handlers.insert(0, self._heed)
+
+    def take_up(self, task: Task, rest: Sequence) -> Sequence:
+        """If the task serves one of this server's goals, the rest of its method must still give the result."""
+        for id, running in self._running.items():
+            if running.task is task:
+                return self._serve(id, running, rest)
+        return rest
 
     def _heed(self, status: SafetyStatus) -> None:
         """A handler, so that it comes before the method can take the halt for a fault."""
@@ -121,7 +121,7 @@ class GoalServer:
         running.working = False
         if running.task:
             running.task.cancel()
-        running.task = self._part.spawn(self._contain(self._serve(id, running)))
+        running.task = self._host.spawn_contained(self._serve(id, running))
 
     def _answer(self, asked: GoalRequest[Any]) -> None:
         id = asked.id
@@ -150,17 +150,17 @@ class GoalServer:
             for older in tuple(self._running):
                 self._abort(older, "replaced by a newer goal", interrupted=True)
         running = self._running[id] = Running(request, self._part.now_s, self._part.now_s)
-        running.task = self._part.spawn(self._contain(self._serve(id, running)))
+        running.task = self._host.spawn_contained(self._serve(id, running))
         if id in self._running:
             self._report(id)
             self._part.spawn(self._watch_client(id, running))
 
-    async def _serve(self, id: str, running: Running) -> None:
+    async def _serve(self, id: str, running: Running, rest: Sequence | None = None) -> None:
         try:
-            if self._goal.on_pause:
+            if self._goal.on_pause and not rest:
                 await self._await_leave(running)
             running.working = True
-            result = await self._method(running.request, running)
+            result = await (rest or self._method(running.request, running))
             self._finish(id, state="succeeded", result=self._goal.result() if result is None else result)
         except GoalFailed as failure:
             interrupted = isinstance(failure, GoalInterrupted)
@@ -184,11 +184,14 @@ class GoalServer:
             raise GoalInterrupted(stop())
         await sit_out_pause(self._part, running)
 
+    @resumable
     async def _watch_client(self, id: str, running: Running) -> None:
         part = self._part
-        while not await part.until(
-            lambda: id not in self._running, running.heard_s + CLIENT_SILENCE_S - part.now_s
-        ):
+        while True:
+            part.bookmark(self._watch_client, id, running)
+            left_s = running.heard_s + CLIENT_SILENCE_S - part.now_s
+            if await part.until(lambda: id not in self._running, left_s):
+                return
             if part.now_s > running.heard_s + CLIENT_SILENCE_S + STALLED_S:
                 await part.sleep(RENEW_S)  # this node was held up itself, and has yet to read what came
             if part.now_s >= running.heard_s + CLIENT_SILENCE_S:

@@ -5,9 +5,8 @@ runners differ only in where the steps come from.
 """
 
 import math
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
 from inspect import iscoroutine
 from typing import Any, Protocol
 
@@ -25,7 +24,7 @@ from .node import Part
 from .ports import TRIGGERS, Input, Output, members
 from .setup import Setup
 from .storage import Storage
-from .tasks import Sequence, Tasks, Wait
+from .tasks import Sequence, Task, Tasks, Timer, Wait
 
 
 class Runner(Protocol):
@@ -47,6 +46,8 @@ class Runner(Protocol):
 
 
 class Recorder(Protocol):
+    def attach(self, host: "Host") -> None: ...
+
     def step(self, now_s: float, kind: str) -> None: ...
 
     def consumed(self, parcel: Parcel) -> None: ...
@@ -58,14 +59,12 @@ class Recorder(Protocol):
     def commit(self) -> None: ...
 
 
-@dataclass
-class _Timer:
-    period_s: float
-    handler: Callable[[], Any]
-    due_s: float = math.inf
-
-
 class Host:
+    STATE = (  # what a checkpoint holds of it
+        *("now_s", "due_s", "rng", "inputs", "outputs", "servers", "troubles", "counter"),
+        *("_timers", "_timer_due_s"),
+    )
+
     def __init__(
         self,
         name: str,
@@ -83,14 +82,17 @@ class Host:
         self.tasks = Tasks()
         self.inputs: dict[str, Input[Any]] = {}
         self.outputs: dict[str, Output[Any]] = {}
-        self._timers: list[_Timer] = []
+        self._timers: list[Timer] = []
         self._timer_due_s = math.inf
         self._outcomes: dict[int, Packet | str | None] = {}
-        self._counter = 0
+        self.servers: list[GoalServer] = []
+        self.counter = 0  # of goals and jobs
         self._halted = False
         self.parts: list[Part] = []
         self.troubles: dict[str, str] = {}  # why a device gives no readings, by its name
         self.node = self._build(blueprint)
+        if journal:
+            journal.attach(self)
 
     @property
     def setup(self) -> Setup:
@@ -155,6 +157,12 @@ class Host:
         """Send nothing more. Python runs a dropped sequence's `finally` whenever it collects it."""
         self._halted = True
 
+    @contextmanager
+    def muted(self) -> Generator[None]:
+        self._halted = True
+        yield
+        self._halted = False
+
     def close(self) -> None:
         """The node closes before its drivers, so it can still give them a last command."""
         with ExitStack() as closing:
@@ -190,12 +198,12 @@ class Host:
             raise ConfigError(f"{type(part).__name__} may not read {what}: that is the simulator's truth")
 
     def unique_id(self) -> str:
-        self._counter += 1
-        return f"{self.name}/{self.incarnation}/{self._counter}"
+        self.counter += 1
+        return f"{self.name}/{self.incarnation}/{self.counter}"
 
     async def run_job(self, work: Callable[[], Any], returns: Any, takes_s: float) -> Any:
-        self._counter += 1
-        job = Job(self._counter, work, returns, takes_s)
+        self.counter += 1
+        job = Job(self.counter, work, returns, takes_s)
         self._outcomes[job.id] = None
         self.runner.start_job(self, job)
         try:
@@ -218,11 +226,11 @@ class Host:
                 if isinstance(trigger, Goal):
                     if part.serves(trigger):
                         self.output(trigger.status)
-                        GoalServer(part, self.name, trigger, getattr(part, name), self._contain)
+                        self.servers.append(GoalServer(part, self, trigger, getattr(part, name)))
                 elif isinstance(trigger, Topic):
                     self.input(trigger, part).handlers.append(getattr(part, name))
                 else:
-                    self._timers.append(_Timer(trigger, getattr(part, name)))
+                    self._timers.append(Timer(trigger, getattr(part, name)))
         for name, driver in blueprint.drivers.items():
             setattr(part, name, self._build(driver))
         return part
@@ -235,11 +243,16 @@ class Host:
         try:
             sequence = handler(*arguments)
             if sequence is not None and iscoroutine(sequence):
-                self.tasks.spawn(self._contain(sequence))
+                self.spawn_contained(sequence)
         except (ValidationError, SchemaError) as error:
             self._reject(error)
 
-    async def _contain(self, sequence: Sequence) -> None:
+    def spawn_contained(self, sequence: Sequence) -> Task:
+        task = self.tasks.spawn(self.contain(sequence))
+        task.contained = True
+        return task
+
+    async def contain(self, sequence: Sequence) -> None:
         try:
             await sequence
         except (ValidationError, SchemaError) as error:

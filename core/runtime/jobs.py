@@ -1,5 +1,6 @@
 """Work that runs off a node's loop, and its result as bytes that a journal can hold."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -13,6 +14,13 @@ from ..messages.message import Attachment
 from ..messages.topic import Packet
 
 
+class _Working(threading.local):
+    on_a_job = False
+
+
+working = _Working()
+
+
 @dataclass(frozen=True)
 class Job:
     id: int
@@ -23,12 +31,15 @@ class Job:
     def run(self) -> Packet | str:
         """The encoded result, or the text of the error."""
         attachment = Attachment()
+        working.on_a_job = True
         try:
             payload = _adapter(self.returns).dump_json(self.work(), context=attachment, warnings="error")
         except ValidationError as error:
             return f"invalid {error.title}: {first_problem(error)[1]}"
         except Exception as error:
             return str(error) or type(error).__name__
+        finally:
+            working.on_a_job = False
         return Packet(payload, attachment.to_bytes())
 
     def result(self, outcome: Packet | str) -> Any:

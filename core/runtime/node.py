@@ -16,9 +16,10 @@ from ..messages.topic import M, Topic
 from ..robot import Robot
 from ..world import Scene, Site
 from .goals import call_goal
+from .jobs import working
 from .ports import Input
 from .setup import Setup
-from .tasks import Cancelled, Sequence, Task, Wait
+from .tasks import Bookmark, Cancelled, Sequence, Task, Wait
 
 if TYPE_CHECKING:
     from ..arm.model import ArmModel
@@ -37,11 +38,21 @@ class Part:
     """
 
     sees_truth: ClassVar[bool] = False  # only the simulator, its drivers, scoring and display set this
+    unsaved: ClassVar[tuple[str, ...]] = ("set_off_loop",)  # left out of checkpoints; `start` makes them
     params: Any
 
     def __init__(self, host: "Host", params: Any) -> None:
+        self.set_off_loop: frozenset[str] = frozenset()
         self._host, self.params = host, params
         self._logged_s: dict[str, float] = {}
+
+    if not TYPE_CHECKING:  # or a misspelt attribute would pass the check
+
+        def __setattr__(self, name: str, value: object) -> None:
+            """A replay runs no job, so what a job sets, such as an open port, is no part of a checkpoint."""
+            if working.on_a_job and name not in self.set_off_loop:
+                vars(self)["set_off_loop"] |= {name}
+            object.__setattr__(self, name, value)
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
@@ -141,12 +152,24 @@ class Part:
         """Run a sequence up to its first wait now, and the rest beside the node's handlers."""
         return self._host.tasks.spawn(sequence)
 
+    def bookmark(self, method: Callable[..., Sequence], *arguments: Any) -> None:
+        """Let a checkpoint be taken during the running sequence's next wait.
+
+        `method(*arguments)`, a `@resumable` method, must lead to that same wait without changing any
+        state, and then do all that the sequence has left to do.
+        """
+        host = self._host
+        host.tasks.bookmark = Bookmark(method, arguments, host.now_s, host.counter)
+
     async def sleep(self, duration_s: float) -> None:
         await Wait(None, self._deadline(duration_s))
 
     async def until(self, condition: Callable[[], object], timeout_s: float = math.inf) -> bool:
         """Wait for a condition, which is checked after each step. False: the time ran out first."""
-        return bool(condition()) or await Wait(condition, self._deadline(timeout_s))
+        if condition():
+            self._host.tasks.bookmark = None  # it was meant for this wait
+            return True
+        return await Wait(condition, self._deadline(timeout_s))
 
     async def unless(self, work: Awaitable[T], condition: Callable[[], object]) -> T | None:
         """Its result; or None, having cancelled it, as soon as the condition holds."""

@@ -1,11 +1,29 @@
-"""Sequences: coroutines that a node's own loop drives, on the node's clock."""
+"""Timers, and sequences: coroutines that a node's own loop drives, on the node's clock."""
 
 import math
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 Sequence = Coroutine[Any, Any, Any]
+Method = TypeVar("Method", bound=Callable[..., Sequence])
+
+RESUMABLE = "__zenrig_resumable__"
+
+
+def resumable(method: Method) -> Method:
+    """Marks an `async def` method that a bookmark may name. Restoring a checkpoint calls no other."""
+    setattr(method, RESUMABLE, True)
+    return method
+
+
+class Bookmark(NamedTuple):
+    """A call that leads to the wait where a sequence is, and does all that the sequence has left to do."""
+
+    method: Callable[..., Sequence]
+    arguments: tuple[Any, ...]
+    at_s: float
+    counter: int  # the host's, from which a job gets its number
 
 
 class Cancelled(BaseException):
@@ -23,20 +41,37 @@ class Wait:
         return (yield self)
 
 
+@dataclass
+class Timer:
+    period_s: float
+    handler: Callable[[], Any]
+    due_s: float = math.inf
+
+
 class Task:
     """A running sequence."""
 
-    def __init__(self, sequence: Sequence) -> None:
-        self._sequence = sequence
-        self.waiting: Wait | None = None
-        self.done = False
+    unsaved = ("_tasks", "_sequence", "waiting")
+    waiting: Wait | None = None
+    bookmark: Bookmark | None = None  # of the present wait
+    contained = done = False  # contained: a bad message ends the sequence, and not the node
+
+    @property
+    def title(self) -> str:
+        """The functions that it waits in, from the outermost."""
+        names, sequence = [], self._sequence
+        while code := getattr(sequence, "cr_code", None):
+            names.append(code.co_qualname.replace(".<locals>", ""))
+            sequence = getattr(sequence, "cr_await", None)
+        return " > ".join(name for name in names if not name.startswith(("Host.", "GoalServer.")))
 
     def cancel(self) -> None:
         """Raise Cancelled in the sequence, so that its `finally` blocks run now."""
         if self.waiting is not None:
             self._advance(self._sequence.throw, Cancelled())
 
-    def begin(self) -> None:
+    def begin(self, tasks: "Tasks", sequence: Sequence) -> None:
+        self._tasks, self._sequence = tasks, sequence
         self._advance(self._sequence.send, None)
 
     def try_resume(self, wait: Wait, now_s: float) -> bool:
@@ -52,14 +87,18 @@ class Task:
         return False
 
     def _advance(self, enter: Callable[[Any], Any], argument: Any) -> None:
+        tasks = self._tasks
         self.waiting, self.done = None, True
+        self.bookmark = tasks.bookmark = None
         try:
             awaited = enter(argument)
         except (StopIteration, Cancelled):
+            tasks.bookmark = None
             return
         if not isinstance(awaited, Wait):
             raise TypeError("a node can await only its own sleep, until, call and off_loop, not asyncio")
         self.waiting, self.done = awaited, False
+        self.bookmark, tasks.bookmark = tasks.bookmark, None
 
 
 class Tasks:
@@ -68,12 +107,20 @@ class Tasks:
     def __init__(self) -> None:
         self.running: list[Task] = []
         self.deadline_s = math.inf
+        self.bookmark: Bookmark | None = None  # for the wait that the running sequence is about to reach
 
     def spawn(self, sequence: Sequence) -> Task:
-        task = Task(sequence)
+        return self.take_up(Task(), sequence)
+
+    def take_up(self, task: Task, sequence: Sequence) -> Task:
         self.running.append(task)
-        task.begin()
+        task.begin(self, sequence)
         return task
+
+    def abandon(self) -> None:
+        """End every sequence. Their `finally` blocks run now, and may spawn more."""
+        while self.running:
+            self.running.pop().cancel()
 
     def poll(self, now_s: float) -> None:
         """Resume every sequence whose wait is over, until none is left."""

@@ -1,0 +1,234 @@
+"""From a graph of objects to a table of JSON entries and one block of raw memory.
+
+An entry is `[kind, ...]`. A value in it is a JSON atom, or `[index]` of another entry. So what two owners
+share, they still share when it is loaded.
+"""
+
+import ctypes
+import json
+from bisect import bisect_right
+from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable
+from functools import cache, partial
+from operator import attrgetter
+from pathlib import PosixPath
+from random import Random
+from types import CellType, FunctionType, MemberDescriptorType, MethodType
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import byte_bounds
+from numpy.lib.format import dtype_to_descr
+from pydantic import BaseModel
+
+from ...errors import ConfigError
+from .names import ATOMS, Names
+
+MAX_OBJECTS = 1_000_000
+MAX_BYTES = 2**28  # of the table, and again of the arrays
+MAX_DEPTH = 100
+ALIGNMENT = 64  # arrays keep theirs, so vector code takes the same path
+
+COLLECTIONS = {kind.__name__: kind for kind in (tuple, frozenset, list, set, deque)}
+MAPPINGS = {kind.__name__: kind for kind in (dict, OrderedDict, Counter, defaultdict)}
+FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, deque)}
+
+Entry = tuple[str, list[Any], Iterable[Any]]  # its kind, facts that are JSON already, and its values
+
+
+class CheckpointError(ConfigError):
+    """A state can't be saved, or a checkpoint is damaged or does not fit today's code."""
+
+
+class _Unsavable(Exception):
+    pass
+
+
+@cache
+def slots_of(kind: type) -> dict[str, Any]:
+    if issubclass(kind, BaseModel):
+        return {}
+    members = (member for base in kind.__mro__[:-1] for member in vars(base).items())
+    own = {name: slot for name, slot in members if isinstance(slot, MemberDescriptorType)}
+    return {name: slot for name, slot in own.items() if not name.startswith("__")}
+
+
+@cache
+def declared(kind: type, attribute: str) -> tuple[str, ...]:
+    """The `unsaved` or `also_saved` of a class and all its bases."""
+    lists = (vars(base).get(attribute) for base in kind.__mro__)
+    return tuple(name for names in lists if isinstance(names, tuple) for name in names)
+
+
+@cache
+def _is_frozen(kind: type) -> bool:
+    return issubclass(kind, BaseModel) and bool(kind.model_config.get("frozen"))
+
+
+class Snapshot:
+    """Making one copies all that can change, and holds up the node. `encode` can then run on any thread."""
+
+    def __init__(self, roots: dict[str, Any], given: dict[str, Any], names: Names) -> None:
+        """`given` objects exist before a checkpoint is loaded, and are only named."""
+        self._names, self._roots = names, roots
+        self._given = {id(thing): name for name, thing in given.items()}
+        self._entries: dict[int, Entry] = {}
+        self._owners: dict[int, tuple[Any, Any]] = {}  # each thing, and what it was first found in
+        self._arrays: list[np.ndarray] = []
+        self._memory: list[bytes] = []
+        self._size = 0
+        self._frozen: list[Any] = []
+        self._walk([(roots, None)], self._frozen)
+
+    def encode(self) -> tuple[bytes, list[bytes]]:
+        """The table, whose first entry is the roots, and the pieces of the memory."""
+        self._walk([self._owners.pop(id(thing)) for thing in self._frozen], None)
+        places = {key: [place] for place, key in enumerate(self._entries)}
+        rows = []
+        for kind, facts, values in self._entries.values():  # one at a time, so that the node's thread runs
+            row = [kind, facts, [value if type(value) in ATOMS else places[id(value)] for value in values]]
+            rows.append(_ENCODER.encode(row))
+        table = f"[{','.join(rows)}]".encode()
+        if len(table) > MAX_BYTES:
+            raise CheckpointError(f"its state takes more than {MAX_BYTES >> 20} MB")
+        return table, self._memory
+
+    def _walk(self, level: list[tuple[Any, Any]], later: list[Any] | None) -> None:
+        owners, entries = self._owners, self._entries
+        owners.update((id(found[0]), found) for found in level)
+        for _ in range(MAX_DEPTH):
+            below = []
+            for thing, _ in level:
+                if later is not None and _is_frozen(type(thing)):
+                    later.append(thing)
+                    continue
+                try:
+                    entry = entries[id(thing)] = self._entry(thing)
+                except _Unsavable:
+                    what = f"{type(thing).__module__}.{type(thing).__qualname__}".removeprefix("builtins.")
+                    raise CheckpointError(f"{self._where(thing)} is a {what}, which can't be saved") from None
+                for value in entry[2]:
+                    if type(value) not in ATOMS and id(value) not in owners:
+                        owners[id(value)] = found = (value, thing)
+                        below.append(found)
+                if len(owners) > MAX_OBJECTS:
+                    raise CheckpointError(f"it has more than {MAX_OBJECTS} objects, at {self._where(thing)}")
+            if not (level := below):
+                return self._copy_arrays()
+        raise CheckpointError(f"{self._where(level[0][0]):.200} is nested more than {MAX_DEPTH} deep")
+
+    def _entry(self, thing: Any) -> Entry:
+        kind = type(thing)
+        if (given := self._given.get(id(thing))) is not None:
+            return "given", [given], ()
+        if fixed := self._names.fixed.get(id(thing)):
+            return "named", [fixed[0]], ()
+        if kind is tuple or kind is list or kind is set or kind is frozenset:
+            return kind.__name__, [], tuple(thing)
+        if kind is np.ndarray and not thing.dtype.hasobject:
+            self._arrays.append(thing)
+            return "array", [], ()
+        if kind in MAPPINGS.values():
+            factory = getattr(thing, "default_factory", None)
+            return kind.__name__, [], (factory, *thing.keys(), *thing.values())
+        if name := self._names.name_of(thing):
+            return "named", [name], ()
+        if not self._names.is_plain(kind):
+            return self._library_entry(thing)
+        if isinstance(thing, tuple):
+            return "row", [list(getattr(kind, "_fields", ()))], (kind, *thing)
+        return self._instance(thing)
+
+    def _instance(self, thing: Any) -> Entry:
+        kind = type(thing)
+        attributes = dict(getattr(thing, "__dict__", ()))
+        for name in slots_of(kind):
+            if hasattr(thing, name):
+                attributes[name] = getattr(thing, name)
+        extra: Any = None
+        if isinstance(thing, BaseModel):
+            if thing.__pydantic_extra__ or thing.__pydantic_private__:
+                raise _Unsavable
+            extra = sorted(thing.model_fields_set)
+        elif isinstance(thing, BaseException):
+            attributes["args"] = thing.args
+        elif unsaved := declared(kind, "unsaved"):
+            attributes = {name: value for name, value in attributes.items() if name not in unsaved}
+            attributes |= {path: attrgetter(path)(thing).copy() for path in declared(kind, "also_saved")}
+            extra = self._path(thing)
+        return "object", [list(attributes), extra], (kind, *attributes.values())
+
+    def _library_entry(self, thing: Any) -> Entry:
+        kind = type(thing)
+        if kind is deque:
+            return "deque", [thing.maxlen], tuple(thing)
+        if isinstance(thing, np.generic) and not thing.dtype.hasobject and thing.dtype.itemsize:
+            return "scalar", [dtype_to_descr(thing.dtype), thing.tobytes().hex()], ()
+        if kind is bytes or kind is bytearray:
+            return kind.__name__, [self._add(bytes(thing), 0), len(thing)], ()
+        if kind is np.random.Generator and type(thing.bit_generator) is np.random.PCG64:
+            return "generator", [thing.bit_generator.state], ()
+        if kind is Random:
+            return "random", [thing.getstate()], ()
+        if kind is range or kind is slice:
+            return kind.__name__, [], (thing.start, thing.stop, thing.step)
+        if kind is complex:
+            return "complex", [], (thing.real, thing.imag)
+        if kind is PosixPath:
+            return "path", [str(thing)], ()
+        if kind is type and FACTORIES.get(thing.__name__) is thing:
+            return "factory", [thing.__name__], ()
+        if kind is partial:
+            return "partial", [], (thing.func, thing.args, thing.keywords)
+        if kind is MethodType and getattr(type(thing.__self__), thing.__name__, None) is thing.__func__:
+            return "method", [thing.__name__], (thing.__self__,)
+        if kind is FunctionType and (name := self._names.code_name(thing)):
+            facts = [name, thing.__code__.co_freevars]
+            return "function", facts, (thing.__defaults__, thing.__kwdefaults__, *(thing.__closure__ or ()))
+        if kind is CellType:
+            return "cell", [], () if thing == CellType() else (thing.cell_contents,)
+        raise _Unsavable
+
+    def _copy_arrays(self) -> None:
+        """Arrays whose memory overlaps get one copy of it, so views stay views, whoever made them."""
+        bounds = [byte_bounds(array) if array.size else (0, 0) for array in self._arrays]
+        spans: list[list[int]] = []
+        for low, high in sorted(bounds):
+            if spans and low < spans[-1][1]:
+                spans[-1][1] = max(spans[-1][1], high)
+            else:
+                spans.append([low, high])
+        if self._size + sum(high - low for low, high in spans) > MAX_BYTES:
+            largest = self._where(max(self._arrays, key=lambda array: array.nbytes))
+            raise CheckpointError(f"its arrays take more than {MAX_BYTES >> 20} MB; the largest is {largest}")
+        lows = [low for low, _ in spans]
+        shifts = [self._add(ctypes.string_at(low, high - low), low) - low for low, high in spans]
+        for array, (low, _) in zip(self._arrays, bounds, strict=True):
+            offset = array.ctypes.data + shifts[bisect_right(lows, low) - 1] if array.size else 0
+            facts = [dtype_to_descr(array.dtype), array.shape, array.strides, offset, array.flags.writeable]
+            self._entries[id(array)] = "array", facts, ()
+        self._arrays = []
+
+    def _add(self, memory: bytes, address: int) -> int:
+        padding = (address - self._size) % ALIGNMENT
+        self._memory += bytes(padding), memory
+        self._size += padding + len(memory)
+        return self._size - len(memory)
+
+    def _path(self, thing: Any) -> list[Any]:
+        """The keys that lead to a thing from the roots, with None for a place in a collection."""
+        path: list[Any] = []
+        while (owner := self._owners[id(thing)][1]) is not None:
+            kind, facts, values = self._entries[id(owner)]
+            values = list(values)
+            keys = facts[0] if kind == "object" else values[1 : len(values) // 2 + 1] if kind in MAPPINGS else []
+            named = zip(reversed(keys), reversed(values), strict=False)
+            path.append(next((key for key, value in named if value is thing and type(key) is str), None))
+            thing = owner
+        return path[::-1]
+
+    def _where(self, thing: Any) -> str:
+        return "".join("[...]" if key is None else f".{key}" for key in self._path(thing)).removeprefix(".")
+
+
+_ENCODER = json.JSONEncoder(separators=(",", ":"))
