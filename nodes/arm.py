@@ -13,6 +13,7 @@ from ..core.messages.perception import Things
 from ..core.runtime.gate_node import REPORT_S, GateNode
 from ..core.runtime.ports import Device, Output, every, on
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import resumable
 from ..core.safety.arm_gate import Setpoint, furthest
 from ..core.safety.carried_guard import CarriedGuard, WeedingGuard, guard_for
 from ..core.safety.tine_guard import TineGuard
@@ -56,9 +57,12 @@ class ArmOwner(GateNode):
         elif (base.latch, base.halt) != before:
             self.act()
 
+    @resumable
     async def _pace_lifts(self, tine: TineGuard) -> None:
         """Readings set the pace of a lift, but it must go on without them."""
-        while await self.until(lambda: tine.lift):
+        while True:
+            self.bookmark(self._pace_lifts, tine)
+            await self.until(lambda: tine.lift)
             await self.sleep(1.25 * TICK_S)
             if tine.lift and self.now_s - tine.lift.stepped_s > TICK_S:
                 self.act()

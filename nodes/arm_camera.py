@@ -12,6 +12,7 @@ from ..core.messages.pictures import SnapshotWanted
 from ..core.messages.sensors import Frame
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Output, on
+from ..core.runtime.tasks import resumable
 from ..core.vision.jpeg import snapshot_of
 from ..hal.camera import next_due_s
 from ..hal.cameras import ArmCamera
@@ -40,10 +41,18 @@ class ArmCameraNode(Node):
         self.wanted: dict[tuple[int, int], SnapshotWanted] = {}
         self.camera.deliver, self.camera.wants = self._pass_on, self._wants
         self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
-        while stream_hz := self.params.stream_hz:
+        if self.params.stream_hz:
             self.camera.trigger()
+        await self._keep_triggering()
+
+    @resumable
+    async def _keep_triggering(self) -> None:
+        while stream_hz := self.params.stream_hz:
+            self.bookmark(self._keep_triggering)
             await self.sleep((math.floor(self.now_s * stream_hz + 1e-3) + 1) / stream_hz - self.now_s)
+            self.camera.trigger()
         while self.params.idle_hz:
+            self.bookmark(self._keep_triggering)
             period_s = 1 / self.params.idle_hz
             await self.sleep(max(self.asked_s + period_s - self.now_s, 0))
             if self.now_s >= self.asked_s + period_s - 1e-6:

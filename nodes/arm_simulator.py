@@ -7,12 +7,11 @@ from ..core.geometry import Pose2
 from ..core.messages import topics
 from ..core.messages.message import Record
 from ..core.messages.simulation import SimServos, SimUpset
-from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, every, on
 from ..hal.sim.arm_mjcf import Servos
 from ..hal.sim.arm_physics import ArmPhysics, State
 from ..hal.sim.carried_physics import CarriedPhysics
-from ..hal.sim.lasting import keep_saving, last_saved
+from ..hal.sim.lasting import Lasting
 from ..hal.sim.room import Room
 
 
@@ -22,7 +21,7 @@ class Snapshot(Record):
     base_pose: Pose2 | None = None
 
 
-class ArmSimulator(Node):
+class ArmSimulator(Lasting):
     sees_truth = True
     Params = Servos
 
@@ -34,19 +33,18 @@ class ArmSimulator(Node):
         self.physics = carried or ArmPhysics(self.arm_model, self.scene.items, self.params)
         self.items = zlib.crc32(repr(self.scene.items).encode())
         self.stepped_s: float | None = None
-        if snapshot := await last_saved(self, Snapshot):
+        if snapshot := await self.last_saved(Snapshot):
             if carried and snapshot.base_pose:
                 carried.ride(snapshot.base_pose)
             self.physics.resume(snapshot.state, items=snapshot.items == self.items)
         if carried:
             self.listen(topics.SIM_STATE).handlers.append(lambda base: carried.ride(base.pose))
         self.stepped_s = self.now_s
-        await keep_saving(
-            self,
-            lambda: Snapshot(
-                state=self.physics.state(), items=self.items, base_pose=carried and carried.base_pose
-            ),
-        )
+        await self.keep_saving()
+
+    def snapshot(self) -> Snapshot:
+        base_pose = self.physics.base_pose if isinstance(self.physics, CarriedPhysics) else None
+        return Snapshot(state=self.physics.state(), items=self.items, base_pose=base_pose)
 
     @on(topics.SIM_SERVOS)
     def command(self, servos: SimServos) -> None:

@@ -9,6 +9,7 @@ from ..core.messages.simulation import SimCable
 from ..core.runtime.emulation import firmware_of
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, on
+from ..core.runtime.tasks import resumable
 from ..hal.arm import Arm
 from ..hal.base import Base
 from ..hal.emulators.cable import Terminal, Wire
@@ -24,6 +25,7 @@ class Emulator(Node):
     """The firmware is only touched off the loop, as a device is, so the node replays without it."""
 
     sees_truth = True
+    unsaved = ("cable",)
     device: Any
     motors: ClassVar[Any] = None  # the type of the firmware's `motors`
 
@@ -36,11 +38,21 @@ class Emulator(Node):
         firmware, params = firmware_of(setup.robot, section, setup.folder)
         port = self.emulated_port(section)
         self.cable = (Wire if port.startswith("wire://") else Terminal)(firmware(setup, params), port)
+        await self._keep_ticking(await self._tick())
+
+    @resumable
+    async def _keep_ticking(self, due_s: float) -> None:
         while True:
-            due_s, readings, self.readings = self.now_s + TICK_S, self.readings, []
-            if motors := await self.off_loop(partial(self._step, self.now_s, readings), self.motors):
-                self.device.command(*motors)
+            self.bookmark(self._keep_ticking, due_s)
             await self.sleep(due_s - self.now_s)
+            due_s = await self._tick()
+
+    async def _tick(self) -> float:
+        """Gives the time of the next."""
+        due_s, readings, self.readings = self.now_s + TICK_S, self.readings, []
+        if motors := await self.off_loop(partial(self._step, self.now_s, readings), self.motors):
+            self.device.command(*motors)
+        return due_s
 
     @on(topics.SIM_CABLE)
     def handle_cable(self, cable: SimCable) -> None:

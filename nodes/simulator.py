@@ -5,9 +5,8 @@ import zlib
 from ..core.messages import topics
 from ..core.messages.message import Record
 from ..core.messages.simulation import SimCarry, SimMotors, SimState
-from ..core.runtime.node import Node
 from ..core.runtime.ports import Output, every, on
-from ..hal.sim.lasting import keep_saving, last_saved
+from ..hal.sim.lasting import Lasting
 from ..hal.sim.physics import Imperfections, Physics, State
 
 
@@ -16,7 +15,7 @@ class Snapshot(Record):
     routes: int  # a checksum of the obstacles' routes, which a reloaded world may change
 
 
-class Simulator(Node):
+class Simulator(Lasting):
     sees_truth = True
     Params = Imperfections
 
@@ -26,13 +25,16 @@ class Simulator(Node):
         self.physics = Physics(self.robot, self.true_site.grid, self.scene, self.params, self.rng)
         self.routes = zlib.crc32(repr(self.scene.obstacles).encode())
         self.stepped_s: float | None = None
-        if snapshot := await last_saved(self, Snapshot):
+        if snapshot := await self.last_saved(Snapshot):
             if snapshot.routes != self.routes:
                 snapshot.state.walkers = self.physics.state.walkers
             self.physics.state = snapshot.state
             self.physics.put_down(snapshot.state.pose)
         self.stepped_s = self.now_s
-        await keep_saving(self, lambda: Snapshot(state=self.physics.state, routes=self.routes))
+        await self.keep_saving()
+
+    def snapshot(self) -> Snapshot:
+        return Snapshot(state=self.physics.state, routes=self.routes)
 
     @on(topics.SIM_MOTORS)
     def drive(self, motors: SimMotors) -> None:

@@ -15,6 +15,7 @@ from ..core.robot import Robot
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import resumable
 from ..core.vision.view import MAX_PIXELS
 from ..core.weeds.classifiers import open_classifier
 from ..core.weeds.detector import Classifier, WeedDetector
@@ -49,7 +50,12 @@ class Spotter(Node):
         with suppress(JobError):  # on a first start too: a reload begins anew, with the robot as it was read
             if (change := await self.recall("finder", FinderChange)) and not self.tuned:
                 self.finder, self.waiting = change.settings, None
+        await self._keep_looking()
+
+    @resumable
+    async def _keep_looking(self) -> None:
         while True:
+            self.bookmark(self._keep_looking)
             await self.until(lambda: self.waiting)
             work, self.waiting = self.waiting, None
             assert work

@@ -2,21 +2,28 @@
 
 A step is `[time, outputs, kind, ...]`. A message from another node is named by topic and sender, since
 that node's journal holds the bytes. One from outside has no sender, and its bytes lie in this journal.
+
+Each segment but the first opens with a checkpoint of the node, or with the reason why it has none.
 """
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pydantic_core import to_json
 
 from ..messages.sensors import Frame
 from ..messages.topic import Packet, Parcel, Topic
 from ..robot import Robot
+from .checkpoint.schedule import Opening, Schedule
 from .logfile import McapWriter, Stored
 from .recording import segment_path
+
+if TYPE_CHECKING:
+    from .host import Host
 
 FLUSH_S = 0.25
 MAX_BACKLOG_BYTES = 2**27
@@ -28,12 +35,13 @@ Stream = tuple[str, str, int]  # topic, node, incarnation
 
 
 class _Step:
-    __slots__ = ("consumed", "entry", "number", "records")
+    __slots__ = ("consumed", "entry", "number", "opening", "records")
 
     def __init__(self, number: int, entry: list[Any]) -> None:
         self.number, self.entry = number, entry
         self.records: list[Stored] = []
         self.consumed: Packet | None = None  # an input that the entry only names
+        self.opening: Opening | None = None  # of the segment that this step begins
 
 
 def is_recorded(topic: Topic[Any], robot: Robot) -> bool:
@@ -44,6 +52,8 @@ class Journal:
     """Writes as it goes. That suits lock-step, where waiting for the disk costs nothing."""
 
     def __init__(self, folder: Path, robot: Robot, node: str, incarnation: int) -> None:
+        self.unsaved = ""  # why the newest segment has no checkpoint
+        self.warn: Callable[[str], object] = lambda text: None  # hears once that the node can't be saved
         self._folder, self._robot, self._node, self._incarnation = folder, robot, node, incarnation
         self._segment_bytes = min(2**23, robot.recording.cap_mb * 1e6 / (4 * len(robot.nodes)))
         self._step = _Step(-1, [])
@@ -53,16 +63,26 @@ class Journal:
         self._segment = 0
         self._writer: McapWriter | None = None
         self._newest: dict[Stream, int] = {}
+        self._schedule: Schedule | None = None
+        self._opening: Opening | None = None
+        self._opening_bytes = 0
+
+    def attach(self, host: "Host") -> None:
+        self._schedule = Schedule(host, lambda text: self.warn(text))
 
     def step(self, now_s: float, kind: str) -> None:
         self._step, self._committed = _Step(self._step.number + 1, [now_s, 0, kind]), False
+        self._step.opening, self._opening = self._opening, None
 
     def consumed(self, parcel: Parcel) -> None:
         step, name, sender = self._step, parcel.topic.name, parcel.message.sender
         if not is_recorded(parcel.topic, self._robot):
             step.entry += name, "unrecorded"
+            self._withhold(f"its input {name} is not recorded")
             return
-        if sender and sender[0] in self._robot.nodes:
+        # The segment that holds an old latched message may be long gone.
+        old = parcel.topic.latched and step.entry[0] - parcel.message.stamp_s > TAIL_S
+        if sender and sender[0] in self._robot.nodes and not old:
             stream = (name, sender[0], sender[1])
             if sender[2] > self._newest.get(stream, 0):
                 self._newest[stream] = sender[2]
@@ -81,6 +101,7 @@ class Journal:
             step.entry += job, {"error": outcome}
         elif len(outcome.attachment) > LARGE_RESULT_BYTES and not self._robot.recording.frames:
             step.entry += job, "unrecorded"
+            self._withhold("its device's frames are not recorded")
         else:
             step.entry += job, "here"
             # Not every result is a JSON object, and only an object can carry an attachment in a file.
@@ -98,6 +119,8 @@ class Journal:
         if not self._committed:
             self._committed = True
             self._enqueue(self._step)
+            if self._schedule and self._raised_at is None:
+                self._opening = self._schedule.after_step()
 
     def close(self) -> None:
         """A step that is still open raised. It is kept, so that a replay leads to the same error."""
@@ -106,9 +129,18 @@ class Journal:
             self.commit()
         self._finish()
 
+    def _withhold(self, reason: str) -> None:
+        """A checkpoint would hold the very frames that the recording is to leave out."""
+        if self._schedule:
+            self._schedule.withheld = reason
+
+    def _hurry(self) -> None:
+        if self._schedule:
+            self._schedule.hurried = True
+
     def _enqueue(self, step: _Step) -> None:
         self._steps.append(step)
-        if len(self._steps) >= 500:
+        if len(self._steps) >= 500 or step.opening:
             self._write(self._take())
 
     def _finish(self) -> None:
@@ -121,23 +153,51 @@ class Journal:
     def _write(self, steps: list[_Step], extras: tuple[Stored, ...] = ()) -> None:
         if not steps and not extras:
             return
-        path = segment_path(self._folder, self._node, self._incarnation, self._segment)
-        writer = self._writer = self._writer or McapWriter(path.open("wb"), self._robot.name)
         first = 0
         for index, step in enumerate(steps, 1):
+            if step.opening:
+                self._begin_segment(step, step.opening)
+            writer = self._open_writer()
             for stored in step.records:
                 writer.write(stored)
             # A batch is an unbroken run of steps, and comes after all that they mention.
-            if index == len(steps) or steps[index].number != step.number + 1:
+            if index == len(steps) or steps[index].number != step.number + 1 or steps[index].opening:
                 entries, raised = [each.entry for each in steps[first:index]], step.number == self._raised_at
                 batch = to_json({"first": steps[first].number, "steps": entries, "raised": raised})
                 writer.write(Stored(step.entry[0], "journal/steps", Packet(batch), "steps"))
                 first = index
+        writer = self._open_writer()
         for stored in extras:
             writer.write(stored)
         writer.flush()
-        if path.stat().st_size > self._segment_bytes:
+        size = self._path().stat().st_size - self._opening_bytes
+        if size > self._segment_bytes / 2:
+            self._hurry()
+        if size > self._segment_bytes:
             self._end_segment()
+
+    def _path(self) -> Path:
+        return segment_path(self._folder, self._node, self._incarnation, self._segment)
+
+    def _open_writer(self) -> McapWriter:
+        if not self._writer:
+            self._writer, self._opening_bytes = McapWriter(self._path().open("wb"), self._robot.name), 0
+        return self._writer
+
+    def _begin_segment(self, step: _Step, opening: Opening) -> None:
+        step.opening = None  # a step may be kept for a while, and its copy of the state is large
+        self._end_segment()
+        saved, time_s = opening(), step.entry[0]
+        if isinstance(saved, str):
+            self.unsaved = saved
+            stored = Stored(time_s, "journal/unsaved", Packet(to_json({"reason": saved})), "unsaved")
+        else:
+            self.unsaved = ""
+            stored = Stored(time_s, "journal/checkpoint", saved, "checkpoint", step.number)
+        writer = self._open_writer()
+        writer.write(stored)
+        writer.flush()
+        self._opening_bytes = self._path().stat().st_size
 
     def _end_segment(self) -> None:
         writer, self._writer = self._writer, None
@@ -168,6 +228,7 @@ class BackgroundJournal(Journal):
             self._backlog_bytes = 0
         if self._backlog_bytes > MAX_BACKLOG_BYTES:
             self.trouble = "the disk is too slow, so steps were left out"
+            self._hurry()
             return
         size = STEP_BYTES + (len(step.consumed.attachment) if step.consumed else 0)
         for stored in step.records:
@@ -190,6 +251,7 @@ class BackgroundJournal(Journal):
                     self._end_segment()
             except OSError as error:
                 self.trouble = f"can't write: {error.strerror}"
+                self._hurry()
                 with suppress(OSError):
                     self._end_segment()
                 self._closing.wait(2.0)

@@ -56,6 +56,7 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
         )
         if launch.recording:
             journal = BackgroundJournal(launch.recording, setup.robot, node, incarnation)
+            journal.warn = lambda text: tell(log=["warning", text])
         host = Host(node, launch.stack.blueprints[node], setup, live, incarnation, journal)
         tell(joined=True)
         if link.recv(1):

@@ -12,6 +12,7 @@ from ...core.errors import DeviceError
 from ...core.messages.arm import Joints, JointState, Width
 from ...core.messages.message import Record
 from ...core.messages.topics import JOINTS
+from ...core.runtime.tasks import resumable
 from ..arm import Arm
 from ..examination import Check
 from ..link import SerialParams
@@ -59,11 +60,16 @@ class MyCobot(Arm):
         self._grip_goal = saved and self._percent(saved.width_m)
         if reading := super().start():
             self.spawn(reading)
+        await self._keep_setpoint(saved, self._commanded)
+
+    @resumable
+    async def _keep_setpoint(self, saved: Setpoint | None, before: Setpoint | None) -> None:
         while True:
-            before = self._commanded
+            self.bookmark(self._keep_setpoint, saved, before)
             await self.sleep(0.2)
             if self.connected and before and before == self._commanded != saved:
                 await self.remember("setpoint", saved := before)
+            before = self._commanded
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
         super().command(q_rad, width_m)

@@ -13,6 +13,7 @@ from ...core.arm.gravity import holding_torques_nm
 from ...core.config import Config
 from ...core.errors import DeviceError, unknown_name
 from ...core.messages.arm import JointState
+from ...core.runtime.tasks import resumable
 from ..arm import Arm
 from ..can_port import CanPort, Frame, SlcanPort
 from ..examination import Check
@@ -66,10 +67,15 @@ class Rebot(Arm):
     _statuses: Sequence[Status] = ()
 
     async def start(self) -> None:
-        """A motor that overheats lets go, so people hear of it while the arm can still be parked."""
         if reading := super().start():
             self.spawn(reading)
+        await self._watch_heat()
+
+    @resumable
+    async def _watch_heat(self) -> None:
+        """A motor that overheats lets go, so people hear of it while the arm can still be parked."""
         while True:
+            self.bookmark(self._watch_heat)
             await self.sleep(WARN_S)
             temperatures_c = await self.off_loop(
                 lambda: [it.temperature_c for it in self._statuses], list[float]

@@ -38,6 +38,16 @@ class State(Record):
 
 
 class ArmPhysics:
+    unsaved = ("model", "data")
+    also_saved = (  # what MuJoCo's next step begins from, and what is read of its last
+        *(
+            f"data.{name}"
+            for name in ("qpos", "qvel", "act", "ctrl", "qacc_warmstart", "mocap_pos", "mocap_quat")
+        ),
+        *(f"data.{name}" for name in ("xpos", "xquat", "actuator_force", "qfrc_constraint")),
+        "model.dof_damping",
+    )
+
     def __init__(
         self, arm: ArmModel, items: tuple[Item, ...], servos: Servos, room: Room | None = None
     ) -> None:
@@ -62,7 +72,7 @@ class ArmPhysics:
         self._propped = weight / model.actuator_gainprm[:count, 0] + np.sign(weight.round(6)) * self._play
         data.act[:count] = self._goal + weight / model.actuator_gainprm[:count, 0]
         data.act[count:] = self.target_width_m
-        mj.mj_forward(model, data)
+        self._forward()
 
     def command(self, q_rad: tuple[float, ...], width_m: float) -> None:
         chain = self._arm.chain
@@ -122,7 +132,7 @@ class ArmPhysics:
         else:
             joint = self.data.joint(body.jntadr[0])
             joint.qpos[:], joint.qvel[:] = (*position_m, *turn), 0
-        mj.mj_forward(self.model, self.data)
+        self._forward()
 
     def block(self, blocked: bool) -> None:
         self.model.dof_damping[: self._count] = self._most * 1e4 * blocked
@@ -147,7 +157,7 @@ class ArmPhysics:
             state.propped,
         )
         self.powered, self.contacts = state.powered, state.contacts
-        mj.mj_forward(self.model, self.data)
+        self._forward()
 
     def _item_poses(self) -> np.ndarray:
         return np.concatenate(
@@ -189,15 +199,19 @@ class ArmPhysics:
         self.data = mj.MjData(self.model)
         self.data.qpos[: self._count] = self._goal
         self.data.qpos[self._count : self._count + self._gear] = self.target_width_m / max(self._gear, 1)
+        self._forward()
+
+    def _forward(self) -> None:
         mj.mj_forward(self.model, self.data)
+        self._geoms = self.data.contact.geom.copy()  # the pairs that touch
 
     def _pairs(self, which: Any = slice(None)) -> set[tuple[int, int]]:
         """The bodies that touch."""
-        bodies = self.model.geom_bodyid[self.data.contact.geom[which]].tolist()
+        bodies = self.model.geom_bodyid[self._geoms[which]].tolist()
         return {(min(pair), max(pair)) for pair in bodies}
 
     def _count_contacts(self) -> None:
-        geoms = self.data.contact.geom
+        geoms = self._geoms = self.data.contact.geom.copy()
         bad = self._bad[geoms[:, 0], geoms[:, 1]]
         touching = self._pairs(bad) if bad.any() else set()
         for first, second in sorted(touching - self._touching):

@@ -1,28 +1,40 @@
 """What lets a simulator outlive its own process."""
 
-from collections.abc import Callable
-
 from ...core.errors import JobError
 from ...core.messages.message import Record
 from ...core.runtime.node import Node, Saved
+from ...core.runtime.tasks import resumable
 
-SAVE_PERIOD_S = 0.25
+SAVE_PERIOD_S, RETRY_S = 0.25, 10.0
 
 
-async def keep_saving(node: Node, snapshot: Callable[[], Record]) -> None:
-    while True:
+class Lasting(Node):
+    def snapshot(self) -> Record:
+        raise NotImplementedError
+
+    async def keep_saving(self) -> None:
+        await self._save_after(await self._save())
+
+    async def last_saved(self, schema: type[Saved]) -> Saved | None:
+        """None at the node's first start."""
         try:
-            await node.remember("world", snapshot())
+            return await self.recall("world", schema) if self.restarts else None
         except JobError as error:
-            node.warn(f"a restart would now move the robot back: {error}")
-            await node.sleep(10.0)
-        await node.sleep(SAVE_PERIOD_S)
+            self.warn(f"the robot is back at the start, since its last pose is unreadable: {error}")
+            return None
 
+    @resumable
+    async def _save_after(self, wait_s: float) -> None:
+        while True:
+            self.bookmark(self._save_after, wait_s)
+            await self.sleep(wait_s)
+            wait_s = await self._save()
 
-async def last_saved(node: Node, schema: type[Saved]) -> Saved | None:
-    """None at the node's first start."""
-    try:
-        return await node.recall("world", schema) if node.restarts else None
-    except JobError as error:
-        node.warn(f"the robot is back at the start, since its last pose is unreadable: {error}")
-        return None
+    async def _save(self) -> float:
+        """Gives the time until the next."""
+        try:
+            await self.remember("world", self.snapshot())
+        except JobError as error:
+            self.warn(f"a restart would now move the robot back: {error}")
+            return RETRY_S
+        return SAVE_PERIOD_S

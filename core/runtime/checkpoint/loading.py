@@ -175,7 +175,9 @@ class Loader:
         if not all(type(number) is int for number in (*shape, *strides, offset)):
             raise ValueError("an array's layout is not in whole numbers")
         low = offset + sum((length - 1) * stride for length, stride in lengths if stride < 0)
-        high = offset + sum((length - 1) * stride for length, stride in lengths if stride > 0) + dtype.itemsize
+        high = (
+            offset + sum((length - 1) * stride for length, stride in lengths if stride > 0) + dtype.itemsize
+        )
         if 0 in shape:
             array = np.empty(shape, dtype)
         elif low < 0 or high > len(self._memory) or not 0 < math.prod(shape) <= MAX_BYTES:

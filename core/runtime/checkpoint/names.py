@@ -25,7 +25,13 @@ Name = tuple[Any, ...]
 ATOMS = frozenset({type(None), bool, int, float, str})
 _ZENRIG = tuple(f"{PACKAGE}.{folder}." for folder in ("core", "hal", "nodes"))
 _RUNTIME = f"{PACKAGE}.core.runtime."
-_RUNTIME_STATE = ("goals", "ports", "tasks", "_node", "arm_job")  # the rest of the runtime has files and processes
+_RUNTIME_STATE = (
+    "goals",
+    "ports",
+    "tasks",
+    "_node",
+    "arm_job",
+)  # the rest of the runtime has files and processes
 _ERRORS = (Exception, BaseException, ValueError)
 _PLAIN_BASES = (object, tuple, Generic, Protocol, ABC, BaseModel, *_ERRORS)
 
@@ -33,7 +39,9 @@ _PLAIN_BASES = (object, tuple, Generic, Protocol, ABC, BaseModel, *_ERRORS)
 class Names:
     def __init__(self, setup: Setup, part_classes: frozenset[type]) -> None:
         self._setup, self._part_classes = setup, part_classes
-        homes = {owner.__module__ for part in part_classes for owner in part.__mro__ if issubclass(owner, Part)}
+        homes = {
+            owner.__module__ for part in part_classes for owner in part.__mro__ if issubclass(owner, Part)
+        }
         self._packages = {home.partition(".")[0] for home in homes} - {PACKAGE}
         self._folder = setup.folder.resolve()
         self._owned: dict[str, bool] = {}
@@ -87,7 +95,9 @@ class Names:
             case ("setup", *path):
                 found: Any = self._setup
                 for key in path:
-                    lazy = isinstance(key, str) and isinstance(getattr(type(found), key, None), cached_property)
+                    lazy = isinstance(key, str) and isinstance(
+                        getattr(type(found), key, None), cached_property
+                    )
                     found = getattr(found, key) if lazy else dict(self._children(found))[key]
                 return found
         raise LookupError(name)
@@ -157,7 +167,11 @@ class Names:
         return self.is_plain(kind) and not isinstance(value, Topic)
 
     def _index(self, name: Name, thing: object) -> None:
-        if type(thing) not in ATOMS and id(thing) not in self.fixed and not (type(thing) is tuple and not thing):
+        if (
+            type(thing) not in ATOMS
+            and id(thing) not in self.fixed
+            and not (type(thing) is tuple and not thing)
+        ):
             self.fixed[id(thing)] = name, thing
             for key, child in self._children(thing):
                 self._index((*name, key), child)

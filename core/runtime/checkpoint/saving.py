@@ -22,6 +22,7 @@ from numpy.lib.format import dtype_to_descr
 from pydantic import BaseModel
 
 from ...errors import ConfigError
+from ...messages.message import Message
 from .names import ATOMS, Names
 
 MAX_OBJECTS = 1_000_000
@@ -62,7 +63,8 @@ def declared(kind: type, attribute: str) -> tuple[str, ...]:
 
 @cache
 def _is_frozen(kind: type) -> bool:
-    return issubclass(kind, BaseModel) and bool(kind.model_config.get("frozen"))
+    """A message never changes. Another frozen model may hold a list that does."""
+    return issubclass(kind, Message)
 
 
 class Snapshot:
@@ -221,7 +223,9 @@ class Snapshot:
         while (owner := self._owners[id(thing)][1]) is not None:
             kind, facts, values = self._entries[id(owner)]
             values = list(values)
-            keys = facts[0] if kind == "object" else values[1 : len(values) // 2 + 1] if kind in MAPPINGS else []
+            keys = (
+                facts[0] if kind == "object" else values[1 : len(values) // 2 + 1] if kind in MAPPINGS else []
+            )
             named = zip(reversed(keys), reversed(values), strict=False)
             path.append(next((key for key, value in named if value is thing and type(key) is str), None))
             thing = owner
