@@ -15,7 +15,7 @@ from .files import read_bytes
 
 MAX_BYTES = 2**20
 MAX_DEPTH = 32
-MAX_VALUES = 500_000  # an alias counts as all that it stands for
+MAX_VALUES = 200_000  # an alias counts as all that it stands for
 TEXT_PER_VALUE = 32  # a long text counts once more for each so many characters
 
 Location = tuple[str | int, ...]
@@ -42,11 +42,10 @@ class Config(BaseModel):
     def _check_keys(cls, data: Any) -> Any:
         for key in data if isinstance(data, dict) else ():
             if key not in cls.model_fields:
-                context = {"key": key, "text": unknown_name("key", key, cls.model_fields)}
-                raise PydanticCustomError("bad_key", "{text}", context)
+                context = {"key": key, "valid": tuple(cls.model_fields)}
+                raise PydanticCustomError("unknown_key", "unknown key '{key}'", context)
             if isinstance(data[key], bool) and cls.model_fields[key].annotation in (int, float):
-                context = {"key": key, "text": f"{key}: expected a number, not true or false"}
-                raise PydanticCustomError("bad_key", "{text}", context)
+                raise PydanticCustomError("flag", "{key}: expected a number, not true or false", {"key": key})
         return data
 
 
@@ -54,8 +53,11 @@ def first_problem(error: ValidationError) -> tuple[Location, str]:
     """Where the first fault lies, and one line that says what it is."""
     problem = error.errors(include_url=False)[0]
     location, text = problem["loc"], problem["msg"].removeprefix("Value error, ")
-    if problem["type"] == "bad_key":
-        return (*location, problem.get("ctx", {})["key"]), text
+    context = problem.get("ctx", {})
+    if problem["type"] == "unknown_key":  # the search for the nearest is slow, and a file may have thousands
+        return (*location, context["key"]), unknown_name("key", context["key"], context["valid"])
+    if problem["type"] == "flag":
+        return (*location, context["key"]), text
     if problem["type"] != "value_error" and isinstance(problem["input"], str | int | float | None):
         text += f" (got {problem['input']!r:.60})"
         if _DECIMAL_COMMA.fullmatch(str(problem["input"])):
@@ -83,7 +85,7 @@ class Document:
             return _Reader(path, yaml.parse(content, Loader=yaml.CSafeLoader), as_text).document()
         except yaml.MarkedYAMLError as error:
             line = error.problem_mark.line if error.problem_mark else 0
-            advice = _advice(content.splitlines()[max(line - 1, 0) : line + 1])
+            advice = _advice(content.splitlines()[max(line - 2, 0) : line + 1])
             raise ConfigError(f"{path}:{line + 1}: not valid YAML: {error.problem}{advice}") from None
         except yaml.reader.ReaderError as error:
             line = content.count(b"\n", 0, error.position) + 1
@@ -222,13 +224,17 @@ def _is_tight(first: Any, second: Any) -> bool:
 
 
 def _advice(lines: list[bytes]) -> str:
-    """For the line at which the parser gave up, and the one before it."""
+    """For the line at which the parser gave up, and the two before it."""
     text = b"\n".join(lines).decode("utf-8-sig", "replace")
     if re.search("^(<{7}|={7}|>{7})", text, re.MULTILINE):
         return "; resolve the merge conflict"
+    if re.search("^ *```", text, re.MULTILINE):
+        return "; remove the ``` lines that came with the pasted text"
     if LOOKALIKE.search(text):
         return "; retype its no-break spaces"
-    if re.search(r'"[^"]*\\', text):
+    if re.search(r"^\s?//", text, re.MULTILINE):
+        return "; a comment begins with #, not //"
+    if '"' in text and "\\" in text:
         return "; write a path with / or in single quotes"
     return "; indent with spaces, not tabs" if "\t" in text else ""
 

@@ -11,18 +11,13 @@ from pathlib import Path
 from typing import IO
 
 from .errors import ConfigError
+from .inputs import open_input
 
 
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
     """The whole file, or a ConfigError that names it and the cause."""
-    try:
-        with path.open("rb") as file:
-            content = file.read(limit_bytes + 1)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
-    if len(content) > limit_bytes:
-        raise ConfigError(f"{path}: larger than the limit of {limit_bytes / 2**20:g} MiB")
-    return content
+    with open_input(path, limit_bytes) as file:
+        return file.read(limit_bytes)
 
 
 def check_writable(path: Path) -> None:

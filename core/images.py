@@ -49,7 +49,7 @@ def read_rgb(path: Path, max_bytes: int, max_pixels: int) -> np.ndarray:
         return np.asarray(image.convert("RGB"))
 
 
-def read_array(file: IO[bytes], max_values: int) -> np.ndarray:
+def read_array(file: IO[bytes], max_values: int, kind: type[np.generic] = np.number) -> np.ndarray:
     """The numbers of a .npy file, or of one member of a .npz file. Raises ValueError."""
     npy = np.lib.format
     try:
@@ -58,8 +58,8 @@ def read_array(file: IO[bytes], max_values: int) -> np.ndarray:
         shape, _, dtype = npy.read_array_header_1_0(file)
     except (tokenize.TokenError, SyntaxError, RecursionError, TypeError):
         raise ValueError("its header is damaged") from None
-    if dtype.kind not in "buif":
-        raise ValueError("holds something else than plain numbers")
+    if not np.issubdtype(dtype, kind):
+        raise ValueError(f"holds values of the wrong type, {dtype!s:.60}")
     if math.prod(shape) > max_values:
         raise ValueError(f"holds more than the limit of {max_values:,} values")
     file.seek(0)

@@ -1,5 +1,6 @@
-"""Finding and opening the files that users bring, within the limits of docs/files.md."""
+"""Finding and opening the files that users bring, within the limits of docs/reliability.md."""
 
+import io
 import json
 import os
 import stat
@@ -7,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, BinaryIO
+
+import zstandard
 
 from .errors import ConfigError
 
@@ -79,6 +82,20 @@ def parse_json(content: bytes, max_values: int) -> Any:
         return json.loads(content)
     except RecursionError:
         raise ValueError("nested deeper than Python's recursion limit") from None
+
+
+def open_zstd(packed: IO[bytes]) -> Any:
+    """As a stream, it allocates nothing on the word of a frame's header."""
+    return zstandard.ZstdDecompressor().stream_reader(packed, read_size=2**14, read_across_frames=True)
+
+
+def unpack(unpacked: Any, limit_bytes: int) -> bytes:
+    """All that a decompressing stream gives. Raises ValueError."""
+    content = io.BytesIO()
+    while content.write(unpacked.read(2**18)):
+        if content.tell() > limit_bytes:
+            raise ValueError(f"a chunk or message is {larger_than(limit_bytes)} once unpacked")
+    return content.getvalue()
 
 
 def check_expansion(path: Path, packed: IO[bytes], unpacked: Any) -> None:

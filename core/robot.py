@@ -14,9 +14,11 @@ from .config import Config, Document, first_problem
 from .devices import DeviceSpec, Name
 from .errors import ConfigError
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
+from .inputs import named_path
 from .weeds.settings import WeedingSpec
 from .wiring import Wiring
 
+MAX_LAYERS = 16  # files that extend one another
 NONE = "none"  # the driver of a device that the robot does not have
 
 Kind = Literal["base", "arm", "both", "weeder"]
@@ -220,14 +222,15 @@ def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
     except ConfigError as error:
         raise document.error(("world",), str(error)) from None
     if isinstance(arm := own.get("arm"), dict) and isinstance(arm.get("urdf"), str):
-        own["arm"] = arm | {"urdf": str((path.parent / arm["urdf"].replace("\\", "/")).resolve())}
+        own["arm"] = arm | {"urdf": str(named_path(path.parent, arm["urdf"]).resolve())}
     if isinstance(weeding := own.get("weeding"), dict) and isinstance(weeding.get("model"), str):
-        model = Path(weeding["model"].replace("\\", "/")).expanduser()
-        own["weeding"] = weeding | {"model": str((path.parent / model).absolute())}
+        own["weeding"] = weeding | {"model": str(named_path(path.parent, weeding["model"]).absolute())}
     if parent_name is None:
         return replace(document, data=own)
     if path.resolve() in seen:
         raise document.error(("extends",), "this file extends itself")
+    if len(seen) + 1 >= MAX_LAYERS:
+        raise document.error(("extends",), f"more than the limit of {MAX_LAYERS} files extend one another")
     try:
         parent_path = locate("robot", str(parent_name), path.parent)
     except ConfigError as error:

@@ -16,6 +16,7 @@ from .config import MAX_BYTES, Document, Location
 from .errors import ConfigError, unknown_name
 from .files import read_bytes, write_atomically
 from .geometry import Pose2
+from .inputs import named_path
 from .nav.grid import FREE, UNKNOWN, Grid
 from .nav.ros_map import grid_from_description
 from .world import World
@@ -125,7 +126,7 @@ def _with_absolute_files(document: Document, spec: WorldFile) -> dict[str, Any]:
     """The keys that name other files, as a copy in another folder needs them."""
 
     def absolute(file: str) -> str:
-        return str((document.path.parent / file.replace("\\", "/")).absolute())
+        return str(named_path(document.path.parent, file).absolute())
 
     changes: dict[str, Any] = {
         key: absolute(file) for key in ("map", "keep_out_mask") if (file := getattr(spec, key))

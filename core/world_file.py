@@ -14,6 +14,7 @@ from .builtin import locate
 from .config import Document
 from .errors import ConfigError
 from .geometry import ORIGIN, Pose2
+from .inputs import named_path
 from .kernels.distance import cells_to_nearest
 from .nav.grid import FREE, OCCUPIED, UNKNOWN, Grid
 from .nav.masks import keep_out_zones, speed_zones
@@ -102,7 +103,7 @@ def _base_map(file: str, document: Document) -> Grid:
     if "resolution_m" in document.data:
         raise document.error(("resolution_m",), "the map sets the resolution; remove resolution_m")
     try:
-        return load_ros_map(document.path.parent / file.replace("\\", "/"))
+        return load_ros_map(named_path(document.path.parent, file))
     except ConfigError as error:
         raise document.error(("map",), str(error)) from None
 
@@ -112,7 +113,7 @@ def _with_masks(spec: WorldFile, grid: Grid, document: Document) -> WorldFile:
         key: str, file: str, own: tuple[Any, ...], trace: Callable[[Grid], list[Any]]
     ) -> tuple[Any, ...]:
         try:
-            zones = (*own, *trace(load_mask(document.path.parent / file.replace("\\", "/"))))
+            zones = (*own, *trace(load_mask(named_path(document.path.parent, file))))
         except ConfigError as error:
             raise document.error((key,), str(error)) from None
         if len(zones) > MAX_ZONES:

@@ -70,12 +70,12 @@ def read_intrinsics(source: str, width_px: int) -> Intrinsics:
 
 
 def _fields(path: Path, text: str) -> dict[str, Any]:
-    if ":" in text:
+    if ":" in (table := re.sub("#.*", "", text)):
         # OpenCV's dialect has a directive that no other reader knows.
         return Document.parse(path, text.removeprefix("%YAML:1.0").expandtabs().encode()).data
-    if re.search(r"\d,\d+,?[ \t]+-?\d", text):  # both spaces and bare commas part its numbers
+    if re.search(r'\d,\d+(,?[ \t]+-?\d|;)|"-?\d+,\d+"', table):  # a comma that parts no numbers
         raise ValueError
-    numbers = [float(word) for word in text.translate(str.maketrans(",[]", "   ")).split()]
+    numbers = [float(word) for word in re.sub(r'[][,;"]', " ", table).split()]
     if len(numbers) == 4:
         return dict(zip(("fx", "fy", "cx", "cy"), numbers, strict=True))
     return {"K": numbers}

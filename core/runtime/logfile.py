@@ -15,16 +15,17 @@ from typing import IO, NamedTuple
 from mcap.exceptions import McapError
 from mcap.records import Channel, Header
 from mcap.records import Message as McapMessage
-from mcap.stream_reader import StreamReader
 from mcap.writer import Writer
 from zstandard import ZstdError
 
 from ..errors import ConfigError
+from ..inputs import larger_than, open_input, parse_json
 from ..messages.message import Message
 from ..messages.topic import TABLE, Packet
+from .mcap_records import MAX_RECORD_BYTES, read_records
 
 FORMAT_VERSION = 1
-MAX_RECORD_BYTES = 2**28
+MAX_LINE_VALUES = 2_000_000
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 
 _LIBRARY = "zenrig format "
@@ -145,11 +146,12 @@ def is_finished(path: Path) -> bool:
 
 def read_log_file(path: Path) -> Iterator[Stored]:
     """The file's messages in order. A file that was cut short gives what it holds; a damaged one raises."""
-    try:
-        with path.open("rb") as file:
-            yield from (_read_mcap if file.peek(8).startswith(MCAP_MAGIC) else _read_json_lines)(path, file)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}") from None
+    with open_input(path) as file:
+        if file.read(len(MCAP_MAGIC)) == MCAP_MAGIC:
+            yield from _read_mcap(path, file)
+        else:
+            file.seek(0)
+            yield from _read_json_lines(path, file)
 
 
 def check_format(path: Path, version: object) -> None:
@@ -162,7 +164,7 @@ def check_format(path: Path, version: object) -> None:
 def _read_mcap(path: Path, file: IO[bytes]) -> Iterator[Stored]:
     channels: dict[int, tuple[str, str]] = {}
     try:
-        for record in StreamReader(file, validate_crcs=True, record_size_limit=MAX_RECORD_BYTES).records:
+        for record in read_records(file):
             if isinstance(record, McapMessage):
                 topic, role = channels[record.channel_id]
                 yield Stored(record.log_time / 1e9, topic, split(record.data), role, record.sequence)
@@ -174,17 +176,18 @@ def _read_mcap(path: Path, file: IO[bytes]) -> Iterator[Stored]:
                 check_format(path, int(record.library.removeprefix(_LIBRARY)))
     except ConfigError:
         raise
-    except (McapError, ZstdError, struct.error, ValueError, KeyError, MemoryError, OverflowError) as error:
-        if file.read(1):
-            raise ConfigError(f"{path}: damaged before byte {file.tell()}: {error}") from None
+    except (McapError, ZstdError, struct.error, ValueError, KeyError, OverflowError) as error:
+        raise ConfigError(f"{path}: damaged before byte {file.tell()}: {error}") from None
 
 
 def _read_json_lines(path: Path, file: IO[bytes]) -> Iterator[Stored]:
     for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), 1):
-        if not line.strip():
+        if len(line) == MAX_RECORD_BYTES:
+            raise ConfigError(f"{path}:{number}: the line is {larger_than(MAX_RECORD_BYTES)}")
+        if line.isspace():
             continue
         try:
-            entry = json.loads(line)
+            entry = parse_json(line, MAX_LINE_VALUES)
             message = json.dumps(entry["message"], separators=(",", ":"), ensure_ascii=False).encode()
             stored = Stored(float(entry["time_s"]), entry["key"].partition("/")[2], split(message))
             if not 0 <= stored.time_s < 1e10:
@@ -192,6 +195,6 @@ def _read_json_lines(path: Path, file: IO[bytes]) -> Iterator[Stored]:
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             if number > 1 and not line.endswith(b"\n"):
                 return
-            raise ConfigError(f"{path}:{number}: not a line of a zenrig log ({error!r:.80})") from None
+            raise ConfigError(f"{path}:{number}: not a line of a zenrig log ({error!r:.100})") from None
         check_format(path, entry.get("format"))
         yield stored

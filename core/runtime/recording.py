@@ -2,7 +2,6 @@
 
 import heapq
 import io
-import json
 import platform
 import re
 import shutil
@@ -13,7 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -22,13 +21,17 @@ from ..config import first_problem
 from ..errors import ConfigError
 from ..files import read_bytes, write_atomically
 from ..geometry import Pose2, Positive
+from ..images import read_array
+from ..inputs import open_input, parse_json
 from ..nav.grid import Grid
+from ..nav.ros_map import MAX_CELLS
 from ..robot import Robot
 from ..world import Landmarks, Scene, Site, World
 from .logfile import FORMAT_VERSION, Stored, check_format, is_log_file, read_log_file
 from .setup import Setup
 
 MANIFEST, URDF = "manifest.json", "arm.urdf"
+MAX_MANIFEST_BYTES, MAX_MANIFEST_VALUES = 2**26, 2_000_000
 _SEGMENT = re.compile(r"([\w-]+)\.(\d+)\.(\d+)\.mcap")
 _LIBRARIES = ("zenrig", "numpy", "numba", "scipy", "pydantic", "opencv-python-headless")
 
@@ -100,13 +103,15 @@ def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
 
 def read_setup(folder: Path) -> tuple[Setup, Manifest]:
     path = folder / MANIFEST
-    content = read_bytes(path, 2**26)
+    content = read_bytes(path, MAX_MANIFEST_BYTES)
     try:
-        check_format(path, json.loads(content)["format"])
+        check_format(path, parse_json(content, MAX_MANIFEST_VALUES)["format"])
         manifest = Manifest.model_validate_json(content)
         path = folder / "map.npz"
-        with np.load(path, allow_pickle=False) as arrays:
-            sites = {name: _site(stored, arrays[name]) for name, stored in manifest.sites.items()}
+        with open_input(path, 2 * MAX_CELLS) as file, zipfile.ZipFile(file) as arrays:
+            sites = {
+                name: _site(stored, arrays.open(f"{name}.npy")) for name, stored in manifest.sites.items()
+            }
         world = World(manifest.world, sites["known"], manifest.scene, sites.get("true"))
     except ValidationError as error:
         raise ConfigError(f"{path}: {first_problem(error)[1]}") from None
@@ -121,10 +126,12 @@ def read_setup(folder: Path) -> tuple[Setup, Manifest]:
     return setup, manifest
 
 
-def _site(stored: StoredSite, cells: np.ndarray) -> Site:
+def _site(stored: StoredSite, member: IO[bytes]) -> Site:
+    with member:
+        cells = read_array(member, MAX_CELLS, np.int8)
     if cells.ndim != 2 or not cells.size:
         raise ValueError(f"its cells have shape {cells.shape}")
-    grid = Grid(np.ascontiguousarray(cells, np.int8), stored.resolution_m, stored.map_from_grid)
+    grid = Grid(np.ascontiguousarray(cells), stored.resolution_m, stored.map_from_grid)
     return Site(grid, stored.landmarks)
 
 

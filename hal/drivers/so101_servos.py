@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ...core.builtin import builtin_files
 from ...core.errors import ConfigError, DeviceError
+from ...core.inputs import named_path
 from ...core.runtime.home import home
 from ..examination import Check
 from ..link import SerialParams
@@ -35,7 +36,7 @@ class So101Params(SerialParams):
 
     def file(self, folder: Path, owner: str) -> Path:
         """`owner` is the robot's name, or NAME-leader."""
-        named = self.calibration and folder / Path(self.calibration.replace("\\", "/")).expanduser()
+        named = self.calibration and named_path(folder, self.calibration)
         return named or _store() / f"{owner}.json"
 
     def file_in_force(self, folder: Path, owner: str, emulated: bool) -> Path | None:

@@ -1,10 +1,10 @@
 """An SO-101 follower: six servos whose shafts are the simulated arm's joints and jaw."""
 
-import json
 import math
 from pathlib import Path
 
-from ...core.config import Config
+from ...core.config import Config, Document
+from ...core.inputs import named_path
 from ...core.messages.arm import JointState
 from .feetech import MAX_TORQUE, OVERLOAD_LOAD, STEPS, Servo, ServoLine
 from .firmware import TICK_S, Firmware
@@ -80,15 +80,12 @@ class So101(Firmware):
     def _as_built(self) -> dict[str, tuple[int, ...]]:
         arm = self.setup and getattr(self.setup.robot, self.section)
         named = self.params.calibration or (arm and arm.params.get("calibration")) or ""
-        named = str(named).replace("\\", "/")
         try:
-            filed = json.loads(
-                ((self.setup.folder if arm else Path()) / Path(named).expanduser()).read_bytes()
-            )
+            filed = Document.read(named_path(self.setup.folder if arm else Path(), str(named))).data
             keys = ("id", "homing_offset", "range_min", "range_max")
             return {
                 name: (*(int(filed[name][key]) for key in keys), -1 if filed[name].get("drive_mode") else 1)
                 for name in CALIBRATED
             }
-        except (OSError, ValueError, KeyError, TypeError):  # it is for the driver to say what is wrong
+        except (ValueError, KeyError, TypeError):  # it is for the driver to say what is wrong
             return {name: (*numbers, 1) for name, numbers in CALIBRATED.items()}

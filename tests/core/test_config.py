@@ -45,7 +45,7 @@ def read(tmp_path, content):
         ("#" * 2**21, "larger than the limit"),
         (
             "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" for n in range(30)),
-            "more than 500,000",
+            "more than 200,000",
         ),
     ],
     ids=lambda value: str(value)[:20],

@@ -11,6 +11,7 @@ from ...core.calibration.intrinsics import solve_intrinsics
 from ...core.calibration.saved import SavedSet, Seen, images_in, look_at, read_set
 from ...core.calibration.targets import TABLE_TARGET, usual_target
 from ...core.errors import ConfigError
+from ...core.inputs import named_path
 from ...core.messages.calibration import Finding, Sample, Sampled, Target
 from ...core.messages.perception import CameraCalibration
 from ..terminal import note
@@ -34,7 +35,7 @@ def solve(job: str, source: Path, target: Target | None, on_wrist: bool, camera:
     if camera and said_wrist and not camera.on_wrist:
         raise ConfigError(f"{camera.camera} is a fixed camera, but these images are from one on the wrist")
     on_wrist = camera.on_wrist if camera else said_wrist
-    poses = {folder / pose.image.replace("\\", "/"): pose.base_from_tool() for pose in saved.poses}
+    poses = {named_path(folder, pose.image): pose.base_from_tool() for pose in saved.poses}
     if len(poses) < len(saved.poses):
         raise ConfigError(f"{source}: two poses name the same image")
     views = _look_at([*poses], target or saved.target or usual_target(on_wrist), camera).views

@@ -12,13 +12,12 @@ from types import SimpleNamespace
 from typing import Any
 
 import lz4.frame
-import zstandard
 from rosbags.rosbag1 import reader as ros1
 from rosbags.rosbag2 import reader as ros2
 from rosbags.rosbag2 import storage_mcap
 
 from ...core.config import Document
-from ...core.inputs import check_expansion, check_input, larger_than, open_input
+from ...core.inputs import check_expansion, check_input, larger_than, open_input, open_zstd, unpack
 
 MAX_RECORD_BYTES = 2**27  # recorders close a chunk at under 1 MiB, or after one larger message
 
@@ -30,7 +29,7 @@ def bounded(path: Path) -> Path:
         for file in (path / Path(name).name for name in description.get("relative_file_paths", ())):
             with open_input(file) as packed:
                 if str(description.get("compression_mode")).lower() == "file":
-                    check_expansion(file, packed, _open_zstd(packed))
+                    check_expansion(file, packed, open_zstd(packed))
     return _BagPath(path)
 
 
@@ -47,19 +46,11 @@ class _BagPath(PosixPath):
         return _BagFile(io.FileIO(self)) if mode == "rb" else super().open(mode, *args, **options)
 
 
-def _open_zstd(packed: Any) -> Any:
-    return zstandard.ZstdDecompressor().stream_reader(packed, read_size=2**12, read_across_frames=True)
-
-
 def _unpack(open_packed: Callable[[Any], Any], packed: bytes, _declared_bytes: int = 0) -> bytes:
-    stream, content = open_packed(io.BytesIO(packed)), io.BytesIO()
-    while content.write(stream.read(2**20)):
-        if content.tell() > MAX_RECORD_BYTES:
-            raise ValueError(f"a chunk or message is {larger_than(MAX_RECORD_BYTES)} once unpacked")
-    return content.getvalue()
+    return unpack(open_packed(io.BytesIO(packed)), MAX_RECORD_BYTES)
 
 
-_bz2, _lz4, _zstd = (partial(_unpack, each) for each in (bz2.open, lz4.frame.open, _open_zstd))
+_bz2, _lz4, _zstd = (partial(_unpack, each) for each in (bz2.open, lz4.frame.open, open_zstd))
 ros1.decompressors.update(bz2=_bz2, lz4=_lz4)
 storage_mcap.DECOMPRESSORS.update(lz4=_lz4, zstd=_zstd)
 vars(ros2)["zstd"] = SimpleNamespace(open=vars(ros2)["zstd"].open, decompress=_zstd)

@@ -15,7 +15,7 @@ import numpy as np
 from ...core.geometry import Pose2
 from ...core.inputs import check_expansion, larger_than
 from ...core.messages.sensors import LaserScan
-from .readings import Flaw, Reading, ScanReading, WheelReading
+from .readings import MAX_FLAWS, Flaw, Reading, ScanReading, WheelReading
 
 MAX_LINE_BYTES = 2**20
 MAX_GAP_LINES, MAX_GAP_BYTES = 100_000, 2**24  # from one laser line to the next
@@ -85,14 +85,18 @@ def _ranges(words: list[str]) -> tuple[np.ndarray, list[str]]:
 def _survey(path: Path) -> _Survey:
     """A FLASER line does not state the scanner's top value. It shows as a spike that ends the histogram."""
     lines, histogram, has_odometry = Counter[str](), np.zeros(_BINS, np.int64), False
+    flaws = 0
     for words in _lines(path):
         if not isinstance(words, Flaw) and words and words[0] in _COUNT_AT:
+            if (flaws := flaws + 1) > MAX_FLAWS:
+                break
             with suppress(ValueError, IndexError):
                 ranges_m, rest = _ranges(words)
                 bins = (ranges_m[(ranges_m > 0) & (ranges_m < (_BINS - 1) * _BIN_M)] / _BIN_M).astype(int)
                 histogram += np.bincount(bins, minlength=_BINS)
                 lines[words[0]] += 1
                 has_odometry = has_odometry or any(_pose(rest[3:6]))
+                flaws = 0
     kind = "ROBOTLASER1" if 2 * lines["ROBOTLASER1"] > lines["FLASER"] else "FLASER"
     top = int(np.flatnonzero(histogram >= 3).max(initial=0))
     # Scanners have several codes near the top, and none has its top under 4 m.

@@ -5,6 +5,8 @@ from typing import NamedTuple
 from ...core.geometry import Pose2
 from ...core.messages.sensors import LaserScan, TagSighting
 
+MAX_FLAWS = 10_000  # from one scan to the next
+
 
 class ScanReading(NamedTuple):
     stamp_s: float

@@ -11,7 +11,7 @@ from ...core.nav.dead_reckoning import MAX_SWEEP_S
 from ...core.runtime.recording import is_recording
 from .carmen import read_carmen
 from .own_recording import read_recording
-from .readings import Flaw, Reading, ScanReading, TagReading, WheelReading
+from .readings import MAX_FLAWS, Flaw, Reading, ScanReading, TagReading, WheelReading
 
 MAX_SKEW_S = 5.0  # a stamp further than this from the odometry's comes from another clock
 MAX_WAITING = 200
@@ -20,13 +20,18 @@ MAX_WAITING = 200
 def read_log(path: Path, scan_topic: str | None = None) -> Iterator[Reading]:
     """Raises ConfigError if the log has no scan or no odometry. `scan_topic` is for bags."""
     kinds: set[type] = set()
-    flaw = ""
+    flaw, flaws = "", 0
     try:
         for reading in _synchronise(_open(path, scan_topic)):
             kinds.add(type(reading))
             if isinstance(reading, Flaw):
-                flaw = flaw or reading.text
+                flaw, flaws = flaw or reading.text, flaws + 1
+            elif isinstance(reading, ScanReading):
+                flaws = 0
             yield reading
+            if flaws > MAX_FLAWS:
+                yield Flaw(f"more than the limit of {MAX_FLAWS:,} faults with no scan between; reading stops")
+                break
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     if ScanReading not in kinds:

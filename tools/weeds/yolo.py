@@ -17,6 +17,8 @@ def read_classes(path: Path) -> dict[str, str]:
     """Names by the number that label files write, from data.yaml or from a name on each line."""
     if path.suffix.lower() not in (".yaml", ".yml"):
         lines = [line.strip() for line in read_text(path, MAX_TEXT_BYTES).rstrip().splitlines()]
+        if not lines:
+            raise ConfigError(f"{path}: is empty; write the name of a class on each line")
         if "" in lines:
             raise ConfigError(f"{path}:{lines.index('') + 1}: an empty line shifts the classes; remove it")
         return {str(index): line for index, line in enumerate(lines)}
@@ -26,8 +28,8 @@ def read_classes(path: Path) -> dict[str, str]:
         raise ConfigError(f"{path}: is a dataset of key points; export boxes or polygons")
     if isinstance(names, list):
         names = {str(index): name for index, name in enumerate(names)}
-    if not isinstance(names, dict) or not all(isinstance(name, str) for name in names.values()):
-        raise ConfigError(f"{path}: needs `names`, a list of the classes")
+    if not isinstance(names, dict) or not all(name and isinstance(name, str) for name in names.values()):
+        raise ConfigError(f"{path}: needs `names`, a list with a name for each class")
     return names
 
 

@@ -104,5 +104,5 @@ def test_intrinsics_are_read_in_their_common_forms(tmp_path, text):
 )
 def test_wrong_intrinsics_are_refused(tmp_path, text):
     (tmp_path / "lens").write_text(text)
-    with pytest.raises(ConfigError, match="lens: "):
+    with pytest.raises(ConfigError, match=r"lens(:\d)?: "):
         read_intrinsics(str(tmp_path / "lens"), 640)
