@@ -35,6 +35,7 @@ REPLY_S = 1.0  # what a model's reply takes in lock-step
 class Agent(Operator):
     """Until it is first spoken to, it hears only the safety status."""
 
+    unsaved = ("_offer", "_tools")
     trace = Output(topics.TRACE)
     rules = Output(topics.RULES)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..core.errors import GoalFailed
 from ..core.geometry import Pose2, arc
 from ..core.messages import topics
 from ..core.messages.motion import Velocity
-from ..core.messages.navigation import Arrival, FollowPath, PoseEstimate, Tracks
+from ..core.messages.navigation import Arrival, FollowPath, Path, PoseEstimate, Tracks
 from ..core.messages.sensors import LaserScan
 from ..core.nav.control import Following, Situation
 from ..core.nav.course import Course
@@ -20,6 +21,7 @@ from ..core.nav.zoned_following import ZonedFollower
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import resumable
 from ..core.safety.obstacles import Obstacles
 from ..core.safety.sweep import STILL, Twist
 
@@ -29,6 +31,20 @@ MAX_PREDICTION_S = 0.2
 NOTHING = np.zeros((0, 2))
 SIGHT_M = 4.0
 WARM_UP_S = 0.6  # the longest wait for the tracker, which a stack that has only just started needs
+
+
+@dataclass
+class Pursuit:
+    """How far a goal has come. A checkpoint holds it."""
+
+    trip: str | None
+    progress: Callable[[str], None]
+    course: Course
+    follower: Follower
+    zoned: ZonedFollower
+    used_path: Path | None
+    last_pose_s: float
+    paused_until_s: float = -math.inf
 
 
 class Controller(Node):
@@ -81,34 +97,46 @@ class Controller(Node):
         self.obstacles, self.used_scan = Obstacles(self.robot, SIGHT_M), None
         used_path = self.path.latest
         await self.until(lambda: self.tracker.is_ready, WARM_UP_S)
-        paused_until_s, last_pose_s = -math.inf, self.now_s
+        pursuit = Pursuit(request.trip, progress, course, follower, zoned, used_path, self.now_s)
+        return await self._pursue(pursuit, False)
+
+    @resumable
+    async def _pursue(self, pursuit: Pursuit, commanded: bool) -> Arrival:
         try:
-            while True:
-                status, estimate = self.safety.fresh, self.pose.fresh
-                if status and status.latch:
-                    raise GoalFailed(f"the robot is latched: {status.latch.cause}")
-                if (path := self.path.latest) and path is not used_path:
-                    used_path = path
-                    if request.trip and path.trip == request.trip and len(path.points_m):
-                        follower.reroute(course := Course.through(path.points_m))
-                if status and status.commanded_by == "person":
-                    paused_until_s = self.now_s + REJOIN_S
-                twist = STILL
-                if self.now_s < paused_until_s:
-                    progress("paused while a person drives")
-                    follower.interrupt()
-                    last_pose_s = self.now_s
-                elif estimate and estimate.state == "tracking":
-                    progress(f"{course.left_m:.1f} m to go")
-                    twist, last_pose_s = self._steer(zoned, estimate), self.now_s
-                    if twist is None:
-                        return Arrival(pose=estimate.pose, goal_m=course.ahead(math.inf))
-                elif self.now_s - last_pose_s > self.params.progress_timeout_s:
-                    raise GoalFailed(f"the robot has been lost for {self.params.progress_timeout_s:g} s")
-                self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
+            arrival = None if commanded else self._command(pursuit)
+            while arrival is None:
+                self.bookmark(self._pursue, pursuit, True)
                 await self.sleep(PERIOD_S)
+                arrival = self._command(pursuit)
+            return arrival
         finally:
             self.velocity.publish(Velocity())
+
+    def _command(self, pursuit: Pursuit) -> Arrival | None:
+        status, estimate = self.safety.fresh, self.pose.fresh
+        if status and status.latch:
+            raise GoalFailed(f"the robot is latched: {status.latch.cause}")
+        if (path := self.path.latest) and path is not pursuit.used_path:
+            pursuit.used_path = path
+            if pursuit.trip and path.trip == pursuit.trip and len(path.points_m):
+                pursuit.course = Course.through(path.points_m)
+                pursuit.follower.reroute(pursuit.course)
+        if status and status.commanded_by == "person":
+            pursuit.paused_until_s = self.now_s + REJOIN_S
+        twist = STILL
+        if self.now_s < pursuit.paused_until_s:
+            pursuit.progress("paused while a person drives")
+            pursuit.follower.interrupt()
+            pursuit.last_pose_s = self.now_s
+        elif estimate and estimate.state == "tracking":
+            pursuit.progress(f"{pursuit.course.left_m:.1f} m to go")
+            twist, pursuit.last_pose_s = self._steer(pursuit.zoned, estimate), self.now_s
+            if twist is None:
+                return Arrival(pose=estimate.pose, goal_m=pursuit.course.ahead(math.inf))
+        elif self.now_s - pursuit.last_pose_s > self.params.progress_timeout_s:
+            raise GoalFailed(f"the robot has been lost for {self.params.progress_timeout_s:g} s")
+        self.velocity.publish(Velocity(linear_mps=twist.linear_mps, angular_rps=twist.angular_rps))
+        return None
 
     def _steer(self, zoned: ZonedFollower, estimate: PoseEstimate) -> Twist | None:
         scan, self.steered_s = self.scan.fresh, self.now_s

@@ -1,6 +1,7 @@
 """The planner node: serves `go_to` by handing paths to the controller, and recovers when that is stuck."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import Field
@@ -21,9 +22,11 @@ from ..core.nav.route import Route
 from ..core.nav.router import fenced_costmap, unfenced_costmap
 from ..core.nav.searches import Algorithm
 from ..core.nav.trip import Trip
+from ..core.runtime.goals import Call
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import Task, resumable
 from ..core.safety.interlock import ARM_OUT
 from ..core.safety.sweep import Twist
 
@@ -33,6 +36,27 @@ NUDGE_PERIOD_S, NUDGE_TIMEOUT_S = 0.05, 8.0
 
 Progress = Callable[[str], None]
 Outcome = Arrival | tuple[Cause, str] | None  # or what is in the way, or None if the robot got lost
+
+
+@dataclass
+class Leg:
+    """One path that the controller follows."""
+
+    name: str
+    call: Call[FollowPath, Arrival]
+    asking: Task | None = None
+    answer: Arrival | str | None = None
+
+
+@dataclass
+class Journey:
+    """How far a goal has come. A checkpoint holds it while a leg is driven."""
+
+    trip: Trip
+    progress: Progress
+    losses: int = 0
+    exits: int = 0
+    leg: Leg | None = None
 
 
 class Planner(Node):
@@ -79,18 +103,25 @@ class Planner(Node):
         await self._stow(request, progress)
         self.sensed.forget(self.now_s - self.params.memory_s)
         trip = Trip(goal, self.router, self.sensed, self.params.algorithm, self.rng)
-        self.budget, losses, exits = Recoveries(self.params.recoveries, self.params.patience_s), 0, 0
+        self.budget = Recoveries(self.params.recoveries, self.params.patience_s)
+        return await self._travel(Journey(trip, progress))
+
+    @resumable
+    async def _travel(self, journey: Journey) -> Arrival:
+        trip, progress = journey.trip, journey.progress
         while True:
-            pose = await self._find_pose(progress)
-            outcome = await self._attempt(trip, pose, progress)
+            outcome = await (self._follow(journey, journey.leg) if journey.leg else self._attempt(journey))
             if outcome is None:
-                if (losses := losses + 1) > MAX_LOSSES:
-                    raise GoalFailed(f"the robot was lost {losses} times on the way")
+                journey.losses += 1
+                if journey.losses > MAX_LOSSES:
+                    raise GoalFailed(f"the robot was lost {journey.losses} times on the way")
             elif not isinstance(outcome, Arrival):
                 await self._recover(trip, *outcome, progress)
             elif not trip.leaving:
                 return outcome
-            elif (exits := exits + 1) > MAX_EXITS:
+            else:
+                journey.exits += 1
+            if (exits := journey.exits) > MAX_EXITS:
                 raise GoalFailed(f"the robot is still in a keep-out zone after leaving it {exits} times")
 
     async def _stow(self, request: GoTo, progress: Progress) -> None:
@@ -102,8 +133,9 @@ class Planner(Node):
             except GoalFailed as failure:
                 raise type(failure)(f"the arm is out, and was not stowed: {failure}") from None
 
-    async def _attempt(self, trip: Trip, pose: Pose2, progress: Progress) -> Outcome:
-        progress("planning")
+    async def _attempt(self, journey: Journey) -> Outcome:
+        trip, pose = journey.trip, await self._find_pose(journey.progress)
+        journey.progress("planning")
         await self._look(trip)
         try:
             route = await self.in_slices(trip.plan(pose, self.now_s))
@@ -113,47 +145,60 @@ class Planner(Node):
             raise
         if trip.must_halt():
             return "obstacle", trip.obstacle()
-        return await self._follow(trip, route, progress) if self._tracked() else None
+        if not self._tracked():
+            return None
+        journey.leg = self._set_off(trip, route, journey.progress)
+        return await self._follow(journey, journey.leg)
 
-    async def _follow(self, trip: Trip, route: Route, progress: Progress) -> Outcome:
+    def _set_off(self, trip: Trip, route: Route, progress: Progress) -> Leg:
         self._refuse_if_latched()
         self.legs += 1
         name, yaw_rad = f"{self.restarts}.{self.legs}", trip.final_yaw_rad
         request = FollowPath(points_m=route.points_m, final_yaw_rad=yaw_rad, trip=name)
         report = (lambda _: progress("leaving a keep-out zone")) if trip.leaving else progress
-        outcomes: list[Arrival | str] = []
-
-        async def ask() -> None:
-            try:
-                outcomes.append(await self.call(topics.FOLLOW_PATH, request, report))
-            except GoalFailed as failure:
-                outcomes.append(str(failure))
-
-        def is_over() -> object:
-            return outcomes or self._latched() or not self._tracked()
-
         self.path.publish(Path(points_m=request.points_m, trip=name))
-        asking = self.spawn(ask())
+        leg = Leg(name, self.prepare_call(topics.FOLLOW_PATH, request, report))
+        leg.asking = self.spawn(self._ask(leg))
+        return leg
+
+    @resumable
+    async def _ask(self, leg: Leg) -> None:
         try:
-            while await self.until(lambda: self._has_scan() or is_over()) and not is_over():
+            leg.answer = await leg.call.result(self._ask, leg)
+        except GoalFailed as failure:
+            leg.answer = str(failure)
+
+    async def _follow(self, journey: Journey, leg: Leg) -> Outcome:
+        def is_over() -> object:
+            return leg.answer is not None or self._latched() or not self._tracked()
+
+        trip = journey.trip
+        try:
+            while True:
+                self.bookmark(self._travel, journey)
+                await self.until(lambda: self._has_scan() or is_over())
+                if is_over():
+                    break
                 if (estimate := await self._look(trip)) and not self._person_drives():
                     if new := await self.in_slices(
                         trip.review(estimate.pose, estimate.linear_mps, self.now_s)
                     ):
                         if trip.dithers():
                             return "stuck", "the route keeps changing"
-                        self.path.publish(Path(points_m=new.points_m, trip=name))
+                        self.path.publish(Path(points_m=new.points_m, trip=leg.name))
                     if trip.must_halt(estimate.linear_mps):
                         return "obstacle", trip.obstacle()
         finally:
-            asking.cancel()
+            journey.leg = None
+            if leg.asking:
+                leg.asking.cancel()
             self.path.publish(Path(points_m=NO_POINTS))
         self._refuse_if_latched()
-        if not (outcomes and isinstance(outcomes[0], str)):
-            return outcomes[0] if outcomes and isinstance(outcomes[0], Arrival) else None
-        if not outcomes[0].startswith(BLOCKED):
-            raise GoalFailed(f"the controller failed: {outcomes[0]}")
-        return "stuck", outcomes[0].removeprefix(f"{BLOCKED}: ")
+        if not isinstance(leg.answer, str):
+            return leg.answer
+        if not leg.answer.startswith(BLOCKED):
+            raise GoalFailed(f"the controller failed: {leg.answer}")
+        return "stuck", leg.answer.removeprefix(f"{BLOCKED}: ")
 
     async def _recover(self, trip: Trip, cause: Cause, what: str, progress: Progress) -> None:
         if not (estimate := self._tracked()):

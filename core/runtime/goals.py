@@ -8,7 +8,7 @@ robot driving.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic
 
 from ..errors import GoalFailed, GoalInterrupted
 from ..messages import topics
@@ -30,45 +30,67 @@ REMEMBERED_RESULTS = 256
 OVERTAKING_S = 0.1  # a new order's goal may come before the status which says that the stop is over
 
 
-async def call_goal(
-    part: "Part",
-    goal: Goal[Request, Result],
-    request: Request,
-    id: str,
-    progress: Callable[[str], object] | None,
-) -> Result:
-    answers: list[GoalStatus[Result]] = []
-    inbox, ask = part.listen(goal.status), goal.requests.schema
+class Call(Generic[Request, Result]):
+    """The client's side of one goal. Awaiting `result` asks for it."""
 
-    def collect(status: GoalStatus[Result]) -> None:
-        if status.id == id:
-            answers.append(status)
+    def __init__(
+        self,
+        part: "Part",
+        goal: Goal[Request, Result],
+        request: Request,
+        id: str,
+        progress: Callable[[str], object] | None,
+    ) -> None:
+        self._part, self._goal, self._request, self._id, self._progress = part, goal, request, id, progress
+        self._answers: list[GoalStatus[Result]] = []
+        self._accepted, self._text, self._unanswered_s, self._renew_s = False, "", 0.0, part.now_s
 
-    inbox.handlers.append(collect)
-    accepted, text, unanswered_s, renew_s = False, "", 0.0, part.now_s
-    try:
-        while True:
-            if part.now_s >= renew_s:
-                if unanswered_s >= SERVER_SILENCE_S:
-                    raise GoalFailed(f"the node that serves {goal.name} does not answer")
-                part.publish(goal.requests, ask(id=id, request=None if accepted else request))
-                # Silence is counted in requests, so a pause of the client itself is no server's fault.
-                interval_s = RENEW_S if accepted else RETRY_S
-                renew_s, unanswered_s = round(part.now_s + interval_s, 9), unanswered_s + interval_s
-            await part.until(lambda: answers, renew_s - part.now_s)
-            while answers:
-                status, accepted, unanswered_s = answers.pop(0), True, 0.0
-                if status.state == "succeeded" and status.result is not None:
-                    return status.result
-                if status.state != "running":
-                    raise (GoalInterrupted if status.interrupted else GoalFailed)(status.text)
-                if progress and status.text != text:
-                    progress(text := status.text)
-    except Cancelled:
-        part.publish(goal.requests, ask(id=id, cancel=True))
-        raise
-    finally:
-        inbox.handlers.remove(collect)
+    async def result(self, *bookmark: Any) -> Result:
+        """Or raise GoalFailed. `bookmark`, a method and its arguments, is for each wait on the way."""
+        part, goal, handlers = self._part, self._goal, self._part.listen(self._goal.status).handlers
+        if self._collect not in handlers:  # a checkpoint holds it
+            handlers.append(self._collect)
+        try:
+            while (result := self._read_answers()) is None:
+                if part.now_s >= self._renew_s:
+                    self._renew()
+                if bookmark:
+                    part.bookmark(*bookmark)
+                await part.until(lambda: self._answers, self._renew_s - part.now_s)
+            return result
+        except Cancelled:
+            part.publish(goal.requests, goal.requests.schema(id=self._id, cancel=True))
+            raise
+        finally:
+            handlers.remove(self._collect)
+
+    def _collect(self, status: GoalStatus[Result]) -> None:
+        if status.id == self._id:
+            self._answers.append(status)
+
+    def _renew(self) -> None:
+        part, requests = self._part, self._goal.requests
+        if self._unanswered_s >= SERVER_SILENCE_S:
+            raise GoalFailed(f"the node that serves {self._goal.name} does not answer")
+        part.publish(
+            requests, requests.schema(id=self._id, request=None if self._accepted else self._request)
+        )
+        # Silence is counted in requests, so a pause of the client itself is no server's fault.
+        interval_s = RENEW_S if self._accepted else RETRY_S
+        self._renew_s = round(part.now_s + interval_s, 9)
+        self._unanswered_s += interval_s
+
+    def _read_answers(self) -> Result | None:
+        while self._answers:
+            status, self._accepted, self._unanswered_s = self._answers.pop(0), True, 0.0
+            if status.state == "succeeded" and status.result is not None:
+                return status.result
+            if status.state != "running":
+                raise (GoalInterrupted if status.interrupted else GoalFailed)(status.text)
+            if self._progress and status.text != self._text:
+                self._text = status.text
+                self._progress(status.text)
+        return None
 
 
 @dataclass
@@ -101,7 +123,7 @@ class GoalServer:
             part.listen(topics.SAFETY).handlers.insert(0, self._heed)
 
     def take_up(self, task: Task, rest: Sequence) -> Sequence:
-        """If the task serves one of this server's goals, the rest of its method must still give the result."""
+        """If the task serves one of these goals, the rest of its method must still give the result."""
         for id, running in self._running.items():
             if running.task is task:
                 return self._serve(id, running, rest)

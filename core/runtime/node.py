@@ -15,7 +15,7 @@ from ..messages.message import Record
 from ..messages.topic import M, Topic
 from ..robot import Robot
 from ..world import Scene, Site
-from .goals import call_goal
+from .goals import Call
 from .jobs import working
 from .ports import Input
 from .setup import Setup
@@ -206,7 +206,13 @@ class Part:
         self, goal: Goal[Request, Result], request: Request, progress: Callable[[str], object] | None = None
     ) -> Result:
         """Ask for a goal and wait for its result, or raise GoalFailed. Cancelling the caller cancels it."""
-        return await call_goal(self, goal, request, self._host.unique_id(), progress)
+        return await self.prepare_call(goal, request, progress).result()
+
+    def prepare_call(
+        self, goal: Goal[Request, Result], request: Request, progress: Callable[[str], object] | None = None
+    ) -> Call[Request, Result]:
+        """A `call` that a checkpoint can hold: `await call.result(method, *arguments)` leaves bookmarks."""
+        return Call(self, goal, request, self._host.unique_id(), progress)
 
     async def off_loop(self, work: Callable[[], T], returns: Any = Any, takes_s: float = 0.0) -> T:
         """Run slow or unrepeatable work on another thread. A replay gets the result from the recording.

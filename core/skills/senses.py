@@ -21,7 +21,7 @@ class Senses:
 
     def __init__(self, node: Operator, offer: Mapping[str, Skill], robot: Robot, site: Site) -> None:
         self._robot, self._site = robot, site
-        self._node, self._offer, self._joined_s = node, offer, node.now_s + JOIN_S
+        self._node, self._offer, self._joined_s = node, tuple(offer), node.now_s + JOIN_S
         base, sight = robot.has_base, "observe" in offer
         self._pose = node.listen(topics.POSE) if base else None
         self._map = node.listen(topics.MAP) if base else None
@@ -55,7 +55,7 @@ class Senses:
         stop = status and (status.latch or status.intervention)
         detector = detector_of(self._robot)
         return Situation(
-            skills=tuple(self._offer),
+            skills=self._offer,
             own=self._own,
             landmarks=update.added_to(landmarks) if update else landmarks,
             things=things,

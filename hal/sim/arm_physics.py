@@ -38,15 +38,7 @@ class State(Record):
 
 
 class ArmPhysics:
-    unsaved = ("model", "data")
-    also_saved = (  # what MuJoCo's next step begins from, and what is read of its last
-        *(
-            f"data.{name}"
-            for name in ("qpos", "qvel", "act", "ctrl", "qacc_warmstart", "mocap_pos", "mocap_quat")
-        ),
-        *(f"data.{name}" for name in ("xpos", "xquat", "actuator_force", "qfrc_constraint")),
-        "model.dof_damping",
-    )
+    unsaved = ("model", "data", "also_saved")
 
     def __init__(
         self, arm: ArmModel, items: tuple[Item, ...], servos: Servos, room: Room | None = None
@@ -197,6 +189,11 @@ class ArmPhysics:
     def _compile(self, spec: Any) -> None:
         self.model = spec.compile()
         self.data = mj.MjData(self.model)
+        # A sleeping body keeps what was last derived for it, so a checkpoint needs every array of fixed size.
+        members = {name: getattr(self.data, name) for name in dir(self.data) if not name.startswith("_")}
+        arrays = [name for name, value in members.items() if isinstance(value, np.ndarray) and value.size]
+        counts = [name for name in members if name.endswith("_awake") and name not in arrays]
+        self.also_saved = ("model.dof_damping", *(f"data.{name}" for name in (*arrays, *counts)))
         self.data.qpos[: self._count] = self._goal
         self.data.qpos[self._count : self._count + self._gear] = self.target_width_m / max(self._gear, 1)
         self._forward()

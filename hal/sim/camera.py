@@ -29,6 +29,7 @@ class SimCamera(Camera):
         noise_levels: Annotated[float, Field(ge=0, le=64)] = 2.0  # standard deviation, of 255
 
     sees_truth = True
+    unsaved = ("renderer", "noise")
 
     def start(self) -> None:
         self.connected = True

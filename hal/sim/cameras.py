@@ -23,6 +23,7 @@ SHEET_ABOVE_M = 0.0002
 
 class SimArmCamera(ArmCamera):
     sees_truth = True
+    unsaved = ("renderer", "camera")
     Params = Sensor
 
     wanted = Input(topics.TARGET_WANTED)

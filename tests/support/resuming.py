@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from zenrig.core.messages.topic import Parcel
 from zenrig.core.runtime import checkpoint
@@ -90,4 +91,4 @@ class Twin:
     @property
     def longest_gap_s(self):
         times_s = [0.0, *self.times_s, self.host.now_s]
-        return max(later - earlier for earlier, later in zip(times_s, times_s[1:], strict=False))
+        return max(later - earlier for earlier, later in pairwise(times_s))

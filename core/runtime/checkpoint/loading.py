@@ -25,8 +25,8 @@ from .saving import (
     MAX_DEPTH,
     MAX_OBJECTS,
     CheckpointError,
-    declared,
     slots_of,
+    unsaved_of,
 )
 
 MAX_HASHED = 10 * MAX_OBJECTS  # hashing a tuple visits a shared item anew each time
@@ -195,7 +195,7 @@ class Loader:
     def _empty_object(self, kind: type, names: list[str], extra: Any) -> Any:
         wanted = [field.name for field in fields(kind) if field.init] if is_dataclass(kind) else []
         wanted = list(kind.model_fields) if issubclass(kind, BaseModel) else wanted
-        if new := [name for name in wanted if name not in names and name not in declared(kind, "unsaved")]:
+        if new := [name for name in wanted if name not in names and name not in unsaved_of(kind)]:
             raise misfit(f"{kind.__name__} has the new field {new[0]}")
         if issubclass(kind, BaseException):
             return BaseException.__new__(kind)
@@ -206,7 +206,7 @@ class Loader:
             object.__setattr__(record, "__pydantic_private__", None)
             return record
         thing, twin = object.__new__(kind), self._started
-        if unsaved := declared(kind, "unsaved"):
+        if unsaved := unsaved_of(kind):
             for key in extra:
                 twin = (twin if isinstance(twin, dict) else getattr(twin, "__dict__", {})).get(key)
             if type(twin) is kind:
@@ -214,14 +214,12 @@ class Loader:
         return thing
 
     def _fill_object(self, thing: Any, attributes: dict[str, Any]) -> None:
-        kind = type(thing)
+        kind, also_saved = type(thing), getattr(thing, "also_saved", ())
         for name, value in attributes.items():
             if name in slots_of(kind):
                 slots_of(kind)[name].__set__(thing, value)
-            elif name in declared(kind, "also_saved"):
-                if (array := attrgetter(name)(thing)).shape != value.shape:
-                    raise misfit(f"{kind.__name__}.{name} has another shape")
-                array[...] = value
+            elif name in also_saved:
+                _put(thing, name, value)
             elif name == "args" and isinstance(thing, BaseException):
                 thing.args = value if type(value) is tuple else ()
             elif hasattr(thing, "__dict__"):
@@ -254,6 +252,16 @@ class Loader:
             if not (level := below):
                 return keys
         raise ValueError("its keys are nested too deep")
+
+
+def _put(thing: Any, path: str, value: Any) -> None:
+    present, (owner, _, name) = attrgetter(path)(thing), path.rpartition(".")
+    if type(present) is not type(value) or np.shape(present) != np.shape(value):
+        raise misfit(f"{type(thing).__name__}.{path} has another shape")
+    if isinstance(present, np.ndarray):
+        present[...] = value
+    else:
+        setattr(attrgetter(owner)(thing), name, value)
 
 
 def _dtype(descr: Any) -> np.dtype[Any]:

@@ -25,13 +25,7 @@ Name = tuple[Any, ...]
 ATOMS = frozenset({type(None), bool, int, float, str})
 _ZENRIG = tuple(f"{PACKAGE}.{folder}." for folder in ("core", "hal", "nodes"))
 _RUNTIME = f"{PACKAGE}.core.runtime."
-_RUNTIME_STATE = (
-    "goals",
-    "ports",
-    "tasks",
-    "_node",
-    "arm_job",
-)  # the rest of the runtime has files and processes
+_RUNTIME_STATE = ("goals", "ports", "tasks", "_node", "arm_job")  # the rest holds files and processes
 _ERRORS = (Exception, BaseException, ValueError)
 _PLAIN_BASES = (object, tuple, Generic, Protocol, ABC, BaseModel, *_ERRORS)
 

@@ -9,6 +9,7 @@ import json
 from bisect import bisect_right
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable
+from copy import copy
 from functools import cache, partial
 from operator import attrgetter
 from pathlib import PosixPath
@@ -55,9 +56,9 @@ def slots_of(kind: type) -> dict[str, Any]:
 
 
 @cache
-def declared(kind: type, attribute: str) -> tuple[str, ...]:
-    """The `unsaved` or `also_saved` of a class and all its bases."""
-    lists = (vars(base).get(attribute) for base in kind.__mro__)
+def unsaved_of(kind: type) -> tuple[str, ...]:
+    """What a class and its bases leave out. An instance's `also_saved` names numbers and arrays in those."""
+    lists = (vars(base).get("unsaved") for base in kind.__mro__)
     return tuple(name for names in lists if isinstance(names, tuple) for name in names)
 
 
@@ -154,9 +155,9 @@ class Snapshot:
             extra = sorted(thing.model_fields_set)
         elif isinstance(thing, BaseException):
             attributes["args"] = thing.args
-        elif unsaved := declared(kind, "unsaved"):
+        elif unsaved := unsaved_of(kind):
             attributes = {name: value for name, value in attributes.items() if name not in unsaved}
-            attributes |= {path: attrgetter(path)(thing).copy() for path in declared(kind, "also_saved")}
+            attributes |= {path: copy(attrgetter(path)(thing)) for path in getattr(thing, "also_saved", ())}
             extra = self._path(thing)
         return "object", [list(attributes), extra], (kind, *attributes.values())
 

@@ -19,7 +19,7 @@ from ..ports import TRIGGERS, Input, Output, members
 from ..tasks import RESUMABLE, Task
 from .loading import Loader, misfit
 from .names import Names
-from .saving import MAX_BYTES, CheckpointError, Snapshot, declared
+from .saving import MAX_BYTES, CheckpointError, Snapshot, unsaved_of
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -51,7 +51,7 @@ def capture(host: "Host", names: Names) -> Callable[[], Packet]:
     """Copy the state. What comes back encodes that copy, on any thread and while the node runs on."""
     roots: dict[str, Any] = {}
     for label, part in _labelled(host).items():
-        left_out = {*declared(type(part), "unsaved"), *part.set_off_loop}
+        left_out = {*unsaved_of(type(part)), *part.set_off_loop}
         roots[label] = {name: value for name, value in vars(part).copy().items() if name not in left_out}
     roots["the host"] = {name: getattr(host, name) for name in host.STATE}
     roots["the sequences"] = [(task, task.waiting.deadline_s) for task in host.tasks.running if task.waiting]
