@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -104,7 +105,9 @@ def _write(folder: Path, site: Site, update: bool) -> None:
         staged.unlink(missing_ok=True)
         staged.with_suffix(".pgm").unlink(missing_ok=True)
         raise
-    staged.replace(folder / MAP_FILE)
+    if not update and path.exists():  # the old places don't fit the new map, so those change together too
+        write_atomically(path.resolve(), edited.replace(MAP_FILE.encode(), staged.name.encode(), 1))
+    write_atomically(folder / MAP_FILE, staged.read_bytes())
     write_atomically(path.resolve(), edited)
     save_ros_map(grid, folder / MAP_FILE)
     for left in (*folder.glob(".map-*"), *folder.glob("..map-*")):  # also by a save that was cut short
@@ -112,9 +115,10 @@ def _write(folder: Path, site: Site, update: bool) -> None:
 
 
 def _free_stage(folder: Path) -> Path:
-    """After a save that was cut short, map.yaml may still name the image of one of the two."""
-    in_use = (folder / MAP_FILE).exists() and b".map-0.pgm" in read_bytes(folder / MAP_FILE, MAX_BYTES)
-    return folder / f".map-{int(in_use)}.yaml"
+    """After a save that was cut short, map.yaml and world.yaml may each still name an earlier stage."""
+    files = (folder / name for name in (MAP_FILE, WORLD_FILE))
+    named = b"".join(read_bytes(file, MAX_BYTES) for file in files if file.exists())
+    return folder / next(f".map-{number}.yaml" for number in count() if b".map-%d." % number not in named)
 
 
 def _merged(kept: Layer, landmarks: Landmarks) -> Layer:
