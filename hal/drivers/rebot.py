@@ -69,13 +69,13 @@ class Rebot(Arm):
     async def start(self) -> None:
         if reading := super().start():
             self.spawn(reading)
-        await self._watch_heat()
+        await self._warn_of_heat()
 
     @resumable
-    async def _watch_heat(self) -> None:
+    async def _warn_of_heat(self) -> None:
         """A motor that overheats lets go, so people hear of it while the arm can still be parked."""
         while True:
-            self.bookmark(self._watch_heat)
+            self.bookmark(self._warn_of_heat)
             await self.sleep(WARN_S)
             temperatures_c = await self.off_loop(
                 lambda: [it.temperature_c for it in self._statuses], list[float]
