@@ -22,9 +22,10 @@ from ..errors import ConfigError
 from ..inputs import larger_than, open_input, parse_json
 from ..messages.message import Message
 from ..messages.topic import TABLE, Packet
-from .mcap_records import MAX_RECORD_BYTES, read_records
+from .mcap_records import read_records
 
 FORMAT_VERSION = 1
+MAX_LINE_BYTES = 96 * 2**20  # a 4K frame with its depth takes 74 MiB
 MAX_LINE_VALUES = 2_000_000
 MCAP_MAGIC = b"\x89MCAP0\r\n"
 
@@ -181,9 +182,9 @@ def _read_mcap(path: Path, file: IO[bytes]) -> Iterator[Stored]:
 
 
 def _read_json_lines(path: Path, file: IO[bytes]) -> Iterator[Stored]:
-    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_BYTES), b""), 1):
-        if len(line) == MAX_RECORD_BYTES:
-            raise ConfigError(f"{path}:{number}: the line is {larger_than(MAX_RECORD_BYTES)}")
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+        if len(line) == MAX_LINE_BYTES:
+            raise ConfigError(f"{path}:{number}: the line is {larger_than(MAX_LINE_BYTES)}")
         if line.isspace():
             continue
         try:
