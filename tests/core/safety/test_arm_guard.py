@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
+from built_in import setup_of
 from zenrig.core.arm.model import ArmModel
 from zenrig.core.messages.arm import TICK_S, JointCommand, JointState
-from zenrig.core.robot import read_robot
-from zenrig.core.runtime.stack import assemble
 from zenrig.core.safety import rules
 from zenrig.core.safety.arm_gate import FIRST_RAD
 from zenrig.core.safety.arm_guard import ArmGuard
@@ -46,7 +45,7 @@ class Bench:
 
 @pytest.fixture(scope="module")
 def model():
-    return assemble(read_robot("so101")).setup.arm
+    return setup_of("so101").arm
 
 
 @pytest.fixture

@@ -5,15 +5,17 @@ import math
 import numpy as np
 import pytest
 from drive_rig import ring_scan
+from figures import altered, figures
 from hypothesis import given
 from hypothesis import strategies as st
 from zenrig.core.geometry import ORIGIN, Pose2
-from zenrig.core.messages.motion import Velocity
+from zenrig.core.messages.motion import Halt, Velocity
 from zenrig.core.robot import load_robot
-from zenrig.core.safety import rules
+from zenrig.core.safety import interlock, rules
 from zenrig.core.safety.guard import Guard
 from zenrig.core.safety.history import History
 from zenrig.core.safety.obstacles import MAX_REMEMBERED, Obstacles
+from zenrig.core.safety.sweep import STILL
 
 ROVER = load_robot("rover")
 
@@ -215,3 +217,166 @@ def test_chatter_and_waiting_do_not_push_a_real_cause_out_of_the_history():
     for step in range(2, 50):
         history.note((rules.OBSTACLE_STOP, rules.OBSTACLE_SLOW)[step % 2](0.1, 0.15), step)
     assert [(stop.rule, stop.at_s) for stop in history.stops] == [("lidar_stale", 1.0), ("obstacle", 48)]
+
+
+def test_the_base_stands_until_each_input_is_there_and_names_the_first_that_is_not():
+    guard, out = Guard(ROVER), interlock.ARM_OUT(detail="it is in use")
+    guard.commands.offer(Velocity(linear_mps=9), 0.0)
+
+    def why(*others):
+        stop = guard.decide(0.0, *others)
+        assert guard.sent == STILL
+        return stop.rule
+
+    assert why("no power", interlock.ARM_MISSING()) == "starting"
+    guard.latch_known = True
+    assert why("no power") == "lidar_missing"
+    guard.see(ring_scan(), 0.0)
+    assert why("no power") == "wheels_missing"
+    guard.wheels.update(0.0, 0.0, 0.0, None)
+    assert why("no power", interlock.ARM_MISSING()) == "base_refuses"
+    assert why("", interlock.ARM_MISSING()) == "arm_missing"
+    assert why("", out) == "command_range"  # an arm at work stops only a base that would move
+    guard.commands.offer(Velocity(linear_mps=0.5), 0.0)
+    assert why("", out) == "arm_out"
+
+
+def test_a_late_decision_makes_up_for_a_tenth_of_a_second_at_most(moving):
+    guard, speeds_mps = moving.guard, []
+    for after_s in (0.02, 0.22):
+        guard.decide(moving.now_s + after_s)
+        speeds_mps.append(guard.sent.linear_mps)
+    assert (speeds_mps, guard.commanded_by) == (pytest.approx([0.12, 0.22]), "program")
+
+
+def wall(gap_m):
+    return ring_scan(dict.fromkeys(range(3), 0.2 + gap_m))
+
+
+def test_only_a_robot_that_was_stopped_waits_for_real_room():
+    bench = Bench()
+    assert bench.show(wall(0.17)) == bench.show(wall(0.171)) == ("obstacle", "slow")
+    assert bench.show(wall(0.14)) == bench.show(wall(0.17)) == ("obstacle", "stop")
+    bench.show(wall(0.171), linear_mps=0)
+    assert bench.show(wall(0.17)) == ("obstacle", "slow")
+
+
+def rolling(speed_mps, **state):
+    """A base that nobody drives, at 0.1 s."""
+    guard = Guard(ROVER, **state)
+    for now_s in (0.0, 0.1):
+        guard.wheels.update(now_s, *[now_s * speed_mps / 0.05] * 2, None)
+    return guard
+
+
+@pytest.mark.parametrize(("speed_mps", "moves"), [(0.029, False), (0.031, True)])
+def test_a_base_that_rolls_by_itself_is_moving(speed_mps, moves):
+    guard = rolling(speed_mps, latch_known=True)
+    assert guard.stands(0.1) is not moves
+    assert figures(guard.see(wall(0.02), 0.1)) == (("near_miss", 0.02, 0.05) if moves else None)
+
+
+def test_a_base_that_is_driven_or_silent_does_not_stand(moving):
+    assert moving.guard.stands(moving.now_s) is rolling(0).stands(0.5) is False
+
+
+def test_a_near_miss_overwrites_no_latch_known_or_unknown():
+    assert rolling(0.5).see(wall(0.02), 0.1) is None
+    assert rolling(0.5, latch_known=True, latch=rules.ESTOP()).see(wall(0.02), 0.1) is None
+
+
+def test_a_late_scan_adds_no_obstacle(moving):
+    moving.show(altered(wall(0.02), stamp_s=0.1))
+    assert not moving.near_misses and not len(moving.guard.obstacles.confirmed)
+
+
+def test_a_latch_is_dated_and_ends_the_command_in_force(moving):
+    guard, now_s = moving.guard, moving.now_s
+    guard.set_latch(rules.ESTOP(), now_s)
+    assert (guard.decide(now_s).rule, guard.latch.at_s, guard.sent) == ("estop", now_s, STILL)
+    guard.set_latch(None, now_s)
+    assert (guard.decide(now_s), guard.sent) == (None, STILL)
+
+
+@pytest.mark.parametrize(("action", "rule"), [("stop", "stopped"), ("resume", None), (None, None)])
+def test_only_a_halt_that_holds_ends_the_command_in_force(moving, action, rule):
+    moving.guard.set_halt(action and Halt(action=action, origin="person", at_s=1.0), moving.now_s)
+    why = moving.guard.decide(moving.now_s)
+    assert (why and why.rule, moving.guard.sent == STILL) == (rule, bool(rule))
+
+
+def test_a_retreat_is_from_the_place_that_caused_the_latch_even_once_that_is_clear():
+    guard, now_s = Guard(ROVER, latch_known=True), 1.0
+    for index in range(3):  # so that the odometry's frame is not the base's
+        guard.wheels.update(index / 4, 8.0 * index, 8.0 * index, None)
+
+    def ways(scan):
+        nonlocal now_s
+        now_s, allowed = now_s + 0.1, []
+        guard.wheels.update(now_s, 16.0, 16.0, None)
+        guard.see(scan, now_s)
+        for speed_mps in (0.5, -0.5):
+            guard.commands.offer(Velocity(linear_mps=speed_mps, origin="person"), now_s)
+            why = guard.decide(now_s)
+            allowed += [speed_mps] * (not why or why.action == "slow")
+        return allowed
+
+    behind = ring_scan({0: 0.9, 1: 0.9, 180: 0.23, 181: 0.23})
+    guard.set_latch(rules.NEAR_MISS(), now_s)
+    assert ways(ring_scan()) == []
+    assert ways(ring_scan({0: 0.23, 1: 0.23, 2: 0.26})) == ways(ring_scan()) == [-0.5]
+    assert ways(behind) == []
+    guard.set_latch(None, now_s)
+    assert ways(wall(0.03)) == [-0.5]
+    guard.set_latch(rules.NEAR_MISS(), now_s)
+    assert ways(behind) == [0.5]
+
+
+def test_nothing_is_an_obstacle_before_the_first_scan():
+    obstacles = Obstacles(ROVER)
+    assert {
+        rows.shape for rows in (obstacles.seen_from(ORIGIN), obstacles.returns, obstacles.blind_edge)
+    } == {(0, 2)}
+
+
+@pytest.mark.parametrize(
+    ("min_reach_m", "reach_m"), [(0.0, 1.5 * 1.03 + math.hypot(0.2, 0.16) + 0.1), (5, 5)]
+)
+def test_obstacles_are_kept_beyond_where_the_gate_looks(min_reach_m, reach_m):
+    obstacles = Obstacles(ROVER, min_reach_m)
+    scan = ring_scan({0: reach_m - 0.01, 2: reach_m + 0.01}, math.inf, 4, base_from_lidar=Pose2(0.1, 0))
+    obstacles.add(scan, ORIGIN, 0.0)
+    assert obstacles.returns == pytest.approx(np.array([(reach_m + 0.09, 0)]))
+
+
+def test_what_is_remembered_stays_in_its_place_on_the_ground():
+    obstacles, poses = Obstacles(ROVER), (Pose2(1, 2, 0.5), Pose2(1.1, 2.2, 1.0))
+    obstacles.add(ring_scan({0: 0.8, 1: 0.8}), poses[0], 0.0)
+    obstacles.add(ring_scan({90: 1.0}, math.nan), poses[1], 0.1)
+    assert obstacles.seen_from(poses[0]) == pytest.approx(np.array([(0.8, 0), (0.8, 0.014)]), abs=1e-3)
+    assert len(obstacles.returns) == 1
+
+
+@pytest.mark.parametrize(("times_s", "held"), [((5.25, 5.54), True), ((5.56,), False), ((1, 1.56), False)])
+def test_a_thin_thing_ages_with_the_scans_and_grows_no_younger_when_they_step_back(times_s, held):
+    obstacles = Obstacles(ROVER)
+    for scan, now_s in [(ring_scan({0: 0.5}), 5.0)] * 2 + [(ring_scan(), now_s) for now_s in times_s]:
+        obstacles.add(scan, ORIGIN, now_s)
+    assert bool(len(obstacles.confirmed)) == held
+
+
+def test_memory_goes_to_each_centimetre_square_before_any_gets_a_second_point():
+    obstacles, lone = Obstacles(ROVER), {1500: 0.9, 1501: 0.9, 2000: 0.905, 2001: 0.905}
+    obstacles.add(ring_scan(lone, 0.5, 3000), ORIGIN, 0.0)
+    squares = {*map(tuple, obstacles.confirmed.round(2))}
+    obstacles.add(ring_scan({0: 0.7, 1: 0.7}, math.nan, 3000), ORIGIN, 0.1)
+    assert len(obstacles.confirmed) == 2 + 1000
+    assert {*map(tuple, obstacles.confirmed.round(2))} >= squares
+
+
+@pytest.mark.parametrize("towards", [0, 90])
+def test_memory_goes_to_near_squares_before_far_ones(towards):
+    obstacles = Obstacles(ROVER, min_reach_m=9)
+    obstacles.add(ring_scan(dict.fromkeys(range(towards * 4, towards * 4 + 5), 2.9), 4.0, 1440), ORIGIN, 0.0)
+    obstacles.add(ring_scan({200: math.inf}, math.nan), ORIGIN, 0.1)
+    assert (np.hypot(*obstacles.confirmed.T) < 3).sum() == 5

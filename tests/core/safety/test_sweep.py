@@ -58,3 +58,22 @@ def test_nothing_blocks_a_still_body_or_one_without_obstacles():
 def test_bad_arguments_are_refused(shape, linear_mps, horizon_m):
     with pytest.raises(ValueError, match="must"):
         free_travel_m(ROVER, np.ones(shape), Twist(linear_mps, 0), 0.1, horizon_m)
+
+
+@pytest.mark.parametrize("horizon_m", [0.0, 100.0])
+def test_the_horizon_is_up_to_a_hundred_metres(horizon_m):
+    assert free_travel_m(ROVER, np.zeros((0, 2)), Twist(1, 0), 0.1, horizon_m) == horizon_m
+
+
+@pytest.mark.parametrize(
+    ("twist", "margin_m", "horizon_m"), [((1, 0), 0, -0.01), ((1, 0), 0, 100.01), ((1, 0), math.inf, 1)]
+)
+def test_a_bad_margin_or_horizon_is_refused(twist, margin_m, horizon_m):
+    with pytest.raises(ValueError, match="must"):
+        free_travel_m(ROVER, np.ones((1, 2)), Twist(*twist), margin_m, horizon_m)
+
+
+def test_a_turn_in_place_is_measured_along_the_path_of_a_corner():
+    radius_m, turn_rad = math.hypot(0.2, 0.16), math.acos(0.16 / 0.22)
+    travel_m = free_travel_m(ROVER, np.array([(0, 0.22)]), Twist(0, 0.5), 0.0, 1.0)
+    assert travel_m == pytest.approx(radius_m * turn_rad, abs=0.004)

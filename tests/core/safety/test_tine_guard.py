@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from built_in import setup_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.errors import ConfigError
@@ -12,8 +13,6 @@ from zenrig.core.messages.arm import JointCommand, JointState
 from zenrig.core.messages.interlock import BaseReport
 from zenrig.core.messages.sensors import Odometry
 from zenrig.core.messages.weeding import Bed, Standing
-from zenrig.core.robot import read_robot
-from zenrig.core.runtime.stack import assemble
 from zenrig.core.safety import rules
 from zenrig.core.safety.bed_rule import BedRule
 from zenrig.core.safety.carried_guard import guard_for
@@ -53,7 +52,7 @@ def random_plants(rng, count):
 
 @pytest.fixture(scope="module")
 def setup():
-    return assemble(read_robot("weeder")).setup
+    return setup_of("weeder")
 
 
 class Bench:
