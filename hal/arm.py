@@ -45,4 +45,4 @@ class Arm(Polled[JointState]):
             await self.off_loop(partial(self.write, *setpoint), takes_s=EXCHANGE_S)
             if self.now_s >= self._read_due_s:
                 break
-        return await self._poll()
+        return await self._take_reading()

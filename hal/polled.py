@@ -13,8 +13,8 @@ class Polled(Driver[Reading]):
 
     async def _next_reading(self) -> Reading | None:
         await self.sleep(self._read_due_s - self.now_s)
-        return await self._poll()
+        return await self._take_reading()
 
-    async def _poll(self) -> Reading | None:
+    async def _take_reading(self) -> Reading | None:
         self._read_due_s = max(self._read_due_s + self.period_s, self.now_s + self.period_s / 2)
         return await self.off_loop(self.read, self.reading | None, EXCHANGE_S)
