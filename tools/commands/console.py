@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...core.errors import ConfigError
-from ...core.runtime.home import find_stack, running_stacks
+from ...core.runtime.home import find_stack
 from ...core.runtime.recording import MANIFEST, read_setup
 from ..console.door import Door
 from ..terminal import StackName, report
@@ -12,7 +12,7 @@ from ..terminal import StackName, report
 def console(
     recording: Path | None = None, *, host: str = "127.0.0.1", port: int | None = None, name: StackName = None
 ) -> None:
-    """Serve the console until Ctrl-C: for a recording, the running stack, or else all recordings.
+    """Serve the console until Ctrl-C: for a recording, one stack, or else all robots and recordings.
 
     Parameters
     ----------
@@ -27,7 +27,7 @@ def console(
         if not (recording / MANIFEST).is_file():
             raise ConfigError(f"{recording}: not a recording's folder, since it has no {MANIFEST}")
         read_setup(recording)
-    stack = find_stack(name)[0].name if name or (running_stacks() and not recording) else None
+    stack = find_stack(name)[0].name if name else None
     with Door.open(host, port) as door:
         from ..console.server import serve
 

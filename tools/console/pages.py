@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from urllib.parse import quote
+from urllib.parse import urlencode
 
+from fastapi.responses import RedirectResponse
 from nicegui import events, ui
 
 from ...core.errors import ZenrigError
@@ -17,6 +18,8 @@ from ...core.robot import Kind
 from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
 from ..timeline import Timeline, load_timeline
+from .fleet import EVERY_ROBOT, Fleet
+from .overview import Overview
 from .panel import Console, Panel, View, sentence
 from .panels.arm import ArmGoalPanel, JogPanel
 from .panels.arm_cameras import ArmCameraPanel
@@ -28,7 +31,7 @@ from .panels.graph import GraphPanel
 from .panels.map import MapPanel, OperatingMap
 from .panels.mapping import MappingPanel
 from .panels.messages import LogPanel, MessagePanel
-from .panels.safety import EStop, SafetyPanel
+from .panels.safety import SafetyPanel, StateChip, add_estop
 from .panels.skills import SkillPanel
 from .panels.table import OperatingTable, TablePanel, ThingsPanel
 from .panels.tasks import TasksPanel
@@ -36,7 +39,7 @@ from .panels.timeline import EventPanel, TimelinePanel
 from .panels.weed_camera import WeedCamera
 from .panels.weed_row import BedPanel, RowPanel
 from .panels.weed_tuning import TuningPanel
-from .source import Recorded, Source
+from .source import Recorded, Running, Source
 from .widgets import Pulse
 
 STYLE = Path(__file__).with_name("console.css").read_text("utf-8")
@@ -70,6 +73,7 @@ ARM = Page(
 )
 WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, TuningPanel, SafetyPanel), TALK)
 TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel), TALK)
+OVERVIEW = Page("Robots", "grid_view", (), ())
 EDIT = Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel))
 
 
@@ -106,25 +110,44 @@ RECORDINGS: dict[Kind, Page] = {
 }
 
 
-def add_pages(console: Console) -> None:
+def add_pages(fleet: Fleet) -> None:
     for path in {path for pages in LIVE_PAGES.values() for path in pages}:
-        ui.page(path)(_live_page(console, path))
+        ui.page(path)(_live_page(fleet, path))
 
     @ui.page("/recordings", response_timeout=600)
-    async def recordings(open: str | None = None) -> None:
-        await _recordings_page(console, open)
+    async def recordings(open: str | None = None, robot: str | None = None) -> None:
+        await _recordings_page(fleet, _console_of(fleet, robot), open)
+
+    if fleet.is_open:
+        ui.page("/robots")(lambda: _overview_page(fleet))
+
+
+def _console_of(fleet: Fleet, robot: str | None) -> Console:
+    """Among several, a page's address names its robot, so that no reload can lead to another."""
+    name = robot if fleet.is_open else next(iter(fleet.consoles), None)
+    return fleet.consoles.get(name or "") or Console("")
 
 
 def _live_pages(running: Source | None) -> dict[str, Page]:
     return {} if running is None else LIVE_PAGES[running.setup.robot.kind]
 
 
-def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
-    async def build() -> None:
+def _live_page(fleet: Fleet, path: str) -> Callable[..., Awaitable[RedirectResponse | None]]:
+    async def build(robot: str | None = None, token: str | None = None) -> RedirectResponse | None:
+        fleet.update()
+        console = _console_of(fleet, robot)
+        if console.running is None and fleet.is_open and (robot or fleet.consoles):
+            alone = not robot and len(fleet.consoles) == 1
+            # A browser that came from another site does not yet send the cookie.
+            query = ({"robot": next(iter(fleet.consoles))} if alone else {}) | (
+                {"token": token} if token else {}
+            )
+            return RedirectResponse(f"{path if alone else '/robots'}?{urlencode(query)}".rstrip("?"))
         if console.running is None:
-            return await _recordings_page(console, console.opened and console.opened.name)
+            return await _recordings_page(fleet, console, fleet.opened and fleet.opened.name)
+        console.hear_everything()
         view = View(console, console.running)
-        _frame(view, path)
+        _frame(fleet, view, path)
         try:
             if path not in (pages := _live_pages(console.running)):
                 raise ZenrigError(f"this robot has no {'map to edit' if path == '/edit' else 'such page'}")
@@ -135,12 +158,24 @@ def _live_page(console: Console, path: str) -> Callable[[], Awaitable[None]]:
     return build
 
 
-async def _recordings_page(console: Console, name: str | None) -> None:
+def _overview_page(fleet: Fleet) -> None:
+    with _header(fleet, None, "/robots", ""):
+        overview = Overview(fleet)
+    overview.fill()
+
+    def beat() -> None:
+        overview.refresh()
+        pulse.run_method("answer", time.monotonic())
+
+    pulse = Pulse().on("beat", beat)
+
+
+async def _recordings_page(fleet: Fleet, console: Console, name: str | None) -> None:
     """Only what is listed can be opened, so a link can't make the console read any other folder."""
     folders = sorted(
         (path.parent for path in home().glob(f"recordings/*/*/{MANIFEST}")), key=lambda f: f.name
     )[::-1]
-    listed = {console.opened.name: console.opened} if console.opened else {}
+    listed = {fleet.opened.name: fleet.opened} if fleet.opened else {}
     listed |= {f"{folder.parent.name}/{folder.name}": folder for folder in folders[:LISTED_RECORDINGS]}
     problem = "" if name is None else "There is no such recording."
     if name in listed:
@@ -148,16 +183,16 @@ async def _recordings_page(console: Console, name: str | None) -> None:
             view = View(
                 console, Recorded(await asyncio.to_thread(_timeline, listed[name], _size(listed[name])))
             )
-            _frame(view, "/recordings")
+            _frame(fleet, view, "/recordings")
             return _fill(view, RECORDINGS[view.source.setup.robot.kind])
         except ZenrigError as error:
             problem = sentence(str(error))
-    _frame(console.running and View(console, console.running), "/recordings")
+    _frame(fleet, console.running and View(console, console.running), "/recordings")
     with ui.element("main").classes("listing"), ui.element().classes("card"):
         ui.label("Recordings").classes("card-title")
         ui.label(problem).classes("cause bad")
         for key, folder in listed.items():
-            with ui.link(target=f"/recordings?open={quote(key)}").classes("recording"):
+            with ui.link(target=_link(fleet, console.running, "/recordings", open=key)).classes("recording"):
                 ui.label(
                     f"{datetime.fromtimestamp((folder / MANIFEST).stat().st_mtime):%a %d %b %Y, %H:%M:%S}"
                 )
@@ -177,31 +212,50 @@ def _timeline(folder: Path, size_bytes: int) -> Timeline:
     return load_timeline(folder)
 
 
-def _frame(view: View | None, path: str) -> None:
-    """The header, and the beat that refreshes the view's panels."""
+def _link(fleet: Fleet, running: Running | None, path: str, **query: str) -> str:
+    query |= {"robot": running.folder.name} if fleet.is_open and running and path != "/robots" else {}
+    return f"{path}?{urlencode(query, safe='/')}" if query else path
+
+
+def _header(fleet: Fleet, running: Running | None, path: str, subject: str) -> ui.element:
     ui.add_css(STYLE)
     ui.colors(primary="#0ea5e9", negative="#e11d48", positive="#16a34a", warning="#fbbf24", dark="#131c2e")
-    running = view and view.console.running
-    with ui.element("header").classes("top"):
+    pages = {"/robots": OVERVIEW} if fleet.is_open else {}
+    with ui.element("header").classes("top") as header:
         ui.element("img").props("src=/favicon.ico alt=''").classes("logo")
-        ui.label("zenrig").classes("brand")
-        if view:
-            kind = "simulated" if view.source.setup.robot.simulated else "live"
-            kind = "recording" if isinstance(view.source, Recorded) else kind
-            name = running.folder.name if view.source is running and running else view.source.setup.robot.name
-            ui.label(f"{name} · {view.source.setup.world.name} · {kind}").classes("muted subject")
+        ui.label(running.folder.name if fleet.is_open and running else "zenrig").classes("brand")
+        ui.label(subject).classes("muted subject")
         with ui.element("nav"):
-            for target, page in {**_live_pages(running), "/recordings": RECORDINGS["base"]}.items():
-                with ui.link(target=target).classes("current" if target == path else ""):
+            for target, page in {**pages, **_live_pages(running), "/recordings": RECORDINGS["base"]}.items():
+                with ui.link(target=_link(fleet, running, target)).classes(
+                    "current" if target == path else ""
+                ):
                     ui.icon(page.icon)
                     ui.label(page.title)
-        if view and running:
-            view.panels.append(EStop(view))
+    return header
+
+
+def _frame(fleet: Fleet, view: View | None, path: str) -> None:
+    """The header, and the beat that refreshes the view's panels."""
+    running, subject = view and view.console.running, ""
     if view:
-        _add_pulse(view)
+        kind = "simulated" if view.source.setup.robot.simulated else "live"
+        kind = "recording" if isinstance(view.source, Recorded) else kind
+        named = view.source is running and not fleet.is_open
+        name = view.console.name if named else view.source.setup.robot.name
+        subject = f"{name} · {view.source.setup.world.name} · {kind}"
+    with _header(fleet, running, path, subject):
+        if view and running:
+            ui.page_title(f"{view.console.name} · zenrig")
+            view.panels.append(StateChip(view))
+            add_estop(fleet, view.console.name)
+        elif fleet.is_open:
+            add_estop(fleet, EVERY_ROBOT, "E-STOP ALL")
+    if view:
+        _add_pulse(fleet, view)
 
 
-def _add_pulse(view: View) -> None:
+def _add_pulse(fleet: Fleet, view: View) -> None:
     refreshed_s: dict[Panel, float] = {}
     joined = view.console.running
 
@@ -209,7 +263,7 @@ def _add_pulse(view: View) -> None:
         view.beat_s, now_s = float(event.args), time.monotonic()
         if view.console.running:
             view.console.running.update()
-        if view.console.running is not joined:
+        if view.console.running is not joined or (joined and view.console not in fleet.consoles.values()):
             return ui.navigate.reload()
         for panel in view.panels:
             if now_s >= refreshed_s.get(panel, -math.inf) + panel.period_s:

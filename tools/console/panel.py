@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import Any, ClassVar
 
 from nicegui import Client, ui
 
 from ...core.errors import GoalInterrupted, ZenrigError
+from ...core.runtime.home import RunFolder
+from ...core.skills.registry import find_skill
 from .conversation import Conversation
 from .editing import Editing
 from .pilot import Pilot, is_fresh
@@ -22,15 +23,22 @@ TONES |= dict.fromkeys(("paused", "asked", "stopped"), "warn")
 
 
 class Console:
-    """What all open pages share. `stack` is a name, or None for whichever stack runs alone."""
+    """What all open pages of one robot share. While it is `brief`, it hears only what an overview shows."""
 
-    def __init__(self, stack: str | None, opened: Path | None) -> None:
-        self._stack = stack
-        self.opened = opened  # a recording that was named on the command line
+    def __init__(self, name: str, *, brief: bool = False) -> None:
+        self.name, self._brief = name, brief
         self.running: Running | None = None
         self.pilot: Pilot | None = None
         self.conversation = Conversation()
+        self.absence = ""  # why it is not alive
+        self.estop_trouble = ""  # why the robot has not confirmed an e-stop
+        self._estop_owed = False
+        self._estop: Future[Any] | None = None  # the attempt that is under way
         self._editing: Editing | None = None
+
+    @property
+    def alive(self) -> bool:
+        return bool(self.running and self.running.alive)
 
     @property
     def editing(self) -> Editing:
@@ -44,12 +52,40 @@ class Console:
         if self.running:
             self.running.update()
             self.conversation.cancel_abandoned({page.tab_id for page in Client.instances.values()})
-        if not (self.running and self.running.alive) and (self._stack or not self.opened):
-            with suppress(ZenrigError):
-                running = Running(self._stack)
-                self.close()
-                self._stack, self._editing = running.folder.name, None
-                self.running, self.pilot = running, Pilot(running)
+        if not self.alive:
+            self._join()
+        self._deliver_estop()
+
+    def hear_everything(self) -> None:
+        self._brief = False
+        if self.running:
+            self.running.hear_everything()
+
+    def estop(self) -> None:
+        """It is repeated until the robot confirms it, across a lost link or a restart too."""
+        self._estop_owed, self._estop = True, None
+        self._deliver_estop()
+
+    def _deliver_estop(self) -> None:
+        if self._estop and self._estop.done():
+            failure, self._estop = self._estop.exception(), None
+            self._estop_owed, self.estop_trouble = bool(failure), str(failure or "")
+        if self._estop_owed and not self.alive:
+            self.estop_trouble = self.absence
+        elif self._estop_owed and self.pilot and not self._estop:
+            self._estop = self.pilot.begin(find_skill("estop").bind("pressed in the console")).outcome
+
+    def _join(self) -> None:
+        try:
+            running = Running(self.name, brief=self._brief)
+        except (ZenrigError, OSError) as error:
+            runs = RunFolder(self.name).is_running()
+            self.absence = (
+                f"it can't be joined: {error}" if runs else "its stack has stopped or is out of reach"
+            )
+        else:
+            self.close()
+            self.running, self.pilot, self._editing, self._estop = running, Pilot(running), None, None
 
     def close(self) -> None:
         for client in filter(None, (self.pilot, self.running)):
@@ -60,7 +96,7 @@ class Console:
 class View:
     """One open page."""
 
-    console: Console
+    console: Console  # that of a recording has no running stack
     source: Source
     panels: list["Panel"] = field(default_factory=list)
     beat_s: float = 0.0  # the ticket that came with the page's last beat

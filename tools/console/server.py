@@ -11,32 +11,32 @@ from fastapi.staticfiles import StaticFiles
 from nicegui import run, ui
 
 from .door import Door
+from .fleet import Fleet
 from .pages import add_pages
-from .panel import Console
 
 IDLE_UPDATE_S = 0.5  # with no page open, the log and the counters are still kept
 
 
 def serve(door: Door, stack: str | None, recording: Path | None = None) -> None:
-    """Serve until SIGINT or SIGTERM."""
-    console = Console(stack, recording and recording.resolve())
-    console.update()
+    """Serve until SIGINT or SIGTERM. With no stack and no recording, it serves every robot."""
+    fleet = Fleet(stack, recording and recording.resolve())
+    fleet.update()
 
     async def keep_listening() -> None:
         while True:
             await asyncio.sleep(IDLE_UPDATE_S)
-            console.update()
+            fleet.update()
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         listening = asyncio.create_task(keep_listening())
         yield
         listening.cancel()
-        console.close()
+        fleet.close()
 
     here, app = Path(__file__).parent, FastAPI(lifespan=lifespan, openapi_url=None)
     app.mount("/widgets", StaticFiles(directory=here / "widgets"))
-    add_pages(console)
+    add_pages(fleet)
     run.process_pool_start_method = "fork"  # the pool is never used, and this kind starts no helper process
     ui.run_with(
         app,

@@ -4,6 +4,7 @@ import math
 import time
 from abc import ABC, abstractmethod
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,8 @@ KEPT_EXITS = 50
 LARGE_BYTES = 2**14  # of messages this large, only two are kept, or one more than there are cameras
 STATUS_S = 0.5
 KEPT_TASKS = 50
+ACTIVITIES = (topics.ROUTE, topics.DOCK, topics.WEED_ROW, *topics.ERRANDS, topics.GO_TO, *topics.ARM_MOTIONS)
+BRIEF = (topics.SAFETY, topics.JOINTS, topics.POSE, *(goal.status for goal in ACTIVITIES))
 
 TaskKey = tuple[int, int]  # the run of the agent node, and the task's number
 
@@ -129,7 +132,7 @@ class Recorded(Source):
 class Running(Source):
     """It subscribes as a node does, so a slow console loses messages and delays no one."""
 
-    def __init__(self, name: str | None) -> None:
+    def __init__(self, name: str, *, brief: bool = False) -> None:
         self.folder, self.status = find_stack(name)
         import_code(self.status)
         self.setup = read_setup(Path(self.status["setup"]))[0]
@@ -141,7 +144,15 @@ class Running(Source):
         self._heard: dict[str, deque[Heard]] = {}
         self._bus = join_bus(self.folder)[0]
         self._kept_large = max(2, 1 + len(self.setup.robot.cameras))
-        for topic in tuple(TABLE.values()):
+        self._listening: set[str] = set()
+        self._listen(BRIEF if brief else TABLE.values())
+
+    def hear_everything(self) -> None:
+        self._listen(TABLE.values())
+
+    def _listen(self, wanted: Iterable[Topic[Any]]) -> None:
+        for topic in [topic for topic in wanted if topic.name not in self._listening]:
+            self._listening.add(topic.name)
             self._bus.listen(topic, depth=self._kept_large if topic.priority == "bulk" else 256)
 
     @property

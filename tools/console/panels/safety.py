@@ -4,33 +4,48 @@ from nicegui import events, ui
 
 from ....core.messages import topics
 from ...condition import other_troubles
-from ..panel import Panel, View, ago, sentence
+from ..fleet import Fleet
+from ..panel import Console, Panel, View, ago, sentence
 from ..widgets import EStopButton
 
 SHOWN_STOPS = 3
 
 
-class EStop(Panel):
+def add_estop(fleet: Fleet, robot: str, label: str = "E-STOP", *, in_header: bool = True) -> None:
+    answered: dict[str, str] = {}
+
+    def stop(event: events.GenericEventArguments) -> None:
+        name, press = map(str, event.args)
+        if answered.get(name) != press:
+            answered[name] = press
+            fleet.estop(name)
+        button.run_method("acknowledge", name, press)
+
+    button = EStopButton().on("press", stop)
+    button.props.update(robot=robot, label=label, caption=label if in_header else "E-STOP", hotkey=in_header)
+
+
+def unconfirmed_estop(console: Console) -> str:
+    trouble = console.estop_trouble
+    return trouble and f"The e-stop is NOT confirmed: {trouble}. It is sent again until it is."
+
+
+class StateChip(Panel):
     """In the header of every page, even of one that shows a recording."""
 
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._chip = ui.label().classes("chip")
         self._chip.props["role"] = "status"
-        self._button = EStopButton().on("press", self._stop)
-        self._answered = ""
-
-    async def _stop(self, event: events.GenericEventArguments) -> None:
-        self._button.run_method("acknowledge", event.args)
-        if event.args != self._answered:
-            self._answered = event.args
-            await self.view.order("estop", "pressed in the console")
+        with ui.context.client.content:
+            self._trouble = ui.label().classes("estop-trouble")
 
     def refresh(self) -> None:
         word, tone, *_ = self.view.running.condition()
         word = word if self.view.running.alive else "Stack stopped"
         self._chip.text = word if self.source is self.view.running else f"Live: {word}"
         self._chip.classes(replace=f"chip {tone}")
+        self._trouble.text = unconfirmed_estop(self.view.console)
 
 
 class SafetyPanel(Panel):

@@ -16,7 +16,7 @@ class Joystick(ui.element, component="joystick.js"):
 
 
 class EStopButton(ui.element, component="estop.js"):
-    """Emits `press` as soon as it is touched, and for Space anywhere but in a text field."""
+    """Emits `press` with a robot's name at a touch and, with `hotkey`, for Space outside text fields."""
 
 
 class Graph(ui.element, component="graph.js"):

@@ -1,9 +1,13 @@
-// A press is kept, across a reload of the page too, and repeated until the console has answered it.
-const PENDING = "zenrig-estop";
+// A press is kept, across a reload or a change of page too, and repeated until the console has answered it.
+// It is kept under the name of its robot, so another robot's page delivers it to the right one.
+const PENDING = "zenrig-estop:";
 
 export default {
-  template: `<button class="estop" @pointerdown="press" @keydown.enter="press"><q-icon name="dangerous" />E-STOP</button>`,
+  props: { robot: String, label: String, caption: String, hotkey: Boolean },
+  template: `<button class="estop" :aria-label="label" @pointerdown="press" @keydown.enter="press">
+    <q-icon name="dangerous" />{{ caption }}</button>`,
   mounted() {
+    if (!this.hotkey) return;
     // Caught on the way down, or Space would press whichever button has the focus.
     this.onKey = (event) => {
       if (event.code !== "Space" || event.target.matches(".form input[type=text]")) return;
@@ -20,15 +24,16 @@ export default {
   },
   methods: {
     press() {
-      sessionStorage.setItem(PENDING, Date.now());
+      sessionStorage.setItem(PENDING + this.robot, Date.now());
       this.send();
     },
     send() {
-      const press = sessionStorage.getItem(PENDING);
-      if (press && window.socket?.connected) this.$emit("press", press);
+      for (const [key, press] of Object.entries(sessionStorage)) {
+        if (key.startsWith(PENDING) && window.socket?.connected) this.$emit("press", key.slice(PENDING.length), press);
+      }
     },
-    acknowledge(press) {
-      if (sessionStorage.getItem(PENDING) === press) sessionStorage.removeItem(PENDING);
+    acknowledge(robot, press) {
+      if (sessionStorage.getItem(PENDING + robot) === press) sessionStorage.removeItem(PENDING + robot);
     },
   },
 };
