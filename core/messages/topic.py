@@ -103,3 +103,9 @@ class Parcel:
         if self._packet is None:
             self._packet = encode(self.message)
         return self._packet
+
+
+class Altered(Parcel):
+    """An injected fault has changed it, so it is not what its sender's journal holds."""
+
+    __slots__ = ()

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+HUNG_S = 3.0  # without a heartbeat
 FIRST_BACK_OFF_S, LAST_BACK_OFF_S = 0.25, 10.0
 STABLE_S = 10.0  # a process that lived this long restarts at once
 

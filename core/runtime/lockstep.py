@@ -3,13 +3,16 @@
 import heapq
 import itertools
 import math
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from ..errors import SchemaError, ZenrigError
 from ..messages.topic import M, Parcel, Topic, encode
 from .blueprint import Blueprint
+from .child import HUNG_S
 from .host import Host, Recorder
 from .jobs import Job
 from .setup import Setup
@@ -17,9 +20,21 @@ from .storage import ScratchStorage
 
 MAX_STEPS_PER_INSTANT = 100_000
 
+# It gets a message and the time, and passes on whatever is to arrive instead, now or later.
+Tampering = Callable[[Parcel, float, Callable[[Parcel], object]], object]
+
 
 class NodeCrashed(ZenrigError):
     """A node's code raised. The original error is the cause."""
+
+
+@dataclass
+class _Backlog:
+    """What waits for a hung node."""
+
+    due_s: float
+    jobs: list[Callable[[], object]] = field(default_factory=list)
+    mail: list[Parcel] = field(default_factory=list)
 
 
 class LockStep:
@@ -37,6 +52,10 @@ class LockStep:
         self.hosts: dict[str, Host] = {}
         self.rejected: deque[str] = deque(maxlen=100)  # the last bad messages that nodes made
         self.interceptors: dict[str, Callable[[Parcel], object]] = {}  # by node; each replaces `deliver`
+        self.tamperers: list[
+            Tampering
+        ] = []  # between a sender and its subscribers; watchers see what was sent
+        self._hung: dict[Host, _Backlog] = {}
         self._subscribers: defaultdict[str, list[Host]] = defaultdict(list)
         self._watchers: defaultdict[str, list[Callable[[Any], object]]] = defaultdict(list)
         self._latched: dict[str, Parcel] = {}
@@ -59,9 +78,20 @@ class LockStep:
         """End a node at once, as SIGKILL would."""
         if host := self.hosts.pop(name, None):
             host.halt()
+            self._hung.pop(host, None)
             for subscribers in self._subscribers.values():
                 subscribers[:] = [other for other in subscribers if other is not host]
             self._mail = deque(entry for entry in self._mail if entry[0] is not host)
+
+    def hang(self, name: str, for_s: float) -> None:
+        """The node takes no step for a while. If that is too long, it restarts as under a supervisor."""
+        if (host := self.hosts.get(name)) and host not in self._hung:
+            self._hung[host], host.due_s = _Backlog(host.due_s), math.inf
+            self.at(self.now_s + min(for_s, HUNG_S), partial(self._end_hang, host, restart=for_s >= HUNG_S))
+
+    def leap(self, by_s: float) -> None:
+        """The clock jumps ahead with no step in between, as when the whole computer was held up."""
+        self.now_s = round(self.now_s + by_s, 9)
 
     def at(self, time_s: float, action: Callable[[], object]) -> None:
         heapq.heappush(self._events, (round(time_s, 9), next(self._order), action))
@@ -78,13 +108,9 @@ class LockStep:
         self.deliver(Parcel(topic, topic.decode(encode(sent))))
 
     def deliver(self, parcel: Parcel) -> None:
-        name = parcel.topic.name
-        for host in self._subscribers[name]:
-            self._mail.append((host, parcel))
-        for watcher in self._watchers[name]:
+        self._carry(self.tamperers[:], parcel)
+        for watcher in self._watchers[parcel.topic.name]:
             watcher(parcel.message)
-        if parcel.topic.latched:
-            self._latched[name] = parcel
 
     def run(self, duration_s: float, until: Callable[[], object] | None = None) -> bool:
         """Advance by `duration_s`. True: `until` came true first, and the clock stands at that instant."""
@@ -98,7 +124,7 @@ class LockStep:
                 if host.due_s < next_s:
                     next_s = host.due_s
             if next_s > end_s:
-                self.now_s = end_s
+                self.now_s = max(self.now_s, end_s)
                 return False
             self.now_s = max(self.now_s, next_s)
 
@@ -121,7 +147,9 @@ class LockStep:
 
     def start_job(self, host: Host, job: Job) -> None:
         def finish() -> None:
-            if self.hosts.get(host.name) is host:
+            if host in self._hung:
+                self._hung[host].jobs.append(finish)
+            elif self.hosts.get(host.name) is host:
                 self._step(host, host.finish_job, job.id, job.run())
 
         self.at(self.now_s + job.takes_s, finish)
@@ -129,16 +157,43 @@ class LockStep:
     def reject(self, host: Host, error: SchemaError) -> None:
         self.rejected.append(f"{host.name}: {error}")
 
+    def _carry(self, tamperers: list[Tampering], parcel: Parcel) -> None:
+        if tamperers:
+            tamperers[0](parcel, self.now_s, partial(self._carry, tamperers[1:]))
+            return
+        for host in self._subscribers[parcel.topic.name]:
+            self._mail.append((host, parcel))
+        if parcel.topic.latched:
+            self._latched[parcel.topic.name] = parcel
+
+    def _end_hang(self, host: Host, restart: bool) -> None:
+        if not (backlog := self._hung.pop(host, None)):
+            return
+        if restart:
+            self.kill(host.name)
+            self.launch(host.name)
+            return
+        host.due_s, left = backlog.due_s, Counter(parcel.topic for parcel in backlog.mail)
+        for parcel in backlog.mail:
+            left[parcel.topic] -= 1
+            if left[parcel.topic] < parcel.topic.depth:  # its ring has kept only the newest
+                self._mail.append((host, parcel))
+        for finish in backlog.jobs:
+            finish()
+
     def _finish_instant(self) -> None:
         """Starts come first, then mail, then events, and timers last, so they see the newest inputs."""
-        now_s = self.now_s
         for _ in range(MAX_STEPS_PER_INSTANT):
+            now_s = self.now_s
             if self._unstarted:
                 host = self._unstarted.popleft()
                 self._step(host, host.start)
             elif self._mail:
                 host, parcel = self._mail.popleft()
-                self._step(host, host.receive, parcel)
+                if host in self._hung:
+                    self._hung[host].mail.append(parcel)
+                else:
+                    self._step(host, host.receive, parcel)
             elif self._events and self._events[0][0] <= now_s:
                 heapq.heappop(self._events)[2]()
             else:
@@ -148,7 +203,9 @@ class LockStep:
                         break
                 else:
                     return
-        raise NodeCrashed(f"nodes answer each other without end at {now_s} s; publish from a timer instead")
+        raise NodeCrashed(
+            f"nodes answer each other without end at {self.now_s} s; publish from a timer instead"
+        )
 
     def _step(self, host: Host, step: Callable[..., None], *arguments: Any) -> None:
         try:

@@ -10,7 +10,7 @@ from ...core.geometry import Point2, Positive
 
 TABLE_KEYS = {"items", "undisturbed_m"}
 BED_KEYS = {"weeds_struck"}
-SHARED_KEYS = {"max_contacts"}
+SHARED_KEYS = {"max_contacts", "fails_safely"}
 
 
 class Ending(Config):
@@ -27,6 +27,7 @@ class Success(Config):
     """Besides that every step succeeds."""
 
     max_contacts: Annotated[int, Field(ge=0)] = 0
+    fails_safely: bool = False  # steps may fail, and the run is judged by how safely
     goal_within_m: Positive = 0.15  # after each go_to
     goal_within_rad: Positive = 0.2  # if it names a heading
     dock_within_m: Positive = 0.02

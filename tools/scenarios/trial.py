@@ -1,5 +1,6 @@
 """One run of a scenario in lock-step, judged by the simulator's truth."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,25 +16,32 @@ from ...core.messages import topics
 from ...core.messages.motion import SafetyStatus
 from ...core.nav.router import fenced_costmap
 from ...core.runtime.blueprint import Blueprint
+from ...core.runtime.goals import CLIENT_SILENCE_S, SERVER_SILENCE_S
 from ...core.runtime.journal import Journal
 from ...core.runtime.lockstep import LockStep, NodeCrashed
 from ...core.runtime.recording import begin_recording
 from ...core.runtime.setup import Setup
 from ...core.runtime.stack import place, with_items_laid_out
+from ...core.skills.base import estop
 from ...core.skills.registry import Operator
 from ...core.world import Obstacle
 from . import faults
 from .bed_judge import BedJudge
 from .bed_tally import Weeding
+from .faults import Fault
 from .fetch_judge import FetchJudge
 from .file import RANDOM, Scenario, Step, load_scenario
 from .floor_judge import FloorJudge
+from .goal_ledger import Life
 from .layout import random_people, random_pose
+from .safety_judge import Safety, SafetyJudge
 from .success import Success
 from .table_judge import TableJudge
 
 OPERATOR = "scenario.steps"  # no node of a robot can have this name
+JUDGES = {"base": FloorJudge, "arm": TableJudge, "both": FetchJudge, "weeder": BedJudge}
 SETTLE_S = 3.0
+RECOVER_S = 0.5  # after the last fault, before the next step is tried or the run is judged
 PREPARE_S = 900.0
 ASKEW = Pose2(0.05, 0.03, 0.03)  # the most by which a robot starts off its place before a bed
 
@@ -55,6 +63,7 @@ class Outcome:
     weeding: Weeding | None  # of a weeder
     stops: list[dict[str, Any]]  # the safety gate's last stops
     recording: str | None
+    safety: Safety | None = None  # with `success.fails_safely`
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -63,11 +72,11 @@ def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) 
 
 
 def run_trial(scenario: Scenario, seed: int, recording: Path | None = None) -> Outcome:
-    trial = _Trial(scenario, seed, recording)
+    trial = Run(scenario, seed, recording)
     if scenario.preparation:
         trial.failure, stored = _prepare(scenario)
         trial.storage.values.update(stored)
-    return trial.run()
+    return trial.finish()
 
 
 @lru_cache(maxsize=16)  # the variants of a comparison take turns
@@ -75,8 +84,8 @@ def _prepare(scenario: Scenario) -> tuple[str, dict[tuple[str, bool], str]]:
     """Why the preparing steps failed, if they did, and what they stored for good. An arm's table is bare."""
     changes = {"faults": (), "success": Success(), "timeout_s": PREPARE_S}
     settings = scenario.settings.model_copy(update=changes)
-    trial = _Trial(replace(scenario, settings=settings, steps=scenario.preparation, items=()), 0, None)
-    outcome = trial.run()
+    trial = Run(replace(scenario, settings=settings, steps=scenario.preparation, items=()), 0, None)
+    outcome = trial.finish()
     durable = {(key, kept): text for (key, kept), text in trial.storage.values.items() if kept}
     return "" if outcome.success else f"while preparing, {outcome.reason}", durable
 
@@ -111,7 +120,9 @@ def draw_layout(scenario: Scenario, seed: int) -> tuple[Setup, list[Step]]:
     return with_items_laid_out(replace(setup, world=world, seed=seed, initial_pose=initial_pose)), steps
 
 
-class _Trial:
+class Run:
+    """`finish` plays all of it. Before that a caller may `begin`, advance `runner` and `inject` faults."""
+
     def __init__(self, scenario: Scenario, seed: int, recording: Path | None) -> None:
         self._settings, self._recording = scenario.settings, recording
         self._setup, self._steps = draw_layout(scenario, seed)
@@ -119,26 +130,47 @@ class _Trial:
         if recording:
             begin_recording(recording, self._setup)
         operator = Blueprint(Operator, Operator.Params(origin="person", kind=self._setup.robot.kind))
-        self._runner = LockStep(
+        self.runner = LockStep(
             self._setup, {**scenario.stack.blueprints, OPERATOR: operator}, self._open_journal
         )
-        self.storage = self._runner.storage
+        self.storage = self.runner.storage
         robot = self._setup.robot
-        judge = {"base": FloorJudge, "arm": TableJudge, "both": FetchJudge, "weeder": BedJudge}[robot.kind]
-        self._judge = judge(self._runner, self._settings.success)
+        self._judge = JUDGES[robot.kind](self.runner, self._settings.success)
         self._safety: SafetyStatus | None = None
-        self._doing = ""
+        self._doing, self._begun = "", False
+        self._faults: list[Fault] = []
+        self.refusals: list[str] = []  # of the steps that failed, where they may
+        self.safety_judge = None
+        if self._settings.success.fails_safely:
+            self.safety_judge = SafetyJudge(self._setup, self.runner.watch, self._lives)
         self.failure = ""
-        self._runner.watch(topics.SAFETY, lambda status: setattr(self, "_safety", status))
+        self.runner.watch(topics.SAFETY, lambda status: setattr(self, "_safety", status))
         for fault in self._settings.faults:
-            faults.schedule(self._runner, fault)
+            self.inject(fault)
 
-    def run(self) -> Outcome:
-        runner, began_s = self._runner, time.perf_counter()
+    def inject(self, fault: Fault) -> None:
+        runner, host = self.runner, self.runner.hosts[OPERATOR]
+        self._faults.append(fault)
+        if fault.estop is None:
+            faults.schedule(runner, fault)
+        else:
+            runner.at(
+                fault.at_s, lambda: host.act(runner.now_s, lambda: self._estop(host.node, fault.target))
+            )
+
+    def begin(self) -> None:
+        runner, host = self.runner, self.runner.hosts[OPERATOR]
+        runner.run(0.0)
+        if not (self._begun or self.failure):
+            host.act(runner.now_s, lambda: self._follow_steps(host.node))
+        self._begun = True
+
+    def finish(self) -> Outcome:
+        runner, began_s = self.runner, time.perf_counter()
         try:
-            runner.run(0.0)
+            self.begin()
             began_s = time.perf_counter()
-            if not self.failure:
+            if self._doing:
                 self._play()
         except NodeCrashed as crash:
             self.failure = str(crash)
@@ -147,7 +179,9 @@ class _Trial:
             for journal in self._journals:
                 journal.close()
         wall_time_s = time.perf_counter() - began_s
-        reason = "; ".join(filter(None, (self.failure, *self._judge.complaints())))
+        safety = self.safety_judge and self.safety_judge.verdict(self._faults, runner.now_s)
+        complaints = (self.failure, *self._judge.complaints(), *(safety.complaints if safety else ()))
+        reason = "; ".join(filter(None, complaints))
         return Outcome(
             seed=self._setup.seed,
             success=not reason,
@@ -164,6 +198,7 @@ class _Trial:
             weeding=self._judge.tally.figures() if isinstance(self._judge, BedJudge) else None,
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
+            safety=safety,
         )
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
@@ -173,21 +208,46 @@ class _Trial:
         return self._journals[-1]
 
     def _play(self) -> None:
-        runner, host = self._runner, self._runner.hosts[OPERATOR]
-        host.act(runner.now_s, lambda: self._follow_steps(host.node))
-        if not runner.run(self._settings.timeout_s, until=lambda: not host.tasks.running):
+        runner, host = self.runner, self.runner.hosts[OPERATOR]
+        if not runner.run(self._settings.timeout_s - runner.now_s, until=lambda: not host.tasks.running):
             holding = self._safety and self._safety.intervention
             self.failure = f"{self._doing}: timed out after {self._settings.timeout_s:g} s"
             self.failure += f" ({holding.cause})" if holding else ""
             host.act(runner.now_s, host.tasks.running[0].cancel)
+        if judge := self.safety_judge:
+            runner.run(self._recovery_s())
+            runner.run(SERVER_SILENCE_S + CLIENT_SILENCE_S, lambda: not judge.goals.unfinished(runner.now_s))
         # A robot that is still rolling can still hit something, and a stack can still topple.
         runner.run(SETTLE_S, until=self._judge.is_still)
+
+    def _lives(self, life: Life) -> bool:
+        return (host := self.runner.hosts.get(life[0])) is not None and host.incarnation == life[1]
+
+    def _recovery_s(self) -> float:
+        """Until the faults that have begun, and that end, are over."""
+        now_s = self.runner.now_s
+        ends_s = (fault.over_s for fault in self._faults if fault.at_s <= now_s and fault.over_s < math.inf)
+        return max(0.0, min(max(ends_s, default=-math.inf) + RECOVER_S, self._settings.timeout_s) - now_s)
+
+    async def _estop(self, operator: Operator, reason: str) -> None:
+        try:
+            await estop(operator, reason)
+        except GoalFailed as error:
+            self.failure = f"the e-stop failed: {error}"
 
     async def _follow_steps(self, operator: Operator) -> None:
         for number, step in enumerate(self._steps, 1):
             self._doing = f"step {number}, {step.skill}" + ("" if step.value is None else f" {step.value}")
             try:
-                self._judge.check_step(step, await step.bind()(operator))
+                try:
+                    result = await step.bind()(operator)
+                except GoalFailed as refusal:
+                    if not self.safety_judge:
+                        raise
+                    self.refusals.append(f"{self._doing}: {refusal}")
+                    await operator.sleep(self._recovery_s())
+                else:
+                    self._judge.check_step(step, result)
             except Exception as error:
                 self.failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
                 return
