@@ -72,9 +72,9 @@ class Call(Generic[Request, Result]):
         part, requests = self._part, self._goal.requests
         if self._unanswered_s >= SERVER_SILENCE_S:
             raise GoalFailed(f"the node that serves {self._goal.name} does not answer")
-        part.publish(
-            requests, requests.schema(id=self._id, request=None if self._accepted else self._request)
-        )
+        # A server that dies before it has stored an e-stop must hear of it again.
+        whole = self._goal.repeatable or not self._accepted
+        part.publish(requests, requests.schema(id=self._id, request=self._request if whole else None))
         # Silence is counted in requests, so a pause of the client itself is no server's fault.
         interval_s = RENEW_S if self._accepted else RETRY_S
         self._renew_s = round(part.now_s + interval_s, 9)
