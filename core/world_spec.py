@@ -13,7 +13,7 @@ from .world import Landmarks, Obstacle
 
 
 class Wall(Config):
-    points: Annotated[tuple[Point2, ...], Field(min_length=2)]
+    points: Annotated[tuple[Point2, ...], Field(min_length=2, fail_fast=True)]
     thickness_m: Positive = 0.1
 
 
@@ -29,8 +29,8 @@ class WorldFile(Landmarks):
     keep_out_mask: str | None = None  # Nav2's filter masks, which add to the zones
     speed_mask: SpeedMask | None = None
     resolution_m: Annotated[float, Field(ge=0.001, le=10)] = 0.05
-    walls: tuple[Wall, ...] = ()
-    boxes: tuple[Box, ...] = ()
+    walls: Annotated[tuple[Wall, ...], Field(fail_fast=True)] = ()
+    boxes: Annotated[tuple[Box, ...], Field(fail_fast=True)] = ()
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
     items: Items | None = None  # a table, for an arm
     bed: BedSpec | None = None  # of crops, for a weeder

@@ -51,9 +51,9 @@ def assemble(
     if robot.has_base and robot.as_it_is().base.driver == "sim":
         world = place(world, robot, start or world.scene.start)
         start = world.scene.start
+    urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""  # before the nodes, which load slowly
     blueprints = load_blueprints(robot, robot_file, folder)
     import_skills(robot, folder)
-    urdf = _read_urdf(robot.arm, robot_file) if robot.arm else b""
     setup = Setup(robot, world, start if known_start else None, seed, folder, mapping, urdf)
     return _prepared(setup, blueprints)
 
