@@ -36,9 +36,12 @@ def run_trials(
     if jobs is not None and (jobs < 1 or (jobs > MAX_JOBS and cluster is None)):
         raise ConfigError(f"the number of jobs must be from 1 to {MAX_JOBS}, not {jobs}")
     trials = list(trials)
-    if cluster is not None:
-        raise ConfigError("this version can't use a cluster")
-    results = spread(perform, trials, jobs or 1)
+    if cluster is None:
+        results = spread(perform, trials, jobs or 1)
+    else:
+        from .cluster import on_cluster
+
+        results = on_cluster(cluster, trials, jobs)
     with closing(results):
         for trial, result in zip(trials, results, strict=True):
             yield _lost(trial, result) if isinstance(result, Lost) else result

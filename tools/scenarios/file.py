@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field, WrapValidator, field_validator
 
@@ -86,6 +86,15 @@ class Step:
         return self.value["target"] if isinstance(self.value, dict) else self.value
 
 
+class Recipe(NamedTuple):
+    """The arguments of `load_scenario`, and the folder that it was called in."""
+
+    name_or_path: str
+    other_robot: str | None
+    changes: dict[str, Any]
+    folder: Path
+
+
 @dataclass(frozen=True, eq=False)
 class Scenario:
     name: str
@@ -94,6 +103,7 @@ class Scenario:
     steps: tuple[Step, ...]
     preparation: tuple[Step, ...] = ()
     items: tuple[Item, ...] = ()  # before they are laid out
+    recipe: Recipe | None = field(default=None, init=False)  # a changed copy has none
 
 
 def load_scenario(
@@ -103,8 +113,9 @@ def load_scenario(
 
     `other_robot` takes the place of its own. `changes` sets dotted keys of the scenario or else of its robot.
     """
+    recipe = Recipe(str(name_or_path), other_robot and str(other_robot), dict(changes or {}), Path.cwd())
     document = Document.read(locate("scenario", name_or_path))
-    for key, value in (changes or {}).items():
+    for key, value in recipe.changes.items():
         document = _changed(document, key, value)
     settings, folder, name = document.validate(Settings), document.path.parent, document.path.stem
     at_line = partial(_at_line, document)
@@ -160,7 +171,9 @@ def load_scenario(
         at_line(("faults", index), partial(fault.check, stack))
     _check_names(settings.success, world, document)
     name = f"{robot.name}-{name.removeprefix(ARM_TASK)}" if is_task else name
-    return Scenario(name, settings, stack, steps, preparation, world.scene.items)
+    scenario = Scenario(name, settings, stack, steps, preparation, world.scene.items)
+    object.__setattr__(scenario, "recipe", recipe)
+    return scenario
 
 
 def _changed(document: Document, key: str, value: Any) -> Document:
