@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from .agent.settings import AgentSpec
 from .arm.spec import ArmCameraSpec, ArmSpec
@@ -12,9 +12,10 @@ from .body import Body, Size
 from .builtin import locate
 from .config import Config, Document, first_problem
 from .devices import DeviceSpec, Name
-from .errors import ConfigError
+from .errors import ConfigError, unknown_name
 from .geometry import ORIGIN, NonNegative, Pose2, Positive, Real
 from .inputs import named_path
+from .network.spec import AddressText, HostSpec
 from .weeds.settings import WeedingSpec
 from .wiring import Wiring
 
@@ -108,6 +109,9 @@ class Robot(Config):
     weeding: WeedingSpec | None = None
     safety: SafetySpec = SafetySpec()
     nodes: Annotated[dict[Name, NodeSpec], Field(min_length=1, max_length=64)]
+    hosts: Annotated[dict[Name, HostSpec], Field(max_length=16)] = Field(default_factory=dict)
+    router: AddressText | None = None  # a Zenoh router at which the hosts meet, in place of the first host
+    on_host: Name | None = None  # `zenrig up` sets it: only that host's nodes run
     skills: tuple[str, ...] = ()  # files in the robot's folder that define skills
     agent: AgentSpec = AgentSpec()
     recording: RecordingSpec = RecordingSpec()
@@ -135,6 +139,51 @@ class Robot(Config):
             raise ValueError("`weeding` needs a `base`, and an `arm` with a `tine`")
         self.as_it_is()
         return self
+
+    @field_validator("hosts")
+    @classmethod
+    def _places_each_node_once(cls, hosts: dict[str, HostSpec], info: ValidationInfo) -> dict[str, HostSpec]:
+        nodes, placed = info.data.get("nodes", {}), {}
+        known = {*nodes, "mapper", "explorer"}  # --mapping adds these
+        for number, (host, spec) in enumerate(hosts.items()):
+            if number and spec.address:
+                raise ValueError(f"only the first host has an address, since {host} connects to that one")
+            for node in spec.nodes:
+                if node not in known:
+                    raise ValueError(f"{host}: {unknown_name('node', node, known)}")
+                if placed.setdefault(node, host) != host:
+                    raise ValueError(f"{node} is on both {placed[node]} and {host}")
+                if number and node in nodes and (nodes[node].use or node) in ("drive", "arm"):
+                    raise ValueError(
+                        f"{node} is a safety gate, so it runs on the first host and not on {host}"
+                    )
+        return hosts
+
+    @model_validator(mode="after")
+    def _hosts_can_meet(self) -> Self:
+        first = next(iter(self.hosts.values()), None)
+        if first and bool(first.address) == bool(self.router):
+            raise ValueError("`hosts` need one place to meet: an `address` of the first, or else a `router`")
+        if self.router and not first:
+            raise ValueError("`router` needs `hosts`, if only one")
+        if self.on_host and self.on_host not in self.hosts:
+            raise ValueError(f"on_host: {unknown_name('host', self.on_host, self.hosts)}")
+        return self
+
+    @property
+    def address(self) -> str | None:
+        """Where its hosts, and people, meet."""
+        return self.router or next((spec.address for spec in self.hosts.values()), None)
+
+    def nodes_on(self, host: str | None) -> list[str]:
+        """Those that are enabled, and all of them for None. An emulator stays with its device's node."""
+        placed = {node: name for name, spec in self.hosts.items() for node in spec.nodes}
+        first = next(iter(self.hosts), None)
+        return [
+            name
+            for name, spec in self.nodes.items()
+            if spec.enabled and host in (None, placed.get(name.removesuffix("_emulator"), first))
+        ]
 
     def as_it_is(self) -> "Robot":
         """With `actual` laid over it."""

@@ -12,7 +12,7 @@ from contextlib import suppress
 from ..core.agent.interruption import interruption
 from ..core.runtime.home import RunFolder, running_stacks
 
-GATES = ("drive", "arm")  # the first of these nodes that a robot has serves the halt
+GATES = ("drive", "arm", "gateway")  # the first of these that is here serves the halt, or passes it on
 PATIENCE_S = 0.3  # for a gate that is frozen
 
 

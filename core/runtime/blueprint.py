@@ -40,9 +40,9 @@ def params_class(part_class: type) -> type[Config]:
 
 
 def load_blueprints(robot: Robot, document: Document, folder: Path) -> dict[str, Blueprint]:
-    """Every enabled node of a robot. `document` is its file, for the line numbers in errors."""
+    """Every enabled node of a robot, or of one host. `document` is its file, for the lines in errors."""
     loader = _Loader(robot, document, folder)
-    blueprints = {name: loader.node(name) for name, spec in robot.nodes.items() if spec.enabled}
+    blueprints = {name: loader.node(name) for name in robot.nodes_on(robot.on_host)}
     owners: dict[type, str] = {}
     for name, blueprint in blueprints.items():
         for driver in blueprint.drivers.values():

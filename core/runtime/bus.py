@@ -27,7 +27,7 @@ CLOSE_DEADLINE_S = 1.0
 LARGE_BYTES = 2**16
 MAX_RING_BYTES = 2**27  # of large samples; the others are bounded by their number
 
-_PRIORITIES = {
+PRIORITIES = {
     "control": zenoh.Priority.INTERACTIVE_HIGH,
     "data": zenoh.Priority.DATA,
     "bulk": zenoh.Priority.DATA_LOW,
@@ -141,7 +141,7 @@ class Bus:
     def advertise(self, topic: Topic[Any]) -> None:
         options: dict[str, Any] = {
             "encoding": zenoh.Encoding.APPLICATION_JSON,
-            "priority": _PRIORITIES[topic.priority],
+            "priority": PRIORITIES[topic.priority],
             "congestion_control": zenoh.CongestionControl.DROP,
         }
         declare: Any = self._session.declare_publisher

@@ -154,3 +154,10 @@ def find_stack(name: str | None, *, replays: bool = False) -> tuple[RunFolder, d
     if name not in stacks:
         raise ZenrigError(unknown_name("running stack", name, stacks))
     return RunFolder(name), stacks[name]
+
+
+def network_troubles(status: dict[str, Any]) -> list[str]:
+    """What is wrong with the network, in words."""
+    causes = [host["cause"] for host in status.get("hosts", ()) if host["cause"]]
+    trouble = status.get("network", {}).get("trouble")
+    return list(dict.fromkeys(causes)) or ([trouble] if trouble else [])

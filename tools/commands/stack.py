@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ...core.errors import ConfigError, ZenrigError
-from ...core.runtime.home import find_stack, reload_world, running_stacks
+from ...core.runtime.home import find_stack, network_troubles, reload_world, running_stacks
 from ..terminal import Json, StackName, columns, note, report
 
 SILENT_SUPERVISOR_S = 5.0
@@ -30,10 +30,14 @@ def status(*, name: StackName = None, json: Json = False) -> int:
         state["ready"] = False
         state["reason"] = headline = "the supervisor is not responding, so this table is old"
     rows = [list(HEADINGS), *map(_row, state["nodes"])]
+    if "hosts" in state:
+        hosts = ["HOST", *(node["host"] for node in state["nodes"])]
+        rows = [[host, *row] for host, row in zip(hosts, rows, strict=True)]
     title, recording = f"{folder.name} in {state['world']}: {headline}", state["recording"] or "off"
-    report(
-        json, state, f"{title}\n{columns(rows)}\nRecording: {recording}\nConsole: {state['console'] or 'off'}"
-    )
+    own = [f"Recording: {recording}", f"Console: {state['console'] or 'off'}"]
+    if "role" in state:
+        own = [f"Attached as {state['role']}. Each host keeps its own recording."]
+    report(json, state, "\n".join([title, columns(rows), *_network(state), *own]))
     return 0 if state["ready"] else 1
 
 
@@ -56,11 +60,24 @@ def down(*, name: StackName = None, json: Json = False) -> None:
         while time.monotonic() < deadline_s:
             if not folder.is_running():
                 document = {"success": True, "stopped": folder.name, "recording": state["recording"]}
+                text = f"Stopped {folder.name}. Recording: {state['recording'] or 'off'}"
                 return report(
-                    json, document, f"Stopped {folder.name}. Recording: {state['recording'] or 'off'}"
+                    json, document, f"Detached {folder.name}; it runs on." if "role" in state else text
                 )
             time.sleep(0.02)
     raise ZenrigError(f"{folder.name} did not stop: a process still holds {folder.path / 'lock'}")
+
+
+def _network(state: dict[str, Any]) -> list[str]:
+    lines = [f"Network: {trouble}" for trouble in network_troubles(state)]
+    if network := state.get("network"):
+        facts = [f"Link: {network['address']}", f"certificate until {network['expires']}"]
+        if network["round_trip_s"]:
+            facts.append(f"round trip {network['round_trip_s'] * 1e3:.1f} ms")
+            facts.append(f"clock known to {network['offset_error_s'] * 1e3:.1f} ms")
+        facts.append(f"{network['late']} late, {network['drops']} dropped and {network['bad']} bad messages")
+        lines += [", ".join(facts), *([f"  Last bad one: {network['last_bad']}"] if network["bad"] else [])]
+    return lines
 
 
 def _row(node: dict[str, Any]) -> list[str]:

@@ -22,6 +22,8 @@ from ...core.config import Document, first_problem
 from ...core.errors import ConfigError
 from ...core.geometry import ORIGIN
 from ...core.map_folder import WORLD_FILE
+from ...core.network.certificate import host_certificate
+from ...core.network.hosting import HostSupervisor
 from ...core.robot import Robot, overlay, read_robot
 from ...core.robot_edit import with_edits
 from ...core.runtime.emulation import emulated
@@ -51,6 +53,8 @@ def up(
     find_itself: bool = False,
     model: str | None = None,
     name: str | None = None,
+    host: str | None = None,
+    certificate: Path | None = None,
     seed: Annotated[int | None, Parameter(validator=lambda _, seed: _check_seed(seed))] = None,
     no_console: bool = False,
     console_host: str = "127.0.0.1",
@@ -82,6 +86,10 @@ def up(
         deepseek, ollama and vllm. By default the robot file's, and no built-in robot has one.
     name
         The stack's name, and the first part of its keys. By default the robot's.
+    host
+        Which of the robot file's `hosts` this machine is. By default the one whose certificate is here.
+    certificate
+        That host's file from `zenrig certs`, if it is not in zenrig's home.
     seed
         The seed of all randomness. By default a new one, which the recording keeps.
     no_console
@@ -96,6 +104,8 @@ def up(
     robot_file = _with_model(emulated(robot_file) if emulate else robot_file, model)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
+    if own := host_certificate(spec, host, certificate):
+        robot_file = replace(robot_file, data=robot_file.data | {"on_host": own.holder.name})
     if spec.kind == "arm" and (map or mapping or start or find_itself):
         raise ConfigError(
             f"{spec.name} is an arm; --map, --mapping, --start and --find-itself are for a base"
@@ -122,7 +132,10 @@ def up(
             mapping=mapping,
         )
         terminal.skills = [*offered(stack.setup.robot, stack.setup.folder)]
-        Supervisor(stack, folder.name, terminal).run()
+        if own:
+            HostSupervisor(stack, folder.name, terminal, own).run()
+        else:
+            Supervisor(stack, folder.name, terminal).run()
     if autosave and (autosave / WORLD_FILE).exists():
         terminal.say("mapper", "info", f"the map is in {autosave}; `zenrig up --map` takes that folder")
 
@@ -252,8 +265,10 @@ class _Terminal:
             advice = f"`zenrig do {shlex.quote(self._errand)}`"
         elif self._robot.kind == "arm":
             advice = _advice_for_an_arm(self._items)
+        host = status.get("host")
+        nodes = [node for node in status["nodes"] if node.get("host") == host]
         lines = [
-            f"{self._name} is ready: {len(status['nodes'])} nodes, "
+            f"{self._name} is ready{f' on {host}' if host else ''}: {len(nodes)} nodes, "
             f"{'simulated ' if status['simulated'] else ''}in {status['world']}.",
             console,
             f"Recording: {status['recording'] or 'off'}",

@@ -1,0 +1,1 @@
+"""Several machines: each keeps its own bus, and a gateway joins it to the others over mutual TLS."""
