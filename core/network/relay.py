@@ -31,7 +31,7 @@ class Lane:
 
 
 class Relay(Bus):
-    """A peer on the local bus, whose rings also take what comes from the network. They are named WAY:TOPIC."""
+    """A peer on the local bus whose rings, named WAY:TOPIC, also take what comes from the network."""
 
     def __init__(self, folder: Path, namespace: str, robot: str) -> None:
         super().__init__(folder, namespace, PEER)
@@ -71,7 +71,7 @@ class Relay(Bus):
                 elif not wanted and way in lane.subscribers:
                     lane.subscribers.pop(way).undeclare()
 
-    def collector(self, name: str, depth: int = DEPTH) -> zenoh.handlers.Callback[zenoh.Sample]:
+    def collector(self, name: str, depth: int = DEPTH) -> "zenoh.handlers.Callback[zenoh.Sample]":
         if name not in self.rings:
             self.rings[name] = Ring(self, depth, TABLE.get(name.partition(":")[2]))
         return zenoh.handlers.Callback(self.rings[name].append, indirect=False)

@@ -39,7 +39,7 @@ class Visit(Gateway):
 
     def refusal(self, goal: str, now_s: float) -> str:
         if self.role == "viewer":
-            return f"a viewer may not command {self.link.certificate.robot}; that takes an operator's certificate"
+            return "a viewer may not command the robot; that takes an operator's certificate"
         return super().refusal(goal, now_s)
 
     def beat(self, now_s: float) -> None:

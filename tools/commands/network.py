@@ -83,7 +83,7 @@ def certs(
         )
     rows = [[m["name"], m["role"], m["expires"], "new" if m["new"] else "kept", m["file"]] for m in made]
     advice = (
-        f"Each file holds a secret key. Copy a new one to its own machine only, and keep {folder / FILE} here.\n"
+        f"Each file holds a secret key. Copy a new one only to its own machine; {FILE} stays here.\n"
         "A host runs `zenrig up ROBOT --certificate FILE`, and a person `zenrig attach FILE`."
         + (" The router runs `zenohd -c FILE`." if spec.router else "")
     )
