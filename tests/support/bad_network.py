@@ -37,7 +37,9 @@ class BadNetwork:
             try:
                 ends = [self._make(*end, undo) for end in zip(self.namespaces, ADDRESSES, strict=True)]
             except (OSError, subprocess.CalledProcessError) as error:
-                raise Unavailable(f"can't make network namespaces: {getattr(error, 'stderr', error)}") from None
+                raise Unavailable(
+                    f"can't make network namespaces: {getattr(error, 'stderr', error)}"
+                ) from None
             relay = threading.Thread(target=self._relay, args=ends, daemon=True)
             relay.start()
             undo.callback(relay.join)

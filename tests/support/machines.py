@@ -96,7 +96,9 @@ class SplitRover:
         self.files = {each["name"]: each["file"] for each in made}
         with ExitStack() as undo:
             for machine, host in ((self.base, "base"), (self.laptop, "laptop")):
-                undo.enter_context(machine.running("up", file, "--no-console", "--certificate", self.files[host]))
+                undo.enter_context(
+                    machine.running("up", file, "--no-console", "--certificate", self.files[host])
+                )
             eventually(self.is_ready, 240)
             self.recordings = [machine.status()["recording"] for machine in (self.base, self.laptop)]
             self.robot = undo.enter_context(self.base.connect())
@@ -128,8 +130,13 @@ class SplitRover:
 
             eventually(is_driving)
             self.network.cut, cut_s = True, time.monotonic()
-            for key, request in (("goal/go_to", {"target": "kitchen"}), ("safety/reset", {"origin": "person"})):
-                laptop.put(f"rover/{key}", json.dumps({"version": 1, "id": f"old/{cut_s}", "request": request}))
+            for key, request in (
+                ("goal/go_to", {"target": "kitchen"}),
+                ("safety/reset", {"origin": "person"}),
+            ):
+                laptop.put(
+                    f"rover/{key}", json.dumps({"version": 1, "id": f"old/{cut_s}", "request": request})
+                )
             eventually(lambda: not is_driving())
             standing_s = self.await_standstill()
             stop = self.robot.safety().recent_stops[-1]

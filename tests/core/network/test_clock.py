@@ -14,7 +14,9 @@ from zenrig.core.network.routes import Late, Route
 delays_s = st.floats(0, 3)
 json_values = st.recursive(
     st.none() | st.booleans() | st.integers() | st.just(10**400) | st.floats() | st.text(max_size=3),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from([*sorted(INSTANTS), "x"]), inner),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from([*sorted(INSTANTS), "x"]), inner)
+    ),
     max_leaves=6,
 )
 
@@ -48,19 +50,25 @@ def test_every_moment_of_a_message_changes_clock_and_nothing_else_does():
     status = SafetyStatus(version=1, stamp_s=8.0, linear_mps=0.1, angular_rps=1e-17, halt=halt)
     route = Route.of(topics.SAFETY)
     there = topics.SAFETY.decode(Packet(route.convert(route.parse(encode(status).payload), 100.0)))
-    assert there == status.model_copy(update={"stamp_s": 108.0, "halt": halt.model_copy(update={"at_s": 107.0})})
+    assert there == status.model_copy(
+        update={"stamp_s": 108.0, "halt": halt.model_copy(update={"at_s": 107.0})}
+    )
 
 
 def test_each_built_in_field_in_seconds_is_a_moment_that_is_converted_or_is_known_to_be_none():
     spans = {"beam_interval_s", "duration_s", "limit_s", "model_s", "wait_s"}
     echoed = {"claim_s", "granted_s", "stored_s"}  # between the gates, which share a host
-    schemas = [t.schema.model_json_schema() for t in TABLE.values() if t.schema.__module__.startswith("zenrig")]
+    schemas = [
+        t.schema.model_json_schema() for t in TABLE.values() if t.schema.__module__.startswith("zenrig")
+    ]
     parts = [part for schema in schemas for part in (schema, *schema.get("$defs", {}).values())]
     seconds = {name for part in parts for name in part.get("properties", ()) if name.endswith("_s")}
     assert seconds - spans - echoed == INSTANTS
 
 
-@pytest.mark.parametrize("topic", [topics.CMD_VELOCITY, topics.GO_TO.requests, topics.RESET.requests, topics.FINDER])
+@pytest.mark.parametrize(
+    "topic", [topics.CMD_VELOCITY, topics.GO_TO.requests, topics.RESET.requests, topics.FINDER]
+)
 def test_an_order_comes_in_only_if_it_is_known_to_be_fresh(topic):
     route = Route.of(topic)
     route.admit({"stamp_s": 99.9}, 100.0)
