@@ -19,6 +19,8 @@ class Editing:
     """All pages share one, and a copy lies in the run's folder. So no closed tab or crash loses an edit."""
 
     def __init__(self, running: Running) -> None:
+        if running.status.get("role"):
+            raise ConfigError("this robot's map lies on its own computer; edit it in the console there")
         if not running.status["world_file"]:
             raise ConfigError(
                 "this map has no folder to edit yet; save it, and start the robot with `--map FOLDER`, "

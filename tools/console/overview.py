@@ -3,6 +3,7 @@
 from nicegui import ui
 
 from ...core.messages import topics
+from ...core.runtime.home import network_troubles
 from ..condition import other_troubles
 from .fleet import EVERY_ROBOT, Fleet
 from .panel import Console, ago, sentence
@@ -69,10 +70,10 @@ class _Card:
 
     def _describe(self, running: Running) -> None:
         setup, safety, pose = running.setup, running.latest(topics.SAFETY), running.latest(topics.POSE, 1.0)
-        kind = "simulated" if setup.robot.simulated else "live"
-        self._subject.text = f"{setup.robot.name} · {setup.world.name} · {kind}"
+        self._subject.text = f"{setup.robot.name} · {setup.world.name} · {running.nature}"
         nodes = (node for node in running.status["nodes"] if node["state"] != "ready")
         troubles = [
+            *network_troubles(running.status),
             *other_troubles(safety),
             *(f"the {node['name']} node is {node['state']}" for node in nodes),
         ]

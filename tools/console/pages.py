@@ -239,8 +239,7 @@ def _frame(fleet: Fleet, view: View | None, path: str) -> None:
     """The header, and the beat that refreshes the view's panels."""
     running, subject = view and view.console.running, ""
     if view:
-        kind = "simulated" if view.source.setup.robot.simulated else "live"
-        kind = "recording" if isinstance(view.source, Recorded) else kind
+        kind = view.source.nature if isinstance(view.source, Running) else "recording"
         named = view.source is running and not fleet.is_open
         name = view.console.name if named else view.source.setup.robot.name
         subject = f"{name} · {view.source.setup.world.name} · {kind}"
@@ -250,7 +249,7 @@ def _frame(fleet: Fleet, view: View | None, path: str) -> None:
             view.panels.append(StateChip(view))
             add_estop(fleet, view.console.name)
         elif fleet.is_open:
-            add_estop(fleet, EVERY_ROBOT, "E-STOP ALL")
+            add_estop(fleet, EVERY_ROBOT, "E-STOP ALL").on("press", lambda: ui.navigate.to("/robots"))
     if view:
         _add_pulse(fleet, view)
 

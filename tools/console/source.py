@@ -147,6 +147,12 @@ class Running(Source):
         self._listening: set[str] = set()
         self._listen(BRIEF if brief else TABLE.values())
 
+    @property
+    def nature(self) -> str:
+        """With the role, if it is attached from other machines."""
+        role = self.status.get("role")
+        return ("simulated" if self.setup.robot.simulated else "live") + (f" · as {role}" if role else "")
+
     def hear_everything(self) -> None:
         self._listen(TABLE.values())
 

@@ -11,7 +11,7 @@ from ..widgets import EStopButton
 SHOWN_STOPS = 3
 
 
-def add_estop(fleet: Fleet, robot: str, label: str = "E-STOP", *, in_header: bool = True) -> None:
+def add_estop(fleet: Fleet, robot: str, label: str = "E-STOP", *, in_header: bool = True) -> EStopButton:
     answered: dict[str, str] = {}
 
     def stop(event: events.GenericEventArguments) -> None:
@@ -23,6 +23,7 @@ def add_estop(fleet: Fleet, robot: str, label: str = "E-STOP", *, in_header: boo
 
     button = EStopButton().on("press", stop)
     button.props.update(robot=robot, label=label, caption=label if in_header else "E-STOP", hotkey=in_header)
+    return button
 
 
 def unconfirmed_estop(console: Console) -> str:

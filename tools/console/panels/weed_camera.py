@@ -140,7 +140,7 @@ class WeedCamera(Panel):
             self._labelling.save(dataset, run, simulated)
         except ZenrigError as error:
             return ui.notify(sentence(str(error)), type="negative", position="top")
-        robot = self.view.running.status["robot_file"]
+        robot = self.view.running.status["robot_file"] or "ROBOT"
         command = shlex.join(("zenrig", "weeds", "train", str(dataset), "--robot", robot, "-o", "model.json"))
         self._advice.text = f"Saved. To train: {command}"
         self._end()

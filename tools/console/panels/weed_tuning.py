@@ -38,7 +38,7 @@ class TuningPanel(Panel):
     def __init__(self, view: View) -> None:
         super().__init__(view)
         self._camera = next(panel for panel in view.panels if isinstance(panel, WeedCamera))
-        self._file = Path(view.running.status["robot_file"])
+        self._file = (file := view.running.status["robot_file"]) and Path(file)  # an attached robot has none
         self._rows: list[tuple[ui.element, Any, ui.label]] = []
         self._mask = ui.toggle(MASKS, value="excess_green").props("unelevated dense no-caps spread")
         self._bands = [self._add_row(name, ui.range, 0, most, 1) for name, most in BANDS]
@@ -51,7 +51,9 @@ class TuningPanel(Panel):
             self._undo.props("flat dense no-caps")
             self._keep = ui.button("Save", icon="save", on_click=self._save).props("unelevated no-caps")
         self._advice = ui.label().classes("muted")
-        ui.label(str(edited_path(self._file, edited_robots(), "robot"))).classes("muted numbers")
+        if self._file:
+            ui.label(str(edited_path(self._file, edited_robots(), "robot"))).classes("muted numbers")
+        self._keep.visible = self._advice.visible = bool(self._file)
         self._base, self._saving = self._camera.in_use, False
         self._set(self._base)
 
@@ -103,7 +105,9 @@ class TuningPanel(Panel):
         )
 
     async def _save(self) -> None:
-        if (finder := self._camera.preview) is None or self._saving or self.source.under_way(topics.WEED_ROW):
+        if (finder := self._camera.preview) is None or self._saving or not self._file:
+            return
+        if self.source.under_way(topics.WEED_ROW):
             return
         self._saving = True
         try:
