@@ -17,6 +17,8 @@ COMMANDS = {
     "why": ("why", "Say why the robot is stopped or slow."),
     "reload": ("stack", "Read the world's file again."),
     "down": ("stack", "Stop a running stack."),
+    "certs": ("network", "Make the certificates for a robot on several machines."),
+    "attach": ("network", "Use a robot that runs on another machine."),
     "do": ("language", "Give an order or ask a question in plain words."),
     "chat": ("language", "Talk to the robot, by keyboard or voice."),
     "goto": ("orders", "Drive to a place or to X,Y[,YAW], and wait for the result."),
