@@ -1,37 +1,28 @@
 """A recording held in memory, so that any moment of it can be looked up at once."""
 
-import heapq
-import json
 import math
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from operator import attrgetter
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from ..core.errors import ConfigError, SchemaError
 from ..core.messages import topics
-from ..core.messages.topic import TABLE, M, Topic
-from ..core.runtime.logfile import Stored, read_log_file
-from ..core.runtime.recording import journals, read_setup
+from ..core.messages.topic import M, Topic
+from ..core.runtime.events import Kind, Watcher, read_events
+from ..core.runtime.events import decode as decode
+from ..core.runtime.holes import Span, holes
+from ..core.runtime.logfile import Stored
+from ..core.runtime.recording import read_messages, read_setup
 from ..core.runtime.setup import Setup
-from ..core.safety.history import WAITING
 from ..core.world import Site
 
 MAX_BYTES = 250 * 10**6
 OVERHEAD_BYTES = 480  # of the Python objects round one packet, and the gaps that thinning leaves
-REPEAT_S = 2.0  # a stop that returns sooner is the same stop
-START_UP_S = 10.0  # a gate that waits longer for its first readings has a fault
-
-Kind = Literal["stop", "latch", "failure", "lost", "contact", "restart"]
 
 _time_of = attrgetter("time_s")
-# The fast streams are searched, since decoding them would double the time to load.
-_STATE = re.compile(rb'"state": ?"(\w+)"')
-_CONTACTS = re.compile(rb'"contacts": ?(\d{1,16})')
+_RUNNING = re.compile(rb'"state": ?"(running|paused)"')
 
 
 class Event(NamedTuple):
@@ -47,6 +38,7 @@ class Timeline:
     end_s: float
     topics: list[str]
     events: list[Event]
+    holes: list[Span]  # the times that the disk cap has dropped
     damage: list[str]  # the files that could not be read to their end, each with the cause
     _messages: dict[str, list[Stored]] = field(repr=False)
 
@@ -66,18 +58,24 @@ class Timeline:
         first, end = bisect_left(messages, from_s, key=_time_of), bisect_right(messages, to_s, key=_time_of)
         return messages[first:end]
 
+    def hole_at(self, time_s: float) -> Span | None:
+        return next((hole for hole in self.holes if hole.from_s <= time_s < hole.to_s), None)
+
+    def after(self, time_s: float, duration_s: float) -> float:
+        """The time when so much more of what is kept has passed."""
+        for from_s, to_s in self.holes:
+            if time_s < to_s and time_s + duration_s >= from_s:
+                time_s, duration_s = to_s, duration_s - max(from_s - time_s, 0.0)
+        return time_s + duration_s
+
+    @property
+    def kept_s(self) -> float:
+        return max(self.end_s - self.start_s - sum(hole.to_s - hole.from_s for hole in self.holes), 0.0)
+
     def site_at(self, time_s: float) -> Site:
         """The map as the robot had it then."""
         update, known = decode(topics.MAP, self.at(topics.MAP.name, time_s)), self.setup.world.site
         return update.site(known) if update else known
-
-
-def decode(topic: Topic[M], stored: Stored | None) -> M | None:
-    """The message, or None if there is none or it is not valid."""
-    try:
-        return stored and topic.decode(stored.packet)
-    except SchemaError:
-        return None
 
 
 def load_timeline(path: Path, max_bytes: int = MAX_BYTES) -> Timeline:
@@ -86,46 +84,29 @@ def load_timeline(path: Path, max_bytes: int = MAX_BYTES) -> Timeline:
     Past `max_bytes` the largest streams are thinned evenly. Logs, paths, goal results and changes of state
     are always kept.
     """
-    setup, _ = read_setup(path)
+    setup, manifest = read_setup(path)
     damage: list[str] = []
     tracks: dict[str, _Track] = {}
-    watcher, size = _Watcher(), 0
-    for stored in salvage_messages(path, damage):
+    watcher, size = Watcher(), 0
+    for stored in read_messages(path, damage):
         track = tracks.get(stored.topic) or tracks.setdefault(stored.topic, _Track())
-        size += track.add(stored, essential=watcher.is_news(stored))
+        size += track.add(stored, essential=watcher.see(stored) or _is_essential(stored))
         if size > max_bytes:
             size -= max(tracks.values(), key=attrgetter("size")).thin()
     messages = {topic: track.messages() for topic, track in tracks.items()}
+    dropped = [Span(max(from_s, manifest.started_s), to_s) for from_s, to_s in holes(path)]
+    first_s = min((stream[0].time_s for stream in messages.values()), default=0.0)
+    events = read_events(path) or watcher.take()  # the notes know more, if they were copied too
     return Timeline(
         setup,
-        start_s=min((stream[0].time_s for stream in messages.values()), default=0.0),
+        start_s=min(first_s, dropped[0].from_s) if dropped else first_s,
         end_s=max((stream[-1].time_s for stream in messages.values()), default=0.0),
         topics=sorted(messages),
-        events=sorted([*watcher.events, *_restarts(path)], key=_time_of),
+        events=[Event(each.time_s, each.kind, each.text) for each in events if each.kind != "cleared"],
+        holes=dropped,
         damage=damage,
         _messages=messages,
     )
-
-
-def salvage_messages(folder: Path, damage: list[str]) -> Iterator[Stored]:
-    """Every readable message once, in time order. A damaged or vanished file is noted in `damage`."""
-
-    def read(segments: list[Path]) -> Iterator[Stored]:
-        for segment in segments:
-            try:
-                yield from (stored for stored in read_log_file(segment) if stored.role in ("output", "input"))
-            except ConfigError as error:
-                damage.append(str(error))
-
-    recent: dict[tuple[str, bytes], None] = {}  # each consumer has its own copy of a client's message
-    for stored in heapq.merge(*map(read, journals(folder).values()), key=_time_of):
-        if stored.role == "input":
-            if (key := (stored.topic, stored.packet.payload)) in recent:
-                continue
-            recent[key] = None
-            if len(recent) > 1000:
-                del recent[next(iter(recent))]
-        yield stored
 
 
 class _Track:
@@ -170,103 +151,7 @@ def _size_of(stored: Stored) -> int:
     return OVERHEAD_BYTES + len(stored.packet.payload) + len(stored.packet.attachment)
 
 
-class _Watcher:
-    """Follows the states that the messages report, and notes the events among their changes."""
-
-    def __init__(self) -> None:
-        self.events: list[Event] = []
-        self._safety: object = None
-        self._latch: object = None
-        self._in_force_s: dict[str, float] = {}  # when each rule last stopped the robot
-        self._rule = ""
-        self._rule_since_s = 0.0
-        self._localization = b""
-        self._contacts = 0
-        self._results: set[tuple[str, str, str, str]] = set()
-        self._judges = {
-            topics.LOG.name: lambda _: True,
-            topics.PATH.name: lambda _: True,
-            topics.TRACE.name: _ends_a_task,
-            topics.SAFETY.name: self._safety_changed,
-            topics.POSE.name: self._localization_changed,
-            topics.SIM_STATE.name: self._touched,
-            topics.SIM_ARM.name: self._touched,
-        }
-
-    def is_news(self, stored: Stored) -> bool:
-        judge = self._judges.get(stored.topic)
-        return judge(stored) if judge else stored.topic.endswith("_status") and self._goal_ended(stored)
-
-    def _note(self, stored: Stored, kind: Kind, text: str) -> None:
-        self.events.append(Event(stored.time_s, kind, text))
-
-    def _safety_changed(self, stored: Stored) -> bool:
-        if not (status := decode(topics.SAFETY, stored)):
-            return False
-        held, latch, now_s = status.intervention, status.latch, stored.time_s
-        if latch and (latch.rule, latch.cause) != self._latch:
-            self._note(stored, "latch", f"Latched: {latch.cause}")
-        self._latch = latch and (latch.rule, latch.cause)
-
-        rule = held.rule if held and held.action == "stop" else ""
-        if rule != self._rule:
-            self._rule, self._rule_since_s = rule, now_s
-        if held and rule and (rule not in WAITING or now_s - self._rule_since_s > START_UP_S):
-            if self._in_force_s.get(rule, -math.inf) < self._rule_since_s - REPEAT_S:
-                self._note(stored, "stop", f"Stopped: {held.cause}")
-            self._in_force_s[rule] = now_s
-
-        before = self._safety
-        self._safety = (held and (held.rule, held.action, held.cause), latch, status.commanded_by)
-        return self._safety != before
-
-    def _localization_changed(self, stored: Stored) -> bool:
-        found = _STATE.search(stored.packet.payload)
-        if not found or found[1] == self._localization or not decode(topics.POSE, stored):
-            return False
-        self._localization = found[1]
-        if found[1] == b"lost":
-            self._note(stored, "lost", "Lost: the scans do not fit the map here")
-        return True
-
-    def _touched(self, stored: Stored) -> bool:
-        found = _CONTACTS.search(stored.packet.payload)
-        if not found or int(found[1]) == self._contacts or not (truth := decode(TABLE[stored.topic], stored)):
-            return False
-        if int(found[1]) > self._contacts:
-            what = getattr(truth, "last_contact", "")
-            self._note(stored, "contact", f"Contact: {what}" if what else "The robot touched something")
-        self._contacts = int(found[1])
-        return True
-
-    def _goal_ended(self, stored: Stored) -> bool:
-        """Read as plain JSON, since the goals of a user's nodes are not in the topic table."""
-        try:
-            status = json.loads(stored.packet.payload)
-            state, text = status["state"], str(status.get("text", ""))
-            result = (stored.topic, str(status["id"]), str(state), text)
-        except (ValueError, KeyError, TypeError, RecursionError):
-            return False
-        if state not in ("succeeded", "failed"):
-            return False
-        if state == "failed" and result not in self._results and not status.get("interrupted"):
-            goal = stored.topic.partition("/")[2].removesuffix("_status")
-            self._note(stored, "failure", f"The {goal} goal failed: {text[:4000] or 'no reason was given'}")
-        self._results.add(result)
-        return True
-
-
-def _ends_a_task(stored: Stored) -> bool:
-    found = _STATE.search(stored.packet.payload)
-    return found is not None and found[1] not in (b"running", b"paused")
-
-
-def _restarts(folder: Path) -> Iterator[Event]:
-    for (node, incarnation), segments in journals(folder).items():
-        if not incarnation:
-            continue
-        with suppress(ConfigError, StopIteration, ValueError, LookupError, TypeError):
-            batch = next(stored for stored in read_log_file(segments[0]) if stored.role == "steps")
-            steps = json.loads(batch.packet.payload)
-            if steps["first"] == 0:
-                yield Event(float(steps["steps"][0][0]), "restart", f"The {node} node restarted")
+def _is_essential(stored: Stored) -> bool:
+    if stored.topic == topics.TRACE.name:
+        return _RUNNING.search(stored.packet.payload) is None
+    return stored.topic in (topics.LOG.name, topics.PATH.name)

@@ -1,4 +1,4 @@
-"""Naming the first field in which two messages differ."""
+"""Naming the fields in which two messages differ."""
 
 import json
 import math
@@ -11,10 +11,28 @@ import numpy as np
 from ..messages.topic import Packet
 
 
-def first_difference(recorded: Packet, replayed: Packet) -> tuple[str, Any, Any]:
-    """The field's path, such as `ranges_m[17]`, and its two values."""
-    pairs = _leaves("", readable(recorded), readable(replayed))
-    return next((leaf for leaf in pairs if repr(leaf[1]) != repr(leaf[2])), ("(bytes)", None, None))
+def differences(recorded: Packet, replayed: Packet, tolerance: float = 0.0) -> list[tuple[str, Any, Any]]:
+    """Each field's path, such as `ranges_m[17]`, and its two values. With no tolerance, every byte counts.
+
+    A tolerance is absolute up to 1, and relative above.
+    """
+    if recorded == replayed:
+        return []
+    leaves = _leaves("", readable(recorded), readable(replayed))
+    found = [leaf for leaf in leaves if repr(leaf[1]) != repr(leaf[2])]
+    if tolerance:
+        return [leaf for leaf in found if not _close(leaf[1], leaf[2], tolerance)]
+    return found or [("(bytes)", None, None)]
+
+
+def distance(old: Any, new: Any) -> float:
+    """0 unless both are numbers."""
+    return abs(new - old) if {type(old), type(new)} <= {int, float} else 0.0
+
+
+def _close(old: Any, new: Any, tolerance: float) -> bool:
+    floats = type(old) is type(new) is float
+    return floats and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
 
 
 def readable(packet: Packet, max_items: float = math.inf) -> Any:

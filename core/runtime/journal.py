@@ -16,9 +16,11 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from ..messages.sensors import Frame
-from ..messages.topic import Packet, Parcel, Topic
+from ..messages.topic import TABLE, Packet, Parcel, Topic
 from ..robot import Robot
 from .checkpoint.schedule import Opening, Schedule
+from .disk_cap import FULL, enforce_cap
+from .events import Event, Watcher, note_events
 from .logfile import McapWriter, Stored
 from .recording import segment_path
 
@@ -66,6 +68,9 @@ class Journal:
         self._schedule: Schedule | None = None
         self._opening: Opening | None = None
         self._opening_bytes = 0
+        self._watcher = Watcher()
+        self._standing: dict[str, Stored] = {}  # the last output on each latched topic
+        self._size = self._uncapped = 0  # bytes: of the open segment, and since the cap was last enforced
 
     def attach(self, host: "Host") -> None:
         self._schedule = Schedule(host, lambda text: self.warn(text))
@@ -142,10 +147,22 @@ class Journal:
         self._steps.append(step)
         if len(self._steps) >= 500 or step.opening:
             self._write(self._take())
+            self._keep_cap()
 
     def _finish(self) -> None:
         self._write(self._take())
+        self._end_journal()
+
+    def _end_journal(self) -> None:
+        note_events(self._path(), self._watcher.take(last=True))
         self._end_segment()
+
+    def _keep_cap(self) -> None:
+        """Together the journals write less between two looks than the cap keeps in hand."""
+        cap_bytes = self._robot.recording.cap_mb * 1e6
+        if self._uncapped > (1 - FULL) * cap_bytes / len(self._robot.nodes):
+            self._uncapped = 0
+            enforce_cap(self._folder, cap_bytes, alone=True)
 
     def _take(self) -> list[_Step]:
         return [self._steps.popleft() for _ in range(len(self._steps))]
@@ -158,7 +175,14 @@ class Journal:
             if step.opening:
                 self._begin_segment(step, step.opening)
             writer = self._open_writer()
+            if not step.number and self._incarnation:
+                text = f"The {self._node} node restarted"
+                note_events(
+                    self._path(), [Event(time_s=step.entry[0], kind="restart", text=text, node=self._node)]
+                )
             for stored in step.records:
+                if stored.role == "output":
+                    self._watch(stored)
                 writer.write(stored)
             # A batch is an unbroken run of steps, and comes after all that they mention.
             if index == len(steps) or steps[index].number != step.number + 1 or steps[index].opening:
@@ -170,11 +194,26 @@ class Journal:
         for stored in extras:
             writer.write(stored)
         writer.flush()
-        size = self._path().stat().st_size - self._opening_bytes
+        size = self._measure() - self._opening_bytes
         if size > self._segment_bytes / 2:
             self._hurry()
         if size > self._segment_bytes:
             self._end_segment()
+
+    def _watch(self, stored: Stored) -> None:
+        if TABLE[stored.topic].latched:
+            self._standing[stored.topic] = stored
+        self._watcher.see(stored)
+        if events := self._watcher.take():
+            note_events(self._path(), events)
+
+    def _measure(self) -> int:
+        with suppress(
+            FileNotFoundError
+        ):  # in lock-step a killed node's segment stays open, and may be dropped
+            size = self._path().stat().st_size
+            self._size, self._uncapped = size, self._uncapped + size - self._size
+        return self._size
 
     def _path(self) -> Path:
         return segment_path(self._folder, self._node, self._incarnation, self._segment)
@@ -182,6 +221,7 @@ class Journal:
     def _open_writer(self) -> McapWriter:
         if not self._writer:
             self._writer, self._opening_bytes = McapWriter(self._path().open("wb"), self._robot.name), 0
+            self._size = 0
         return self._writer
 
     def _begin_segment(self, step: _Step, opening: Opening) -> None:
@@ -196,8 +236,10 @@ class Journal:
             stored = Stored(time_s, "journal/checkpoint", saved, "checkpoint", step.number)
         writer = self._open_writer()
         writer.write(stored)
+        for standing in self._standing.values():  # for a reader who lacks the segments before
+            writer.write(standing._replace(time_s=time_s, role="standing"))
         writer.flush()
-        self._opening_bytes = self._path().stat().st_size
+        self._opening_bytes = self._measure()
 
     def _end_segment(self) -> None:
         writer, self._writer = self._writer, None
@@ -248,7 +290,7 @@ class BackgroundJournal(Journal):
                 steps = self._take()
                 self._write(steps, self._rescue(steps, closing))
                 if closing:
-                    self._end_segment()
+                    self._end_journal()
             except OSError as error:
                 self.trouble = f"can't write: {error.strerror}"
                 self._hurry()

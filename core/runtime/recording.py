@@ -4,11 +4,9 @@ import heapq
 import io
 import platform
 import re
-import shutil
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -57,6 +55,7 @@ class Manifest(BaseModel, defer_build=True):
     sites: dict[Literal["known", "true"], StoredSite]  # the true one only where it differs
     scene: Scene
     mapping: bool
+    only: tuple[str, ...] = ()  # an excerpt's nodes
 
 
 def current_versions() -> dict[str, str]:
@@ -139,6 +138,10 @@ def segment_path(folder: Path, node: str, incarnation: int, segment: int) -> Pat
     return folder / f"{node}.{incarnation}.{segment:04}.mcap"
 
 
+def segment_number(path: Path) -> int:
+    return int(path.name.split(".")[2])
+
+
 def journals(folder: Path) -> dict[tuple[str, int], list[Path]]:
     """The segments of each node and incarnation, in order."""
     matches = (_SEGMENT.fullmatch(path.name) for path in folder.iterdir())
@@ -158,8 +161,12 @@ def is_recording(path: Path) -> bool:
     return (path / MANIFEST).is_file() or (path.is_file() and is_log_file(path))
 
 
-def read_messages(path: Path) -> Iterator[Stored]:
-    """Every message of a recording or a logger's file, once, in time order."""
+def read_messages(path: Path, damage: list[str] | None = None) -> Iterator[Stored]:
+    """Every message of a recording or a logger's file, once, in time order.
+
+    After a hole, each latched topic's last message comes again. Given `damage`, a journal's damaged or
+    vanished file is noted there and raises no error.
+    """
     if not path.is_dir():
         yield from (stored for stored in read_log_file(path) if stored.role in ("output", "input"))
         return
@@ -168,35 +175,26 @@ def read_messages(path: Path) -> Iterator[Stored]:
     by_node: dict[str, list[Path]] = {}
     for (node, _), segments in journals(path).items():
         by_node.setdefault(node, []).extend(segments)
-    streams = [
-        (s for s in read_journal(files) if s.role in ("output", "input")) for files in by_node.values()
-    ]
-    heard: dict[bytes, None] = {}  # each consumer keeps its own copy of a message from outside
+    streams = [_messages(segments, damage) for segments in by_node.values()]
+    heard: dict[tuple[str, bytes], None] = {}  # each consumer keeps its own copy of a message from outside
     for stored in heapq.merge(*streams, key=lambda stored: stored.time_s):
         if stored.role == "input":
-            if stored.packet.payload in heard:
+            if (key := (stored.topic, stored.packet.payload)) in heard:
                 continue
-            heard[stored.packet.payload] = None
+            heard[key] = None
             if len(heard) > 1000:
                 del heard[next(iter(heard))]
         yield stored
 
 
-def enforce_cap(current: Path, cap_bytes: float) -> None:
-    """Delete the oldest recordings beside `current` and then, if need be, its own oldest segments."""
-    recordings = sorted(path.parent for path in current.parent.glob(f"*/{MANIFEST}"))
-    sizes = {folder: sum(file.stat().st_size for file in folder.iterdir()) for folder in recordings}
-    excess = sum(sizes.values()) - cap_bytes
-    for folder in recordings:
-        if excess > 0 and folder != current:
-            shutil.rmtree(folder, ignore_errors=True)
-            excess -= sizes[folder]
-    if excess > 0:
-        found = journals(current)
-        growing = {node: segments[-1] for (node, _), segments in found.items()}.values()
-        closed = [segment for segments in found.values() for segment in segments if segment not in growing]
-        for segment in sorted(closed, key=lambda segment: segment.stat().st_mtime):
-            if excess > 0:
-                with suppress(FileNotFoundError):
-                    excess -= segment.stat().st_size
-                    segment.unlink()
+def _messages(segments: list[Path], damage: list[str] | None) -> Iterator[Stored]:
+    number = -1
+    for segment in segments:
+        follows, number = segment_number(segment) == number + 1, segment_number(segment)
+        roles = ("output", "input") if follows else ("output", "input", "standing")
+        try:
+            yield from (stored for stored in read_log_file(segment) if stored.role in roles)
+        except ConfigError as error:
+            if damage is None:
+                raise
+            damage.append(str(error))

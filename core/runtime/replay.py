@@ -1,57 +1,28 @@
 """The replay runner: take each node through its own journal again, and compare every output."""
 
-import json
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import zip_longest
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from ..config import Document
-from ..errors import ConfigError, SchemaError
-from ..messages.topic import Packet, Parcel, Topic
+from ..errors import ConfigError, unknown_name
+from ..robot import Robot, overlay
 from .blueprint import Blueprint, load_blueprints
-from .difference import first_difference
-from .host import Host
-from .jobs import Job
-from .journal import is_recorded
-from .logfile import Stored, is_finished
-from .recording import MANIFEST, current_versions, journals, read_journal, read_setup
+from .holes import span_of
+from .recording import MANIFEST, current_versions, journals, read_setup
+from .rerun import Difference, Gap, NodeReport, Recipe, Rerun, Terms
 from .setup import Setup
-from .storage import ScratchStorage
 
-
-@dataclass
-class Difference:
-    node: str
-    incarnation: int
-    step: int
-    time_s: float
-    topic: str
-    field: str
-    recorded: Any
-    replayed: Any
-
-
-@dataclass
-class NodeReport:
-    node: str
-    incarnation: int
-    steps: int = 0
-    outputs: int = 0  # compared, and identical
-    skipped: str | None = None  # why this node counts as a source
-    gap: str | None = None  # why the replay ended before the journal did
-    cut_short: bool = False  # the node was killed or still runs, so its last steps are not there
-    raised: str | None = None  # the error that ended the node, in the run and again in the replay
-    difference: Difference | None = None
+EVERYTHING = Terms()
 
 
 @dataclass
 class Verification:
     nodes: list[NodeReport]
     changed_versions: dict[str, tuple[str | None, str]] = field(default_factory=dict)  # recorded, present
+    started_s: float = 0.0  # on the run's clock
 
     @property
     def outputs(self) -> int:
@@ -72,162 +43,99 @@ class Verification:
     def identical(self) -> bool:
         return self.outputs > 0 and self.first_difference is None
 
-
-def verify(folder: Path, code: Path | None = None) -> Verification:
-    """Replay a recording. The robot's own nodes are imported from `code`, or from where they lay."""
-    setup, manifest = read_setup(folder)
-    setup = replace(setup, folder=code or setup.folder)
-    blueprints = load_blueprints(setup.robot, Document(folder / MANIFEST, {}), setup.folder)
-    found, reports = journals(folder), []
-    for name, blueprint in blueprints.items():
-        incarnations = [incarnation for node, incarnation in found if node == name]
-        reports += [_Replay(setup, name, blueprint, incarnation, found).run() for incarnation in incarnations]
-        if not incarnations:
-            reports.append(NodeReport(name, 0, gap="its journal is missing"))
-    versions = {name: (manifest.versions.get(name), present) for name, present in current_versions().items()}
-    return Verification(reports, {name: pair for name, pair in versions.items() if pair[0] != pair[1]})
+    def explain(self) -> list[str]:
+        """The first difference, and what may have caused it."""
+        if not (first := self.first_difference):
+            return []
+        where = f"node {first.node}, step {first.step} at {first.time_s - self.started_s:.3f} s"
+        what = f"{first.topic} field {first.field}".strip()
+        values = f"recorded {first.recorded!r:.200}, replayed {first.replayed!r:.200}"
+        versions = [
+            f"The run had {name} {old}; this is {new}." for name, (old, new) in self.changed_versions.items()
+        ]
+        return [f"First difference: {where}, {what}: {values}", *versions]
 
 
-class _Missing(Exception):
-    """The recording lacks something that the next step needs."""
+def verify(
+    folder: Path,
+    code: Path | None = None,
+    nodes: Collection[str] = (),
+    settings: Mapping[str, Any] | None = None,
+    terms: Terms = EVERYTHING,
+) -> Verification:
+    replay = Replay(folder, code, nodes, settings)
+    return replay.verdict([rerun.run() for rerun in replay.reruns(terms)])
 
 
-class _Unrecorded(_Missing):
-    """It lacks it by design."""
+class Replay:
+    """The robot's own nodes are imported from `code`, or from where they lay.
 
-
-class _Replay:
-    """A runner for one life of one node. It has no bus, and never runs a job, so it can't move anything."""
+    `settings` are new values by their dotted paths in the robot file. `NODE.NAME` is short for
+    `nodes.NODE.params.NAME`, and so is `NAME` when there is one node.
+    """
 
     def __init__(
         self,
-        setup: Setup,
-        name: str,
-        blueprint: Blueprint,
-        incarnation: int,
-        found: dict[tuple[str, int], list[Path]],
+        folder: Path,
+        code: Path | None = None,
+        nodes: Collection[str] = (),
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
-        self.storage = ScratchStorage()
-        self._found, self._segments = found, found[name, incarnation]
-        self._report = NodeReport(name, incarnation)
-        self._queues: dict[str, deque[Stored]] = {role: deque() for role in ("output", "input", "result")}
-        self._cursors: dict[tuple[str, str, int], Iterator[Stored]] = {}
-        self._rescued: dict[tuple[Any, ...], Packet] | None = None
-        self._sent: list[Parcel] = []
-        self._host = Host(name, blueprint, setup, self, incarnation)
+        setup, self.manifest = read_setup(folder)
+        if code and not code.is_dir():
+            raise ConfigError(f"{code}: not a folder; name the one that holds the robot's own nodes")
+        self.folder, self.setup = folder, replace(setup, folder=(code or folder / setup.folder).resolve())
+        present = self.manifest.only or [name for name, spec in setup.robot.nodes.items() if spec.enabled]
+        if unknown := [name for name in nodes if name not in present]:
+            raise ConfigError(f"{folder}: {unknown_name('node', unknown[0], present)}")
+        self._names = [name for name in present if name in nodes or not nodes]
+        self.blueprints = self._load(self.setup, folder / MANIFEST)
+        self._recorded: dict[str, Recipe] = {}
+        if settings:
+            self._recorded = {name: Recipe(self.setup, each) for name, each in self.blueprints.items()}
+            self.setup = replace(self.setup, robot=self._changed(settings))
+            self.blueprints = self._load(self.setup, Path("--set"))
+        self._found = journals(folder)
 
-    def run(self) -> NodeReport:
-        report = self._report
-        try:
-            for entry, raised in self._entries():
-                report.difference = self._check_step(entry, raised)
-                if report.difference:
-                    break
-                report.steps += 1
-            report.cut_short = not is_finished(self._segments[-1])
-            if not report.steps and not report.difference:
-                report.gap = "its journal is empty"
-        except _Unrecorded as reason:
-            report.skipped = str(reason)
-        except _Missing as reason:
-            report.gap = str(reason)
-        except (LookupError, TypeError, json.JSONDecodeError) as error:
-            raise ConfigError(f"{self._segments[0]}: step {report.steps} is malformed ({error!r})") from None
-        return report
-
-    def subscribe(self, host: Host, topic: Topic[Any]) -> None:
-        pass
-
-    def advertise(self, host: Host, topic: Topic[Any]) -> None:
-        pass
-
-    def send(self, host: Host, parcel: Parcel) -> None:
-        if is_recorded(parcel.topic, host.setup.robot):
-            self._sent.append(Parcel(parcel.topic, parcel.message, parcel.packet))
-
-    def start_job(self, host: Host, job: Job) -> None:
-        pass
-
-    def reject(self, host: Host, error: SchemaError) -> None:
-        pass
-
-    def _entries(self) -> Iterator[tuple[list[Any], bool]]:
-        """Each step, and whether it raised in the run."""
-        for stored in read_journal(self._segments):
-            if stored.role in self._queues:
-                self._queues[stored.role].append(stored)
-            elif stored.role == "steps":
-                batch = json.loads(stored.packet.payload)
-                if batch["first"] != self._report.steps:
-                    raise _Missing(
-                        f"steps {self._report.steps} to {batch['first'] - 1} are not in the recording"
+    def reruns(self, terms: Terms = EVERYTHING) -> Iterator[Rerun]:
+        """One for each life of a node that reaches into the time to compare."""
+        for name, blueprint in self.blueprints.items():
+            lives = [life for life in self._found if life[0] == name]
+            for life in lives:
+                first, last = span_of(self._found[life][0]), span_of(self._found[life][-1])
+                empty = last.from_s > last.to_s
+                if empty or (first.from_s <= terms.to_s and last.to_s >= terms.from_s) or len(lives) == 1:
+                    yield Rerun(
+                        life, self._found, Recipe(self.setup, blueprint), terms, self._recorded.get(name)
                     )
-                for entry in batch["steps"]:
-                    yield entry, batch["raised"] and entry is batch["steps"][-1]
 
-    def _check_step(self, entry: list[Any], raised: bool) -> Difference | None:
-        time_s, output_count, kind, *details = entry
-        report, host = self._report, self._host
-        place = partial(Difference, report.node, report.incarnation, report.steps, time_s)
-        if kind == "message" and details[0] not in host.inputs:
-            return place(details[0], "(input)", "consumed", "not subscribed")
-        try:
-            step = self._step(kind, details)
-        except SchemaError as error:
-            return place(details[0], "(input)", "valid", str(error))
-        self._sent.clear()
-        try:
-            step(time_s)
-        except Exception as error:
-            if not raised:
-                return place("", "(error)", None, repr(error))
-            report.raised = repr(error)
-        if raised and not report.raised:
-            return place("", "(error)", "the node raised", None)
-        recorded = [self._queues["output"].popleft() for _ in range(output_count)]
-        for old, new in zip_longest(recorded, self._sent):
-            if old is None or new is None or old.topic != new.topic.name:
-                names = (old and old.topic, new and new.topic.name)
-                return place(names[0] or names[1] or "", "(output)", *names)
-            if old.packet != new.packet:
-                return place(old.topic, *first_difference(old.packet, new.packet))
-            report.outputs += 1
-        return None
+    def verdict(self, reports: list[NodeReport]) -> Verification:
+        missing, recorded = "its journal is missing", {name for name, _ in self._found}
+        absent = [name for name in self.blueprints if name not in recorded]
+        reports = reports + [
+            NodeReport(name, 0, gap=missing, gaps=[Gap(None, None, missing)]) for name in absent
+        ]
+        pairs = {name: (self.manifest.versions.get(name), now) for name, now in current_versions().items()}
+        changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
+        return Verification(reports, changed, self.manifest.started_s)
 
-    def _step(self, kind: str, details: list[Any]) -> Callable[[float], None]:
-        if kind == "message":
-            return partial(self._host.receive, parcel=self._input(*details))
-        if kind == "job":
-            return partial(self._host.finish_job, id=details[0], outcome=self._outcome(details[1]))
-        return {"start": self._host.start, "tick": self._host.tick}[kind]
+    def _load(self, setup: Setup, source: Path) -> dict[str, Blueprint]:
+        """Only the chosen nodes, so that the others' code and extras need not be here."""
+        chosen = setup.robot.model_copy(
+            update={"nodes": {name: setup.robot.nodes[name] for name in self._names}}
+        )
+        return load_blueprints(chosen, Document(source, {}), setup.folder)
 
-    def _outcome(self, source: Any) -> Packet | str:
-        if source == "unrecorded":
-            raise _Unrecorded("its device's frames are not recorded")
-        if source != "here":
-            return source["error"]
-        wrapped = self._queues["result"].popleft().packet
-        return Packet(wrapped.payload.removeprefix(b'{"result":')[:-1], wrapped.attachment)
-
-    def _input(self, name: str, source: Any) -> Parcel:
-        if source == "unrecorded":
-            raise _Unrecorded(f"its input {name} is not recorded")
-        packet = self._queues["input"].popleft().packet if source == "here" else self._fetch(name, *source)
-        topic = self._host.inputs[name].topic
-        return Parcel(topic, topic.decode(packet), packet)
-
-    def _fetch(self, topic: str, node: str, incarnation: int, sequence: int) -> Packet:
-        """A message from its producer's journal or, if the producer was killed, from this one."""
-        stream = (topic, node, incarnation)
-        if stream not in self._cursors:
-            records = read_journal(self._found.get((node, incarnation), []))
-            self._cursors[stream] = (s for s in records if s.topic == topic and s.role == "output")
-        stored = next((s for s in self._cursors[stream] if s.sequence >= sequence), None)
-        if stored and stored.sequence == sequence:
-            return stored.packet
-        if self._rescued is None:
-            copies = (s for s in read_journal(self._segments) if s.role == "rescued")
-            self._rescued = {(s.topic, *json.loads(s.packet.payload)["sender"]): s.packet for s in copies}
-        if packet := self._rescued.get((*stream, sequence)):
-            return packet
-        raise _Missing(f"message {sequence} of {node} on {topic} is not in the recording")
+    def _changed(self, settings: Mapping[str, Any]) -> Robot:
+        data = self.setup.robot.model_dump(mode="json")
+        for key, value in settings.items():
+            path = key.split(".")
+            if path[0] not in Robot.model_fields or len(path) == 1:
+                if not (path[0] in self.setup.robot.nodes and path[1:]) and len(self._names) == 1:
+                    path = [*self._names, *path]
+                if path[0] in self.setup.robot.nodes:
+                    path = ["nodes", path[0], "params", *path[1:]]
+            if path[0] == "nodes" and path[1:] and path[1] not in self._names:
+                raise ConfigError(f"--set {key}: the node {path[1]} is not among those that are replayed")
+            data = overlay(data, reduce(lambda inner, name: {name: inner}, reversed(path), value))
+        return Document(Path("--set"), data).validate(Robot)

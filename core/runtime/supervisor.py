@@ -24,19 +24,20 @@ from typing import Any, Protocol
 from ..errors import ZenrigError
 from ..messages.topic import TABLE
 from .child import Child, poll_exit
+from .disk_cap import keep_capped
+from .events import note_death
 from .home import RunFolder, claim_hardware, home, state_folder
 from .logfile import json_schema
 from .mesh import endpoint
 from .process import Launch, run_node
 from .reaper import Reaper
-from .recording import begin_recording, enforce_cap
+from .recording import begin_recording
 from .stack import Stack
 
 HUNG_S = 3.0
 START_S = 30.0
 STOP_S = 3.0
 STATUS_S = 0.5
-CAP_CHECK_S = 5.0
 DEVICE_PATIENCE_S = 5.0  # for a first reading, before people are told that the robot is not ready
 
 
@@ -76,7 +77,8 @@ class Supervisor:
             for node, blueprint in stack.blueprints.items()
         ]
         self._companions = [Child(*companion) for companion in attendant.companions.items()]
-        self._children = self._nodes + self._companions
+        self._cap_keepers = [Child("disk cap", self._keep_cap)] if stack.setup.robot.recording.enabled else []
+        self._children = self._nodes + self._companions + self._cap_keepers
         self._reloads, self._worlds, self._reload_error = 0, 0, ""
         self._excuse_due_s: float | None = None
         self._stopping = self._reload_asked = self._announced = self._released = False
@@ -118,6 +120,13 @@ class Supervisor:
             begin_recording(self._scratch_setup, self._stack.setup)
         return None
 
+    def _keep_cap(self) -> None:
+        """In a process of its own, since deleting can take seconds."""
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if self._launch.recording:
+            keep_capped(self._launch.recording, self._stack.setup.robot.recording.cap_mb * 1e6)
+        signal.pause()
+
     @property
     def _scratch_setup(self) -> Path:
         return self._folder.scratch / f"setup-{self._worlds}"
@@ -130,7 +139,7 @@ class Supervisor:
             self._reload_error = str(error)
             self._say("supervisor", "warning", f"the world was not reloaded: {error}")
         else:
-            self._stop(self._nodes)
+            self._stop(self._nodes + self._cap_keepers)
             self._worlds += 1
             self._launch = replace(self._launch, stack=self._stack, recording=self._record())
             self._released = False
@@ -138,7 +147,7 @@ class Supervisor:
         self._reloads += 1
 
     def _supervise(self) -> None:
-        written, written_s, capped_s = None, 0.0, 0.0
+        written, written_s = None, 0.0
         while not self._stopping:
             if self._reload_asked:
                 self._reload_asked = False
@@ -153,9 +162,6 @@ class Supervisor:
                 if summary != written or now_s > written_s + STATUS_S:
                     written, written_s = summary, now_s
                     self._folder.write_status(self._status())
-                if self._launch.recording and now_s > capped_s + CAP_CHECK_S:
-                    capped_s = now_s
-                    enforce_cap(self._launch.recording, self._stack.setup.robot.recording.cap_mb * 1e6)
             if not self._announced and all(node.state == "ready" for node in self._nodes):
                 self._announce(now_s)
             self._listen(min(0.25, *(child.due_s - now_s for child in self._children)))
@@ -196,6 +202,10 @@ class Supervisor:
         elif exit_status := poll_exit(child.pid):
             self._listen(timeout_s=0.0)
             self._say(child.name, "warning", child.schedule_restart(exit_status, now_s))
+            if self._launch.recording and not child.main:
+                note_death(
+                    self._launch.recording, child.name, child.incarnation, now_s, child.fault or exit_status
+                )
         elif now_s >= child.due_s:
             if child.link and child.state != "hung":
                 child.fault = f"hung for {HUNG_S:g} s" if child.state == "ready" else "did not start in time"

@@ -7,6 +7,7 @@ from typing import Any
 from ...core.errors import ConfigError
 from ...core.runtime import replay as replay_runner
 from ...core.runtime.recording import MANIFEST, is_recording
+from ...core.runtime.rerun import NodeReport
 from ..compile import compile_kernels
 from ..playback import play
 from ..terminal import Json, Keys, columns, note, report
@@ -143,7 +144,7 @@ def _describe(result: replay_runner.Verification) -> str:
     return "\n".join(lines)
 
 
-def _verdict(node: replay_runner.NodeReport) -> str:
+def _verdict(node: NodeReport) -> str:
     if node.difference:
         return f"differs at step {node.difference.step}, field {node.difference.field}"
     if node.skipped or node.gap:

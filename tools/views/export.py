@@ -18,7 +18,7 @@ from ...core.messages import topics
 from ...core.messages.topic import TABLE
 from ...core.runtime.logfile import Stored
 from ...core.runtime.recording import read_messages, read_setup
-from ..timeline import decode, salvage_messages
+from ..timeline import decode
 from .foxglove import ALSO_PASSED, CONVERTERS, Converted, camera_mount, map_grid
 from .foxglove_schemas import FOXGLOVE, Schema, own_schema
 
@@ -44,7 +44,7 @@ def export_mcap(recording: Path, output: Path) -> Exported:
     """Convert a recording's folder or a logger's file, as a stream and without thinning."""
     result = Exported()
     setup, manifest = read_setup(recording) if recording.is_dir() else (None, None)
-    messages = salvage_messages(recording, result.damage) if setup else read_messages(recording)
+    messages = read_messages(recording, result.damage)
     if not (first := next(messages, None)):
         raise ConfigError(f"{recording}: holds no readable message")
     if manifest:

@@ -42,11 +42,11 @@ def save_picture(timeline: Timeline, path: Path) -> None:
 
 
 def _frames(timeline: Timeline, max_map_px: tuple[int, int], fps: float) -> Iterator[np.ndarray]:
-    duration_s = timeline.end_s - timeline.start_s
+    duration_s = timeline.kept_s
     speed = max(1, math.ceil(duration_s / LONGEST_S))
     sheet = RunSheet(timeline, max_map_px, speed)
     for number in range(math.ceil(duration_s / speed * fps)):
-        yield sheet.draw(timeline.start_s + number * speed / fps)
+        yield sheet.draw(timeline.after(timeline.start_s, number * speed / fps))
     yield sheet.draw(timeline.end_s)
 
 

@@ -39,7 +39,9 @@ WHOLE_MAP_M = 30.0  # a map up to this size is never cropped
 MIN_WIDTH_PX = 760
 STALE_S = 1.0
 TABLE = (205, 222, 234)
-EVENT_COLOURS = {"stop": AMBER, "latch": RED, "failure": RED, "contact": RED, "lost": ORANGE, "restart": GREY}
+EVENT_COLOURS = {"stop": AMBER, "lost": ORANGE, "restart": GREY} | dict.fromkeys(
+    ("latch", "failure", "contact", "death"), RED
+)
 
 
 class Trail(NamedTuple):
@@ -123,6 +125,8 @@ class RunMap:
         )
         marks, taken = [], [np.full(2, np.inf)]
         for number, event in list(enumerate(self._timeline.events, 1))[-MAX_MARKS:]:
+            if self._timeline.hole_at(event.time_s):
+                continue
             if robot := self._timeline.latest(event.time_s, topics.SIM_STATE) or self._timeline.latest(
                 event.time_s, topics.POSE
             ):
@@ -185,9 +189,15 @@ class RunMap:
         self._drawn_s = time_s
 
     def _strokes(self, trail: Trail) -> Iterator[tuple[np.ndarray, bool]]:
-        """The trail, broken where it jumps further than the robot can drive and where tracking changes."""
+        """The trail, broken at holes, at jumps that the robot can't drive, and where tracking changes."""
         reach_m = 0.3 + 2 * self._timeline.setup.robot.base.max_speed_mps * np.diff(trail.times_s)
         jumps = np.linalg.norm(np.diff(trail.points_m, axis=0), axis=1) > reach_m
+        for hole in self._timeline.holes:
+            jumps |= (
+                (np.diff(trail.times_s) > STALE_S)
+                & (trail.times_s[:-1] < hole.to_s)
+                & (trail.times_s[1:] > hole.from_s)
+            )
         breaks = np.flatnonzero(jumps | np.diff(trail.sure)) + 1
         for points_m, sure in zip(
             np.split(trail.points_m, breaks), np.split(trail.sure, breaks), strict=True

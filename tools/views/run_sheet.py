@@ -13,6 +13,7 @@ from ...core.vision.canvas import (
     GREY,
     MINT,
     ORANGE,
+    PAPER,
     RED,
     TEAL,
     UNKNOWN,
@@ -71,6 +72,8 @@ class RunSheet:
 
         canvas.fill(box(0, 60, width_px, 64), UNKNOWN)
         canvas.fill(box(0, 60, along_px(time_s), 64), BLUE)
+        for from_s, to_s in timeline.holes:
+            canvas.fill(box(along_px(from_s), 60, along_px(to_s), 63), PAPER)
         for event in timeline.events[-MAX_MARKS:]:
             x = min(max(along_px(event.time_s), 2), width_px - 2)
             canvas.fill(box(x - 1.5, 55, x + 1.5, 64), EVENT_COLOURS[event.kind])

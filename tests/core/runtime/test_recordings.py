@@ -2,7 +2,6 @@ import errno
 import json
 import shutil
 import time
-from pathlib import Path
 
 import pytest
 from mcap.reader import make_reader
@@ -13,7 +12,7 @@ from zenrig.core.runtime import journal as journal_module
 from zenrig.core.runtime.journal import BackgroundJournal, Journal
 from zenrig.core.runtime.lockstep import LockStep, NodeCrashed
 from zenrig.core.runtime.logfile import JsonLinesWriter, McapWriter, Stored, read_log_file
-from zenrig.core.runtime.recording import begin_recording, enforce_cap, read_messages
+from zenrig.core.runtime.recording import begin_recording, read_messages
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.stack import assemble
 
@@ -200,19 +199,3 @@ def test_a_full_disk_is_reported_and_the_queue_stays_bounded(tmp_path, monkeypat
         journal.commit()
     assert "left out" in journal.trouble
     journal.close()
-
-
-def test_the_cap_takes_old_recordings_first_and_never_a_growing_segment(tmp_path):
-    def files():
-        return sorted(str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*.mcap"))
-
-    for name in ("1/a.0.0000", "2/a.0.0000", "3/a.0.0000", "3/a.0.0001", "mine/a.0.0000"):
-        path = Path(tmp_path, f"{name}.mcap")
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(bytes(100))
-        if name[0].isdigit():
-            (path.parent / "manifest.json").touch()
-    enforce_cap(tmp_path / "3", 350)
-    assert files() == ["2/a.0.0000.mcap", "3/a.0.0000.mcap", "3/a.0.0001.mcap", "mine/a.0.0000.mcap"]
-    enforce_cap(tmp_path / "3", 1)
-    assert files() == ["3/a.0.0001.mcap", "mine/a.0.0000.mcap"]

@@ -23,11 +23,15 @@ class TimelinePanel(Panel):
         timeline = self.recorded.timeline
         self._length_s = max(timeline.end_s - timeline.start_s, 0.01)
         self._times_s = [min(event.time_s + _AFTER_S, timeline.end_s) for event in timeline.events]
+        self._times_s = [time_s for time_s in self._times_s if not timeline.hole_at(time_s)]
         self._played_s: float | None = None
         self._play = icon_button("play_arrow", "Play or pause").on_click(self._toggle)
         icon_button("skip_previous", "Previous event").on_click(lambda: self._skip(forwards=False))
         icon_button("skip_next", "Next event").on_click(lambda: self._skip(forwards=True))
         with ui.element().classes("track"):
+            for from_s, to_s in timeline.holes:
+                left, width = (100 * s / self._length_s for s in (from_s - timeline.start_s, to_s - from_s))
+                ui.element().classes("hole").style(f"left: {left:.2f}%; width: {width:.2f}%")
             for event in timeline.events[-SHOWN_EVENTS:]:
                 left = 100 * (event.time_s - timeline.start_s) / self._length_s
                 ui.element().classes(f"tick {_TONES.get(event.kind, 'bad')}").style(f"left: {left:.2f}%")
@@ -51,6 +55,8 @@ class TimelinePanel(Panel):
             )
             if self._slider.value == self._length_s:
                 self._toggle()
+        if hole := self.recorded.timeline.hole_at(self.recorded.start_s + (self._slider.value or 0.0)):
+            self.jump(hole.to_s + _AFTER_S)
         self.recorded.now_s = self.recorded.start_s + (self._slider.value or 0.0)
         self._clock.text = f"{clock(self._slider.value or 0.0)} / {clock(self._length_s)}"
 
@@ -81,6 +87,9 @@ class EventPanel(Panel):
         with ui.element().classes("events"):
             for damage in timeline.damage:
                 ui.label(f"Events may be missing. {damage}").classes("cause bad")
+            if timeline.holes:
+                kept = f"{clock(timeline.kept_s)} of {clock(timeline.end_s - timeline.start_s)}"
+                ui.label(f"The disk cap has left {kept}. Playing skips the hatched times.").classes("muted")
             if len(timeline.events) > SHOWN_EVENTS:
                 ui.label(
                     f"The last {SHOWN_EVENTS} of {len(timeline.events)}. The skip buttons reach all."
@@ -90,7 +99,7 @@ class EventPanel(Panel):
                     ui.label(clock(event.time_s - timeline.start_s)).classes(
                         f"numbers {_TONES.get(event.kind, 'bad')}"
                     )
-                    ui.label(sentence(event.text))
+                    ui.label(sentence(event.text) + " (not kept)" * bool(timeline.hole_at(event.time_s)))
             if not timeline.topics:
                 ui.label("This recording holds no messages.").classes("cause bad")
             elif not timeline.events and not timeline.damage:
