@@ -58,6 +58,8 @@ class Recorder(Protocol):
 
     def commit(self) -> None: ...
 
+    def died(self, now_s: float, how: str) -> None: ...
+
 
 class Host:
     STATE = (  # what a checkpoint holds of it

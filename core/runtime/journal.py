@@ -20,7 +20,7 @@ from ..messages.topic import TABLE, Packet, Parcel, Topic
 from ..robot import Robot
 from .checkpoint.schedule import Opening, Schedule
 from .disk_cap import FULL, enforce_cap
-from .events import Event, Watcher, note_events
+from .events import Event, Watcher, note_death, note_events
 from .logfile import McapWriter, Stored
 from .recording import segment_path
 
@@ -133,6 +133,11 @@ class Journal:
             self._raised_at = self._step.number
             self.commit()
         self._finish()
+
+    def died(self, now_s: float, how: str) -> None:
+        """For lock-step. Live, the supervisor notes it."""
+        self.close()
+        note_death(self._folder, self._node, self._incarnation, now_s, how)
 
     def _withhold(self, reason: str) -> None:
         """A checkpoint would hold the very frames that the recording is to leave out."""
