@@ -18,7 +18,8 @@ from ..core.errors import ZenrigError
 from ..core.runtime.child import poll_exit
 from ..core.runtime.reaper import Reaper
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
