@@ -18,6 +18,7 @@ from .storage import Storage
 HEARTBEAT_S = 0.5
 MAX_DRAIN_S = 0.05
 COMPLAINT_INTERVAL_S = 5.0
+MAX_LINES = 10  # of the log between two heartbeats; more could crowd those out of their socket
 
 
 class Live:
@@ -25,7 +26,7 @@ class Live:
 
     def __init__(self, bus: Bus, storage: Storage, say: Callable[[str, str], object]) -> None:
         self.bus, self.storage, self._say = bus, storage, say
-        self.schema_errors = self._oversized = 0
+        self.schema_errors = self._oversized = self._lines = 0
         self.lateness = Lateness()
         self._complained_s = -COMPLAINT_INTERVAL_S
         self._calls: deque[Callable[[float], object]] = deque()
@@ -49,6 +50,7 @@ class Live:
                 host.tick(max(now_s, host.now_s))
             if now_s >= heartbeat_s:
                 self._count_oversized(host)
+                self._count_unsaid()
                 heartbeat()
                 heartbeat_s = now_s + HEARTBEAT_S
 
@@ -84,7 +86,9 @@ class Live:
         self.bus.send(parcel)
         if parcel.topic is topics.LOG:
             line: Any = parcel.message
-            self._say(line.level, line.text)
+            self._lines += 1
+            if self._lines <= MAX_LINES:
+                self._say(line.level, line.text)
 
     def start_job(self, host: Host, job: Job) -> None:
         def work() -> None:
@@ -105,6 +109,11 @@ class Live:
             self._oversized += new
             self.schema_errors += new - 1
             self.reject(host, SchemaError(refusing[-1].excess))
+
+    def _count_unsaid(self) -> None:
+        if self._lines > MAX_LINES:
+            self._say("warning", f"{self._lines - MAX_LINES} more lines are only on {topics.LOG.name}")
+        self._lines = 0
 
     def _receive(self, host: Host, topic: Topic[Any], packet: Packet) -> None:
         now_s = time.monotonic()

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Coroutine, Generator
 from dataclasses import dataclass
+from inspect import CORO_CLOSED, getcoroutinestate
 from typing import Any, NamedTuple, TypeVar
 
 Sequence = Coroutine[Any, Any, Any]
@@ -67,7 +68,8 @@ class Task:
 
     def cancel(self) -> None:
         """Raise Cancelled in the sequence, so that its `finally` blocks run now."""
-        if self.waiting is not None:
+        # When a whole node is collected, Python closes its sequences in any order.
+        if self.waiting is not None and getcoroutinestate(self._sequence) != CORO_CLOSED:
             self._advance(self._sequence.throw, Cancelled())
 
     def begin(self, tasks: "Tasks", sequence: Sequence) -> None:

@@ -7,10 +7,12 @@ import numpy as np
 import pytest
 from zenrig import topics
 from zenrig.core.errors import SchemaError
+from zenrig.core.messages.log import LogLine
 from zenrig.core.messages.sensors import MAX_BEAMS, LaserScan
-from zenrig.core.messages.topic import Packet, encode
+from zenrig.core.messages.topic import Packet, Parcel, encode
 from zenrig.core.runtime.bus import _THREAD, MAX_RING_BYTES, Ring
 from zenrig.core.runtime.lateness import Lateness
+from zenrig.core.runtime.live import MAX_LINES, Live
 
 
 def ring_of(topic, depth):
@@ -56,3 +58,13 @@ def test_lateness_is_never_understated(seed):
     true_ms, summary = 1e3 * np.percentile(late_s, 99, method="inverted_cdf"), lateness.summary()
     assert true_ms - 0.001 <= summary["p99_ms"] <= 1.05 * true_ms
     assert summary["worst_ms"] == round(1e3 * late_s.max(), 3) and summary["ticks"] == len(late_s)
+
+
+def test_a_node_that_logs_without_end_says_a_few_lines_and_counts_the_rest():
+    said = []
+    live = Live(SimpleNamespace(send=lambda _: None), None, lambda _, text: said.append(text))
+    for _ in range(2):
+        for _ in range(1000):
+            live.send(None, Parcel(topics.LOG, LogLine(level="info", text="again")))
+        live._count_unsaid()
+    assert said == 2 * [*["again"] * MAX_LINES, f"{1000 - MAX_LINES} more lines are only on log/text"]

@@ -1,0 +1,223 @@
+"""One endless patrol, recorded under a disk cap: in lock-step with incidents, or on a live stack."""
+
+import itertools
+import json
+import os
+import statistics
+import time
+import traceback
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import psutil
+from live_stack import LiveStack, background, zenrig_json
+from zenrig import connect, topics
+from zenrig.core.errors import GoalFailed
+from zenrig.core.geometry import Pose2
+from zenrig.core.runtime.blueprint import Blueprint
+from zenrig.core.runtime.journal import Journal
+from zenrig.core.runtime.lockstep import LockStep
+from zenrig.core.runtime.recording import begin_recording, enforce_cap, read_messages
+from zenrig.core.runtime.replay import verify
+from zenrig.core.skills.registry import Operator, find_skill
+from zenrig.tools.scenarios import faults
+from zenrig.tools.scenarios.file import load_scenario
+from zenrig.tools.scenarios.trial import OPERATOR
+
+WAYPOINTS = ("kitchen", "study", "bedroom", "living room")
+WAIT_S = 30.0  # at each, in lock-step
+CAP_CHECK_S = 30.0
+ROUND_S = 5.0  # before and after an incident, the recording must have no hole
+INCIDENTS = (
+    None,  # an e-stop and its reset
+    {"silence": "lidar", "for_s": 2.0},
+    {"kill": "controller"},
+    {"kill": "estimator"},
+    {"kill": "drive"},
+    {"kill": "routes"},
+)
+
+
+@dataclass
+class Patrol:
+    """What was seen, also of a run that broke off."""
+
+    recording: Path | None = None
+    lasted_s: float = 0.0
+    failure: str = ""
+    distance_m: float = 0.0
+    contacts: int = 0
+    incidents_s: list[float] = field(default_factory=list)
+    disk_mb: list[float] = field(default_factory=list)
+    memory_mb: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))  # by process
+    written_mb: float = 0.0
+    status: dict = field(default_factory=dict)  # a live stack's last
+    _sizes: dict[str, int] = field(default_factory=dict)
+    _pose: Pose2 | None = None
+
+    def observe(self, truth):
+        self.distance_m += truth.pose.distance_to(self._pose or truth.pose)
+        self._pose, self.contacts = truth.pose, truth.contacts
+
+    def weigh_recording(self):
+        before, self._sizes = self._sizes, {}
+        for entry in os.scandir(self.recording):
+            with suppress(FileNotFoundError):
+                self._sizes[entry.name] = size = entry.stat().st_size
+                self.written_mb += max(0, size - before.get(entry.name, 0)) / 1e6
+        self.disk_mb.append(sum(self._sizes.values()) / 1e6)
+
+    def growth_mb(self):
+        """By process, from the second sixth of the run to the last. The first is for warming up."""
+
+        def growth(series):
+            sixth = max(len(series) // 6, 1)
+            return statistics.median(series[-sixth:]) - statistics.median(series[sixth : 2 * sixth] or series)
+
+        return {name: growth(series) for name, series in self.memory_mb.items()}
+
+    def incidents_kept(self):
+        """Those round which every second has its odometry or its scans."""
+        sensors = (topics.LIDAR.name, topics.ODOMETRY.name)
+        seconds = {int(each.time_s) for each in read_messages(self.recording) if each.topic in sensors}
+        return sum(seconds >= {*range(int(at - ROUND_S), int(at + ROUND_S))} for at in self.incidents_s)
+
+
+def own_memory_mb(process):
+    """Resident, and not of a file. A fork's copying of shared pages does not change it."""
+    memory = process.memory_info()
+    return (memory.rss - getattr(memory, "shared", 0)) / 1e6
+
+
+def unverified(recording):
+    """How many outputs were replayed, and all that differed or was missing."""
+    found = verify(recording)
+    faults = [
+        f"{node.node}: {node.difference or node.gap}" for node in found.nodes if node.difference or node.gap
+    ]
+    return found.outputs, faults if found.outputs else [*faults, "nothing was compared"]
+
+
+class Simulated:
+    """A guard's round, and the person who sets it going again after each incident."""
+
+    def __init__(self, folder, cap_mb):
+        left_out = {node: {"enabled": False} for node in ("camera", "tags", "imu")}  # for speed
+        changes = {"nodes": left_out, "recording": {"cap_mb": cap_mb}}
+        (folder / "soak.yaml").write_text(json.dumps({"changes": changes, "steps": ["where"]}))
+        stack = load_scenario(folder / "soak.yaml").stack
+        self.seen, self._setup, self._journals = Patrol(folder / "recordings" / "soak"), stack.setup, {}
+        self._cap_bytes = cap_mb * 1e6
+        begin_recording(self.seen.recording, stack.setup)
+        operator = Blueprint(Operator, Operator.Params(origin="person", kind="base"))
+        self.runner = LockStep(stack.setup, {**stack.blueprints, OPERATOR: operator}, self._open_journal)
+        self.runner.watch(topics.SIM_STATE, self.seen.observe)
+
+    def run(self, duration_s, incident_every_s, say=lambda _: None):
+        runner, seen, began_s = self.runner, self.seen, time.process_time()
+        kinds, incident_s = itertools.cycle(INCIDENTS), incident_every_s / 2
+        try:
+            runner.run(0.0)
+            self._act(partial(self._patrol, say))
+            while runner.now_s < duration_s:
+                before_m = seen.distance_m
+                if incident_s < runner.now_s + CAP_CHECK_S:  # as soon as it drives
+                    runner.run(2 * WAIT_S, until=lambda before_m=before_m: seen.distance_m > before_m + 1)
+                    self._cause(next(kinds))
+                    incident_s += incident_every_s
+                runner.run(CAP_CHECK_S)
+                seen.weigh_recording()
+                enforce_cap(seen.recording, self._cap_bytes)
+                seen.memory_mb["lock-step"].append(memory_mb := own_memory_mb(psutil.Process()))
+                if len(seen.disk_mb) % 30 == 0:
+                    say(
+                        f"{runner.now_s / 3600:5.2f} h: {seen.distance_m:.0f} m, memory {memory_mb:.1f} MB, "
+                        f"disk {seen.disk_mb[-1]:.0f} MB, {len(seen.incidents_s)} incidents, "
+                        f"{time.process_time() - began_s:.0f} s of CPU"
+                    )
+        except (Exception, KeyboardInterrupt):
+            seen.failure = traceback.format_exc()
+        finally:
+            seen.lasted_s = runner.now_s
+            runner.close()
+            for journal in self._journals.values():
+                journal.close()
+        return seen
+
+    def _open_journal(self, node, incarnation):
+        if node == OPERATOR:
+            return None
+        if node in self._journals:
+            self._journals[node].close()
+        self._journals[node] = Journal(self.seen.recording, self._setup.robot, node, incarnation)
+        return self._journals[node]
+
+    def _act(self, sequence):
+        host = self.runner.hosts[OPERATOR]
+        host.act(self.runner.now_s, lambda: sequence(host.node))
+
+    def _cause(self, fault):
+        self.seen.incidents_s.append(now_s := self.runner.now_s)
+        if fault:
+            faults.schedule(self.runner, faults.Fault(at_s=now_s, **fault))
+        else:
+            self._act(self._stop_and_reset)
+
+    async def _stop_and_reset(self, person):
+        for skill, *arguments in (
+            ("estop", "a drill"),
+            ("wait", 3.0),
+            ("reset",),
+            ("wait", 1.0),
+            ("resume",),
+        ):
+            await find_skill(skill).bind(*arguments)(person)
+
+    async def _patrol(self, say, person):
+        while True:
+            try:
+                await find_skill("patrol").bind(WAYPOINTS, wait_s=WAIT_S)(person)
+            except GoalFailed as failure:
+                say(f"At {person.now_s:.0f} s the patrol ended: {failure}")
+            await person.sleep(5.0)
+
+
+def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
+    """`zenrig up` and `zenrig patrol` as a user runs them, with the camera and the console, and no wait."""
+    (folder / "robot.yaml").write_text(json.dumps({"extends": "rover", "recording": {"cap_mb": cap_mb}}))
+    seen = Patrol()
+    with (
+        LiveStack(folder, "--name", "rover") as stack,
+        connect() as robot,
+        background("patrol", *WAYPOINTS) as client,
+    ):
+        seen.recording, status = Path(stack.recording), stack.folder.read_status()
+        pids = {node["name"]: node["pid"] for node in status["nodes"]} | status["companions"]
+        pids |= {"supervisor": stack.process.pid, "zenrig patrol": client.pid}
+        processes = {name: psutil.Process(pid) for name, pid in pids.items()}
+        began_s, said_s = time.monotonic(), 0.0
+        try:
+            while seen.lasted_s < duration_s:
+                time.sleep(1.0)
+                seen.lasted_s, seen.status = time.monotonic() - began_s, stack.folder.read_status()
+                seen.weigh_recording()
+                seen.observe(robot.read(topics.SIM_STATE))
+                assert client.poll() is None, "the patrol ended"
+                for name, process in processes.items():
+                    with suppress(psutil.NoSuchProcess):  # the status counts its restart
+                        seen.memory_mb[name].append(own_memory_mb(process))
+                if seen.lasted_s > said_s + 60:
+                    said_s, total_mb = seen.lasted_s, sum(series[-1] for series in seen.memory_mb.values())
+                    say(
+                        f"{said_s / 60:3.0f} min: memory {total_mb:.0f} MB, disk {seen.disk_mb[-1]:.0f} MB, "
+                        f"the drive's lateness {stack.node('drive')['lateness']}"
+                    )
+            seen.status = zenrig_json("status")
+        except (Exception, KeyboardInterrupt):
+            seen.failure = traceback.format_exc()
+        finally:
+            client.terminate()
+    return seen
