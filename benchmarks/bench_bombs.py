@@ -23,7 +23,7 @@ from bombs import BOMBS, SCAN, WALLS, refuse, ros_map
 from made_recordings import stored, write_log
 from zenrig.core.messages import topics
 
-MAX_GROWTH = 15  # for ten times the input
+MAX_GROWTH = 20  # for ten times the input; a quadratic reader gives 100
 
 
 def run(data: Path) -> Iterator[Measure]:

@@ -17,7 +17,7 @@ from .inputs import open_input
 def read_bytes(path: Path, limit_bytes: int) -> bytes:
     """The whole file, or a ConfigError that names it and the cause."""
     with open_input(path, limit_bytes) as file:
-        return file.read(limit_bytes)
+        return file.read(os.fstat(file.fileno()).st_size)
 
 
 def check_writable(path: Path) -> None:

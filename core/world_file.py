@@ -146,20 +146,23 @@ def _empty_grid(outlines: list[np.ndarray], resolution_m: float, document: Docum
 
 def mark_outside(grid: Grid, spec: WorldFile) -> None:
     """What lies between the outer walls and the grid's edge is unknown, as on a map that a robot drew."""
-    count, regions = cv2.connectedComponents((grid.cells == FREE).view(np.uint8), connectivity=4)
+    regions, count, largest = _free_regions(grid)
     outside = np.zeros(count, bool)
     outside[np.concatenate((regions[0], regions[-1], regions[:, 0], regions[:, -1]))] = True
     home = grid.cell_at(*spec.start[:2]) if spec.start else None
     known = [regions[cell] for point in spec.indoors if (cell := grid.cell_at(*point))]
-    outside[[0, regions[home] if home else _largest(regions), *known]] = False
-    if not ((regions > 0) & ~outside[regions]).any():
-        outside[_largest(regions)] = False
+    outside[[0, regions[home] if home else largest, *known]] = False
+    if outside[1:].all():
+        outside[largest] = False
     if outside.any():
         grid.cells[outside[regions]] = UNKNOWN
 
 
-def _largest(regions: np.ndarray) -> int:
-    return 1 + int(np.bincount(regions[regions > 0] - 1).argmax())
+def _free_regions(grid: Grid) -> tuple[np.ndarray, int, int]:
+    """Each cell's region, which is 0 where it is not free; how many there are; and the largest."""
+    free = (grid.cells == FREE).view(np.uint8)
+    count, regions, stats, _ = cv2.connectedComponentsWithStats(free, connectivity=4)
+    return regions, count, 1 + int(stats[1:, cv2.CC_STAT_AREA].argmax())
 
 
 def _check_landmarks(spec: WorldFile, grid: Grid, document: Document) -> None:
@@ -199,8 +202,8 @@ def _with_goal(name: str, room: Room, grid: Grid, allowed: np.ndarray, document:
 
 
 def _default_start(grid: Grid) -> Pose2:
-    _, regions = cv2.connectedComponents((grid.cells == FREE).view(np.uint8), connectivity=4)
-    return Pose2(*cell_centre(grid, most_open(regions == _largest(regions))))
+    regions, _, largest = _free_regions(grid)
+    return Pose2(*cell_centre(grid, most_open(regions == largest)))
 
 
 def most_open(area: np.ndarray) -> np.ndarray:

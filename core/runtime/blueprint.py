@@ -74,7 +74,7 @@ def import_file(path: Path) -> ModuleType:
         return sys.modules.get(str(path)) or _import_under_its_path(path)
     except Exception as error:
         own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
-        line = own[-1].lineno if own else getattr(error, "lineno", 1)
+        line = own[-1].lineno if own else getattr(error, "lineno", None) or 1
         raise ConfigError(f"{path}:{line}: {type(error).__name__}: {error}") from None
 
 
