@@ -57,6 +57,7 @@ class Journal:
         self.unsaved = ""  # why the newest segment has no checkpoint
         self.warn: Callable[[str], object] = lambda text: None  # hears once that the node can't be saved
         self._folder, self._robot, self._node, self._incarnation = folder, robot, node, incarnation
+        self._journaling = {*robot.nodes_on(robot.on_host)}  # another host's journals are not here
         self._segment_bytes = min(2**23, robot.recording.cap_mb * 1e6 / (4 * len(robot.nodes)))
         self._step = _Step(-1, [])
         self._committed = True
@@ -87,7 +88,7 @@ class Journal:
             return
         # The segment that holds an old latched message may be long gone.
         old = parcel.topic.latched and step.entry[0] - parcel.message.stamp_s > TAIL_S
-        if sender and sender[0] in self._robot.nodes and not old:
+        if sender and sender[0] in self._journaling and not old:
             stream = (name, sender[0], sender[1])
             if sender[2] > self._newest.get(stream, 0):
                 self._newest[stream] = sender[2]

@@ -45,6 +45,8 @@ def calibrate_base(*, yes: bool = False, name: StackName = None, json: Json = Fa
         Move without asking first. With no terminal, the IMU must then tell front and left.
     """
     folder, status = find_stack(name)
+    if "role" in status:
+        raise ConfigError(f"{folder.name} is attached; calibrate it on its own machine, where its file lies")
     robot, file = read_setup(Path(status["setup"]))[0].robot, Path(status["robot_file"])
     if not robot.has_base:
         raise ConfigError(f"{robot.name} has no base; see `zenrig calibrate --help`")

@@ -43,7 +43,7 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
     robot, devices = with_emulators(robot_file).validate(Robot), [*owners_of(robot_file)]
     yield Verdict("ok", "robot", "file", f"{robot_file.path} is valid")
     yield _world(robot_file)
-    stacks = running_stacks().values()
+    stacks = [stack for stack in running_stacks().values() if "role" not in stack]  # not attached ones
     stack = next(
         (it for it in stacks if (it["robot"], it["simulated"]) == (robot.name, robot.simulated)), None
     )
