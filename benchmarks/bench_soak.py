@@ -9,11 +9,10 @@ from pathlib import Path
 from harness import Measure
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from long_patrol import Patrol, Simulated, unverified
+from long_patrol import Patrol, Simulated
 
 HOURS, INCIDENTS, CAP_MB = 24.0, 12, 120
 LEAST_MPS = 0.1  # over the whole run, waits included
-OVER_CAP = 1.02  # what is written between two checks
 
 say = partial(print, flush=True)
 
@@ -29,12 +28,19 @@ def run(
         yield Measure("Contacts", seen.contacts, "", 0)
         yield Measure("Growth of memory", max(seen.growth_mb().values(), default=0), "MB", 5)
         yield from of_the_recording(seen, cap_mb)
-        yield Measure("Incidents kept", seen.incidents_kept(), "", incidents, True)
+        yield Measure(
+            "Incidents that still replay, from 10 s before to 10 s after",
+            seen.incidents_kept(),
+            "",
+            incidents,
+            True,
+        )
 
 
 def of_the_recording(seen: Patrol, cap_mb: int) -> Iterator[Measure]:
     what = f"The most disk used, of {seen.written_mb:,.0f} MB written under a cap of {cap_mb} MB"
-    yield Measure(what, max(seen.disk_mb, default=0), "MB", OVER_CAP * cap_mb)
-    outputs, faults = unverified(seen.recording)
-    say(*faults, sep="\n")
-    yield Measure(f"Differences or gaps in the {outputs:,} outputs that were kept", len(faults), "", 0)
+    yield Measure(what, max(seen.disk_mb, default=0), "MB", cap_mb)
+    outputs, differences = seen.differences()
+    say(*differences, sep="\n")
+    yield Measure(f"Differences in the {outputs:,} outputs that were kept", len(differences), "", 0)
+    yield Measure("Gaps in the newest tenth of the cap", int(not seen.ends_whole(cap_mb)), "", 0)

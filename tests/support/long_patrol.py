@@ -20,8 +20,9 @@ from zenrig.core.geometry import Pose2
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.journal import Journal
 from zenrig.core.runtime.lockstep import LockStep
-from zenrig.core.runtime.recording import begin_recording, enforce_cap, read_messages
+from zenrig.core.runtime.recording import begin_recording, read_setup
 from zenrig.core.runtime.replay import verify
+from zenrig.core.runtime.rerun import Terms
 from zenrig.core.skills.registry import Operator, find_skill
 from zenrig.tools.scenarios import faults
 from zenrig.tools.scenarios.file import load_scenario
@@ -29,8 +30,8 @@ from zenrig.tools.scenarios.trial import OPERATOR
 
 WAYPOINTS = ("kitchen", "study", "bedroom", "living room")
 WAIT_S = 30.0  # at each, in lock-step
-CAP_CHECK_S = 30.0
-ROUND_S = 5.0  # before and after an incident, the recording must have no hole
+SAMPLE_S = 30.0
+BEFORE_S, AFTER_S = 10.0, 10.0  # of an incident's cause: what must still replay
 INCIDENTS = (
     None,  # an e-stop and its reset
     {"silence": "lidar", "for_s": 2.0},
@@ -79,26 +80,33 @@ class Patrol:
 
         return {name: growth(series) for name, series in self.memory_mb.items()}
 
+    def differences(self):
+        """How many outputs could be replayed, and the first difference of each node."""
+        found = verify(self.recording)
+        return found.outputs, [node.difference for node in found.nodes if node.difference]
+
+    def replays(self, from_s, to_s):
+        """Whether every node replays that time of the run, without a gap and to the byte."""
+        started_s = read_setup(self.recording)[1].started_s
+        found = verify(self.recording, terms=Terms(started_s + from_s, started_s + to_s))
+        faults = [
+            (node.node, node.gaps, node.difference) for node in found.nodes if node.gap or node.difference
+        ]
+        print(*faults, sep="\n", end="\n" * bool(faults))
+        return found.identical and not faults
+
     def incidents_kept(self):
-        """Those round which every second has its odometry or its scans."""
-        sensors = (topics.LIDAR.name, topics.ODOMETRY.name)
-        seconds = {int(each.time_s) for each in read_messages(self.recording) if each.topic in sensors}
-        return sum(seconds >= {*range(int(at - ROUND_S), int(at + ROUND_S))} for at in self.incidents_s)
+        return sum(self.replays(at_s - BEFORE_S, at_s + AFTER_S) for at_s in self.incidents_s)
+
+    def ends_whole(self, cap_mb):
+        """Whether the last stretch replays: as much as takes a tenth of the cap."""
+        return self.replays(self.lasted_s * max(0.0, 1 - 0.1 * cap_mb / self.written_mb), self.lasted_s)
 
 
 def own_memory_mb(process):
     """Resident, and not of a file. A fork's copying of shared pages does not change it."""
     memory = process.memory_info()
     return (memory.rss - getattr(memory, "shared", 0)) / 1e6
-
-
-def unverified(recording):
-    """How many outputs were replayed, and all that differed or was missing."""
-    found = verify(recording)
-    faults = [
-        f"{node.node}: {node.difference or node.gap}" for node in found.nodes if node.difference or node.gap
-    ]
-    return found.outputs, faults if found.outputs else [*faults, "nothing was compared"]
 
 
 class Simulated:
@@ -110,7 +118,6 @@ class Simulated:
         (folder / "soak.yaml").write_text(json.dumps({"changes": changes, "steps": ["where"]}))
         stack = load_scenario(folder / "soak.yaml").stack
         self.seen, self._setup, self._journals = Patrol(folder / "recordings" / "soak"), stack.setup, {}
-        self._cap_bytes = cap_mb * 1e6
         begin_recording(self.seen.recording, stack.setup)
         operator = Blueprint(Operator, Operator.Params(origin="person", kind="base"))
         self.runner = LockStep(stack.setup, {**stack.blueprints, OPERATOR: operator}, self._open_journal)
@@ -124,13 +131,12 @@ class Simulated:
             self._act(partial(self._patrol, say))
             while runner.now_s < duration_s:
                 before_m = seen.distance_m
-                if incident_s < runner.now_s + CAP_CHECK_S:  # as soon as it drives
+                if incident_s < runner.now_s + SAMPLE_S:  # as soon as it drives
                     runner.run(2 * WAIT_S, until=lambda before_m=before_m: seen.distance_m > before_m + 1)
                     self._cause(next(kinds))
                     incident_s += incident_every_s
-                runner.run(CAP_CHECK_S)
+                runner.run(SAMPLE_S)
                 seen.weigh_recording()
-                enforce_cap(seen.recording, self._cap_bytes)
                 seen.memory_mb["lock-step"].append(memory_mb := own_memory_mb(psutil.Process()))
                 if len(seen.disk_mb) % 30 == 0:
                     say(
@@ -196,6 +202,8 @@ def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
     ):
         seen.recording, status = Path(stack.recording), stack.folder.read_status()
         pids = {node["name"]: node["pid"] for node in status["nodes"]} | status["companions"]
+        others = {child.pid for child in psutil.Process(stack.process.pid).children()} - {*pids.values()}
+        pids |= {f"supervisor's child {number}": pid for number, pid in enumerate(sorted(others), 1)}
         pids |= {"supervisor": stack.process.pid, "zenrig patrol": client.pid}
         processes = {name: psutil.Process(pid) for name, pid in pids.items()}
         began_s, said_s = time.monotonic(), 0.0
