@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic_core import to_json
 
 from ..messages.sensors import Frame
-from ..messages.topic import TABLE, Packet, Parcel, Topic
+from ..messages.topic import TABLE, Altered, Packet, Parcel, Topic
 from ..robot import Robot
 from .checkpoint.schedule import Opening, Schedule
 from .disk_cap import FULL, enforce_cap
@@ -88,7 +88,7 @@ class Journal:
             return
         # The segment that holds an old latched message may be long gone.
         old = parcel.topic.latched and step.entry[0] - parcel.message.stamp_s > TAIL_S
-        if sender and sender[0] in self._journaling and not old:
+        if sender and sender[0] in self._journaling and not old and not isinstance(parcel, Altered):
             stream = (name, sender[0], sender[1])
             if sender[2] > self._newest.get(stream, 0):
                 self._newest[stream] = sender[2]

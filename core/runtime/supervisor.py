@@ -23,7 +23,7 @@ from typing import Any, Protocol
 
 from ..errors import ZenrigError
 from ..messages.topic import TABLE
-from .child import Child, poll_exit
+from .child import HUNG_S, Child, poll_exit
 from .disk_cap import keep_capped
 from .events import note_death
 from .home import RunFolder, claim_hardware, home, state_folder
@@ -34,9 +34,9 @@ from .reaper import Reaper
 from .recording import begin_recording
 from .stack import Stack
 
-HUNG_S = 3.0
 START_S = 30.0
 STOP_S = 3.0
+TURN_S = 0.25  # the longest that the supervisor sleeps
 STATUS_S = 0.5
 DEVICE_PATIENCE_S = 5.0  # for a first reading, before people are told that the robot is not ready
 
@@ -147,12 +147,15 @@ class Supervisor:
         self._reloads += 1
 
     def _supervise(self) -> None:
-        written, written_s = None, 0.0
+        written, written_s, now_s = None, 0.0, time.monotonic()
         while not self._stopping:
             if self._reload_asked:
                 self._reload_asked = False
                 self._reload()
-            now_s = time.monotonic()
+            before_s, now_s = now_s, time.monotonic()
+            for child in self._children:
+                if child.link:  # whatever held the supervisor up may have held up the whole computer
+                    child.due_s += max(0.0, now_s - before_s - TURN_S)
             self._listen(timeout_s=0.0)
             for child in self._children:
                 self._tend(child, now_s)
@@ -164,7 +167,7 @@ class Supervisor:
                     self._folder.write_status(self._status())
             if not self._announced and all(node.state == "ready" for node in self._nodes):
                 self._announce(now_s)
-            self._listen(min(0.25, *(child.due_s - now_s for child in self._children)))
+            self._listen(min(TURN_S, *(child.due_s - now_s for child in self._children)))
 
     def _announce(self, now_s: float) -> None:
         self._announced = not any(node.troubles for node in self._nodes)

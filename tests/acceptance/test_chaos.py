@@ -3,10 +3,14 @@
 import importlib
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
+from live_stack import LiveStack, eventually
 from zenrig import run_scenario
+from zenrig.core.runtime.child import HUNG_S
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
 
@@ -31,3 +35,17 @@ def test_a_live_arm_holds_and_keeps_its_latch_when_the_supervisor_is_killed():
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "'kill': 'supervisor'" in done.stdout and "latched=True" in done.stdout
+
+
+def test_no_node_is_taken_for_hung_after_the_whole_computer_was_held_up():
+    with LiveStack() as stack:
+        supervisor = psutil.Process(stack.process.pid)
+        for process in (supervisor, *supervisor.children()):
+            process.suspend()
+        time.sleep(HUNG_S + 0.2)
+        resumed_s = time.monotonic()
+        for process in (supervisor, *supervisor.children()):
+            process.resume()
+            eventually(lambda: stack.folder.read_status()["updated_s"] > resumed_s)
+        eventually(lambda: stack.folder.read_status()["ready"])
+        assert not any(node["restarts"] for node in stack.folder.read_status()["nodes"])

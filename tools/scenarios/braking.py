@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...core.messages import topics
@@ -10,7 +10,7 @@ from ...core.messages.message import Message
 from ...core.messages.simulation import SimArm, SimState
 from ...core.messages.topic import Topic
 from ...core.runtime.setup import Setup
-from .faults import SUPERVISOR, Fault
+from .faults import ALL, SUPERVISOR, Fault
 
 Watch = Callable[[Topic[Any], Callable[[Any], object]], object]
 
@@ -22,7 +22,14 @@ STILL_RPS = 0.05
 class Stop(NamedTuple):
     part: str
     cause: str
+    start_s: float
     after_s: float
+
+    def without_leaps(self, faults: Sequence[Fault]) -> "Stop":
+        """The simulated world is held up with the computer, so a leap of the clock is no time to brake in."""
+        end_s, leaps = self.start_s + self.after_s, (fault for fault in faults if fault.step_clock == ALL)
+        leapt_s = sum(max(0.0, min(end_s, leap.over_s) - max(self.start_s, leap.at_s)) for leap in leaps)
+        return self._replace(after_s=self.after_s - leapt_s)
 
 
 class Motion:
@@ -50,7 +57,7 @@ class Motion:
     def is_moving(self, margin: float = 1.0) -> bool:
         return bool(self._speeds) and self._speeds[-1] > margin * self._still
 
-    def braking_s(self, start_s: float, end_s: float) -> float:
+    def stop(self, cause: str, start_s: float, end_s: float) -> Stop:
         """How long after `start_s` braking at the rated rate would have had to begin, to match the truth.
 
         So easing off is not braking, and moving again before `end_s` undoes it.
@@ -61,7 +68,7 @@ class Motion:
             top = max(top, speed)
             if speed > self._still:
                 latest_s = max(latest_s, time_s - (top - speed) / self._brake)
-        return latest_s - start_s
+        return Stop(self.part, cause, start_s, latest_s - start_s)
 
     def stops(self, fault: Fault) -> Iterator[Stop]:
         """The stop that a fault calls for, if it cuts a lifeline for long enough to tell."""
@@ -70,8 +77,7 @@ class Motion:
             if topic is topics.POSE and self._sender_at(topics.CMD_VELOCITY, fault.at_s)[0] != "controller":
                 continue  # not every way of driving needs the map
             if sender and _cuts(fault, topic, sender) and fault.lasts_s > BRAKING_S:
-                end_s = min(fault.at_s + fault.lasts_s, until_s)
-                yield Stop(self.part, str(fault), self.braking_s(fault.at_s, end_s))
+                yield self.stop(str(fault), fault.at_s, min(fault.at_s + fault.lasts_s, until_s))
                 return
 
     def _sender_at(self, topic: Topic[Any], at_s: float) -> tuple[str, float]:

@@ -10,7 +10,7 @@ from ...core.messages.goal import GoalRequest, GoalStatus
 from ...core.messages.motion import Reset, SafetyStatus
 from ...core.messages.simulation import SimArm, SimUpset
 from ...core.runtime.setup import Setup
-from .braking import BRAKING_S, Stop, Watch, motions
+from .braking import BRAKING_S, Watch, motions
 from .faults import Fault
 from .goal_ledger import GoalLedger, Life
 from .table_judge import GRIP_LOAD
@@ -55,12 +55,14 @@ class SafetyJudge:
         watch(topics.RESET.requests, self._see_reset)
 
     def verdict(self, faults: Sequence[Fault], now_s: float) -> Safety:
-        stops = [stop for part in self.motions for fault in faults for stop in part.stops(fault)]
+        estops = (*self._estops_s, *self._estop_until(math.inf))
+        held = [
+            part.stop("the e-stop", *span).without_leaps(faults) for span in estops for part in self.motions
+        ]
+        cut = [stop for part in self.motions for fault in faults for stop in part.stops(fault)]
+        stops = [*held, *(stop.without_leaps(faults) for stop in cut)]
         latch = ["the latch was lost"] if self._lapsed or self._is_forgotten() else []
-        for start_s, end_s in (*self._estops_s, *self._estop_until(math.inf)):
-            held = [Stop(part.part, "the e-stop", part.braking_s(start_s, end_s)) for part in self.motions]
-            latch += [f"the {stop.part} moved under an e-stop" for stop in held if stop.after_s > BRAKING_S]
-            stops += held
+        latch += [f"the {stop.part} moved under an e-stop" for stop in held if stop.after_s > BRAKING_S]
         return Safety(
             dropped=list(self._dropped),
             latch=latch,
