@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from .core.runtime.ports import every as every
     from .core.runtime.ports import on as on
     from .core.runtime.ports import serve as serve
+    from .core.runtime.tasks import resumable as resumable
     from .core.skills import base as skills  # noqa: F401
     from .core.skills.client import connect as connect
     from .core.skills.registry import Operator as Operator
@@ -66,6 +67,7 @@ _EXPORTS = {
     "core.messages.topics": ("topics",),
     "core.runtime.node": ("Node",),
     "core.runtime.ports": ("Input", "Output", "every", "on", "serve"),
+    "core.runtime.tasks": ("resumable",),
     "core.skills.base": ("skills",),
     "core.skills.client": ("connect",),
     "core.skills.registry": ("Operator", "skill"),

@@ -14,6 +14,7 @@ from ..core.messages.teleop import LeaderState, Teleoperate
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Input, Output, on, serve
 from ..core.runtime.setup import Setup
+from ..core.runtime.tasks import resumable
 from ..core.safety.arm_gate import furthest
 from ..core.safety.arm_rules import PASSING
 from ..core.safety.rules import HALTS
@@ -86,10 +87,7 @@ class LeaderFollowing(Node):
         if not await self.until(self.readings.still, PATIENCE_S) or not self.readings.newest.target_rad:
             raise GoalFailed("the arm did not come to rest near the leader's posture")
         follower = Follower.taking_over(self.arm_model, self.readings.newest)
-        try:
-            return await self._follow(follower, progress)
-        finally:
-            self._hold(follower)
+        return await self._follow(follower, progress, None)
 
     def _hold(self, follower: Follower) -> None:
         """Only once: the arm may have been moved or eased off since, and would go back."""
@@ -113,25 +111,37 @@ class LeaderFollowing(Node):
             return True
         return furthest(self.arm_model, self.posture.q_rad, aim.q_rad)[0] > by_rad
 
-    async def _follow(self, follower: Follower, progress: Callable[[str], None]) -> Done:
+    @resumable
+    async def _follow(
+        self, follower: Follower, progress: Callable[[str], None], stepped_s: float | None
+    ) -> Done:
         """Each reading becomes a setpoint in the step that brings it."""
-        stepped_s = self.now_s - TICK_S
-        while True:
-            if fault := self._fault():
-                self._hold(follower)
-                progress(f"holding: {fault}")
-            posture = await self._posture(PATIENCE_S)
-            self._check_leave()
-            if not self.readings.newest.target_rad:
-                raise GoalFailed("the arm's motors went off; check its power")
-            self.setpoints.publish(follower.step(posture, self.readings.newest, self.now_s - stepped_s))
-            stepped_s = self.now_s
-            doing = "catching up" if follower.slow else "following"
-            progress(f"waiting at the edge: {follower.edge}" if follower.edge else doing)
-            await self.until(
-                lambda at_s=stepped_s: self.read_s > at_s,
-                self.read_s + topics.LEADER.stale_s + 1e-3 - stepped_s,
-            )
+        try:
+            if stepped_s is None:
+                stepped_s = await self._step(follower, progress, self.now_s - TICK_S)
+            while True:
+                self.bookmark(self._follow, follower, progress, stepped_s)
+                await self.until(
+                    lambda at_s=stepped_s: self.read_s > at_s,
+                    self.read_s + topics.LEADER.stale_s + 1e-3 - stepped_s,
+                )
+                stepped_s = await self._step(follower, progress, stepped_s)
+        finally:
+            self._hold(follower)
+
+    async def _step(self, follower: Follower, progress: Callable[[str], None], stepped_s: float) -> float:
+        """Gives the time at which it sent a setpoint."""
+        if fault := self._fault():
+            self._hold(follower)
+            progress(f"holding: {fault}")
+        posture = await self._posture(PATIENCE_S)
+        self._check_leave()
+        if not self.readings.newest.target_rad:
+            raise GoalFailed("the arm's motors went off; check its power")
+        self.setpoints.publish(follower.step(posture, self.readings.newest, self.now_s - stepped_s))
+        doing = "catching up" if follower.slow else "following"
+        progress(f"waiting at the edge: {follower.edge}" if follower.edge else doing)
+        return self.now_s
 
     async def _posture(self, patience_s: float) -> LeaderState:
         """The leader's, once it and the arm's are known."""

@@ -1,14 +1,14 @@
 """Checks checkpoints against the running node: a twin is restored, takes the same steps, and must agree."""
 
-import time
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from zenrig.core.messages.topic import Parcel
 from zenrig.core.runtime import checkpoint
 from zenrig.core.runtime.host import Host
+from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.storage import ScratchStorage
+from zenrig.tools.scenarios.trial import OPERATOR
 
 
 class Bench:
@@ -38,11 +38,8 @@ class Twin:
 
     blueprint: object
     period_s: float
-    times_s: list = field(default_factory=list)  # of the checkpoints
+    times_s: list = field(default_factory=lambda: [0.0])  # of the start, and of each checkpoint
     compared: int = 0
-    obstacles: Counter = field(default_factory=Counter)
-    copy_s: list = field(default_factory=list)
-    sizes: list = field(default_factory=list)
     twin: Host | None = None
 
     def attach(self, host):
@@ -70,19 +67,10 @@ class Twin:
             assert self.twin.runner.sent == self.bench.sent, f"restored at {self.times_s[-1]} s"
             assert self.twin.due_s == host.due_s
             self.compared += len(self.bench.sent)
-        if host.now_s < (self.times_s[-1] if self.times_s else 0.0) + self.period_s:
-            return
-        if task := checkpoint.obstacle(host):
-            self.obstacles[task.title] += 1
-            return
-        began_s = time.thread_time()
-        encode = checkpoint.capture(host, self.names)
-        self.copy_s.append(time.thread_time() - began_s)
-        packet = encode()
-        self.close()
-        self.twin = restored(host, self.blueprint, packet)
-        self.times_s.append(host.now_s)
-        self.sizes.append(len(packet.attachment))
+        if host.now_s >= self.times_s[-1] + self.period_s and not checkpoint.obstacle(host):
+            self.close()
+            self.twin = restored(host, self.blueprint, checkpoint.capture(host, self.names)())
+            self.times_s.append(host.now_s)
 
     def close(self):
         if self.twin:
@@ -90,5 +78,15 @@ class Twin:
 
     @property
     def longest_gap_s(self):
-        times_s = [0.0, *self.times_s, self.host.now_s]
+        times_s = [*self.times_s, self.host.now_s]
         return max(later - earlier for earlier, later in pairwise(times_s))
+
+
+def shadow(runner: LockStep, period_s):
+    """Give every node of a runner a twin, by its name."""
+    twins = {}
+    for name, host in runner.hosts.items():
+        if name not in ("probe", OPERATOR):
+            host.journal = twins[name] = Twin(runner.blueprints[name], period_s)
+            twins[name].attach(host)
+    return twins

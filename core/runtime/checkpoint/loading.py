@@ -264,7 +264,17 @@ def _put(thing: Any, path: str, value: Any) -> None:
         setattr(attrgetter(owner)(thing), name, value)
 
 
+def _tupled(descr: Any) -> Any:
+    """JSON has made lists of a field, of its title and name, and of its shape."""
+    if isinstance(descr, str):
+        return descr
+    return [
+        (name if isinstance(name, str) else tuple(name), _tupled(kind), *map(tuple, shape))
+        for name, kind, *shape in descr
+    ]
+
+
 def _dtype(descr: Any) -> np.dtype[Any]:
-    if (dtype := descr_to_dtype(descr)).hasobject or not dtype.itemsize:
+    if (dtype := descr_to_dtype(_tupled(descr))).hasobject or not dtype.itemsize:
         raise ValueError("an array of objects")
     return dtype

@@ -6,9 +6,10 @@ share, they still share when it is loaded.
 
 import ctypes
 import json
+import math
+import time
 from bisect import bisect_right
 from collections import Counter, OrderedDict, defaultdict, deque
-from collections.abc import Iterable
 from copy import copy
 from functools import cache, partial
 from operator import attrgetter
@@ -26,7 +27,7 @@ from ...errors import ConfigError
 from ...messages.message import Message
 from .names import ATOMS, Names
 
-MAX_OBJECTS = 1_000_000
+MAX_OBJECTS = 500_000
 MAX_BYTES = 2**28  # of the table, and again of the arrays
 MAX_DEPTH = 100
 ALIGNMENT = 64  # arrays keep theirs, so vector code takes the same path
@@ -35,7 +36,7 @@ COLLECTIONS = {kind.__name__: kind for kind in (tuple, frozenset, list, set, deq
 MAPPINGS = {kind.__name__: kind for kind in (dict, OrderedDict, Counter, defaultdict)}
 FACTORIES = {kind.__name__: kind for kind in (list, dict, set, int, float, deque)}
 
-Entry = tuple[str, list[Any], Iterable[Any]]  # its kind, facts that are JSON already, and its values
+Entry = tuple[str, list[Any], tuple[Any, ...]]  # its kind, facts that are JSON already, and its values
 
 
 class CheckpointError(ConfigError):
@@ -63,16 +64,33 @@ def unsaved_of(kind: type) -> tuple[str, ...]:
 
 
 @cache
-def _is_frozen(kind: type) -> bool:
-    """A message never changes. Another frozen model may hold a list that does."""
+def _is_message(kind: type) -> bool:
     return issubclass(kind, Message)
+
+
+def _is_frozen(thing: object) -> bool:
+    """Then it need not be copied. A message never changes; another frozen model may hold a list that does."""
+    if isinstance(thing, tuple):
+        return ATOMS.issuperset(map(type, thing))
+    return _is_message(type(thing))
+
+
+def _bounds(array: np.ndarray) -> tuple[int, int, int]:
+    """The addresses of its lowest byte, of its end, and of its first item."""
+    if not array.size:
+        return 0, 0, 0
+    first = array.ctypes.data
+    return (first, first + array.nbytes, first) if array.flags.forc else (*byte_bounds(array), first)
 
 
 class Snapshot:
     """Making one copies all that can change, and holds up the node. `encode` can then run on any thread."""
 
-    def __init__(self, roots: dict[str, Any], given: dict[str, Any], names: Names) -> None:
+    def __init__(
+        self, roots: dict[str, Any], given: dict[str, Any], names: Names, budget_s: float = math.inf
+    ) -> None:
         """`given` objects exist before a checkpoint is loaded, and are only named."""
+        self._budget_s, self._until_s = budget_s, time.thread_time() + budget_s
         self._names, self._roots = names, roots
         self._given = {id(thing): name for name, thing in given.items()}
         self._entries: dict[int, Entry] = {}
@@ -80,12 +98,17 @@ class Snapshot:
         self._arrays: list[np.ndarray] = []
         self._memory: list[bytes] = []
         self._size = 0
+        self._offsets: list[tuple[np.ndarray, int]] = []
         self._frozen: list[Any] = []
         self._walk([(roots, None)], self._frozen)
 
     def encode(self) -> tuple[bytes, list[bytes]]:
         """The table, whose first entry is the roots, and the pieces of the memory."""
-        self._walk([self._owners.pop(id(thing)) for thing in self._frozen], None)
+        self._until_s = math.inf
+        self._walk([self._owners[id(thing)] for thing in self._frozen], None)
+        for array, offset in self._offsets:
+            facts = [dtype_to_descr(array.dtype), array.shape, array.strides, offset, array.flags.writeable]
+            self._entries[id(array)] = "array", facts, ()
         places = {key: [place] for place, key in enumerate(self._entries)}
         rows = []
         for kind, facts, values in self._entries.values():  # one at a time, so that the node's thread runs
@@ -101,8 +124,10 @@ class Snapshot:
         owners.update((id(found[0]), found) for found in level)
         for _ in range(MAX_DEPTH):
             below = []
-            for thing, _ in level:
-                if later is not None and _is_frozen(type(thing)):
+            for place, (thing, _) in enumerate(level):
+                if not place % 256:
+                    self._check_time(thing)
+                if later is not None and _is_frozen(thing):
                     later.append(thing)
                     continue
                 try:
@@ -110,6 +135,10 @@ class Snapshot:
                 except _Unsavable:
                     what = f"{type(thing).__module__}.{type(thing).__qualname__}".removeprefix("builtins.")
                     raise CheckpointError(f"{self._where(thing)} is a {what}, which can't be saved") from None
+                if ATOMS.issuperset(map(type, entry[2])):
+                    continue
+                if len(entry[2]) > MAX_OBJECTS:
+                    raise CheckpointError(f"{self._where(thing)} has more than {MAX_OBJECTS} objects")
                 for value in entry[2]:
                     if type(value) not in ATOMS and id(value) not in owners:
                         owners[id(value)] = found = (value, thing)
@@ -119,6 +148,13 @@ class Snapshot:
             if not (level := below):
                 return self._copy_arrays()
         raise CheckpointError(f"{self._where(level[0][0]):.200} is nested more than {MAX_DEPTH} deep")
+
+    def _check_time(self, thing: Any) -> None:
+        if time.thread_time() > self._until_s:
+            raise CheckpointError(
+                f"copying its state would hold it up for more than {self._budget_s:g} s, at "
+                f"{self._where(thing)}; keep bulk data in arrays"
+            )
 
     def _entry(self, thing: Any) -> Entry:
         kind = type(thing)
@@ -194,9 +230,13 @@ class Snapshot:
 
     def _copy_arrays(self) -> None:
         """Arrays whose memory overlaps get one copy of it, so views stay views, whoever made them."""
-        bounds = [byte_bounds(array) if array.size else (0, 0) for array in self._arrays]
+        bounds = []
+        for place, array in enumerate(self._arrays):
+            if not place % 256:
+                self._check_time(array)
+            bounds.append(_bounds(array))
         spans: list[list[int]] = []
-        for low, high in sorted(bounds):
+        for low, high, _ in sorted(bounds):
             if spans and low < spans[-1][1]:
                 spans[-1][1] = max(spans[-1][1], high)
             else:
@@ -206,10 +246,8 @@ class Snapshot:
             raise CheckpointError(f"its arrays take more than {MAX_BYTES >> 20} MB; the largest is {largest}")
         lows = [low for low, _ in spans]
         shifts = [self._add(ctypes.string_at(low, high - low), low) - low for low, high in spans]
-        for array, (low, _) in zip(self._arrays, bounds, strict=True):
-            offset = array.ctypes.data + shifts[bisect_right(lows, low) - 1] if array.size else 0
-            facts = [dtype_to_descr(array.dtype), array.shape, array.strides, offset, array.flags.writeable]
-            self._entries[id(array)] = "array", facts, ()
+        for array, (low, high, first) in zip(self._arrays, bounds, strict=True):
+            self._offsets.append((array, first + shifts[bisect_right(lows, low) - 1] if high else 0))
         self._arrays = []
 
     def _add(self, memory: bytes, address: int) -> int:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 SEGMENT_S = 30.0  # a segment ends at the first chance of a checkpoint after this, or at twice this without
 MIN_SEGMENT_S = 2.0
-PATIENCE_S = 600.0  # a sequence that bars checkpoints for longer is no ordinary goal
+PATIENCE_S = 900.0  # a sequence that bars checkpoints for longer is no ordinary goal
+RETRY_S = 300.0  # after a copy that failed, and may have held the node up in vain
 
 Opening = Callable[[], Packet | str]  # a segment's checkpoint, or why it has none; for any thread to call
 
@@ -26,6 +27,8 @@ class Schedule:
         self._said = False
         self.hurried = False  # the segment is large, or something before it is lost
         self.withheld = ""  # why the state may not be recorded
+        self.budget_s = math.inf  # the longest that a copy may hold the node up
+        self._failure, self._retry_s = "", -math.inf
 
     def after_step(self) -> Opening | None:
         """The opening of a new segment, if the next step should begin one."""
@@ -34,8 +37,8 @@ class Schedule:
             self._tried_s = self._cut_s = now_s
         if now_s < self._tried_s + (MIN_SEGMENT_S if self.hurried else SEGMENT_S):
             return None
-        if self.withheld:
-            opening = partial(str, self.withheld)
+        if self.withheld or now_s < self._retry_s:
+            opening = partial(str, self.withheld or self._failure)
         elif task := obstacle(self._host):
             if now_s < self._cut_s + 2 * SEGMENT_S:
                 return None
@@ -43,9 +46,10 @@ class Schedule:
             return partial(self._refuse if now_s >= self._tried_s + PATIENCE_S else str, reason)
         else:
             try:
-                opening = partial(self._encode, capture(self._host, self._names))
+                opening = partial(self._encode, capture(self._host, self._names, self.budget_s))
             except Exception as error:  # no state, however odd, may end the node
-                opening = partial(self._refuse, _reason(error))
+                self._failure, self._retry_s = _reason(error), now_s + RETRY_S
+                opening = partial(self._refuse, self._failure)
         self._tried_s = self._cut_s = now_s
         self.hurried = False
         return opening

@@ -1,6 +1,8 @@
 """A host's whole state as one packet, and back."""
 
+import gc
 import json
+import math
 import os
 import re
 from collections.abc import Callable
@@ -47,7 +49,7 @@ def take(host: "Host") -> Packet | None:
     return None if obstacle(host) else capture(host, names_of(host))()
 
 
-def capture(host: "Host", names: Names) -> Callable[[], Packet]:
+def capture(host: "Host", names: Names, budget_s: float = math.inf) -> Callable[[], Packet]:
     """Copy the state. What comes back encodes that copy, on any thread and while the node runs on."""
     roots: dict[str, Any] = {}
     for label, part in _labelled(host).items():
@@ -56,7 +58,13 @@ def capture(host: "Host", names: Names) -> Callable[[], Packet]:
     roots["the host"] = {name: getattr(host, name) for name in host.STATE}
     roots["the sequences"] = [(task, task.waiting.deadline_s) for task in host.tasks.running if task.waiting]
     head = {"format": FORMAT, "node": host.name, "incarnation": host.incarnation, "wiring": _wiring(host)}
-    return partial(_pack, head, Snapshot(roots, _given(host), names))
+    collecting = gc.isenabled()
+    gc.disable()  # the copy's own objects would set off a full collection
+    try:
+        return partial(_pack, head, Snapshot(roots, _given(host), names, budget_s))
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def restore(host: "Host", packet: Packet) -> None:
