@@ -198,10 +198,10 @@ class Snapshot:
         return "object", [list(attributes), extra], (kind, *attributes.values())
 
     def _library_entry(self, thing: Any) -> Entry:
-        kind = type(thing)
+        kind: Any = type(thing)
         if kind is deque:
             return "deque", [thing.maxlen], tuple(thing)
-        if isinstance(thing, np.generic) and not thing.dtype.hasobject and thing.dtype.itemsize:
+        if issubclass(kind, np.generic) and not thing.dtype.hasobject and thing.dtype.itemsize:
             return "scalar", [dtype_to_descr(thing.dtype), thing.tobytes().hex()], ()
         if kind is bytes or kind is bytearray:
             return kind.__name__, [self._add(bytes(thing), 0), len(thing)], ()
