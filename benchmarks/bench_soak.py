@@ -21,7 +21,7 @@ def run(
     data: Path, hours: float = HOURS, incidents: int = INCIDENTS, cap_mb: int = CAP_MB
 ) -> Iterator[Measure]:
     with tempfile.TemporaryDirectory() as folder:
-        seen = Simulated(Path(folder), cap_mb).run(3600 * hours, 3600 * hours / incidents, say)
+        seen = Simulated(Path(folder), cap_mb).run(3600 * hours, incidents, say)
         say(seen.failure or "The patrol is over; verifying.")
         yield Measure("Simulated patrol", seen.lasted_s / 3600, "h", hours, True)
         yield Measure("Driven", seen.distance_m / 1e3, "km", LEAST_MPS * 3.6 * hours, True)

@@ -27,11 +27,13 @@ from .recording import segment_path
 if TYPE_CHECKING:
     from .host import Host
 
-FLUSH_S = 0.25
+FLUSH_S = 0.2  # with the time that a write takes, a kill then loses less than 250 ms
+SOUND_WRITES = 10  # in a row, until a gap counts as over: a disk that is all but full takes a few
 MAX_BACKLOG_BYTES = 2**27
 STEP_BYTES = 1000  # about what a queued step takes, beside its arrays
 LARGE_RESULT_BYTES = 2**17  # a job's result of this size is a camera frame
 TAIL_S = 1.0
+RESUMED = "has resumed after a gap"
 
 Stream = tuple[str, str, int]  # topic, node, incarnation
 
@@ -263,8 +265,8 @@ class BackgroundJournal(Journal):
 
     def __init__(self, folder: Path, robot: Robot, node: str, incarnation: int) -> None:
         super().__init__(folder, robot, node, incarnation)
-        self.trouble = ""
-        self._backlog_bytes = 0
+        self.trouble = ""  # it completes "the recording ..."
+        self._backlog_bytes = self._sound_writes = 0
         self._tails: dict[Stream, deque[_Step]] = {}
         self._quiet_flushes: dict[Stream, int] = {}
         self._closing = threading.Event()
@@ -275,9 +277,7 @@ class BackgroundJournal(Journal):
         if not self._steps:
             self._backlog_bytes = 0
         if self._backlog_bytes > MAX_BACKLOG_BYTES:
-            self.trouble = "the disk is too slow, so steps were left out"
-            self._hurry()
-            return
+            return self._note_gap("the disk is too slow, so steps were left out")
         size = STEP_BYTES + (len(step.consumed.attachment) if step.consumed else 0)
         for stored in step.records:
             size += len(stored.packet.payload) + len(stored.packet.attachment)
@@ -298,14 +298,21 @@ class BackgroundJournal(Journal):
                 if closing:
                     self._end_journal()
             except OSError as error:
-                self.trouble = f"can't write: {error.strerror}"
-                self._hurry()
+                self._note_gap(f"can't write: {error.strerror}")
                 with suppress(OSError):
                     self._end_segment()
                 self._closing.wait(2.0)
+            else:
+                self._sound_writes += bool(steps)
+                if self.trouble and self._sound_writes >= SOUND_WRITES:
+                    self.trouble = RESUMED
+
+    def _note_gap(self, cause: str) -> None:
+        self._sound_writes, self.trouble = 0, f"has a gap: {cause}"
+        self._hurry()
 
     def _rescue(self, steps: list[_Step], closing: bool) -> tuple[Stored, ...]:
-        """The tails of the streams that have been silent for two flushes."""
+        """The tails of the streams that have been silent for half a second."""
         for step in steps:
             if step.consumed:
                 topic, (node, incarnation, _) = step.entry[3:]
@@ -319,7 +326,7 @@ class BackgroundJournal(Journal):
             while tail[0].entry[0] < tail[-1].entry[0] - TAIL_S:
                 tail.popleft()
             self._quiet_flushes[stream] += 1
-            if closing or self._quiet_flushes[stream] > 2:
+            if closing or self._quiet_flushes[stream] > 3:
                 del self._tails[stream], self._quiet_flushes[stream]
                 rescued += (Stored(s.entry[0], stream[0], s.consumed, "rescued") for s in tail if s.consumed)
         return tuple(rescued)

@@ -266,7 +266,7 @@ class Supervisor:
         if "beat" in news and child.state != "hung":
             trouble = news["beat"]["recording_trouble"]
             if trouble and trouble != child.counters.get("recording_trouble"):
-                self._say(child.name, "warning", f"the recording has a gap: {trouble}")
+                self._say(child.name, "warning", f"the recording {trouble}")
             child.state, child.counters, child.due_s = "ready", news["beat"], time.monotonic() + HUNG_S
         elif "joined" in news:
             child.state, child.due_s = "joined", time.monotonic() + 2 * START_S

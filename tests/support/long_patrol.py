@@ -123,9 +123,9 @@ class Simulated:
         self.runner = LockStep(stack.setup, {**stack.blueprints, OPERATOR: operator}, self._open_journal)
         self.runner.watch(topics.SIM_STATE, self.seen.observe)
 
-    def run(self, duration_s, incident_every_s, say=lambda _: None):
+    def run(self, duration_s, incidents, say=lambda _: None):
         runner, seen, began_s = self.runner, self.seen, time.process_time()
-        kinds, incident_s = itertools.cycle(INCIDENTS), incident_every_s / 2
+        kinds, incident_s = itertools.cycle(INCIDENTS), 0.25 * duration_s / incidents
         try:
             runner.run(0.0)
             self._act(partial(self._patrol, say))
@@ -134,7 +134,7 @@ class Simulated:
                 if incident_s < runner.now_s + SAMPLE_S:  # as soon as it drives
                     runner.run(2 * WAIT_S, until=lambda before_m=before_m: seen.distance_m > before_m + 1)
                     self._cause(next(kinds))
-                    incident_s += incident_every_s
+                    incident_s += duration_s / incidents
                 runner.run(SAMPLE_S)
                 seen.weigh_recording()
                 seen.memory_mb["lock-step"].append(memory_mb := own_memory_mb(psutil.Process()))

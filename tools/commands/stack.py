@@ -83,7 +83,7 @@ def _network(state: dict[str, Any]) -> list[str]:
 def _row(node: dict[str, Any]) -> list[str]:
     remarks = [
         node["last_exit"] and f"last exit: {node['last_exit']['reason']}",
-        node.get("recording_trouble"),
+        node.get("recording_trouble") and f"the recording {node['recording_trouble']}",
         *(f"{device}: {cause}" for device, cause in node.get("troubles", {}).items()),
     ]
     lateness = node.get("lateness")
