@@ -23,6 +23,7 @@ from typing import Any, Protocol
 
 from ..errors import ZenrigError
 from ..messages.topic import TABLE
+from .boot import latch_gates, notify
 from .child import HUNG_S, Child, poll_exit
 from .disk_cap import keep_capped
 from .events import note_death
@@ -83,7 +84,7 @@ class Supervisor:
         self._excuse_due_s: float | None = None
         self._stopping = self._reload_asked = self._announced = self._released = False
 
-    def run(self) -> None:
+    def run(self, *, latched: bool = False) -> None:
         """Run the stack until SIGINT, SIGTERM or SIGHUP. SIGUSR1 reloads the world."""
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, self._ask_to_stop)
@@ -98,10 +99,13 @@ class Supervisor:
             state = state_folder(robot.name, simulated=robot.simulated, stack=folder.name)
             if not robot.simulated:
                 undo.callback(os.close, claim_hardware(state))
+            if latched:
+                latch_gates(self._stack, state)
             self._reaper = Reaper(folder.clear)
             undo.callback(self._reaper.dismiss)
             undo.callback(self._stop, self._children)
             self._launch = Launch(self._stack, folder.name, folder.scratch, state, self._record())
+            undo.callback(notify, "STOPPING=1")
             self._supervise()
 
     def _ask_to_stop(self, *_: Any) -> None:
@@ -164,6 +168,7 @@ class Supervisor:
             with suppress(OSError):  # a full disk must not end the robot
                 if summary != written or now_s > written_s + STATUS_S:
                     written, written_s = summary, now_s
+                    notify("WATCHDOG=1", "READY=1" if self._excuse_due_s == math.inf else "")
                     self._folder.write_status(self._status())
             if not self._announced and all(node.state == "ready" for node in self._nodes):
                 self._announce(now_s)
