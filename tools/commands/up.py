@@ -51,6 +51,7 @@ def up(
     tag_size_m: float | None = None,
     start: Annotated[str | None, Parameter(allow_leading_hyphen=True)] = None,
     find_itself: bool = False,
+    latched: bool = False,
     model: str | None = None,
     name: str | None = None,
     host: str | None = None,
@@ -81,6 +82,8 @@ def up(
         X,Y,YAW: where the robot is. A simulated robot is put there.
     find_itself
         Don't tell the robot where it starts.
+    latched
+        Begin e-stopped, so that nothing moves until `zenrig reset`.
     model
         PROFILE[:NAME]: the model for words that the grammar leaves. The profiles are openai, anthropic,
         deepseek, ollama and vllm. By default the robot file's, and no built-in robot has one.
@@ -133,9 +136,9 @@ def up(
         )
         terminal.skills = [*offered(stack.setup.robot, stack.setup.folder)]
         if own:
-            HostSupervisor(stack, folder.name, terminal, own).run()
+            HostSupervisor(stack, folder.name, terminal, own).run(latched=latched)
         else:
-            Supervisor(stack, folder.name, terminal).run()
+            Supervisor(stack, folder.name, terminal).run(latched=latched)
     if autosave and (autosave / WORLD_FILE).exists():
         terminal.say("mapper", "info", f"the map is in {autosave}; `zenrig up --map` takes that folder")
 
