@@ -93,6 +93,7 @@ class Taken(NamedTuple):
     step: Step  # with its packet
     began: bool  # the node started with it, or was restored just before it
     outputs: list[Stored]
+    error: str | None  # that ended the node
 
 
 class _Unusable(Missing):
@@ -204,9 +205,9 @@ class Rerun:
                 report.checkpoints += bool(step.number)
                 if report.gaps:
                     report.gaps[-1].to_s = step.time_s
-            alive = self._take(self.host, step)
-            yield Taken(step, began, self._sent)
-            if not alive or (report.difference and not self._terms.go_on):
+            error = self._take(self.host, step)
+            yield Taken(step, began, self._sent, error)
+            if error or (report.difference and not self._terms.go_on):
                 break
         report.cut_short = not is_finished(self._segments[-1])
         if not last:
@@ -242,18 +243,18 @@ class Rerun:
             )
         return host
 
-    def _take(self, host: Host, step: Step) -> bool:
-        """False: the node is dead."""
+    def _take(self, host: Host, step: Step) -> str | None:
+        """The error that it raised, if any."""
         self._sent, report, error = [], self.report, None
         report.steps += step.time_s >= self._terms.from_s
         if step.kind == "message" and step.subject not in host.inputs:
             self._differ(step, step.subject, [("(input)", "consumed", "not subscribed")])
-            return True
+            return None
         try:
             action = _action(host, step)
         except SchemaError as problem:
             self._differ(step, step.subject, [("(input)", "valid", str(problem))])
-            return True
+            return None
         try:
             self._terms.attend(step, action)
         except BdbQuit:
@@ -268,7 +269,7 @@ class Rerun:
             report.raised = error
         if not error or step.raised:
             self._compare(step)
-        return not error
+        return error
 
     def _compare(self, step: Step) -> None:
         olds, news = ([stored.topic for stored in side] for side in (step.outputs, self._sent))

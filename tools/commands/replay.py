@@ -1,19 +1,33 @@
 """zenrig replay"""
 
+import math
+from bdb import BdbQuit
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from cyclopts import Parameter
+
+from ...core.config import Document
 from ...core.errors import ConfigError
-from ...core.runtime import replay as replay_runner
-from ...core.runtime.recording import MANIFEST, is_recording
-from ...core.runtime.rerun import NodeReport
+from ...core.runtime.holes import span_of
+from ...core.runtime.recording import journals, read_setup
+from ...core.runtime.replay import Replay
+from ...core.runtime.rerun import Terms
 from ..compile import compile_kernels
+from ..debugger import Debugger
+from ..incidents import read_incidents
+from ..inquest import AFTER_S, BEFORE_S
 from ..playback import play
-from ..terminal import Json, Keys, columns, note, report
+from ..recorded import clock, find_recording, parse_clock
+from ..regression import TOLERANCE, deciding_nodes, excerpt_path, write_test
+from ..terminal import Json, Keys, note, report
 from ..timeline import load_timeline
+from ..verdict import describe
 from ..views.export import check_export_path, export_mcap
 from ..views.pictures import check_picture_path, save_picture
+
+LONGEST_TEST_S = 60.0  # unless its time is given
 
 
 def replay(
@@ -23,12 +37,22 @@ def replay(
     topics: Keys = None,
     wait: bool = False,
     verify: bool = False,
+    to_test: Path | None = None,
+    node: Annotated[Keys, Parameter(name=("--node", "--nodes"))] = None,
+    from_: Annotated[str | None, Parameter(name="--from")] = None,
+    to: str | None = None,
+    incident: int | None = None,
+    set_: Annotated[Keys, Parameter(name="--set")] = None,
     code: Path | None = None,
+    tolerance: float | None = None,
+    break_at: str | None = None,
+    break_step: int | None = None,
+    pdb: bool = False,
     picture: Path | None = None,
     export: Path | None = None,
     json: Json = False,
 ) -> int:
-    """Play a recording back on a bus of its own, or verify, draw or export it.
+    """Play a recording back, run its nodes again, make a test of it, or draw or export it.
 
     Parameters
     ----------
@@ -42,8 +66,28 @@ def replay(
         Hold the playback until someone subscribes.
     verify
         Run every node through its journal again, and compare each output byte for byte.
+    to_test
+        Write this pytest file, and a trimmed recording beside it.
+    node
+        Run only these nodes again.
+    from_
+        Compare from this time since the run began, such as 75.5 or 1:15.5.
+    to
+        Compare up to this time.
+    incident
+        Compare round the incident that has this number in `zenrig why RECORDING`.
+    set_
+        NAME=VALUE for a node's parameter or a dotted path in the robot file. Shows what then differs.
     code
-        For --verify, the folder of the robot's own nodes. By default where they lay in the run.
+        The folder of the robot's own nodes. By default where they lay in the run.
+    tolerance
+        Numbers may differ by this much: absolute up to 1, and relative above.
+    break_at
+        Stop in pdb, in the node's code, at this time.
+    break_step
+        Stop in pdb at the step with this number.
+    pdb
+        Open pdb where the node raises.
     picture
         A .png or .jpg file to draw the run in, or a .gif or .mp4 to animate it.
     export
@@ -51,26 +95,56 @@ def replay(
     """
     if not speed >= 0.001:
         raise ConfigError(f"--speed must be above 0, by at least 0.001, not {speed}")
-    if not recording.exists():
-        raise ConfigError(f"{recording}: no such recording")
-    if recording.name == MANIFEST:
-        recording = recording.parent
-    if recording.is_dir() and not is_recording(recording):
-        recording = _only_recording_in(recording)
+    if tolerance is not None and not 0 <= tolerance < math.inf:
+        raise ConfigError(f"--tolerance must be 0 or more, not {tolerance}")
+    recording = find_recording(recording)
+    debugs = pdb or break_at is not None or break_step is not None
+    chooses = node or from_ or to or incident is not None
+    reruns = verify or to_test or code or set_ or tolerance is not None or debugs or chooses
+    plays = topics or wait or speed != 1
     if picture or export:
-        if verify or topics or wait or speed != 1:
-            raise ConfigError("--picture and --export don't go with --verify, --topics, --speed or --wait")
+        if reruns or plays:
+            raise ConfigError("--picture and --export don't go with --verify, --topics, --speed or the like")
         report(json, *_save(recording, picture, export))
         return 0
-    if not verify:
+    if not reruns:
         name, played = play(recording, topics, speed, wait)
         document = {"name": name, "messages": played.total(), "topics": played}
         report(json, document, f"Played {played.total()} messages on {len(played)} topics.")
         return 0
+    if plays:
+        raise ConfigError("--topics, --speed and --wait are for playing back, not for running nodes again")
     if not recording.is_dir():
         raise ConfigError(f"{recording}: --verify needs a recording's folder; one file holds no whole run")
+    if to_test and (set_ or debugs):
+        raise ConfigError("--to-test keeps the run as it was, so it doesn't go with --set or the debugger")
+    if debugs and len(node or ()) != 1:
+        raise ConfigError("the debugger is for one node; name it with --node")
+    span, settings = _span(recording, from_, to, incident, bool(to_test)), _settings(set_ or [])
+    if to_test:
+        excerpt_path(to_test)
     compile_kernels()
-    result = replay_runner.verify(recording, code)
+    run = Replay(recording, code, node or (), settings)
+    if to_test:
+        terms = Terms(*span, TOLERANCE if tolerance is None else tolerance)
+        document, lines = write_test(
+            run if node else Replay(recording, code, deciding_nodes(run)), to_test, terms
+        )
+        report(json, document, "\n".join(lines))
+        return 0
+    debugger = Debugger(
+        run.manifest.started_s, on_error=pdb, at_step=math.inf if break_step is None else break_step
+    )
+    if break_at is not None:
+        debugger.at_s = debugger.started_s + parse_clock("--break-at", break_at)
+        span = span if from_ or incident else (debugger.at_s, span[1])
+    terms = Terms(*span, tolerance or 0.0, go_on=bool(code or settings or debugs), attend=debugger.attend)
+    try:
+        result = run.verdict([rerun.run() for rerun in run.reruns(terms)])
+    except BdbQuit:
+        return 1
+    if (break_at is not None or break_step is not None) and not debugger.stopped:
+        note("The replay never came to that place.")
     first = result.first_difference
     document = {
         "identical": result.identical,
@@ -78,7 +152,9 @@ def replay(
         "outputs": result.outputs,
         "first_difference": first and asdict(first),
     }
-    report(json, document | asdict(result), _describe(result))
+    report(
+        json, document | asdict(result), describe(result, all_changes=terms.go_on, tolerance=terms.tolerance)
+    )
     return 0 if result.identical else 1
 
 
@@ -113,44 +189,34 @@ def _save(recording: Path, picture: Path | None, export: Path | None) -> tuple[d
     return document | {"damage": damage}, "\n".join(lines)
 
 
-def _only_recording_in(folder: Path) -> Path:
-    inside = sorted(path.parent for path in folder.glob(f"*/{MANIFEST}"))
-    if len(inside) != 1:
-        hint = f"it holds {len(inside)}, such as {inside[-1]}" if inside else f"it has no {MANIFEST}"
-        raise ConfigError(f"{folder}: not a recording; {hint}")
-    return inside[0]
+def _span(
+    recording: Path, from_: str | None, to: str | None, incident: int | None, for_test: bool
+) -> tuple[float, float]:
+    """The time to compare, on the run's clock. A test of a long run is of its last incident, or its end."""
+    started_s = read_setup(recording)[1].started_s
+    end_s = max((span_of(segments[-1]).to_s for segments in journals(recording).values()), default=math.inf)
+    if incident is not None and (from_ or to):
+        raise ConfigError("--incident doesn't go with --from or --to")
+    if incident is not None or (for_test and not (from_ or to) and end_s > started_s + LONGEST_TEST_S):
+        incidents = read_incidents(recording)
+        if incident is not None and not 1 <= incident <= len(incidents):
+            raise ConfigError(f"--incident {incident}: `zenrig why` lists {len(incidents)} in this recording")
+        time_s = incidents[(incident or 0) - 1].event.time_s if incidents else end_s - AFTER_S
+        return time_s - BEFORE_S, time_s + AFTER_S
+    from_s = started_s + parse_clock("--from", from_) if from_ else -math.inf
+    to_s = started_s + parse_clock("--to", to) if to else math.inf
+    if from_s >= to_s:
+        raise ConfigError("--from must come before --to")
+    if from_s > end_s > -math.inf:
+        raise ConfigError(f"--from {from_}: the recording ends at {clock(end_s - started_s)}")
+    return from_s, to_s
 
 
-def _describe(result: replay_runner.Verification) -> str:
-    rows = [["NODE", "STEPS", "OUTPUTS", "RESULT"]]
-    for node in result.nodes:
-        label = f"{node.node} (restart {node.incarnation})" if node.incarnation else node.node
-        rows.append([label, str(node.steps), str(node.outputs), _verdict(node)])
-    lines = [columns(rows)]
-    if first := result.first_difference:
-        lines.append(
-            f"First difference: node {first.node}, step {first.step} at {first.time_s:.3f} s, {first.topic} "
-            f"field {first.field}: recorded {first.recorded!r:.200}, replayed {first.replayed!r:.200}"
-        )
-        lines += [
-            f"The run had {name} {old}; this is {new}."
-            for name, (old, new) in result.changed_versions.items()
-        ]
-    elif result.identical:
-        caveat = "." if result.complete else ", but the recording is incomplete."
-        lines.append(f"All {result.outputs} outputs compared are identical{caveat}")
-    else:
-        lines.append("Nothing could be compared.")
-    return "\n".join(lines)
-
-
-def _verdict(node: NodeReport) -> str:
-    if node.difference:
-        return f"differs at step {node.difference.step}, field {node.difference.field}"
-    if node.skipped or node.gap:
-        return f"skipped: {node.skipped}" if node.skipped else f"gap: {node.gap}"
-    if node.raised:
-        return f"identical, and raised as in the run: {node.raised}"
-    if node.cut_short:
-        return "identical, to where its journal breaks off"
-    return "identical" if node.outputs else "no recorded outputs"
+def _settings(assignments: list[str]) -> dict[str, Any]:
+    settings = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not (key.strip() and equals):
+            raise ConfigError(f"--set {assignment!r:.60} must read NAME=VALUE, such as safety.stop_m=0.2")
+        settings[key.strip()] = Document.parse(Path(f"--set {key}"), f"value: {value}".encode()).data["value"]
+    return settings

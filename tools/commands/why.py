@@ -2,8 +2,10 @@
 
 import time
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from ...core.errors import ConfigError
 from ...core.messages import topics
 from ...core.messages.motion import Intervention, SafetyStatus
 from ...core.messages.topic import Topic
@@ -11,13 +13,26 @@ from ...core.runtime.home import find_stack
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
 from ..condition import condition_of, other_troubles
+from ..inquest import inquest
+from ..recorded import find_recording
 from ..terminal import Json, StackName, report
 
 PATIENCE_S = 1.0
 
 
-def why(*, name: StackName = None, json: Json = False) -> None:
-    """Say why the robot is stopped or slow, what stopped it last, and which nodes have failed."""
+def why(recording: Path | None = None, *, name: StackName = None, json: Json = False) -> None:
+    """Say why the robot is stopped or slow, what stopped it last, and which nodes have failed.
+
+    Parameters
+    ----------
+    recording
+        Explain each stop of this recorded run instead.
+    """
+    if recording:
+        if name:
+            raise ConfigError("--name picks a running stack, so it doesn't go with a recording")
+        report(json, *inquest(find_recording(recording)))
+        return
     folder, state = find_stack(name)
     with Connection(folder, "person") as robot:
         report(json, *robot.run(partial(explain, state)))
