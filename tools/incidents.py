@@ -17,7 +17,7 @@ AFTERMATH_S = 1.0
 @dataclass
 class Incident:
     event: Event
-    cause: Event | None = None  # a node's death, if that is why readings or commands ceased
+    cause: Event | None = None  # why readings or commands ceased: a node's death, or a sensor's silence
     cleared: Event | None = None
     then: list[Event] = field(default_factory=list)  # failed goals and restarts while it lasted
 
@@ -25,7 +25,7 @@ class Incident:
     def root_cause(self) -> str:
         record = self.event.record
         if self.cause:
-            return self.cause.text
+            return self.cause.record.cause if self.cause.record else self.cause.text
         if record and record.rule.endswith("_stale") and not self.event.troubles:
             return f"{record.cause}; no node ended, so look at its source and the link to it"
         return record.cause if record else self.event.text
@@ -46,6 +46,9 @@ def read_incidents(recording: Path) -> list[Incident]:
 
 def _gather(events: list[Event]) -> list[Incident]:
     deaths = [event for event in events if event.kind == "death"]
+    silences = [
+        each for each in events if each.kind == "stop" and each.record and each.record.rule in SILENCES
+    ]
     incidents: list[Incident] = []
     in_force: dict[tuple[bool, str], Incident] = {}  # by whether it is a latch, and its rule
     by_death: dict[str, Incident] = {}  # the newest of each node
@@ -56,7 +59,7 @@ def _gather(events: list[Event]) -> list[Incident]:
                 if key in in_force:
                     in_force.pop(key).cleared = event
             elif not (key[0] and key in in_force):  # a restarted gate reports its stored latch again
-                in_force[key] = Incident(event, _cause(event, deaths))
+                in_force[key] = Incident(event, _cause(event, deaths) or _silence_behind(event, silences))
                 incidents.append(in_force[key])
         elif event.kind == "restart" and event.node in by_death:
             by_death.pop(event.node).then.append(event)
@@ -87,6 +90,13 @@ def _cause(stop: Event, deaths: list[Event]) -> Event | None:
     return min(suspects, key=lambda death: abs(death.time_s - stop.time_s), default=None)
 
 
+def _silence_behind(stop: Event, silences: list[Event]) -> Event | None:
+    """What steers by a sensor falls silent with it, and its commands go stale first."""
+    place = bisect_left(silences, stop.time_s - AFTERMATH_S, key=lambda silence: silence.time_s)
+    near = (each for each in silences[place : place + 1] if each.time_s < stop.time_s + AFTERMATH_S)
+    return next(near, None) if stop.record and stop.record.rule == "command_stale" else None
+
+
 def _stop_behind(failure: Event, incidents: list[Incident]) -> Incident | None:
     for incident in reversed(incidents[-20:]):
         if incident.event.record and (
@@ -98,7 +108,7 @@ def _stop_behind(failure: Event, incidents: list[Incident]) -> Incident | None:
 
 def _without_explained_deaths(incidents: list[Incident]) -> list[Incident]:
     """A death that caused a stop is told of there, and so is the restart."""
-    stops = {id(each.cause): each for each in incidents if each.cause}
+    stops = {id(each.cause): each for each in incidents if each.cause and not each.cause.record}
     for incident in incidents:
         if stop := stops.get(id(incident.event)):
             stop.then = sorted(stop.then + incident.then, key=lambda event: event.time_s)

@@ -74,10 +74,12 @@ class LockStep:
         self.hosts[name] = Host(name, self.blueprints[name], self.setup, self, incarnation, journal)
         self._unstarted.append(self.hosts[name])
 
-    def kill(self, name: str) -> None:
+    def kill(self, name: str, how: str = "was killed") -> None:
         """End a node at once, as SIGKILL would."""
         if host := self.hosts.pop(name, None):
             host.halt()
+            if host.journal:
+                host.journal.died(self.now_s, how)
             self._hung.pop(host, None)
             for subscribers in self._subscribers.values():
                 subscribers[:] = [other for other in subscribers if other is not host]
@@ -170,7 +172,7 @@ class LockStep:
         if not (backlog := self._hung.pop(host, None)):
             return
         if restart:
-            self.kill(host.name)
+            self.kill(host.name, f"hung for {HUNG_S:g} s")
             self.launch(host.name)
             return
         host.due_s, left = backlog.due_s, Counter(parcel.topic for parcel in backlog.mail)
@@ -211,4 +213,6 @@ class LockStep:
         try:
             step(self.now_s, *arguments)
         except Exception as error:
+            if host.journal:
+                host.journal.died(self.now_s, f"raised {error!r:.500}")
             raise NodeCrashed(f"the {host.name} node raised {error!r} at {self.now_s:.2f} s") from error

@@ -285,7 +285,7 @@ class Rerun:
                     # One message more or less renumbers all later ones.
                     found = [leaf for leaf in found if not (self.diverged and leaf[0] == "sender[2]")]
                 else:
-                    found = [("(output)", old and "sent", new and "sent")]
+                    found = [("(output)", "sent" if old else "not sent", "sent" if new else "not sent")]
                 self._differ(step, topic, found)
                 self.report.outputs += not found and step.time_s >= self._terms.from_s
 

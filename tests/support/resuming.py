@@ -59,6 +59,9 @@ class Twin:
     def output(self, parcel):
         self.bench.send(self.host, parcel)
 
+    def died(self, now_s, how):
+        pass
+
     def commit(self):
         host = self.host
         if self.twin:

@@ -27,8 +27,8 @@ def test_a_run_gives_its_messages_and_its_events_without_start_up_noise(tmp_path
     )
     run_trial(load_scenario(str(tmp_path / "scenario.yaml")), 0, tmp_path / "run")
     timeline, messages = load_timeline(tmp_path / "run"), list(read_messages(tmp_path / "run"))
-    assert [event.kind for event in timeline.events] == ["stop", "restart", "failure"]
-    assert [event.time_s for event in timeline.events] == pytest.approx([1.3, 3.2, 4.0], abs=0.1)
+    assert [event.kind for event in timeline.events] == ["stop", "death", "restart", "failure"]
+    assert [event.time_s for event in timeline.events] == pytest.approx([1.3, 3.0, 3.2, 4.0], abs=0.1)
     assert (timeline.start_s, timeline.end_s) == (messages[0].time_s, messages[-1].time_s)
     assert timeline.topics == sorted({message.topic for message in messages})
     for topic in timeline.topics:
