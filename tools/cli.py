@@ -13,6 +13,7 @@ SUMMARY = "zenrig: a robot autonomy stack in Python, without ROS."
 COMMANDS = {
     "new": ("new", "Make a folder for a robot of your own."),
     "up": ("up", "Start a robot, and stay in the foreground."),
+    "service": ("service", "Write a systemd unit that starts a robot at boot."),
     "status": ("stack", "Show the nodes. Exits 1 until all are ready."),
     "why": ("why", "Say why the robot is stopped or slow, or was in a recording."),
     "reload": ("stack", "Read the world's file again."),
