@@ -37,7 +37,7 @@ def _point_to_box(point: Triple, halves: Triple) -> float:
 
 
 @inlined
-def _segment_to_box(middle: Triple, along: Triple, half_m: float, halves: Triple) -> float:
+def _segment_to_box(middle: Triple, along: Triple, half_m: float, radius_m: float, halves: Triple) -> float:
     """The signed distance to a box is convex, so a search by thirds finds its least value on a line."""
     low, high, nearest_m = -half_m, half_m, _point_to_box(middle, halves)
     while high - low > 1e-5:
@@ -45,7 +45,7 @@ def _segment_to_box(middle: Triple, along: Triple, half_m: float, halves: Triple
         left_m = _point_to_box(plus(middle, along, low + third), halves)
         right_m = _point_to_box(plus(middle, along, high - third), halves)
         nearest_m = min(left_m, right_m)
-        if nearest_m - third > 2 * FAR_M + half_m / 4:
+        if nearest_m - third > FAR_M + max(FAR_M + half_m / 4, radius_m):
             return nearest_m - third
         low, high = (low, high - third) if left_m < right_m else (low + third, high)
     return nearest_m
@@ -90,8 +90,8 @@ def gap(these: np.ndarray, a: int, those: np.ndarray, b: int) -> float:
     if these[a, HALVES + 1]:
         core_m = _box_to_box(these, a, those, b, apart)
     elif those[b, HALVES + 1]:
-        halves = triple(those, b, HALVES)
-        core_m = _segment_to_box(_local(those, b, apart), _local(those, b, along), half_m, halves)
+        middle, halves = _local(those, b, apart), triple(those, b, HALVES)
+        core_m = _segment_to_box(middle, _local(those, b, along), half_m, these[a, RADIUS], halves)
     else:
         core_m = _segment_to_segment(apart, along, half_m, triple(those, b, 0), those[b, HALVES])
     return core_m - these[a, RADIUS] - those[b, RADIUS]

@@ -9,10 +9,10 @@ from typing import Annotated
 
 import numpy as np
 
-from .arm_algebra import plus, rotated, scaled, scratch, sine_and_cosine, store, triple
+from .arm_algebra import Frame, plus, rotated, scaled, scratch, sine_and_cosine, store, triple
 from .arm_forward import LOWER, MAX_JOINTS, MULTIPLIER, SLIDES, UPPER, VARIABLE
 from .arm_gaps import CENTRE, CLEARS_TABLE, FRAME, HALVES, RADIUS, SOLID_COLUMNS, gap, half_extent
-from .jit import Matrix, OutMatrix, OutVector, Vector, array, kernel, routine
+from .jit import Matrix, OutMatrix, OutVector, Vector, array, inlined, kernel, routine
 
 MAX_SOLIDS = 128
 # The entries of `rules`. The cylinder is x, y and a radius; each joint's lever follows at the end.
@@ -21,6 +21,12 @@ STRIDE_M = 0.004  # the least that a sweep advances by
 GIVE_M = 0.0005  # what a sweep that starts short of its pad may lose
 
 Pairs = Annotated[np.ndarray, array(np.int64, 2)]
+
+
+@inlined
+def _store_frame(frames: np.ndarray, index: int, frame: Frame) -> None:
+    for column, vector in enumerate(frame):
+        store(frames, index, 3 * column, vector)
 
 
 @routine
@@ -35,12 +41,9 @@ def _measure(
 ) -> None:
     frames, placed = scratch(MAX_JOINTS, 12), scratch(MAX_SOLIDS, SOLID_COLUMNS)
     x, y, z, origin = (1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0), (0.0, 0.0, 0.0)
-    for index in range(len(table) + 1):
-        for column, vector in enumerate((x, y, z, origin)):
-            store(frames, index, 3 * column, vector)
-        if index == len(table):
-            break
+    for index in range(len(table)):
         frame = x, y, z, origin
+        _store_frame(frames, index, frame)
         x, y = rotated(frame, triple(table, index, 0)), rotated(frame, triple(table, index, 3))
         z = rotated(frame, triple(table, index, 6))
         origin = plus(origin, rotated(frame, triple(table, index, 9)), 1.0)
@@ -51,6 +54,7 @@ def _measure(
             else:
                 sine, cosine = sine_and_cosine(value)
                 x, y = plus(scaled(x, cosine), y, sine), plus(scaled(y, cosine), x, -sine)
+    _store_frame(frames, len(table), (x, y, z, origin))
     for joint in range(len(q)):
         slacks[joint] = min(q[joint] - table[joint, LOWER], table[joint, UPPER] - q[joint]) - rules[MARGIN]
     for axis in range(3):

@@ -87,7 +87,7 @@ def gate(
         crawl = command.scaled(safety.crawl_mps / asked_mps)
         if latch:
             return Verdict(crawl, rules.RETREAT(asked_mps, safety.crawl_mps))
-        if len(edge) and free_travel_m(body, edge, command, 0.0, body.length_m) < body.length_m:
+        if free_travel_m(body, edge, command, 0.0, body.length_m) < body.length_m:
             return Verdict(crawl, rules.BLIND_SECTOR(asked_mps, safety.crawl_mps))
     if allowed_mps < asked_mps:
         return Verdict(command.scaled(allowed_mps / asked_mps), rules.OBSTACLE_SLOW(ahead_m, safety.slow_m))

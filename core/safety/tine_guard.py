@@ -70,7 +70,7 @@ class TineGuard:
         self.bed, self.bed_s, self.rule = bed, min(bed.stamp_s, now_s), None
 
     def ride(self, odometry: Odometry, now_s: float) -> None:
-        if self.odometry and _run_of(odometry.sender) != _run_of(self.odometry.sender) and self.anchor_m:
+        if self.odometry and _run_of(odometry.sender) != _run_of(self.odometry.sender):
             self.raise_it(rules.PLACE_UNKNOWN(detail="the odometry began anew"), now_s)
             self.anchor_m = None
         self.odometry, self.odometry_s = odometry, min(odometry.stamp_s, now_s)

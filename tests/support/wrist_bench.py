@@ -22,8 +22,8 @@ def to(roll_rad=0.0, **fields):
     return JointCommand(**{"q_rad": rolled(roll_rad)} | fields)
 
 
-def ready(first=None, now_s=0.0, kind=ArmGuard, model=ARM):
-    guard = kind(model, latch_known=True)
+def ready(first=None, now_s=0.0, kind=None, model=ARM):
+    guard = (kind or ArmGuard)(model, latch_known=True)
     guard.read(first or at(), now_s)
     return guard
 

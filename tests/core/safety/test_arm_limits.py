@@ -387,7 +387,7 @@ def test_a_stall_is_too_little_gain_by_a_reading_that_was_taken_a_tenth_of_a_sec
     strain = Strain(to(), 0.0)
 
     def take(along_m, now_s):
-        return strain.stalled(GANTRY, (0.1, 0.01, 0), (along_m, 0.02, 0), now_s, now_s)
+        return strain.stalled(GANTRY, (-0.1, 0.01, 0), (-along_m, 0.02, 0), now_s, now_s)
 
     assert [take(0.0, now_s) for now_s in (-0.5, 0.0, under(0.1), 0.1)] == [False] * 4
     assert take(gain_m, 0.11) is stalled
@@ -450,3 +450,46 @@ def test_a_stop_needs_no_powered_motors():
     guard.offer(to(width_m=0.0), 0.0)
     guard.set_latch(ESTOP, 0.1)
     assert (step(guard, 0.4, reading=at(powered=False)), guard.holding) == ("estop", None)
+
+
+FENCED = replace(
+    GANTRY,
+    spec=altered(GANTRY.spec, safety={"keep_out": (Block(centre_m=(0.033, 0, 0.15), size_m=(0.02,) * 3),)}),
+)
+
+
+@pytest.mark.parametrize("measured_m", [0.0, 0.1, -0.1])
+def test_a_step_may_go_right_up_to_a_box_whatever_the_fingers_wrongly_read(measured_m):
+    def why(along_m):
+        return figures(
+            trespass(FENCED, JointCommand(q_rad=(along_m, 0, 0)), Setpoint((0, 0, 0), 0), measured_m)
+        )
+
+    assert (why(0.0199), why(0.021)) == (None, ("keep_out", -0.001, 0))
+
+
+def test_a_joint_that_is_only_late_is_not_stopped_while_setpoints_come():
+    guard = ready(now_s=5.0)
+    guard.offer(to(), 5.0)
+    assert step(guard, 5.05, reading=at(0.3)) is None
+
+
+def test_opening_fingers_stop_too():
+    guard = ready()
+    guard.offer(to(width_m=0.07), 0.0)
+    guard.set_latch(ESTOP, 0.0)
+    guard.decide(0.0)
+    assert guard.holding.width_m == 0.05
+
+
+def test_after_a_lost_contact_the_fingers_keep_the_servos_setpoint():
+    guard = ready()
+    guard.offer(to(width_m=0.02), 0.0)
+    guard.lose_contact(0.02)
+    step(guard, 0.04, reading=at(target_width_m=0.02))
+    assert guard.holding.width_m == 0.02
+
+
+def test_a_wrong_reading_before_any_stream_refuses_none():
+    guard = ready(at(q_rad=(0,)))
+    assert (step(guard, 0.02, to(0.01)), roll_of(guard)) == (None, 0.01)

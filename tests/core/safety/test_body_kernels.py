@@ -11,7 +11,7 @@ from zenrig.core.kernels import body as outline
 from zenrig.core.kernels import obstacles as scans
 
 BOX = Body(length_m=0.5, width_m=0.25, centre_ahead_m=0.125)  # 0.375 m ahead, and 0.125 m to the other sides
-NOTCHED = Body(footprint=((0.5, 0.25), (0.25, 0.0), (0.375, -0.25), (-0.25, -0.125), (-0.125, 0.25)))
+NOTCHED = Body(footprint=((0.5, 0.25), (0.25, 0.0), (0.375, -0.25), (-0.25, -0.125), (-0.1875, 0.375)))
 SURFACE, THIN, UNCONFIRMED = 0, 1, 2
 AT_REST = ((0.0, 0.0, 0.0),)
 
@@ -60,7 +60,7 @@ def test_a_straight_approach_is_exact_and_a_clear_way_reaches_the_horizon():
 @pytest.mark.parametrize(("horizon_m", "leaves"), [(0.0095, False), (0.0105, True)])
 def test_within_the_margin_only_a_motion_that_wins_a_centimetre_is_free(horizon_m, leaves):
     assert travel_m([(-0.145, 0)], horizon_m=horizon_m) == horizon_m * leaves
-    assert travel_m([(-0.145, 0)], horizon_m=0.0) == 0
+    assert travel_m([(-0.145, 0)], horizon_m=0.0) == travel_m([(-0.174, 0)], horizon_m=0.005) == 0
 
 
 def test_a_body_that_leaves_one_thing_stops_once_it_has_lost_eight_millimetres_to_the_next():
@@ -152,10 +152,10 @@ def test_a_lone_return_is_confirmed_by_a_recent_one_at_its_place(off_m, age_s, w
     assert found([2.0], old, track=[(1, 2, 0)])[0, 3] == kind
 
 
-def kept(ranges_m, old, track=AT_REST, step_rad=0.1, min_m=0.25):
+def kept(ranges_m, old, track=AT_REST, step_rad=0.1, min_m=0.25, body=BOX):
     out, ranges_m = np.full((len(old), 4), 9.0), np.array(ranges_m, np.float32)
     count = scans.keep_unseen(
-        ranges_m, rows(track, 3), step_rad, min_m, 4.0, 3.0, BOX.shape, rows(old, 4), out
+        ranges_m, rows(track, 3), step_rad, min_m, 4.0, 3.0, body.shape, rows(old, 4), out
     )
     return [tuple(row) for row in out[:count]]
 
@@ -175,6 +175,7 @@ def test_an_obstacle_stays_unless_the_nearest_beam_is_valid(step_rad):
 def test_what_is_out_of_reach_or_inside_the_body_is_forgotten():
     old = [(x_m, 0, 0, SURFACE) for x_m in (3.01, 3.0, 0.374, 0.375)]
     assert kept([math.nan], old) == kept([math.nan], old, step_rad=0.0) == old[1::2]
+    assert kept([math.nan], [(0.45, 0, 0, SURFACE)], body=NOTCHED)
 
 
 def test_a_lone_return_is_held_for_its_time_and_after_that_only_if_it_was_confirmed_and_is_unseen():
@@ -197,6 +198,18 @@ def test_a_moving_lidar_is_asked_about_a_place_by_the_beam_that_looked_there(bea
     only = np.arange(100) == beam
     assert kept(np.where(only, math.nan, 3), old, track, 0.05) == old
     assert kept(np.where(only, 3, math.nan), old, track, 0.05) == []
+
+
+@pytest.mark.parametrize(
+    ("turn", "place", "beam"), [(0.4, 4, 4), (0.4, 5, 3), (-0.5, 48, 93), (-0.5, 96, None), (0, 250, None)]
+)
+def test_the_search_for_that_beam_ends_within_four_beams_or_after_five_rounds_keeps_the_place(
+    turn, place, beam
+):
+    """`turn` is the lidar's own, in beams per beam. `place` is a bearing in beams."""
+    track, old = np.linspace(0, (0, 0, 1.99 * turn), 12), [seen_at(2, 0.01 * place)]
+    ranges_m = [3.0] * 200 if beam is None else np.where(np.arange(200) == beam, 3, math.nan)
+    assert kept(ranges_m, old, track, 0.01) == old * (beam is None)
 
 
 def test_what_lies_in_the_wedge_that_a_turning_lidar_skips_is_kept():

@@ -164,3 +164,11 @@ def test_no_word_weakens_a_halt_unless_it_may_end_it(before, action, origin, the
     else:
         with pytest.raises(GoalFailed, match="stopped the robot"):
             after(before, request, 5.0)
+
+
+def test_of_several_streams_that_will_not_cease_the_oldest_is_named():
+    halting = Halting()
+    for word, now_s in (("stop", 0.0), ("order", 0.4), ("order", 0.8)):
+        halting.heed(halt(word))
+        assert not any(halting.admits(sender, "program", False, now_s) for sender in ("first", "second"))
+    assert halting.reason(0.8).cause.startswith("first")

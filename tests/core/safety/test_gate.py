@@ -232,11 +232,12 @@ def test_a_latch_is_the_reason_given_unless_a_person_retreats_from_a_near_miss(l
         assert verdict == (crawl if retreats else (STILL, latch))
 
 
-def test_a_retreat_may_pass_along_the_threat_if_it_is_clear_of_it_within_two_body_lengths():
-    long = altered(ROVER, body={"length_m": 1.0})
-    for robot, ahead_m in ((ROVER, 0.19), (long, 0.49)):
-        around = among(threat=[(ahead_m, 0.19)])
-        assert gate(robot, AHEAD, STILL, around, latch=NEAR_MISS, by_person=True).twist == (0.1, 0)
+@pytest.mark.parametrize(("nearer_m", "retreats"), [(0.02, True), (0.006, False)])
+def test_a_retreat_must_win_a_centimetre_within_two_body_lengths(nearer_m, retreats):
+    """The body circles a place 0.2 m to its left. Its far corners need 0.43 m or 0.95 m for that."""
+    around = among(threat=[(0, 0.2 - nearer_m)])
+    verdict = gate(ROVER, Twist(0.2, 1), STILL, around, latch=NEAR_MISS, by_person=True)
+    assert (verdict.twist != STILL) == retreats
 
 
 def test_no_command_is_no_stop():

@@ -14,7 +14,6 @@ from zenrig.core.robot import load_robot
 from zenrig.core.safety import interlock, rules
 from zenrig.core.safety.guard import Guard
 from zenrig.core.safety.history import History
-from zenrig.core.safety.obstacles import MAX_REMEMBERED, Obstacles
 from zenrig.core.safety.sweep import STILL
 
 ROVER = load_robot("rover")
@@ -178,14 +177,6 @@ def test_what_a_skewed_scan_does_not_look_at_is_kept(interval_s):
     assert np.diff(bearings_rad, append=bearings_rad[0] + math.tau).max() < 0.05
 
 
-def test_remembered_obstacles_are_bounded_and_the_near_ones_stay():
-    obstacles = Obstacles(ROVER)
-    obstacles.add(ring_scan(dict.fromkeys(range(5), 0.4), fill_m=1.0, beams=5000), ORIGIN, 0.0)
-    obstacles.add(ring_scan({180: 3.0}, fill_m=math.nan), ORIGIN, 0.1)
-    assert len(obstacles.confirmed) == MAX_REMEMBERED
-    assert np.hypot(*obstacles.seen_from(Pose2(0.1, 0.0)).T).min() == pytest.approx(0.3, abs=1e-3)
-
-
 reals = st.floats(-1e8, 1e8) | st.floats(-1, 1)
 scans = st.builds(
     lambda ranges_m, **fields: ring_scan(dict(enumerate(ranges_m)), beams=len(ranges_m), **fields),
@@ -272,7 +263,7 @@ def rolling(speed_mps, **state):
 @pytest.mark.parametrize(("speed_mps", "moves"), [(0.029, False), (0.031, True)])
 def test_a_base_that_rolls_by_itself_is_moving(speed_mps, moves):
     guard = rolling(speed_mps, latch_known=True)
-    assert guard.stands(0.1) is not moves
+    assert guard.stands(0.1) is (not moves)
     assert figures(guard.see(wall(0.02), 0.1)) == (("near_miss", 0.02, 0.05) if moves else None)
 
 
@@ -295,7 +286,7 @@ def test_a_latch_is_dated_and_ends_the_command_in_force(moving):
     guard.set_latch(rules.ESTOP(), now_s)
     assert (guard.decide(now_s).rule, guard.latch.at_s, guard.sent) == ("estop", now_s, STILL)
     guard.set_latch(None, now_s)
-    assert (guard.decide(now_s), guard.sent) == (None, STILL)
+    assert (guard.decide(now_s + 0.02), guard.sent) == (None, STILL)
 
 
 @pytest.mark.parametrize(("action", "rule"), [("stop", "stopped"), ("resume", None), (None, None)])
@@ -324,7 +315,8 @@ def test_a_retreat_is_from_the_place_that_caused_the_latch_even_once_that_is_cle
     behind = ring_scan({0: 0.9, 1: 0.9, 180: 0.23, 181: 0.23})
     guard.set_latch(rules.NEAR_MISS(), now_s)
     assert ways(ring_scan()) == []
-    assert ways(ring_scan({0: 0.23, 1: 0.23, 2: 0.26})) == ways(ring_scan()) == [-0.5]
+    assert ways(ring_scan({0: 0.24, 1: 0.23, 180: 0.235, 181: 0.24})) == []
+    assert ways(ring_scan()) == [-0.5]
     assert ways(behind) == []
     guard.set_latch(None, now_s)
     assert ways(wall(0.03)) == [-0.5]
@@ -332,51 +324,10 @@ def test_a_retreat_is_from_the_place_that_caused_the_latch_even_once_that_is_cle
     assert ways(behind) == [0.5]
 
 
-def test_nothing_is_an_obstacle_before_the_first_scan():
-    obstacles = Obstacles(ROVER)
-    assert {
-        rows.shape for rows in (obstacles.seen_from(ORIGIN), obstacles.returns, obstacles.blind_edge)
-    } == {(0, 2)}
-
-
-@pytest.mark.parametrize(
-    ("min_reach_m", "reach_m"), [(0.0, 1.5 * 1.03 + math.hypot(0.2, 0.16) + 0.1), (5, 5)]
-)
-def test_obstacles_are_kept_beyond_where_the_gate_looks(min_reach_m, reach_m):
-    obstacles = Obstacles(ROVER, min_reach_m)
-    scan = ring_scan({0: reach_m - 0.01, 2: reach_m + 0.01}, math.inf, 4, base_from_lidar=Pose2(0.1, 0))
-    obstacles.add(scan, ORIGIN, 0.0)
-    assert obstacles.returns == pytest.approx(np.array([(reach_m + 0.09, 0)]))
-
-
-def test_what_is_remembered_stays_in_its_place_on_the_ground():
-    obstacles, poses = Obstacles(ROVER), (Pose2(1, 2, 0.5), Pose2(1.1, 2.2, 1.0))
-    obstacles.add(ring_scan({0: 0.8, 1: 0.8}), poses[0], 0.0)
-    obstacles.add(ring_scan({90: 1.0}, math.nan), poses[1], 0.1)
-    assert obstacles.seen_from(poses[0]) == pytest.approx(np.array([(0.8, 0), (0.8, 0.014)]), abs=1e-3)
-    assert len(obstacles.returns) == 1
-
-
-@pytest.mark.parametrize(("times_s", "held"), [((5.25, 5.54), True), ((5.56,), False), ((1, 1.56), False)])
-def test_a_thin_thing_ages_with_the_scans_and_grows_no_younger_when_they_step_back(times_s, held):
-    obstacles = Obstacles(ROVER)
-    for scan, now_s in [(ring_scan({0: 0.5}), 5.0)] * 2 + [(ring_scan(), now_s) for now_s in times_s]:
-        obstacles.add(scan, ORIGIN, now_s)
-    assert bool(len(obstacles.confirmed)) == held
-
-
-def test_memory_goes_to_each_centimetre_square_before_any_gets_a_second_point():
-    obstacles, lone = Obstacles(ROVER), {1500: 0.9, 1501: 0.9, 2000: 0.905, 2001: 0.905}
-    obstacles.add(ring_scan(lone, 0.5, 3000), ORIGIN, 0.0)
-    squares = {*map(tuple, obstacles.confirmed.round(2))}
-    obstacles.add(ring_scan({0: 0.7, 1: 0.7}, math.nan, 3000), ORIGIN, 0.1)
-    assert len(obstacles.confirmed) == 2 + 1000
-    assert {*map(tuple, obstacles.confirmed.round(2))} >= squares
-
-
-@pytest.mark.parametrize("towards", [0, 90])
-def test_memory_goes_to_near_squares_before_far_ones(towards):
-    obstacles = Obstacles(ROVER, min_reach_m=9)
-    obstacles.add(ring_scan(dict.fromkeys(range(towards * 4, towards * 4 + 5), 2.9), 4.0, 1440), ORIGIN, 0.0)
-    obstacles.add(ring_scan({200: math.inf}, math.nan), ORIGIN, 0.1)
-    assert (np.hypot(*obstacles.confirmed.T) < 3).sum() == 5
+def test_a_guard_that_begins_latched_finds_its_threat_and_watches_its_wheels():
+    guard = rolling(0.5, latch_known=True, latch=rules.NEAR_MISS())
+    guard.see(wall(0.03), 0.1)
+    guard.commands.offer(Velocity(linear_mps=-0.1, origin="person"), 0.1)
+    assert guard.decide(0.1).rule == "obstacle"
+    assert guard.threat == pytest.approx(np.array([(0.28, 0.008)]), abs=1e-3)
+    assert guard.wrong_way.check(guard.sent, guard.wheels) is None

@@ -61,7 +61,7 @@ def test_one_valid_beam_is_enough():
 def test_a_repeated_frame_is_frozen_only_once_the_robot_has_moved(first, then, moved):
     health = LidarHealth()
     health.check(ROOM, first, 1.0)
-    assert health.check(ROOM, then, under(1.25)) is not moved
+    assert health.check(ROOM, then, under(1.25)) is (not moved)
     assert health.fault(1.25) is None
     health.check(ROOM, then, 1.25)
     assert figures(health.fault(1.25)) == (("lidar_frozen", 0.25, 0.25) if moved else None)
@@ -121,6 +121,7 @@ def test_neighbours_outvote_the_nearest_return():
         ((0.019, 0.019), True),
         ((0.069, 0.04, 0.04), False),
         ((0.071, 0.04, 0.04), True),
+        ((0.065, 0.044, 0.044, 0.044), False),
         ((0.065, 0.065, 0.044, 0.044), True),
     ],
 )
@@ -172,3 +173,11 @@ def test_of_two_wrong_wheels_the_left_is_named():
     wheels = Wheels()
     wheels.roll((1, 0), 0, 0)
     assert "left" in wheels.roll((1, 0), -0.1, -0.1).cause
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_what_a_wheel_did_before_the_watch_began_is_not_held_against_it(sign):
+    wheels = Wheels()
+    for way_m in (0, -0.2 * sign, 0):
+        wheels.roll(STILL, way_m, way_m)
+    assert WrongWayWatch(wheels.base).check(Twist(sign, 0), wheels.odometry) is None

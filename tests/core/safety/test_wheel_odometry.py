@@ -174,3 +174,8 @@ def test_poses_are_known_for_as_long_as_a_scan_may_need_them():
 
 def test_of_readings_that_came_at_once_the_last_gives_the_pose():
     assert driven((0, 0), (0.1, 0.02), (0.1, 0.04))[0].pose_at(0.1).x_m == pytest.approx(0.04)
+
+
+def test_a_pose_between_readings_goes_on_from_the_earlier_one():
+    odometry, _ = driven((0, 0), (0.2, -0.07, 0.07), (0.4, 0.13, 0.27))
+    assert odometry.pose_at(0.3) == pytest.approx((0.1 * math.cos(0.5), 0.1 * math.sin(0.5), 0.5))
