@@ -38,4 +38,4 @@ chaos: kernels
 	$(BIN)/python benchmarks/run.py $(or $(JOBS),chaos live_chaos floods storage bombs gates)
 
 soak: kernels
-	$(BIN)/python benchmarks/run.py $(or $(JOBS),soak live_soak)
+	$(BIN)/python benchmarks/run.py $(or $(JOBS),soak live_soak checkpoints)

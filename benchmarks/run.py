@@ -38,6 +38,7 @@ TRIALS = {
     "network": ("network",),
     "soak": ("soak",),
     "live_soak": ("live_soak",),
+    "checkpoints": ("checkpoints",),
     "gates": ("gates",),
     "bombs": ("bombs",),
 }

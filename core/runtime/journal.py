@@ -6,6 +6,7 @@ that node's journal holds the bytes. One from outside has no sender, and its byt
 Each segment but the first opens with a checkpoint of the node, or with the reason why it has none.
 """
 
+import math
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -55,6 +56,8 @@ def is_recorded(topic: Topic[Any], robot: Robot) -> bool:
 class Journal:
     """Writes as it goes. That suits lock-step, where waiting for the disk costs nothing."""
 
+    _copy_budget_s = math.inf
+
     def __init__(self, folder: Path, robot: Robot, node: str, incarnation: int) -> None:
         self.unsaved = ""  # why the newest segment has no checkpoint
         self.warn: Callable[[str], object] = lambda text: None  # hears once that the node can't be saved
@@ -76,7 +79,7 @@ class Journal:
         self._size = self._uncapped = 0  # bytes: of the open segment, and since the cap was last enforced
 
     def attach(self, host: "Host") -> None:
-        self._schedule = Schedule(host, lambda text: self.warn(text))
+        self._schedule = Schedule(host, lambda text: self.warn(text), self._copy_budget_s)
 
     def step(self, now_s: float, kind: str) -> None:
         self._step, self._committed = _Step(self._step.number + 1, [now_s, 0, kind]), False
@@ -262,6 +265,8 @@ class BackgroundJournal(Journal):
     A killed node takes its last outputs with it. So when a stream falls silent, its consumers write
     down its last second themselves, and can still be replayed through the incident.
     """
+
+    _copy_budget_s = 0.1  # so that a checkpoint lets no command expire
 
     def __init__(self, folder: Path, robot: Robot, node: str, incarnation: int) -> None:
         super().__init__(folder, robot, node, incarnation)

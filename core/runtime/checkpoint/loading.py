@@ -40,7 +40,12 @@ class Loader:
     """Malformed entries raise LookupError, TypeError, ValueError and the like."""
 
     def __init__(
-        self, table: list[Any], memory: bytes, given: dict[str, Any], started: dict[str, Any], names: Names
+        self,
+        table: list[Any],
+        memory: memoryview,
+        given: dict[str, Any],
+        started: dict[str, Any],
+        names: Names,
     ) -> None:
         """`started` is shaped like the roots, and holds what `start` has made."""
         if len(table) > MAX_OBJECTS:

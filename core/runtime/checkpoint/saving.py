@@ -28,7 +28,7 @@ from ...messages.message import Message
 from .names import ATOMS, Names
 
 MAX_OBJECTS = 500_000
-MAX_BYTES = 2**28  # of the table, and again of the arrays
+MAX_BYTES, MAX_TABLE_BYTES = 96 * 2**20, 2**24  # arrays, and all else: together they fit an MCAP record
 MAX_DEPTH = 100
 ALIGNMENT = 64  # arrays keep theirs, so vector code takes the same path
 
@@ -115,8 +115,10 @@ class Snapshot:
             row = [kind, facts, [value if type(value) in ATOMS else places[id(value)] for value in values]]
             rows.append(_ENCODER.encode(row))
         table = f"[{','.join(rows)}]".encode()
-        if len(table) > MAX_BYTES:
-            raise CheckpointError(f"its state takes more than {MAX_BYTES >> 20} MB")
+        if len(table) > MAX_TABLE_BYTES:
+            raise CheckpointError(f"its state takes more than {MAX_TABLE_BYTES >> 20} MB outside arrays")
+        if self._size > MAX_BYTES:
+            raise CheckpointError(f"its arrays and bytes take more than {MAX_BYTES >> 20} MB")
         return table, self._memory
 
     def _walk(self, level: list[tuple[Any, Any]], later: list[Any] | None) -> None:

@@ -21,13 +21,13 @@ Opening = Callable[[], Packet | str]  # a segment's checkpoint, or why it has no
 
 
 class Schedule:
-    def __init__(self, host: "Host", say: Callable[[str], object]) -> None:
-        self._host, self._say, self._names = host, say, names_of(host)
+    def __init__(self, host: "Host", say: Callable[[str], object], budget_s: float) -> None:
+        """`budget_s` is the longest that a copy may hold the node up."""
+        self._host, self._say, self._budget_s, self._names = host, say, budget_s, names_of(host)
         self._tried_s = self._cut_s = math.inf
         self._said = False
         self.hurried = False  # the segment is large, or something before it is lost
         self.withheld = ""  # why the state may not be recorded
-        self.budget_s = math.inf  # the longest that a copy may hold the node up
         self._failure, self._retry_s = "", -math.inf
 
     def after_step(self) -> Opening | None:
@@ -46,7 +46,7 @@ class Schedule:
             return partial(self._refuse if now_s >= self._tried_s + PATIENCE_S else str, reason)
         else:
             try:
-                opening = partial(self._encode, capture(self._host, self._names, self.budget_s))
+                opening = partial(self._encode, capture(self._host, self._names, self._budget_s))
             except Exception as error:  # no state, however odd, may end the node
                 self._failure, self._retry_s = _reason(error), now_s + RETRY_S
                 opening = partial(self._refuse, self._failure)

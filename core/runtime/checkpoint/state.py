@@ -21,7 +21,7 @@ from ..ports import TRIGGERS, Input, Output, members
 from ..tasks import RESUMABLE, Task
 from .loading import Loader, misfit
 from .names import Names
-from .saving import MAX_BYTES, CheckpointError, Snapshot, unsaved_of
+from .saving import MAX_BYTES, MAX_TABLE_BYTES, CheckpointError, Snapshot, unsaved_of
 
 if TYPE_CHECKING:
     from ..host import Host
@@ -105,15 +105,15 @@ def _pack(head: dict[str, Any], snapshot: Snapshot) -> Packet:
     return Packet(json.dumps(head | {"table_bytes": len(table)}).encode(), body)
 
 
-def _unpack(packet: Packet) -> tuple[dict[str, Any], list[Any], bytes]:
+def _unpack(packet: Packet) -> tuple[dict[str, Any], list[Any], memoryview]:
     head = json.loads(packet.payload)
     if head["format"] != FORMAT:
         raise CheckpointError(f"the checkpoint has format {head['format']!r:.20}; this zenrig reads {FORMAT}")
     size, table_bytes = zstandard.frame_content_size(packet.attachment), head["table_bytes"]
-    if not (0 < table_bytes <= MAX_BYTES and 0 <= size - table_bytes <= 2 * MAX_BYTES):
+    if not (0 < table_bytes <= MAX_TABLE_BYTES and 0 <= size - table_bytes <= MAX_BYTES):
         raise ValueError(f"its size is wrong, or beyond the limit of {MAX_BYTES >> 20} MB")
     body = zstandard.decompress(packet.attachment)
-    return head, json.loads(body[:table_bytes]), body[table_bytes:]
+    return head, json.loads(body[:table_bytes]), memoryview(body)[table_bytes:]
 
 
 def _labelled(host: "Host") -> dict[str, Part]:

@@ -166,7 +166,7 @@ def nested(depth):
         (np.array([None]), "numpy.ndarray"),
         (math.sin, "builtin_function"),
         (nested(200), "nested more than 100 deep"),
-        (np.zeros(2**28 + 1, np.uint8), "more than 256 MB; the largest is Keeper.value"),
+        (np.zeros(saving.MAX_BYTES + 1, np.uint8), "more than 96 MB; the largest is Keeper.value"),
         ([()] * (saving.MAX_OBJECTS + 1), "Keeper.value has more than"),
     ],
 )
