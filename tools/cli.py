@@ -1,5 +1,7 @@
 """The `zenrig` command. Exit status: 0 done, 1 the job ran and failed, 2 bad input."""
 
+import gc
+import importlib
 import os
 import signal
 import sys
@@ -84,6 +86,8 @@ def _dispatch(arguments: list[str]) -> int:
     for name, (module, summary) in COMMANDS.items():
         app.command(f"{__package__}.commands.{module}:{name.replace('-', '_')}", name=name, help=summary)
     try:
+        if arguments[0] in COMMANDS:
+            _load(f"{__package__}.commands.{COMMANDS[arguments[0]][0]}")
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:
         error.verbose = False
@@ -100,6 +104,17 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     except OSError as error:
         return _fail(arguments, f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
+
+
+def _load(module: str) -> None:
+    """What imports make lives for good; the collector would spend a sixth of the start on it."""
+    if module not in sys.modules:
+        gc.disable()
+        try:
+            importlib.import_module(module)
+        finally:
+            gc.freeze()
+            gc.enable()
 
 
 def main() -> NoReturn:
