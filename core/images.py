@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 
 from .errors import ConfigError
 from .inputs import open_input
@@ -18,7 +18,7 @@ FORMATS = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP", "GIF")  # Pillow hands s
 
 
 @contextmanager
-def open_image(path: Path, max_bytes: int, max_pixels: int) -> Iterator[Image.Image]:
+def open_image(path: Path, max_bytes: int, max_pixels: int) -> Iterator[ImageFile.ImageFile]:
     """Damage that shows only while its pixels are read becomes a ConfigError too."""
     too_large = ConfigError(f"{path}: larger than the limit of {max_pixels:,} pixels")
     with open_input(path, max_bytes) as file, warnings.catch_warnings(action="ignore"):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from mcap.opcode import Opcode
 
 from ..errors import ConfigError
+from ..inputs import open_input
 from .logfile import MCAP_MAGIC, read_log_file
 from .recording import journals, segment_number
 
@@ -25,7 +26,7 @@ class Span(NamedTuple):
 
 def span_of(segment: Path) -> Span:
     """From the file's summary. A killed node's last segment has none, and is read. Empty: (inf, -inf)."""
-    with suppress(OSError, struct.error, ValueError), segment.open("rb") as file:
+    with suppress(OSError, struct.error, ValueError), open_input(segment) as file:
         end = file.seek(-_FOOTER.size, 2)
         start, _, magic = _FOOTER.unpack(file.read())
         if magic == MCAP_MAGIC and 0 < end - start < 4096:

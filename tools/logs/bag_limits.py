@@ -53,4 +53,4 @@ def _unpack(open_packed: Callable[[Any], Any], packed: bytes, _declared_bytes: i
 _bz2, _lz4, _zstd = (partial(_unpack, each) for each in (bz2.open, lz4.frame.open, open_zstd))
 ros1.decompressors.update(bz2=_bz2, lz4=_lz4)
 storage_mcap.DECOMPRESSORS.update(lz4=_lz4, zstd=_zstd)
-vars(ros2)["zstd"] = SimpleNamespace(open=vars(ros2)["zstd"].open, decompress=_zstd)
+ros2.zstd = SimpleNamespace(open=vars(ros2)["zstd"].open, decompress=_zstd)  # pyright: ignore
