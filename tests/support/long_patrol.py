@@ -20,7 +20,7 @@ from zenrig.core.geometry import Pose2
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.journal import Journal
 from zenrig.core.runtime.lockstep import LockStep
-from zenrig.core.runtime.recording import begin_recording, read_setup
+from zenrig.core.runtime.recording import begin_recording, journals, read_journal, read_setup
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.rerun import Terms
 from zenrig.core.skills.registry import Operator, find_skill
@@ -59,9 +59,13 @@ class Patrol:
     _sizes: dict[str, int] = field(default_factory=dict)
     _pose: Pose2 | None = None
 
+    def move_to(self, pose):
+        self.distance_m += pose.distance_to(self._pose or pose)
+        self._pose = pose
+
     def observe(self, truth):
-        self.distance_m += truth.pose.distance_to(self._pose or truth.pose)
-        self._pose, self.contacts = truth.pose, truth.contacts
+        self.move_to(truth.pose)
+        self.contacts = truth.contacts
 
     def weigh_recording(self):
         before, self._sizes = self._sizes, {}
@@ -114,7 +118,7 @@ class Simulated:
 
     def __init__(self, folder, cap_mb):
         left_out = {node: {"enabled": False} for node in ("camera", "tags", "imu")}  # for speed
-        changes = {"nodes": left_out, "recording": {"cap_mb": cap_mb}}
+        changes = {"nodes": left_out, "lidar": {"params": {"rate_hz": 5}}, "recording": {"cap_mb": cap_mb}}
         (folder / "soak.yaml").write_text(json.dumps({"changes": changes, "steps": ["where"]}))
         stack = load_scenario(folder / "soak.yaml").stack
         self.seen, self._setup, self._journals = Patrol(folder / "recordings" / "soak"), stack.setup, {}
@@ -212,7 +216,7 @@ def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
                 time.sleep(1.0)
                 seen.lasted_s, seen.status = time.monotonic() - began_s, stack.folder.read_status()
                 seen.weigh_recording()
-                seen.observe(robot.read(topics.SIM_STATE))
+                seen.move_to(robot.where().pose)
                 assert client.poll() is None, "the patrol ended"
                 for name, process in processes.items():
                     with suppress(psutil.NoSuchProcess):  # the status counts its restart
@@ -228,4 +232,7 @@ def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
             seen.failure = traceback.format_exc()
         finally:
             client.terminate()
+    newest = read_journal(journals(seen.recording)["simulator", 0][-2:])
+    truths = [each.packet for each in newest if each.topic == topics.SIM_STATE.name]
+    seen.contacts = topics.SIM_STATE.decode(truths[-1]).contacts
     return seen
