@@ -140,6 +140,10 @@ class Host:
                 self._timer_due_s = timer.due_s
         self._settle()
 
+    def awaits(self, job: Job) -> bool:
+        """False once the sequence that began it is cancelled. Safe from any thread."""
+        return job.id in self._outcomes
+
     def finish_job(self, now_s: float, id: int, outcome: Packet | str) -> None:
         if self.journal:
             self.journal.step(now_s, "job")

@@ -18,6 +18,7 @@ from .storage import Storage
 HEARTBEAT_S = 0.5
 MAX_DRAIN_S = 0.05
 COMPLAINT_INTERVAL_S = 5.0
+LONG_QUEUE = 64  # of jobs; then those of cancelled goals are skipped, or a flood's would pile up
 MAX_LINES = 10  # of the log between two heartbeats; more could crowd those out of their socket
 
 
@@ -31,6 +32,7 @@ class Live:
         self._complained_s = -COMPLAINT_INTERVAL_S
         self._calls: deque[Callable[[float], object]] = deque()
         self._workers = ThreadPoolExecutor(max_workers=16, thread_name_prefix="job")
+        self._queued: set[int] = set()
         self._stopping = False
 
     @property
@@ -92,9 +94,12 @@ class Live:
 
     def start_job(self, host: Host, job: Job) -> None:
         def work() -> None:
-            outcome = job.run()
-            self.call_soon(lambda now_s: host.finish_job(now_s, job.id, outcome))
+            self._queued.discard(job.id)
+            if len(self._queued) < LONG_QUEUE or host.awaits(job):
+                outcome = job.run()
+                self.call_soon(lambda now_s: host.finish_job(now_s, job.id, outcome))
 
+        self._queued.add(job.id)
         self._workers.submit(work)
 
     def reject(self, host: Host, error: SchemaError) -> None:

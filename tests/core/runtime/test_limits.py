@@ -1,6 +1,7 @@
 """What keeps a flooded node's memory bounded, and its counts right."""
 
 import itertools
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -11,8 +12,9 @@ from zenrig.core.messages.log import LogLine
 from zenrig.core.messages.sensors import MAX_BEAMS, LaserScan
 from zenrig.core.messages.topic import Packet, Parcel, encode
 from zenrig.core.runtime.bus import _THREAD, MAX_RING_BYTES, Ring
+from zenrig.core.runtime.jobs import Job
 from zenrig.core.runtime.lateness import Lateness
-from zenrig.core.runtime.live import MAX_LINES, Live
+from zenrig.core.runtime.live import LONG_QUEUE, MAX_LINES, Live
 
 
 def ring_of(topic, depth):
@@ -68,3 +70,14 @@ def test_a_node_that_logs_without_end_says_a_few_lines_and_counts_the_rest():
             live.send(None, Parcel(topics.LOG, LogLine(level="info", text="again")))
         live._count_unsaid()
     assert said == 2 * [*["again"] * MAX_LINES, f"{1000 - MAX_LINES} more lines are only on log/text"]
+
+
+def test_a_long_queue_of_jobs_sheds_only_those_that_nobody_waits_for():
+    live, queue, ran = Live(SimpleNamespace(wake=lambda: None), None, print), [], []
+    live._workers = SimpleNamespace(submit=queue.append)
+    host = SimpleNamespace(awaits=lambda job: job.id == 7)
+    for number in range(1000):
+        live.start_job(host, Job(number, partial(ran.append, number), None, 0.0))
+    for work in queue:
+        work()
+    assert ran == [7, *range(1000 - LONG_QUEUE, 1000)]
