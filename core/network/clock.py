@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 DRIFT = 5e-4  # between two clocks: the most that NTP slews one
 STEP_S = 0.001
@@ -51,5 +51,5 @@ def shifted(data: Any, by_s: float, fields: frozenset[str] = INSTANTS) -> Any:
     }
 
 
-def is_moment(value: Any) -> bool:
+def is_moment(value: Any) -> TypeGuard[float]:
     return type(value) in (int, float) and 0 < abs(value) <= 1e12

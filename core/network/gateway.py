@@ -9,7 +9,6 @@ from functools import partial
 from typing import Any
 
 import zenoh
-from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from ..errors import SchemaError
@@ -22,7 +21,7 @@ from .clock import is_moment, shifted
 from .link import MAX_CLOCK_ERROR_S, Link
 from .relay import FAR, Relay
 from .roster import BEAT_S, LOST_S, QUIET_S, Beat, Roster
-from .routes import Late, Route
+from .routes import Late, Route, sender_in
 
 BEAT_KEY, SETUP_KEY = "net/beat", "net/ask/setup"
 
@@ -32,12 +31,10 @@ FETCH_S = 30.0
 class Gateway:
     """What a host's and a visitor's have in common."""
 
-    def __init__(
-        self, folder: RunFolder, certificate: Certificate, roster: Roster, keeps_clock: bool
-    ) -> None:
+    def __init__(self, folder: RunFolder, certificate: Certificate, roster: Roster) -> None:
         self.folder, self.roster, self.role = folder, roster, certificate.holder.role
         self.relay = Relay(folder.scratch, folder.name, certificate.robot)
-        self.link = Link(certificate, keeps_clock)
+        self.link = Link(certificate, keeps_clock=roster.own == roster.first)
         self.latched: dict[str, tuple[dict[str, Any], Packet]] = {}  # the last of each from this machine
         self.declared: list[Any] = []
         self.late = self.bad = 0
@@ -50,8 +47,8 @@ class Gateway:
             self.relay.add(Route.of(topic))
 
     def run(self) -> None:
-        """Until SIGTERM or SIGINT."""
-        for number in (signal.SIGTERM, signal.SIGINT):
+        """Until SIGTERM, SIGINT or SIGHUP."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._stop)
         beat_s = 0.0
         try:
@@ -80,11 +77,14 @@ class Gateway:
         """Declare what else this gateway needs."""
 
     def refusal(self, goal: str, now_s: float) -> str:
-        """Why a goal that is asked for here can't reach its server, or ''."""
-        if now_s - self.roster.began_s < LOST_S or goal == topics.ESTOP.name:  # that one keeps trying
+        """Why a goal that is asked for here can't run, or ''. None can without the robot itself."""
+        roster = self.roster
+        if now_s - roster.began_s < LOST_S:
             return ""
-        causes = [self.roster.cause(host, now_s) for host in self.roster.hosts_for(f"{goal}_status")]
-        return causes[0] if causes and all(causes) else ""
+        if roster.first in roster.others and (cause := roster.cause(roster.first, now_s)):
+            return cause
+        causes = [roster.cause(host, now_s) for host in roster.hosts_for(f"{goal}_status")]
+        return causes[0] if causes and all(causes) and not self.serves(goal) else ""
 
     def is_isolated(self) -> bool:
         """Whether nothing but an e-stop may leave this machine."""
@@ -179,18 +179,30 @@ class Gateway:
             data["stamp_s"] = now_s
         if route.latched:
             self.latched[name] = data, packet
-        is_estop = name == topics.ESTOP.name
-        if self.relay.is_goal(name) and not self.serves(name):
-            if refusal := self.refusal(name, now_s):
-                answer = {"id": data.get("id"), "state": "failed", "text": refusal}
-                status = {"version": data.get("version"), "stamp_s": now_s, **answer}
-                return self.relay.carry(f"{name}_status", "in", Packet(to_json(status)))
-            servers = self.roster.hosts_for(f"{name}_status")
-            is_quiet = servers and all(self.roster.silent_s(host, now_s) > QUIET_S for host in servers)
-            if is_quiet and data.get("request") is not None and not is_estop:
+        if name != topics.ESTOP.name:  # that one tries any link
+            if self.relay.is_goal(name) and not self._may_ask(name, data, now_s):
                 return
-        if (is_estop or (self.link.usable and not self.is_isolated())) and self.relay.wants(name, "out"):
+            if not self.link.usable or self.is_isolated():
+                return
+        elif self.role == "viewer":
+            return self._fail(name, data, self.refusal(name, now_s))
+        if self.relay.wants(name, "out"):
             self.relay.carry(name, "out", self.outgoing(name, data, packet))
+
+    def _may_ask(self, goal: str, request: dict[str, Any], now_s: float) -> bool:
+        """A new goal is kept from a quiet host, so that it can't run after it was said to have failed."""
+        if refusal := self.refusal(goal, now_s):
+            self._fail(goal, request, refusal)
+            return False
+        servers = self.roster.hosts_for(f"{goal}_status")
+        is_quiet = servers and all(self.roster.silent_s(host, now_s) > QUIET_S for host in servers)
+        return not is_quiet or request.get("request") is None
+
+    def _fail(self, goal: str, request: dict[str, Any], reason: str) -> None:
+        """A server on this machine is told too, or it would go on when the link returns."""
+        about = {"version": request.get("version"), "id": request.get("id"), "stamp_s": time.monotonic()}
+        self.relay.carry(f"{goal}_status", "in", Packet(to_json(about | {"state": "failed", "text": reason})))
+        self.relay.carry(goal, "in", Packet(to_json(about | {"cancel": True})))
 
     def _let_in(self, name: str, packet: Packet, *, fetched: bool = False) -> None:
         route, offset_s = self.relay.lanes[name].route, self.link.offset.value_s
@@ -204,11 +216,10 @@ class Gateway:
         except Late:
             self.late += 1
             return
-        match data.get("sender"):
-            case [str(node), int(incarnation), int(number)] if route.latched:
-                if fetched and not self._lacks(name, node, incarnation, number):
-                    return
-                self._seen[name, node] = incarnation, number
+        if route.latched and (sender := sender_in(data)):
+            if fetched and not self._lacks(name, *sender):
+                return
+            self._seen[name, sender[0]] = sender[1:]
         payload = route.convert(data, -offset_s) if offset_s else packet.payload
         self.relay.carry(name, "in", Packet(payload, packet.attachment))
 
@@ -221,7 +232,7 @@ class Gateway:
             return
         try:
             beat = Beat.model_validate(shifted(from_json(payload), -self.link.offset.value_s))
-        except (ValidationError, ValueError):
+        except ValueError:
             return self.count_bad("a heartbeat that this version of zenrig can't read")
         if beat.host in self.roster.beats and self.roster.beats[beat.host].run != beat.run:
             self._seen.clear()

@@ -24,7 +24,7 @@ from .certificate import Certificate
 from .clock import shifted
 from .gateway import BEAT_KEY, SETUP_KEY, Gateway
 from .roster import FILE, LOST_S, SETUP_FILES, Roster, Summary, fingerprint
-from .routes import Route
+from .routes import Route, sender_in
 
 HUNG_S = 10
 
@@ -33,9 +33,8 @@ class HostGateway(Gateway):
     def __init__(
         self, folder: RunFolder, certificate: Certificate, robot: Robot, say: Callable[[str, str], object]
     ) -> None:
-        self._first, self._say = next(iter(robot.hosts)), say
-        roster = Roster(robot.on_host, time.monotonic(), robot)
-        super().__init__(folder, certificate, roster, keeps_clock=robot.on_host == self._first)
+        self._say = say
+        super().__init__(folder, certificate, Roster(robot.on_host, time.monotonic(), robot))
         self._own_routes = [Route.of(TABLE[name]) for name in sorted({*TABLE} - _built_in_topics())]
         self._nodes: list[dict[str, Any]] = []
         self._setup_path, self._setup, self._run = "", b"", ""
@@ -43,7 +42,7 @@ class HostGateway(Gateway):
 
     def joined(self, session: zenoh.Session) -> None:
         self.declared.append(session.declare_queryable(self.link.key("*/*"), self._answer_with_latched))
-        if self.roster.own == self._first:
+        if self.roster.own == self.roster.first:
             self.declared.append(session.declare_queryable(self.link.key(SETUP_KEY), self._answer_with_setup))
 
     def serves(self, goal: str) -> bool:
@@ -51,7 +50,10 @@ class HostGateway(Gateway):
         return any(f"{goal}_status" in node.get("outputs", [f"{goal}_status"]) for node in self._nodes)
 
     def is_isolated(self) -> bool:
-        return self.roster.differs(self._first)
+        roster = self.roster
+        return roster.own != roster.first and (
+            roster.first not in roster.beats or roster.differs(roster.first)
+        )
 
     def beat(self, now_s: float) -> None:
         signal.alarm(HUNG_S)  # a hung loop ends, and is started again
@@ -77,7 +79,7 @@ class HostGateway(Gateway):
                 "nodes": self._nodes,
                 "routes": self._own_routes,
                 "latched": {
-                    name: data["sender"] for name, (data, _) in latched.items() if data.get("sender")
+                    name: sender for name, (data, _) in latched.items() if (sender := sender_in(data))
                 },
             }
             payload = to_json(shifted(beat, self.link.offset.value_s))

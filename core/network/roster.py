@@ -95,6 +95,11 @@ class Roster:
     def others(self) -> list[str]:
         return [name for name in (self.robot.hosts if self.robot else ()) if name != self.own]
 
+    @property
+    def first(self) -> str:
+        """The host that is the robot itself; '' until a visitor knows."""
+        return next(iter(self.robot.hosts if self.robot else ()), "")
+
     def hear(self, beat: Beat) -> None:
         if beat.host == self.own:
             self.twin_s = beat.stamp_s
@@ -106,7 +111,8 @@ class Roster:
 
     def differs(self, host: str) -> bool:
         """One host plans round keep-outs that the other lacks, say."""
-        return bool(self.own) and host in self.beats and self.beats[host].fingerprint != self.fingerprint
+        wanted = self.fingerprint or (self.first in self.beats and self.beats[self.first].fingerprint)
+        return bool(wanted) and host in self.beats and self.beats[host].fingerprint != wanted
 
     def cause(self, host: str, now_s: float) -> str:
         """Why that host can't be used, or ''."""
@@ -118,7 +124,7 @@ class Roster:
             return f"host {host} has not joined: {advice}"
         if self.differs(host):
             what = "robot file, map, start or version of zenrig"
-            return f"host {host} has another {what} than {self.own}; start both with the same"
+            return f"host {host} has another {what} than {self.own or self.first}; start both with the same"
         if now_s - self.twin_s < LOST_S:
             return f"another machine also runs as {self.own}; stop it, or give its robot another name"
         return ""

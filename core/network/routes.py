@@ -3,12 +3,12 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, TypeAdapter, ValidationError
 from pydantic_core import from_json, to_json
 
 from ..errors import SchemaError
 from ..messages import topics
-from ..messages.message import Record
+from ..messages.message import Record, Sender
 from ..messages.topic import Topic
 from .clock import INSTANTS, is_moment, shifted
 
@@ -17,6 +17,15 @@ WATCHED_AGE_S = 2.0  # a person may still want to see what no node should act on
 MAX_LEAD_S = 0.5  # a stamp further ahead was not read from the robot's clock
 
 TopicName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,100}/[a-z0-9_]{1,100}$")]
+
+_SENDER: TypeAdapter[Sender] = TypeAdapter(Sender)
+
+
+def sender_in(data: dict[str, Any]) -> Sender | None:
+    try:
+        return _SENDER.validate_python(data.get("sender"))
+    except ValidationError:
+        return None
 
 
 class Late(Exception):

@@ -31,7 +31,7 @@ class Visit(Gateway):
         patience_s: float,
         announce: Callable[[dict[str, Any]], object],
     ) -> None:
-        super().__init__(folder, certificate, Roster(None, time.monotonic()), keeps_clock=False)
+        super().__init__(folder, certificate, Roster(None, time.monotonic()))
         self._patience_s, self._announce = patience_s, announce
         self._run, self._setups, self._reloads = "", 0, 0
         self._told: bool | None = None
@@ -43,7 +43,7 @@ class Visit(Gateway):
         return super().refusal(goal, now_s)
 
     def beat(self, now_s: float) -> None:
-        first = self.roster.beats.get(next(iter(self.roster.others), ""))
+        first = self.roster.beats.get(self.roster.first)
         if self.link.usable and (not self._run or (first and first.run != self._run)):
             self.fetch(SETUP_KEY, self._keep_setup)
         if not first:

@@ -134,8 +134,8 @@ def _roles(robot: Robot, operators: list[str], viewers: list[str], folder: Path)
     roles: dict[str, Role] = dict.fromkeys(robot.hosts, "host")
     earlier = (Certificate.read(path).holder for path in sorted(folder.glob(f"*{SUFFIX}")))
     named: list[tuple[str, Role]] = [(h.name, h.role) for h in earlier if h.role != "host"]
-    named += [(name, "operator") for name in operators]
-    named += [(name, "viewer") for name in viewers]
+    named.extend((name, "operator") for name in operators)
+    named.extend((name, "viewer") for name in viewers)
     for name, role in named:
         if not re.fullmatch(NAME_PATTERN, name):
             raise ConfigError(f"the name {name!r} must be up to 32 letters, digits, - and _")
