@@ -59,6 +59,7 @@ class Visit(Gateway):
             "reloads": self._reloads,
             "reload_error": "an attached robot reads its own files; run `zenrig reload` on each of its hosts",
             "endpoints": [endpoint(self.folder.scratch / f"{PEER}.sock")],
+            "topics": list(self.relay.lanes),
             "code": [],
             "nodes": [],
             "companions": {},

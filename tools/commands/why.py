@@ -9,7 +9,7 @@ from ...core.errors import ConfigError
 from ...core.messages import topics
 from ...core.messages.motion import Intervention, SafetyStatus
 from ...core.messages.topic import Topic
-from ...core.runtime.home import find_stack
+from ...core.runtime.home import find_stack, network_troubles
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
 from ..condition import condition_of, other_troubles
@@ -46,17 +46,19 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     pose, joints = (other if topic is topics.POSE else None), (other if arm else None)
     nodes = [node for node in state["nodes"] if node["state"] != "ready" or node["last_exit"]]
     word, _, current, cause = condition_of(safety, arm, joints)
+    if (network := network_troubles(state)) and not safety:
+        cause = network[0]
     lines = [f"{word}: {cause}", *(_details(current) if current else ())]
     lines += [f"Device: {trouble}" for trouble in other_troubles(safety)]
+    lines += [f"Network: {trouble}" for trouble in network if trouble != cause]
     if pose and pose.state != "tracking":
         lines.append(f"The robot is {pose.state} and takes no goal until it knows where it is.")
     earlier = [stop for stop in reversed(safety.recent_stops) if stop != current] if safety else []
     lines += [f"Stopped {_ago(stop.at_s)} ({stop.rule}): {stop.cause}" for stop in earlier]
-    lines += map(_describe_node, nodes)
+    lines += [_describe_node(node) for node in nodes if node["state"] != "lost"]
     gate = safety.model_dump(mode="json", exclude={"version", "stamp_s", "sender"}) if safety else {}
-    return {"summary": lines[0], **gate, "localization": pose and pose.state, "nodes": nodes}, "\n".join(
-        lines
-    )
+    others = {"localization": pose and pose.state, "nodes": nodes, "network": network}
+    return {"summary": lines[0], **gate, **others}, "\n".join(lines)
 
 
 async def _gather(topic: Topic[Any], robot: Operator) -> tuple[SafetyStatus | None, Any]:
