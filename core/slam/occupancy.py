@@ -23,6 +23,8 @@ class Rays(NamedTuple):
     lengths_m: np.ndarray  # float32; NaN leaves a beam out
     hit: bool  # whether they end on something
 
+    never_changes = True  # so a checkpoint need not hold the mapper up to copy its thousands
+
 
 class Occupancy:
     """Boxes are arrays of (left, low) and (right, high), in cells from the origin of a fixed lattice."""

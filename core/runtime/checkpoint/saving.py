@@ -64,15 +64,14 @@ def unsaved_of(kind: type) -> tuple[str, ...]:
 
 
 @cache
-def _is_message(kind: type) -> bool:
-    return issubclass(kind, Message)
+def _never_changes(kind: type) -> bool:
+    """A frozen model or a tuple may hold a list or an array that does, so a class has to say so."""
+    return issubclass(kind, Message) or getattr(kind, "never_changes", None) is True
 
 
 def _is_frozen(thing: object) -> bool:
-    """Then it need not be copied. A message never changes; another frozen model may hold a list that does."""
-    if isinstance(thing, tuple):
-        return ATOMS.issuperset(map(type, thing))
-    return _is_message(type(thing))
+    """Then it need not be copied while the node waits."""
+    return _never_changes(type(thing)) or (isinstance(thing, tuple) and ATOMS.issuperset(map(type, thing)))
 
 
 def _bounds(array: np.ndarray) -> tuple[int, int, int]:
