@@ -67,14 +67,20 @@ def trials(seeds: Iterable[int], jobs: int = 1) -> Iterator[Result]:
 
 
 def trial(seed: int, name: str, faults: list[Fault]) -> Result:
-    """In a process of its own, since one that has opened a Zenoh session can't fork a stack."""
+    """In a process of its own, since one that has opened a Zenoh session can't fork a stack.
 
-    def play(_: object) -> Result:
+    A live mission may be over before the drawn moment. The next try then has the fault earlier.
+    """
+
+    def play(share: float) -> Result | None:
         with ExitStack() as undo:
-            return _LiveTrial(seed, name, faults, undo).play()
+            return _LiveTrial(seed, name, faults, undo).play(share * min(fault.at_s for fault in faults))
 
-    (result,) = spread(play, [None], jobs=2)
-    return Result(seed, name, faults, result.cause) if isinstance(result, Lost) else result
+    for share in (1.0, 0.5, 0.0):
+        (result,) = spread(play, [share], jobs=2)
+        if result:
+            return Result(seed, name, faults, result.cause) if isinstance(result, Lost) else result
+    return Result(seed, name, faults, "the robot did not move")
 
 
 def _draw(seed: int) -> list[Fault]:
@@ -136,7 +142,8 @@ class _LiveTrial:
         os.environ["ZENRIG_HOME"] = undo.enter_context(tempfile.TemporaryDirectory())
         self._patch_nodes(seed)
 
-    def play(self) -> Result:
+    def play(self, after_s: float) -> Result | None:
+        """The faults begin as soon after that as the robot truly moves. None: it did not."""
         result, undo = self._result, self._undo
         start_first, start_second = self._fork_supervisor(), self._fork_supervisor()
         start_first()
@@ -147,6 +154,10 @@ class _LiveTrial:
         self._robot = undo.enter_context(Connection(self._folder, "person"))
         self._robot.read(topics.SAFETY)
         steps = self._robot.begin(self._follow_steps).outcome
+        onlooker.run(after_s, steps.done)
+        onlooker.run(self._scenario.settings.timeout_s, lambda: steps.done() or self._is_moving())
+        if steps.done() or not self._is_moving():
+            return None
         self._inject()
         if not onlooker.run(self._scenario.settings.timeout_s, steps.done):
             self._complaints.append("a step timed out")
@@ -220,16 +231,13 @@ class _LiveTrial:
         if fault.kind in TAMPERING and fault.step_clock != ALL:
             Host.receive = tampered_receive  # pyright: ignore
 
+    def _is_moving(self) -> bool:
+        return any(part.is_moving(BRISK) for part in self._safety.motions)
+
     def _inject(self) -> None:
-        """At the drawn time, or as soon after it as the robot truly moves."""
         onlooker, faults = self._onlooker, self._result.faults
-        first_s = min(fault.at_s for fault in faults)
-        onlooker.run(max(0.0, first_s - LEAD_S))
-        if not onlooker.run(
-            SERVER_SILENCE_S, lambda: any(part.is_moving(BRISK) for part in self._safety.motions)
-        ):
-            self._complaints.append("it was not moving")
-        zero_s, status = onlooker.now_s - first_s, self._folder.read_status() or {}
+        zero_s = onlooker.now_s - min(fault.at_s for fault in faults)
+        status = self._folder.read_status() or {}
         pids = {node["name"]: node["pid"] for node in status["nodes"]} | {SUPERVISOR: status["pid"]}
         for fault in sorted(faults, key=lambda fault: (fault.at_s, fault.hang != SUPERVISOR)):
             onlooker.run(zero_s + fault.at_s - onlooker.now_s)

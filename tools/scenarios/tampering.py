@@ -21,7 +21,6 @@ class Tamperer:
     rng: np.random.Generator
     later: Callable[[float, Callable[[], object]], object]  # runs an action after so many seconds
     reject: Callable[[SchemaError], object]  # for what a receiver would refuse
-    hits: int = 0
     _frozen: dict[tuple[str, str], Any] = field(default_factory=dict)
 
     def __call__(self, parcel: Parcel, now_s: float, onward: Callable[[Parcel], object]) -> None:
@@ -30,7 +29,6 @@ class Tamperer:
         if fault.target not in (sender, topic.name) or (fault.share < 1 and self.rng.random() >= fault.share):
             onward(parcel)
             return
-        self.hits += 1
         if fault.repeat:
             onward(parcel)
         if fault.repeat or fault.delay:
