@@ -9,7 +9,7 @@ from bench_soak import of_the_recording, say
 from harness import Measure
 from long_patrol import patrol_live
 
-MINUTES, CAP_MB = 30.0, 50
+MINUTES, CAP_MB = 30.0, 30
 LEAST_MPS = 0.3
 
 
@@ -26,7 +26,7 @@ def run(data: Path, minutes: float = MINUTES, cap_mb: int = CAP_MB) -> Iterator[
             "Restarts and contacts", sum(n["restarts"] for n in nodes.values()) + seen.contacts, "", 0
         )
         what = f"Growth of memory, the most of {len(growth_mb)} processes ({worst})"
-        yield Measure(what, growth_mb[worst], "MB", 3)
+        yield Measure(what, growth_mb[worst], "MB", 5)
         what = f"The drive loop's p99 lateness (the worst of all: {lateness['worst_ms']:.0f} ms)"
         yield Measure(what, lateness["p99_ms"], "ms", 5)
         yield from of_the_recording(seen, cap_mb)

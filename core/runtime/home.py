@@ -8,7 +8,6 @@ import shutil
 import signal
 import tempfile
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -58,8 +57,11 @@ class RunFolder:
                 raise ZenrigError(f"{self.name} is already running; use `zenrig down`, or another --name")
             time.sleep(0.02)
         self.clear()
-        with suppress(OSError):  # it is on a full disk that people most need the status
+        try:  # without a status no command finds the stack, not even `zenrig estop`
             set_room_aside(self.path / "status.json", STATUS_ROOM_BYTES)
+        except OSError as error:
+            os.close(lock)
+            raise ZenrigError(f"{self.path}: can't keep the stack's status: {error.strerror}") from None
         scratch = tempfile.mkdtemp(prefix="zenrig-", dir="/tmp")
         (self.path / "scratch").symlink_to(scratch)
         return lock

@@ -2,14 +2,17 @@
 
 import errno
 import json
+import os
 from pathlib import Path
 
 import pytest
 from rig import box_world
 from zenrig.core import files
+from zenrig.core.errors import ZenrigError
 from zenrig.core.files import write_atomically
 from zenrig.core.map_folder import save_map
 from zenrig.core.messages.topic import Packet
+from zenrig.core.runtime.home import RunFolder
 from zenrig.core.runtime.logfile import McapWriter, Stored, read_log_file
 from zenrig.core.runtime.storage import FileStorage
 
@@ -47,6 +50,19 @@ def test_a_latch_is_saved_any_number_of_times_on_a_full_disk(tmp_path, monkeypat
         assert json.loads(storage.load("drive.latch", durable=True)) == value
     with pytest.raises(OSError, match="No space"):
         storage.save("never.read", "1", durable=True)
+
+
+def test_on_a_full_disk_a_stack_starts_only_if_commands_can_find_it(monkeypatch):
+    known = RunFolder("known")
+    os.close(known.claim())
+    refuse_new_files(monkeypatch)
+    with pytest.raises(ZenrigError, match="status: No space"):
+        RunFolder("new").claim()
+    lock = known.claim()
+    known.write_status({"ready": True})
+    assert known.read_status()["ready"]
+    known.clear()
+    os.close(lock)
 
 
 def test_saves_of_a_map_that_were_cut_short_leave_nothing_behind(tmp_path, monkeypatch):

@@ -222,9 +222,9 @@ def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
                     with suppress(psutil.NoSuchProcess):  # the status counts its restart
                         seen.memory_mb[name].append(own_memory_mb(process))
                 if seen.lasted_s > said_s + 60:
-                    said_s, total_mb = seen.lasted_s, sum(series[-1] for series in seen.memory_mb.values())
+                    said_s, growth_mb = seen.lasted_s, max(seen.growth_mb().values())
                     say(
-                        f"{said_s / 60:3.0f} min: memory {total_mb:.0f} MB, disk {seen.disk_mb[-1]:.0f} MB, "
+                        f"{said_s / 60:3.0f} min: memory grew {growth_mb:.1f} MB, disk {seen.disk_mb[-1]:.0f} MB, "
                         f"the drive's lateness {stack.node('drive')['lateness']}"
                     )
             seen.status = zenrig_json("status")
