@@ -45,5 +45,7 @@ def _costs(runner: LockStep, nodes: tuple[str, ...], duration_s: float) -> Itera
             np.maximum(row, (copied_s - began_s, time.thread_time() - copied_s, size), out=row)
     for node, (copy_s, encode_s, size) in zip(nodes, worst.tolist(), strict=True):
         yield Measure(f"The {node} node is held up for", copy_s * 1e3, "ms", COPY_MS[node])
-        yield Measure(f"Encoding the {node} node's copy", encode_s * 1e3, "ms", 500 if node == "mapper" else 50)
+        yield Measure(
+            f"Encoding the {node} node's copy", encode_s * 1e3, "ms", 500 if node == "mapper" else 50
+        )
         yield Measure(f"The {node} node's checkpoint", size / 1e6, "MB", 4)
