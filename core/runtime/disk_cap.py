@@ -15,6 +15,7 @@ from .holes import Span, span_of
 from .recording import MANIFEST, journals
 
 BEFORE_S, AFTER_S = 15.0, 10.0  # of an incident: the time that can still be replayed
+LEAST_S = 3.0  # on each side, where there is no room for that
 SENT_S = 2.0  # a message is consumed so long after it was sent, at most
 MAX_LEAD_S = 120.0  # from a checkpoint to that time
 FULL, PRUNED = 0.95, 0.9  # shares of the cap: where deleting begins, and where it ends
@@ -77,12 +78,16 @@ class _Recording:
         starts_s = (segment.span.from_s for segment in reversed(self.segments))
         self._earliest_s = [*accumulate(starts_s, min)][::-1]  # of each segment and all after it
 
-    def round(self, event: Event) -> list[Path]:
-        """Every node's segments back to its checkpoint, and those with the messages that they consumed."""
+    def round(self, event: Event) -> Iterator[list[Path]]:
+        """Every node's segments back to its checkpoint, and those with the messages that they consumed.
+
+        Then, in case a small cap has no room for those, only the segments of the last moments.
+        """
         from_s = event.time_s - BEFORE_S
         starts_s = (segment.span.from_s for segment in self._overlapping(from_s, from_s))
         from_s = min((start_s for start_s in starts_s if start_s > from_s - MAX_LEAD_S), default=from_s)
-        return [segment.path for segment in self._overlapping(from_s - SENT_S, event.time_s + AFTER_S)]
+        for span in (from_s - SENT_S, event.time_s + AFTER_S), (event.time_s - LEAST_S, event.time_s + LEAST_S):
+            yield [segment.path for segment in self._overlapping(*span)]
 
     def delete(self, path: Path | None) -> int:
         """The bytes freed. An earlier recording goes with its last segment."""
@@ -122,10 +127,12 @@ def _by_worth(recordings: list[_Recording], room_bytes: float) -> Iterator[tuple
     """All that may be deleted, in that order."""
     kept: dict[Path, _Recording] = {}
     for recording, event in _by_gravity(recordings):
-        new = [path for path in recording.round(event) if path not in kept]
-        if (size := sum(recording.sizes.get(path.name, 0) for path in new)) <= room_bytes:
-            room_bytes -= size
-            kept |= dict.fromkeys(reversed(new), recording)
+        for paths in recording.round(event):
+            new = [path for path in paths if path not in kept]
+            if (size := sum(recording.sizes.get(path.name, 0) for path in new)) <= room_bytes:
+                room_bytes -= size
+                kept |= dict.fromkeys(reversed(new), recording)
+                break
     for recording in recordings:
         yield recording, None
         yield from ((recording, each.path) for each in recording.segments if each.path not in kept)
