@@ -45,6 +45,7 @@ if TYPE_CHECKING:
     from .core.skills.client import connect as connect
     from .core.skills.registry import Operator as Operator
     from .core.skills.registry import skill as skill
+    from .tools.regression import assert_replays as assert_replays
     from .tools.scenarios.batch import Trial as Trial
     from .tools.scenarios.batch import run_trials as run_trials
     from .tools.scenarios.file import load_scenario as load_scenario
@@ -73,6 +74,7 @@ _EXPORTS = {
     "core.skills.registry": ("Operator", "skill"),
     "tools.scenarios.batch": ("Trial", "run_trials"),
     "tools.scenarios.file": ("load_scenario",),
+    "tools.regression": ("assert_replays",),
     "tools.scenarios.trial": ("run_scenario",),
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names}

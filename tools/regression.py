@@ -23,7 +23,7 @@ Made by `zenrig replay --to-test`. If a difference is intended, run it once with
 
 from pathlib import Path
 
-from zenrig.tools.regression import assert_replays
+from zenrig import assert_replays
 
 HERE = Path(__file__).parent
 RECORDING = HERE / {recording!r}

@@ -50,11 +50,14 @@ def first_reaching(segments: list[Path], time_s: float) -> int:
 
 def holes(folder: Path) -> list[Span]:
     """The times at which some node's journal is missing. One at the start begins at -inf."""
-    missing = []
-    for segments in journals(folder).values():
-        for before, after in zip([None, *segments], segments, strict=False):
-            if segment_number(after) > (segment_number(before) + 1 if before else 0):
-                missing.append(Span(span_of(before).to_s if before else -math.inf, span_of(after).from_s))
+    missing, newest = [], dict[str, tuple[int, Path]]()
+    for (node, incarnation), segments in journals(folder).items():
+        for segment in segments:
+            life, before = newest.get(node, (-1, None))
+            expected = segment_number(before) + 1 if before and life == incarnation else 0
+            if segment_number(segment) != expected or (incarnation and not before):
+                missing.append(Span(span_of(before).to_s if before else -math.inf, span_of(segment).from_s))
+            newest[node] = incarnation, segment
     merged: list[Span] = []
     for span in sorted(span for span in missing if span.from_s < span.to_s < math.inf):
         if merged and span.from_s <= merged[-1].to_s:

@@ -26,6 +26,7 @@ from .setup import Setup
 from .steps import Inputs, Missing, Step, Unrecorded, opens_with_checkpoint, read_steps
 from .storage import ScratchStorage
 
+MERGE_S = 0.25  # two gaps this close are one
 SHORT_S = 600.0  # with changed settings, a replay this near to the node's start begins there
 
 
@@ -216,7 +217,9 @@ class Rerun:
     def _lose(self, time_s: float | None, reason: str) -> None:
         """A gap begins, unless one is open. It lasts until the next checkpoint that works."""
         gaps = self.report.gaps
-        if not gaps or gaps[-1].to_s is not None:
+        if gaps and time_s is not None and (gaps[-1].to_s or 0.0) > time_s - MERGE_S:
+            gaps[-1].to_s = None
+        elif not gaps or gaps[-1].to_s is not None:
             gaps.append(Gap(time_s, None, reason))
         self.host = None
 

@@ -6,13 +6,12 @@ import sys
 
 import pytest
 from made_recordings import make_recording, safety, write_log
-from zenrig import ConfigError
+from zenrig import ConfigError, assert_replays
 from zenrig.core.runtime.checkpoint import schedule
 from zenrig.core.runtime.events import Event, note_death, note_events
 from zenrig.core.runtime.recording import journals
 from zenrig.core.safety import rules
 from zenrig.tools.cli import run
-from zenrig.tools.regression import assert_replays
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import run_trial
 

@@ -66,6 +66,13 @@ def test_endless_incidents_stay_under_the_cap_with_the_first_the_grave_and_the_n
     assert {"1", "50", "149"} <= {event.text for event in read_events(folder)}
 
 
+def test_a_restarted_nodes_hole_begins_where_its_earlier_life_ends(tmp_path):
+    folder = made(tmp_path / "run", 2)
+    write_log(segment_path(folder, "drive", 1, 3), [safety(150), safety(160)])
+    write_log(segment_path(folder, "drive", 2, 0), [safety(163)])
+    assert holes(folder) == [(59.9, 150)]
+
+
 def test_a_segments_time_is_the_same_from_its_summary_and_after_a_kill(tmp_path):
     path = write_log(tmp_path / "a.mcap", [safety(3.5), safety(7.25)])
     whole = span_of(path)
