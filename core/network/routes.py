@@ -14,6 +14,7 @@ from .clock import INSTANTS, is_moment, shifted
 
 MAX_AGE_S = 1.0  # on a topic that never goes stale
 WATCHED_AGE_S = 2.0  # a person may still want to see what no node should act on
+NEW_GOAL_S = 0.5  # a goal that took longer is asked for again, if anyone still wants it
 MAX_LEAD_S = 0.5  # a stamp further ahead was not read from the robot's clock
 
 TopicName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,100}/[a-z0-9_]{1,100}$")]
@@ -70,5 +71,7 @@ class Route(Record):
                 f"{self.name}: stamp_s: over the network it must be a time on the robot's clock"
             )
         limit_s = max(self.stale_s or MAX_AGE_S, WATCHED_AGE_S if watching else 0.0)
+        if "id" in data and data.get("request") is not None:
+            limit_s = NEW_GOAL_S
         if not self.latched and robot_s - stamp_s > limit_s:
             raise Late

@@ -18,6 +18,7 @@ from zenrig.core.runtime.home import RunFolder
 from zenrig.core.runtime.mesh import configuration
 
 OFFSET_S = 86_400
+OLD_S = 0.75  # every order that is sent into a cut is at least this old when the link returns
 ORDERS = ("cmd/velocity", "goal/go_to", "safety/reset")
 ROBOT = """
 extends: rover
@@ -138,10 +139,11 @@ class SplitRover:
                     f"rover/{key}", json.dumps({"version": 1, "id": f"old/{cut_s}", "request": request})
                 )
             eventually(lambda: not is_driving())
+            sent_s = time.monotonic()
             standing_s = self.await_standstill()
             stop = self.robot.safety().recent_stops[-1]
             self.robot.estop()
-            time.sleep(max(0.0, cut_s + lasting_s - time.monotonic()))
+            time.sleep(max(0.0, cut_s + lasting_s - time.monotonic(), sent_s + OLD_S - time.monotonic()))
             lost = self.base.status()["hosts"][0]["cause"]
             listeners = [_listen(base, f"rover/{key}", heard) for key in ORDERS]
             self.network.cut, healed_s = False, time.monotonic()

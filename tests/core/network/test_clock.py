@@ -79,6 +79,13 @@ def test_an_order_comes_in_only_if_it_is_known_to_be_fresh(topic):
             route.admit(data, 100.0)
 
 
+def test_a_new_goal_must_be_fresher_than_the_renewal_of_a_running_one():
+    route = Route.of(topics.GO_TO.requests)
+    route.admit({"stamp_s": 99.3, "id": "a", "request": None}, 100.0)
+    with pytest.raises(Late):
+        route.admit({"stamp_s": 99.3, "id": "a", "request": {}}, 100.0)
+
+
 def test_an_estop_comes_in_at_any_age():
     for data in ({}, {"stamp_s": 1.0}):
         assert Route.of(topics.ESTOP.requests).admit(data, 100.0) is None

@@ -1,0 +1,98 @@
+"""A rover on two hosts in network namespaces: partitions, loss and delay, the clock and the round trip."""
+
+import random
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from harness import Measure
+from zenrig.core.errors import GoalFailed
+
+sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
+from bad_network import BadNetwork, Unavailable
+from live_stack import eventually
+from machines import SplitRover
+
+PARTITIONS, CUT_GOALS, POOR_GOALS = 20, 5, 6
+LOSS, DELAY_S = 0.02, 0.025  # each way
+PLACES = ("kitchen", [2.6, 2.2, 0.0])
+
+
+def run(data: Path) -> Iterator[Measure]:
+    try:
+        yield from _trial()
+    except Unavailable as reason:
+        sys.exit(f"network: {reason}")
+
+
+def _trial() -> Iterator[Measure]:
+    rng = random.Random(0)
+    with tempfile.TemporaryDirectory() as folder, BadNetwork() as network:
+        with SplitRover(folder, network) as rover:
+            yield from _clock(rover, "clean link", 2, 2)
+            network.loss, network.delay_s = LOSS, DELAY_S
+            yield from _clock(rover, "poor link", 100, 30)
+
+            cuts = [rover.partition(rng.uniform(1, 6), 0.3 * (-1) ** n) for n in range(PARTITIONS)]
+            yield Measure(
+                f"{PARTITIONS} cuts while driving: braking, worst", max(c.braking_s for c in cuts), "s", 0.5
+            )
+            yield Measure("Standing, from 0.3 m/s, worst", max(c.standing_s for c in cuts), "s", 1)
+            refused, old = sum(c.refused for c in cuts), sum(c.old_orders for c in cuts)
+            yield Measure(f"Old orders let in, with {refused} late messages refused", old, "orders", 0)
+            yield Measure("E-stops lost to an old reset", sum(not c.latched for c in cuts), "e-stops", 0)
+            yield Measure("Ready again after the link returns, worst", max(c.back_s for c in cuts), "s", 5)
+
+            arrived = 0
+            for number in range(POOR_GOALS):
+                with suppress(GoalFailed):
+                    arrived += bool(rover.robot.go_to(PLACES[number % 2]))
+            yield Measure(
+                f"Goals reached over the poor link, of {POOR_GOALS}", arrived, "goals", POOR_GOALS, True
+            )
+            stops_s = [_cut_a_goal(rover, PLACES[0]) for _ in range(CUT_GOALS)]
+            yield Measure(
+                f"{CUT_GOALS} cuts from the planner: goal failed and standing, worst", max(stops_s), "s", 2
+            )
+        verified = [rover.base.json("replay", recording, "--verify") for recording in rover.recordings]
+        whole = sum(each["complete"] for each in verified)
+        yield Measure("Hosts whose own recording verifies whole", whole, "hosts", 2, True)
+
+
+def _clock(rover: SplitRover, link: str, trip_ms: float, error_ms: float) -> Iterator[Measure]:
+    reports = []
+    for _ in range(40):
+        time.sleep(0.25)
+        reports.append(rover.laptop.status()["network"])
+    known = [report for report in reports if report["round_trip_s"]]
+    trip_s = statistics.median(report["round_trip_s"] for report in known)
+    error_s = max(abs(report["offset_s"] - rover.offset_s) for report in known)
+    yield Measure(f"Round trip over TLS, {link}, median", trip_s * 1e3, "ms", trip_ms)
+    yield Measure(
+        f"Error of a {-rover.offset_s:,} s clock offset, {link}, worst", error_s * 1e3, "ms", error_ms
+    )
+
+
+def _cut_a_goal(rover: SplitRover, place: object) -> float:
+    cut_s = []
+
+    def cut_once_moving() -> None:
+        eventually(lambda: rover.speed_mps() > 0.3)
+        rover.network.cut = True
+        cut_s.append(time.monotonic())
+
+    threading.Thread(target=cut_once_moving, daemon=True).start()
+    try:
+        rover.robot.go_to(place)
+    except GoalFailed:
+        stop_s = rover.await_standstill() - cut_s[0]
+    else:
+        stop_s = float("inf")
+    rover.network.cut = False
+    eventually(rover.is_ready)
+    return stop_s
