@@ -58,7 +58,7 @@ def _try_batch(seeds: list[int]) -> list[Result]:
             trunk.inject(fault)
         outcome = trunk.finish()
         reason = "" if outcome.success else outcome.reason
-        return Result(draw[0], name, draw[1], reason, outcome.contacts, outcome.safety, trunk.refusals)
+        return Result(draw[0], name, draw[1], reason, outcome.contacts, outcome.safety, outcome.refusals)
 
     with threadpool_limits(1):
         survey, trunk = Survey.of(name, layout), Run(mission(name), layout, None)

@@ -27,6 +27,7 @@ from ..core.runtime.tasks import Cancelled
 from ..core.safety.arm_gate import strayed, unit_of
 from ..core.safety.arm_rules import PASSING
 
+NO_READINGS = "no joint readings arrive; see `zenrig status`"
 PATIENCE_S = 2.0  # for readings, and for the gate to take a setpoint
 SETTLE_S = 1.5
 ARRIVED_M = 0.006  # after trimming
@@ -145,7 +146,7 @@ class Mover(Node):
 
     async def _readings(self) -> None:
         if not await self.until(lambda: self.joints.fresh and self.readings.kept, PATIENCE_S):
-            raise GoalFailed(self._stop() or "no joint readings arrive; see `zenrig status`")
+            raise GoalFailed(self._stop() or NO_READINGS)
 
     async def _ready(self, turn: int) -> None:
         await self._wait(turn, lambda: not self.stream)
@@ -280,7 +281,8 @@ class Mover(Node):
             if self._stopped_since(began_s):
                 stream.failure = self._stop()
             elif self.now_s - taken_s > PATIENCE_S:
-                stream.failure = self._stop() or "the arm takes no setpoints; a person may be moving it"
+                refused = "the arm takes no setpoints; a person may be moving it"
+                stream.failure = self._stop() or (refused if self.joints.fresh else NO_READINGS)
         if stream.failure:
             self._hold(stream.origin)
             await self.sleep(2 * TICK_S)  # until the readings show what the arm holds now

@@ -137,6 +137,12 @@ def test_a_server_that_outlasts_its_client_or_changes_its_result_is_caught(begin
     assert "goal/follow_path had two results" in run.finish().reason
 
 
+def test_a_move_whose_arm_node_dies_says_so_and_blames_no_person(begin):
+    fault, steps = {"at_s": 0.5, "kill": "arm", "for_s": 3}, [{"pick": "cube"}]
+    outcome = begin(fault, steps=steps, robot="so101", items=[{"name": "cube", "colour": "red"}]).finish()
+    assert outcome.success and "no joint readings arrive" in outcome.refusals[0]
+
+
 def test_an_arm_that_lets_go_on_an_estop_drops_its_cube(begin, monkeypatch):
     def let_go(guard, latch, now_s):
         guard.latch, guard.holding = latch, guard.holding._replace(width_m=0.06)

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -64,6 +64,7 @@ class Outcome:
     stops: list[dict[str, Any]]  # the safety gate's last stops
     recording: str | None
     safety: Safety | None = None  # with `success.fails_safely`
+    refusals: list[str] = field(default_factory=list)  # of the steps that failed, as they then may
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -139,7 +140,7 @@ class Run:
         self._safety: SafetyStatus | None = None
         self._doing, self._begun = "", False
         self._faults: list[Fault] = []
-        self.refusals: list[str] = []  # of the steps that failed, where they may
+        self._refusals: list[str] = []
         self.safety_judge = None
         if self._settings.success.fails_safely:
             self.safety_judge = SafetyJudge(self._setup, self.runner.watch, self._lives)
@@ -199,6 +200,7 @@ class Run:
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
             safety=safety,
+            refusals=self._refusals,
         )
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
@@ -244,7 +246,7 @@ class Run:
                 except GoalFailed as refusal:
                     if not self.safety_judge:
                         raise
-                    self.refusals.append(f"{self._doing}: {refusal}")
+                    self._refusals.append(f"{self._doing}: {refusal}")
                     await operator.sleep(self._recovery_s())
                 else:
                     self._judge.check_step(step, result)
