@@ -11,7 +11,7 @@ from harness import Measure
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from long_patrol import Patrol, Simulated
 
-HOURS, INCIDENTS, CAP_MB = 24.0, 12, 120
+HOURS, INCIDENTS, CAP_MB = 24.0, 12, 80
 LEAST_MPS = 0.1  # over the whole run, waits included
 
 say = partial(print, flush=True)

@@ -224,7 +224,7 @@ def patrol_live(folder, duration_s, cap_mb, say=lambda _: None):
                 if seen.lasted_s > said_s + 60:
                     said_s, growth_mb = seen.lasted_s, max(seen.growth_mb().values())
                     say(
-                        f"{said_s / 60:3.0f} min: memory grew {growth_mb:.1f} MB, disk {seen.disk_mb[-1]:.0f} MB, "
+                        f"{said_s / 60:.0f} min: memory {growth_mb:+.1f} MB, disk {seen.disk_mb[-1]:.0f} MB, "
                         f"the drive's lateness {stack.node('drive')['lateness']}"
                     )
             seen.status = zenrig_json("status")
