@@ -1,5 +1,7 @@
 """The only owner of the base. Every command passes the safety gate on its way to the wheels."""
 
+import math
+
 from ..core.messages import topics
 from ..core.messages.interlock import ArmReport, BaseReport
 from ..core.messages.motion import Intervention, SafetyStatus, Velocity
@@ -8,11 +10,15 @@ from ..core.runtime.gate_node import GateNode
 from ..core.runtime.ports import Device, Output, every, on
 from ..core.safety import interlock
 from ..core.safety.guard import Guard
-from ..core.safety.rules import HALTS, NEAR_MISS
+from ..core.safety.rules import HALTS, NEAR_MISS, Rule
 from ..core.safety.sweep import STILL
 from ..hal.base import Base, WheelAngles
 
 WATCHDOG_S = 0.05
+CATCH_UP_S = 0.15  # for fresh inputs, after this node was held up
+HELD_UP = Rule(
+    "held_up", "stop", "the drive node was held up", "s", "check the computer's load, and `zenrig status`"
+)
 
 
 class Drive(GateNode):
@@ -22,6 +28,7 @@ class Drive(GateNode):
     def start(self) -> None:
         self.guard, self.wiring = Guard(self.robot), self.robot.base.wiring
         self.base.deliver = self.track
+        self.woke_s, self.held_up_s = -math.inf, 0.0
         self.granted_s: float | None = None
         self.adopted_s: float | None = None  # of the last e-stop that the arm passed on
         self.arm_shown: Intervention | None = None
@@ -82,7 +89,7 @@ class Drive(GateNode):
 
     def act(self) -> None:
         guard, base = self.guard, self.robot.base
-        intervention = guard.decide(self.now_s, self.base.write_error, self._arm_stop())
+        intervention = self._decide()
         linear_mps, angular_rps = guard.sent
         swing_mps = angular_rps * base.track_m / 2
         left_rps = (linear_mps - swing_mps) / base.wheel_radius_m
@@ -101,6 +108,15 @@ class Drive(GateNode):
             latch=guard.latch, standing=standing, halt=self.halt, granted_s=self.granted_s, stored_s=stored_s
         )
         self.tell(topics.BASE_REPORT, report)
+
+    def _decide(self) -> Intervention | None:
+        """When this node was held up, all its inputs look stale, and none of them is to blame."""
+        if topics.CMD_VELOCITY.stale_s < (gap_s := self.now_s - self.guard.decided_s) < math.inf:
+            self.woke_s, self.held_up_s = self.now_s, gap_s
+        stop = self.guard.decide(self.now_s, self.base.write_error, self._arm_stop())
+        if stop and self.now_s - self.woke_s < CATCH_UP_S and stop.rule.endswith(("_stale", "_silent")):
+            return HELD_UP(self.held_up_s, topics.CMD_VELOCITY.stale_s)
+        return stop
 
     def _arm_stop(self) -> Intervention | None:
         return interlock.base_stop(self.arm.latest, self.arm.age_s) if self.robot.arm else None

@@ -65,6 +65,11 @@ def test_a_hung_node_reads_only_what_its_ring_kept_and_after_three_seconds_is_re
     assert run.runner.hosts["drive"].incarnation == 1
 
 
+@pytest.mark.parametrize("fault", [{"hang": "drive", "for_s": 0.6}, {"step_clock": "all", "by_s": 0.6}])
+def test_a_drive_node_that_was_held_up_does_not_blame_the_lidar(begin, fault):
+    assert [stop["rule"] for stop in begin({"at_s": 0.5, **fault}).finish().stops] == ["held_up"]
+
+
 def test_corrupt_messages_are_refused_or_arrive_changed_and_the_recording_verifies(begin, tmp_path):
     faults = ({"at_s": 0, "corrupt": "lidar"}, {"at_s": 0.5, "step_clock": "imu", "by_s": 1, "share": 0.5})
     run = begin(*faults, recording=tmp_path / "run")
