@@ -65,6 +65,7 @@ class _Card:
             self._troubles.text = self._doing.text = self._last.text = ""
         self._word.text, self._cause.text = word, f"{sentence(cause)}."
         self._word.classes(replace=f"state word {tone}")
+        tone = "bad" if console.estop_trouble else tone
         self.element.classes(replace=f"card robot tone-{tone}")
         return tone
 

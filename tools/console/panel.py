@@ -70,6 +70,9 @@ class Console:
         if self._estop and self._estop.done():
             failure, self._estop = self._estop.exception(), None
             self._estop_owed, self.estop_trouble = bool(failure), str(failure or "")
+        running = self.running
+        if running and running.status.get("role") == "viewer" and running.condition().word == "E-stopped":
+            self._estop_owed, self.estop_trouble = False, ""  # a viewer's never counts, but another's has
         if self._estop_owed and not self.alive:
             self.estop_trouble = self.absence
         elif self._estop_owed and self.pilot and not self._estop:
