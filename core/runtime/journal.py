@@ -53,6 +53,11 @@ def is_recorded(topic: Topic[Any], robot: Robot) -> bool:
     return topic.recorded or (robot.recording.frames and issubclass(topic.schema, Frame))
 
 
+def _owned(packet: Packet) -> Packet:
+    """Not a lease on shared memory."""
+    return Packet(packet.payload, bytes(packet.attachment))
+
+
 class Journal:
     """Writes as it goes. That suits lock-step, where waiting for the disk costs nothing."""
 
@@ -73,7 +78,7 @@ class Journal:
         self._newest: dict[Stream, int] = {}
         self._schedule: Schedule | None = None
         self._opening: Opening | None = None
-        self._opening_bytes = 0
+        self._opening_bytes, self._opened_s = 0, -math.inf
         self._watcher = Watcher()
         self._standing: dict[str, Stored] = {}  # the last output on each latched topic
         self._size = self._uncapped = 0  # bytes: of the open segment, and since the cap was last enforced
@@ -83,7 +88,8 @@ class Journal:
 
     def step(self, now_s: float, kind: str) -> None:
         self._step, self._committed = _Step(self._step.number + 1, [now_s, 0, kind]), False
-        self._step.opening, self._opening = self._opening, None
+        if self._opening:
+            self._step.opening, self._opening, self._opened_s = self._opening, None, now_s
 
     def consumed(self, parcel: Parcel) -> None:
         step, name, sender = self._step, parcel.topic.name, parcel.message.sender
@@ -91,20 +97,17 @@ class Journal:
             step.entry += name, "unrecorded"
             self._withhold(f"its input {name} is not recorded")
             return
-        # The segment that holds an old latched message may be long gone.
-        old = parcel.topic.latched and step.entry[0] - parcel.message.stamp_s > TAIL_S
-        if sender and sender[0] in self._journaling and not old and not isinstance(parcel, Altered):
+        if sender and sender[0] in self._journaling and not isinstance(parcel, Altered):
             stream = (name, sender[0], sender[1])
             if sender[2] > self._newest.get(stream, 0):
                 self._newest[stream] = sender[2]
                 step.entry += name, sender
                 step.consumed = None if parcel.topic.priority == "bulk" else parcel.packet
+                if self._may_be_lost(parcel, step.entry[0]):
+                    step.records.append(Stored(step.entry[0], name, _owned(parcel.packet), "rescued"))
                 return
         step.entry += name, "here"
-        packet = Packet(
-            parcel.packet.payload, bytes(parcel.packet.attachment)
-        )  # not a lease on shared memory
-        step.records.append(Stored(step.entry[0], name, packet, "input"))
+        step.records.append(Stored(step.entry[0], name, _owned(parcel.packet), "input"))
 
     def finished(self, job: int, outcome: Packet | str) -> None:
         step = self._step
@@ -144,6 +147,12 @@ class Journal:
         """For lock-step. Live, the supervisor notes it."""
         self.close()
         note_death(self._folder, self._node, self._incarnation, now_s, how)
+
+    def _may_be_lost(self, parcel: Parcel, now_s: float) -> bool:
+        """Whether its producer may have it in an earlier segment, which the disk cap drops sooner."""
+        if parcel.topic.latched and now_s - parcel.message.stamp_s > TAIL_S:
+            return True
+        return now_s < self._opened_s + TAIL_S and parcel.topic.priority != "bulk"
 
     def _withhold(self, reason: str) -> None:
         """A checkpoint would hold the very frames that the recording is to leave out."""

@@ -16,7 +16,8 @@ from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.checkpoint import schedule
 from zenrig.core.runtime.journal import BackgroundJournal, Journal
 from zenrig.core.runtime.logfile import read_log_file
-from zenrig.core.runtime.recording import journals
+from zenrig.core.runtime.recording import begin_recording, journals
+from zenrig.core.runtime.replay import verify
 from zenrig.core.vision.pinhole import from_field_of_view
 
 
@@ -106,6 +107,26 @@ def test_an_endless_sequence_without_a_bookmark_is_named(tmp_path):
     openings, _, warnings = record(tmp_path, Endless, schedule.PATIENCE_S + 200)
     assert len(warnings) == 1 and "Endless.start > Part.sleep" in warnings[0]
     assert {stored.role for stored in openings[1:]} == {"unsaved"} and openings[1].time_s == 65
+
+
+def test_the_later_segments_verify_without_the_first_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "SEGMENT_S", 2.0)
+    nodes, opened = ("simulator", "lidar", "imu", "drive", "estimator"), []
+    setup = Rig(nodes=nodes).setup
+    begin_recording(folder := tmp_path / "run", setup)
+
+    def journal(node, incarnation):
+        if node != "probe":
+            opened.append(Journal(folder, setup.robot, node, incarnation))
+            return opened[-1]
+
+    Rig(nodes=nodes, journals=journal).run(3.5)
+    for each in opened:
+        each.close()
+    for segment in folder.glob("*.0000.mcap"):
+        segment.unlink()
+    result = verify(folder)
+    assert result.identical and all(node.outputs > 10 for node in result.nodes)
 
 
 def test_a_frame_that_is_not_recorded_gets_into_no_checkpoint(tmp_path):

@@ -104,18 +104,21 @@ def test_a_long_run_stays_under_its_cap_and_its_incident_verifies_from_checkpoin
 
 def test_verifying_goes_on_after_each_hole_and_lists_it(capped):
     (drive,) = verify(capped, nodes=["drive"]).nodes
-    assert not drive.difference and drive.checkpoints == 2 and drive.outputs > 1000
-    before, after = drive.gaps
+    assert not drive.difference and drive.checkpoints >= 2 and drive.outputs > 1000
+    before, *edges, after = drive.gaps  # its producers' kept segments may begin later than its own
     assert before.from_s is None and before.to_s < 19 and 23 < after.from_s < after.to_s
+    assert all(gap.to_s < 19 or gap.from_s > 23 for gap in edges), edges
 
 
-def test_a_recording_without_a_checkpoint_or_a_start_compares_nothing_and_says_so(capped, tmp_path):
+def test_a_node_whose_source_is_gone_is_compared_only_in_each_segments_first_second(capped, tmp_path):
     copy = shutil.copytree(capped, tmp_path / "copy")
     for (node, _), segments in journals(copy).items():
         for segment in segments if node == "simulator" else ():
             segment.unlink()
     result = verify(copy, nodes=["imu"])
-    assert not result.identical and result.nodes[0].gaps[-1].to_s is None
+    (imu,) = result.nodes
+    assert not result.complete and imu.outputs <= 50 * imu.checkpoints and imu.gaps[-1].to_s is None
+    assert not verify(copy, nodes=["imu"], terms=Terms(20.0, 20.8)).identical  # nothing was compared
 
 
 def test_viewers_skip_the_holes_and_still_have_the_latched_messages(capped, tmp_path):
