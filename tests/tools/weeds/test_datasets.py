@@ -172,7 +172,7 @@ def test_label_images_of_any_encoding_are_read_past_stray_files(tmp_path, labels
         ("a", LABELS * 100, r"holds \[0, 100, 200\]"),
         ("a", RGB, "in colour"),
         ("a", paletted(LABELS // 2, [0, 0, 0, 255, 255, 255]), "black and white"),
-        ("a", Image.new("1", (9000, 9000)), "megapixels"),
+        ("a", Image.new("1", (9000, 9000)), "33,554,432 pixels"),
     ],
 )
 def test_bad_label_images_are_refused_with_the_cause(tmp_path, name, labels, reason):
