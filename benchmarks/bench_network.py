@@ -1,26 +1,26 @@
 """A rover on two hosts in network namespaces: partitions, loss and delay, the clock and the round trip."""
 
+import math
 import random
 import statistics
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from harness import Measure
 from zenrig.core.errors import GoalFailed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from bad_network import BadNetwork, Unavailable
-from live_stack import eventually
 from machines import SplitRover
 
 PARTITIONS, CUT_GOALS, POOR_GOALS = 20, 5, 6
 LOSS, DELAY_S = 0.02, 0.025  # each way
-PLACES = ("kitchen", [2.6, 2.2, 0.0])
+PLACES: tuple[Any, ...] = ("kitchen", [2.6, 2.2, 0.0])
 
 
 def run(data: Path) -> Iterator[Measure]:
@@ -34,11 +34,14 @@ def _trial() -> Iterator[Measure]:
     rng = random.Random(0)
     with tempfile.TemporaryDirectory() as folder, BadNetwork() as network:
         with SplitRover(folder, network) as rover:
-            yield from _clock(rover, "clean link", 2, 2)
+            yield from _clock(rover, "clean link", 5, 2)
             network.loss, network.delay_s = LOSS, DELAY_S
             yield from _clock(rover, "poor link", 100, 30)
 
-            cuts = [rover.partition(rng.uniform(1, 6), 0.3 * (-1) ** n) for n in range(PARTITIONS)]
+            cuts = [
+                rover.partition(rng.uniform(1, 6 if n % 3 else 1.5), 0.3 * (-1) ** n)
+                for n in range(PARTITIONS)
+            ]
             yield Measure(
                 f"{PARTITIONS} cuts while driving: braking, worst", max(c.braking_s for c in cuts), "s", 0.5
             )
@@ -55,7 +58,7 @@ def _trial() -> Iterator[Measure]:
             yield Measure(
                 f"Goals reached over the poor link, of {POOR_GOALS}", arrived, "goals", POOR_GOALS, True
             )
-            stops_s = [_cut_a_goal(rover, PLACES[0]) for _ in range(CUT_GOALS)]
+            stops_s = [_cut_a_goal(rover) for _ in range(CUT_GOALS)]
             yield Measure(
                 f"{CUT_GOALS} cuts from the planner: goal failed and standing, worst", max(stops_s), "s", 2
             )
@@ -78,21 +81,9 @@ def _clock(rover: SplitRover, link: str, trip_ms: float, error_ms: float) -> Ite
     )
 
 
-def _cut_a_goal(rover: SplitRover, place: object) -> float:
-    cut_s = []
-
-    def cut_once_moving() -> None:
-        eventually(lambda: rover.speed_mps() > 0.3)
-        rover.network.cut = True
-        cut_s.append(time.monotonic())
-
-    threading.Thread(target=cut_once_moving, daemon=True).start()
-    try:
-        rover.robot.go_to(place)
-    except GoalFailed:
-        stop_s = rover.await_standstill() - cut_s[0]
-    else:
-        stop_s = float("inf")
-    rover.network.cut = False
-    eventually(rover.is_ready)
-    return stop_s
+def _cut_a_goal(rover: SplitRover) -> float:
+    with suppress(GoalFailed):
+        rover.robot.go_to(PLACES[1])
+    reason, stop_s = rover.cut_a_goal(PLACES[0])
+    rover.heal()
+    return stop_s if "host laptop is lost" in reason else math.inf

@@ -56,7 +56,7 @@ class Link:
             if self._keeps_clock:
                 self._clock = self.session.declare_queryable(self.key(CLOCK_KEY), self._tell_time)
             else:
-                self.offset, self._exchanges = Offset(), deque(maxlen=64)
+                self.offset, self.round_trip_s, self._exchanges = Offset(), None, deque(maxlen=64)
         return self.session is not before
 
     def ask_time(self) -> None:

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import threading
 import time
 
 import psutil
@@ -35,21 +34,14 @@ def test_a_partition_stops_the_base_and_no_old_order_runs_when_the_link_returns(
         assert outcome.refused > 0, "TCP delivers the old orders after so short a cut"
         assert (outcome.old_orders, outcome.latched) == (0, True)
 
-        def cut_once_moving():
-            eventually(lambda: rover.speed_mps() > 0.2)
-            network.cut = True
-
-        threading.Thread(target=cut_once_moving, daemon=True).start()
-        with pytest.raises(GoalFailed, match="host laptop is lost"):
-            rover.robot.go_to("kitchen")
-        rover.await_standstill()
+        assert "host laptop is lost" in rover.cut_a_goal("kitchen")[0]
+        eventually(lambda: not rover.base.status()["ready"])
         assert "host laptop is lost" in rover.base.json("why")["network"][0]
         with pytest.raises(GoalFailed, match="host laptop is lost"):
             rover.robot.go_to("kitchen")
         for order in (["reset"], ["goto", "kitchen"]):  # served by the base, and by the laptop itself
             assert "host base is lost" in rover.laptop.json(*order, status=1)["reason"]
-        network.cut = False
-        eventually(rover.is_ready)
+        rover.heal()
         time.sleep(0.5)
         assert rover.speed_mps() < 0.005 and rover.robot.safety().commanded_by is None
     for recording in rover.recordings:

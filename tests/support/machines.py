@@ -5,6 +5,7 @@ import os
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -118,6 +119,19 @@ class SplitRover:
     def await_standstill(self):
         eventually(lambda: self.speed_mps() < 0.005)
         return time.monotonic()
+
+    def cut_a_goal(self, place):
+        """Cut the link once the robot is under way: why the goal failed, and when the base stood."""
+        with ThreadPoolExecutor(1) as client:
+            goal = client.submit(self.robot.go_to, place)
+            eventually(lambda: goal.done() or self.speed_mps() > 0.3)
+            self.network.cut, cut_s = True, time.monotonic()
+            return str(goal.exception()), self.await_standstill() - cut_s
+
+    def heal(self):
+        eventually(lambda: not (self.base.status()["ready"] or self.laptop.status()["ready"]))
+        self.network.cut = False
+        eventually(self.is_ready)
 
     def partition(self, lasting_s, linear_mps):
         """Cut the link while the laptop drives the base, and have it send orders into the cut."""
