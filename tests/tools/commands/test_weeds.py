@@ -63,7 +63,7 @@ def test_each_photo_gets_its_own_overlay_and_a_second_run_reads_none_of_them(wee
 def test_an_unreadable_photo_is_named_and_the_others_are_done(weeds):
     Path("set/images/b.jpg").write_text("no image")
     document, notes = weeds("detect set/images", 2)
-    assert len(document["images"]) == 3 and "b.jpg: not a readable image" in notes
+    assert len(document["images"]) == 3 and "b.jpg: not an image" in notes
 
 
 def test_a_robot_file_gives_the_model_and_the_settings_and_options_outrank_it(weeds):
@@ -94,7 +94,7 @@ def test_a_model_that_takes_the_crop_for_weed_is_warned_of(weeds):
     [
         ("detect", "name a photo"),
         ("detect gone.jpg", "no such file"),
-        ("detect m.onnx", "not a readable image"),
+        ("detect m.onnx", "not an image"),
         ("detect set --model set/images/x/a.png", "a.png"),
         ("detect set --crop beet", "ONNX"),
         ("detect set --hsv-low 200,0,0", "hsv_low"),
