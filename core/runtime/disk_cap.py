@@ -86,7 +86,10 @@ class _Recording:
         from_s = event.time_s - BEFORE_S
         starts_s = (segment.span.from_s for segment in self._overlapping(from_s, from_s))
         from_s = min((start_s for start_s in starts_s if start_s > from_s - MAX_LEAD_S), default=from_s)
-        for span in (from_s - SENT_S, event.time_s + AFTER_S), (event.time_s - LEAST_S, event.time_s + LEAST_S):
+        for span in (
+            (from_s - SENT_S, event.time_s + AFTER_S),
+            (event.time_s - LEAST_S, event.time_s + LEAST_S),
+        ):
             yield [segment.path for segment in self._overlapping(*span)]
 
     def delete(self, path: Path | None) -> int:
@@ -109,18 +112,13 @@ def _drop_old_events(recordings: list[_Recording], room_bytes: float) -> int:
     freed = 0
     for recording in reversed(recordings):
         names = [name for name in recording.sizes if name.endswith(SUFFIX)]
-        old = [recording.folder / name for name in names if not _has_messages(recording, name)]
+        stems = {name.removesuffix(".mcap") for name in recording.sizes if name.endswith(".mcap")}
+        stems |= {f"{stem.rpartition('.')[0]}.end" for stem in stems}
+        old = [recording.folder / name for name in names if name.removesuffix(SUFFIX) not in stems]
         for path in sorted(old, key=lambda path: path.stat().st_mtime, reverse=True):
             if (room_bytes := room_bytes - recording.sizes[path.name]) < 0:
                 freed += recording.delete(path)
     return freed
-
-
-def _has_messages(recording: _Recording, events_name: str) -> bool:
-    stem = events_name.removesuffix(SUFFIX)
-    if stem.endswith(".end"):
-        return any(name.startswith(stem[:-3]) and name.endswith(".mcap") for name in recording.sizes)
-    return f"{stem}.mcap" in recording.sizes
 
 
 def _by_worth(recordings: list[_Recording], room_bytes: float) -> Iterator[tuple[_Recording, Path | None]]:

@@ -87,6 +87,18 @@ def test_a_dead_or_hung_node_stops_the_robot_is_named_and_restarts(node, number,
     assert result["identical"] and not [
         entry for entry in result["nodes"] if entry["gap"] and entry["node"] != node
     ]
+    causes = [each["root_cause"] for each in zenrig_json("why", stack.recording)["incidents"] if each["rule"]]
+    assert any(text.startswith(f"The {node} node ") for text in causes)
+
+
+def test_a_live_stack_deletes_an_earlier_recording_that_is_past_the_cap(home):
+    (old := home / "recordings" / "rover" / "20200101T000000.000").mkdir(parents=True)
+    (old / "manifest.json").touch()
+    with (old / "drive.0.0000.mcap").open("wb") as sparse:
+        sparse.truncate(2 * 10**9)
+    with LiveStack() as stack:
+        eventually(lambda: not old.exists())
+    assert zenrig_json("replay", stack.recording, "--node", "drive")["identical"]
 
 
 def test_an_estop_outlives_node_and_stack_and_only_a_person_resets_it():

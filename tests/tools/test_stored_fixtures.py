@@ -1,0 +1,71 @@
+"""Files that an earlier version made. When a test here fails, mend the reader and never the file."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pytest
+from arm_rig import ArmRig
+from zenrig import Pose2, topics
+from zenrig.core.messages.topic import TABLE
+from zenrig.core.runtime.recording import read_messages, read_setup
+from zenrig.core.runtime.replay import verify
+from zenrig.core.runtime.rerun import Terms
+from zenrig.core.world_file import load_world
+from zenrig.tools.cli import run
+
+FIRST = Path(__file__).parents[1] / "fixtures" / "1"
+RECORDING = FIRST / "recording"
+
+
+def test_every_message_of_the_stored_recording_is_read_and_valid():
+    messages = list(read_messages(RECORDING))
+    assert all(TABLE[stored.topic].decode(stored.packet) for stored in messages)
+    counts = Counter(stored.topic for stored in messages)
+    assert (counts.total(), counts["sensor/lidar"], counts["sensor/odometry"]) == (304, 21, 100)
+    setup = read_setup(RECORDING)[0]
+    assert (setup.robot.name, setup.robot.base.track_m) == ("fixture", 0.28)
+    assert "kitchen" in setup.world.site.landmarks.rooms
+
+
+@pytest.mark.parametrize(("from_s", "checkpoints", "outputs"), [(0.0, 0, 21), (1.75, 1, 3)])
+def test_its_own_node_replays_from_its_start_and_from_its_checkpoint(from_s, checkpoints, outputs):
+    """The built-in nodes may come to behave differently. This one's code is stored too."""
+    result = verify(RECORDING, nodes=["counter"], terms=Terms(from_s, tolerance=1e-9))
+    assert result.identical and result.complete
+    assert (result.nodes[0].checkpoints, result.outputs) == (checkpoints, outputs)
+
+
+def test_it_is_explained_drawn_and_exported(tmp_path, capsys):
+    assert run(["why", str(RECORDING), "--json"]) == 0
+    (incident,) = json.loads(capsys.readouterr().out)["incidents"]
+    assert (incident["rule"], incident["at_s"]) == ("estop", 1.8)
+    files = ["--picture", str(tmp_path / "run.png"), "--export", str(tmp_path / "run.mcap")]
+    assert run(["replay", str(RECORDING), *files, "--json"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert not result["damage"] and not result["invalid"] and result["topics"]["/sensor/lidar"] == 21
+
+
+def test_the_stored_map_has_its_cells_and_names():
+    site = load_world(str(FIRST / "map")).site
+    grid = site.grid
+    assert (grid.cells.shape, grid.resolution_m, grid.map_from_grid) == (
+        (146, 215),
+        0.05,
+        Pose2(0.05, 0.05, 0),
+    )
+    assert np.unique(grid.cells, return_counts=True)[1].tolist() == [22022, 8779, 589]
+    assert site.landmarks.places["sofa"] == Pose2(2.599, 2.2, 0.0)
+    assert len(site.landmarks.rooms) == 6 and [tag.id for tag in site.landmarks.tags] == [0]
+
+
+def test_the_stored_calibration_is_put_to_use():
+    text = (FIRST / "calibrator.current.json").read_text(encoding="utf-8")
+    entry = json.loads(text)["entries"]["overhead"]
+    rig = ArmRig(nodes=("arm_simulator", "calibrator"), changes={"cameras": {"overhead": entry["camera"]}})
+    rig.storage.values["calibrator.current", True] = text
+    published = rig.collect(topics.CALIBRATION)
+    rig.run(0.1)
+    mount = published[-1].cameras["overhead"].mount_from_optical
+    assert np.array_equal(mount, entry["finding"]["calibration"]["mount_from_optical"])
