@@ -35,6 +35,7 @@ PARTS = {
     "The arm's gate": "safety/arm_gate safety/arm_guard safety/strain safety/carried_guard safety/interlock",
     "The arm's geometry": "arm/collision kernels/arm_slack kernels/arm_gaps",
     "The tine's rules": "safety/tine_guard safety/bed_rule",
+    "The stored latch": "runtime/gate_node",
 }
 # Kernels, and the modules that size their arrays: compiled, a mutant of those would overwrite memory.
 INTERPRETED = [name for part, names in PARTS.items() if part.endswith("geometry") for name in names.split()]

@@ -79,7 +79,15 @@ ROD, CUBE, PLATE, SPECK = (0.5, 0, 0), (0.1, 0.1, 0.1), (0.5, 0.4, 0.3), (0.002,
 PAIRS = [
     *map(random_pair, range(60)),
     *(made_pair(SPECK, PLATE, (np.add(PLATE, 0.01) * way), (0.3, 0.5, 0.7)) for way in np.eye(3)),
-    *(made_pair(PLATE, SPECK, pose_from(rpy_rad=(0.3, 0.5, 0.7))[:3, :3] @ (np.add(PLATE, 0.01) * way), (0.3, 0.5, 0.7)) for way in np.eye(3)),
+    *(
+        made_pair(
+            PLATE,
+            SPECK,
+            pose_from(rpy_rad=(0.3, 0.5, 0.7))[:3, :3] @ (np.add(PLATE, 0.01) * way),
+            (0.3, 0.5, 0.7),
+        )
+        for way in np.eye(3)
+    ),
     *(made_pair(ROD, CUBE, (x_m, 0.2, 0), (0, 0, yaw)) for x_m in (-0.5, 0.5) for yaw in (-0.3, 0.3)),
     *(made_pair(ROD, ROD, (x_m, 0.02, 0), (0, 0, yaw)) for x_m in (0.3, 1.01, -1.01) for yaw in (0, 0.05)),
     *(made_pair(CUBE, CUBE, (x_m, 0, 0)) for x_m in (0.05, 0.229, 0.3, 2.0)),
@@ -91,7 +99,7 @@ PAIRS = [
     made_pair(ROD, CUBE, (0.02, 0.05, 0.03)),
     made_pair((0, 0, 0), CUBE, (0.12, 0, 0)),
     made_pair((0, 0, 0), (0, 0, 0), (0.02, 0, 0)),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize(("a", "b", "gap_m"), PAIRS)
@@ -238,8 +246,16 @@ def holding(*size_m, xyz_m=HOME):
         ((0, 0, -0.0125), {}, ("joint_limit", "down would come too near the end of its travel", -0.0005)),
         ((0, 0, 0.09), {}, ("table", "the tine would come too near the table", -0.005)),
         ((0, 0, 0.09), {"contact": Contact(centre_m=(0, 0))}, None),
-        ((0, 0, 0.08), {"held": holding(0.02, 0.02, 0.02)}, ("table", "the held object would come too near the table", -0.005)),
-        (HOME, {"held": holding(0.02, 0.5, 0.02, xyz_m=(0, 0.04, -0.32))}, ("self_collision", "the held object would hit the base", -0.012)),
+        (
+            (0, 0, 0.08),
+            {"held": holding(0.02, 0.02, 0.02)},
+            ("table", "the held object would come too near the table", -0.005),
+        ),
+        (
+            HOME,
+            {"held": holding(0.02, 0.5, 0.02, xyz_m=(0, 0.04, -0.32))},
+            ("self_collision", "the held object would hit the base", -0.012),
+        ),
         ((0, 0.086, 0), {}, ("keep_out", "the tine would enter keep-out box 1", 0.001)),
         ((0, -0.086, 0), {}, ("keep_out", "the tine would enter keep-out box 2", 0.001)),
         ((0, -0.086, 0), {"pad_m": 0.0}, None),
@@ -247,7 +263,7 @@ def holding(*size_m, xyz_m=HOME):
         ((-0.086, 0, 0), {"obstacles": CUBES, "names": "AB"}, ("obstacle", "the tine would hit A", 0.001)),
         ((0.086, 0, 0), {"obstacles": CUBES, "names": "AB"}, ("obstacle", "the tine would hit B", 0.001)),
     ],
-)  # fmt: skip
+)
 def test_a_breach_names_its_rule_its_parts_and_the_room_left(q, options, breach):
     assert Checker(GANTRY, **options).breach(q) == (
         breach and (*breach[:2], pytest.approx(breach[2], abs=1e-5), "m")

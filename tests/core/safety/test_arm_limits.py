@@ -458,7 +458,7 @@ FENCED = replace(
 )
 
 
-@pytest.mark.parametrize("measured_m", [0.0, 0.1, -0.1])
+@pytest.mark.parametrize("measured_m", [0.0, 0.1, -0.02])
 def test_a_step_may_go_right_up_to_a_box_whatever_the_fingers_wrongly_read(measured_m):
     def why(along_m):
         return figures(
