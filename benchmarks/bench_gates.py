@@ -33,9 +33,9 @@ PARTS = {
     ),
     "The base's geometry": "safety/obstacles kernels/body kernels/obstacles",
     "The arm's gate": "safety/arm_gate safety/arm_guard safety/strain safety/carried_guard safety/interlock",
-    "The arm's geometry": "arm/collision kernels/arm_slack kernels/arm_gaps",
-    "The tine's rules": "safety/tine_guard safety/bed_rule",
-    "The stored latch": "runtime/gate_node",
+    "The arm's geometry": "arm/collision arm/solids kernels/arm_slack kernels/arm_gaps",
+    "The tine's rules": "safety/tine_guard safety/bed_rule arm/gantry",
+    "The latch and the status": "runtime/gate_node safety/history safety/troubles",
 }
 # Kernels, and the modules that size their arrays: compiled, a mutant of those would overwrite memory.
 INTERPRETED = [name for part, names in PARTS.items() if part.endswith("geometry") for name in names.split()]
@@ -61,10 +61,9 @@ class Findings:
     stale: list[str] = field(default_factory=list)  # excused, but gone or killed
 
     def __str__(self) -> str:
-        faults = (
-            f"\n  {kind} {one}" for kind in ("missed", "survivors", "stale") for one in vars(self)[kind]
-        )
-        return f"{self.branches} branches, {self.tried} mutants, {self.same + self.ties} excused{''.join(faults)}"
+        lines = [f"{self.branches} branches, {self.tried} mutants, {self.same + self.ties} excused"]
+        lines += [f"{kind} {one}" for kind in ("missed", "survivors", "stale") for one in vars(self)[kind]]
+        return "\n  ".join(lines)
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 import ast
 import copy
+import inspect
 import sys
 from collections import Counter
 from collections.abc import Iterator
@@ -69,7 +70,7 @@ class Mutant:
             code = compile(ast.Module([node], []), str(self.module.__file__), "exec")
             for name in [first.name, inner[0].name] if holder is not self.module else [first.name]:
                 code = next(one for one in code.co_consts if getattr(one, "co_name", None) == name)
-            return _replaced([(vars(holder)[code.co_name], "__code__", code)])
+            return _replaced([(inspect.unwrap(vars(holder)[code.co_name]), "__code__", code)])
         finally:
             _swap(self.place, original)
 

@@ -203,8 +203,8 @@ class GateNode(Node):
         while True:
             self.bookmark(self._keep_halt_stored, written)
             await self.until(lambda written=written: self.halt != written)
-            if not (written := self.halt):
-                return
+            written = self.halt
+            assert written  # a halt is only ever replaced
             try:
                 await self.remember("halt", written)
             except JobError as error:

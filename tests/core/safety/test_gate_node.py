@@ -29,9 +29,10 @@ class Notes:
     latch_known: bool = False
     commanded_by: object = None
     halt: object = None
+    voids: int = 0
 
     def set_latch(self, latch, now_s):
-        self.latch = latch
+        self.latch, self.voids = latch, self.voids + 1
 
     def set_halt(self, halt, now_s):
         self.halt = halt
@@ -110,6 +111,7 @@ def test_no_status_is_published_until_the_stored_latch_is_in_force(stored, rule)
     assert not bench.guard.latch_known and not bench.statuses
     bench.run(4.0)
     (status,) = bench.statuses
+    assert bench.guard.voids == bool(stored)
     assert (bench.guard.latch_known, status.latch and status.latch.rule, bench.disk.writes) == (True, rule, 0)
 
 
@@ -230,20 +232,20 @@ def test_a_halt_outlives_a_restart_of_the_node_and_no_newer_word_weakens_it(
     stored, restarted, meanwhile, then
 ):
     bench = Bench(Disk(halt=stored, takes_s=0.1), restarted)
-    if meanwhile:
-        bench.call(topics.HALT, HaltRequest(action=meanwhile, origin="model"))
+    said = meanwhile and bench.call(topics.HALT, HaltRequest(action=meanwhile, origin="model"))
     bench.run(0.5)
     halt = bench.guard.halt
+    assert stored == STOP or not said or halt == said
     assert (halt and (halt.action, halt.origin), bench.statuses[-1].halt) == (then, halt)
 
 
 def test_the_status_comes_on_each_change_and_otherwise_at_its_period():
     bench, stop = Bench(), rules.OBSTACLE_STOP()
     for after_s, why in (
-        (0.17, None),
-        (0.01, None),
+        (0.175, None),
+        (0.005, None),
         (0.01, stop),
-        (0.01, stop),
+        (0.01, rules.OBSTACLE_STOP(0.1)),
         (0.01, rules.OBSTACLE_SLOW()),
     ):
         bench.within(lambda node, why=why: node.report(why, 0.1, 0.2), after_s)
@@ -251,6 +253,20 @@ def test_the_status_comes_on_each_change_and_otherwise_at_its_period():
     assert [stop.at_s for stop in bench.statuses[-1].recent_stops] == [0.19]
     assert [line.text.partition(";")[0] for line in bench.log] == ["stopped: an obstacle is in the way"]
     assert not any(status.latch for status in bench.statuses)
+
+
+def test_slowing_is_not_logged():
+    bench = Bench()
+    bench.within(lambda node: node.report(rules.OBSTACLE_SLOW(), 0.1, 0.0))
+    assert not bench.log
+
+
+def test_a_report_without_news_waits_out_its_whole_period():
+    bench = Bench()
+    reports = bench.collect(topics.ARM_REPORT)
+    for after_s in (0.0, 0.075):
+        bench.within(lambda node: node.tell(topics.ARM_REPORT, ArmReport(stop=None)), after_s)
+    assert len(reports) == 1
 
 
 def test_the_other_gates_stop_and_latch_are_shown():

@@ -60,9 +60,12 @@ def test_memory_goes_to_each_centimetre_square_before_any_gets_a_second_point():
 
 def test_memory_goes_to_near_squares_before_far_ones_whatever_their_age():
     obstacles, ranges_m = Obstacles(ROVER, min_reach_m=9), np.linspace(4, 3, 1080)
-    obstacles.add(ring_scan(dict(enumerate(ranges_m)), beams=1080), ORIGIN, 0.0)
+    obstacles.add(ring_scan(dict(enumerate(ranges_m)), beams=1080, angle_min_rad=0.8), ORIGIN, 0.0)
     between = ring_scan(
-        {0: ranges_m[-1], 1: ranges_m[-1]}, beams=2, angle_step_rad=1e-6, angle_min_rad=-math.tau / 1080
+        {0: ranges_m[-1], 1: ranges_m[-1]},
+        beams=2,
+        angle_step_rad=1e-6,
+        angle_min_rad=0.8 - math.tau / 1100,
     )
     obstacles.add(between, ORIGIN, 0.05)
     obstacles.add(ring_scan(fill_m=math.nan), ORIGIN, 0.1)
