@@ -1,7 +1,6 @@
 """How quickly the command line refuses oversized files, and how the readers' cost grows below the limits."""
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,6 +14,7 @@ from harness import Measure
 from zenrig import Chain
 from zenrig.core.runtime.logfile import read_log_file
 from zenrig.core.world_file import load_world
+from zenrig.tools.compile import compile_kernels
 from zenrig.tools.logs.sensor_log import read_log
 from zenrig.tools.weeds.coco import load_json, read_coco
 
@@ -27,7 +27,7 @@ MAX_GROWTH = 20  # for ten times the input; a quadratic reader gives 100
 
 
 def run(data: Path) -> Iterator[Measure]:
-    subprocess.run([sys.executable, "-m", "zenrig", "map", "--help"], check=True, capture_output=True)
+    compile_kernels()  # as installing does
     wrong = 0
     for kind, bombs in BOMBS.items():
         results = {}
