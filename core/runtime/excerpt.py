@@ -113,8 +113,12 @@ def _write_journal(writer: McapWriter, piece: _Piece, rerun: Rerun) -> None:
 
 def _write_setup(replay: Replay, folder: Path, nodes: tuple[str, ...]) -> None:
     """Without this computer's paths. The copies beside the manifest stand in for the world and the URDF."""
-    robot = replay.manifest.robot
+    robot = replay.setup.robot
     changes: dict[str, object] = {"world": robot.world and Path(robot.world).name}
+    changes["nodes"] = {
+        name: spec if spec.use else spec.model_copy(update={"params": _without_folder(spec.params)})
+        for name, spec in robot.nodes.items()
+    }
     if robot.arm:
         changes["arm"] = robot.arm.model_copy(update={"urdf": Path(robot.arm.urdf).name})
         shutil.copyfile(replay.folder / URDF, folder / URDF)
@@ -123,3 +127,8 @@ def _write_setup(replay: Replay, folder: Path, nodes: tuple[str, ...]) -> None:
     )
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
     shutil.copyfile(replay.folder / "map.npz", folder / "map.npz")
+
+
+def _without_folder(params: dict[str, object]) -> dict[str, object]:
+    """`zenrig up` tells the estimator where to save places. It does that off the loop, so in no replay."""
+    return params | {"world_file": Path(str(file)).name} if (file := params.get("world_file")) else params

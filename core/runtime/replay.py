@@ -1,14 +1,15 @@
 """The replay runner: take each node through its own journal again, and compare every output."""
 
+import os
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from ..config import Document
 from ..errors import ConfigError, unknown_name
-from ..robot import Robot, overlay
+from ..robot import Robot
 from .blueprint import Blueprint, load_blueprints
 from .holes import span_of
 from .recording import MANIFEST, current_versions, journals, read_setup
@@ -82,6 +83,7 @@ class Replay:
         settings: Mapping[str, Any] | None = None,
     ) -> None:
         setup, self.manifest = read_setup(folder)
+        setup = replace(setup, robot=_with_relative_code(setup.robot, setup.folder))
         if code and not code.is_dir():
             raise ConfigError(f"{code}: not a folder; name the one that holds the robot's own nodes")
         self.folder, self.setup = folder, replace(setup, folder=(code or folder / setup.folder).resolve())
@@ -137,5 +139,25 @@ class Replay:
                     path = ["nodes", path[0], "params", *path[1:]]
             if path[0] == "nodes" and path[1:] and path[1] not in self._names:
                 raise ConfigError(f"--set {key}: the node {path[1]} is not among those that are replayed")
-            data = overlay(data, reduce(lambda inner, name: {name: inner}, reversed(path), value))
+            part = data
+            for name in path[:-1]:
+                if not isinstance(part.get(name), dict):
+                    part[name] = {}
+                part = part[name]
+            part[path[-1]] = value
         return Document(Path("--set"), data).validate(Robot)
+
+
+def _with_relative_code(robot: Robot, folder: Path) -> Robot:
+    """A robot file that extends another names that one's Python files by their whole paths."""
+
+    def relative(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: relative(each) for key, each in value.items()}
+        if isinstance(value, list):
+            return [relative(each) for each in value]
+        is_code = isinstance(value, str) and re.fullmatch(r"/.*\.py(:\w+)?", value)
+        return os.path.relpath(value, folder) if is_code and folder.is_absolute() else value
+
+    data = robot.model_dump(mode="json")
+    return robot if (changed := relative(data)) == data else Robot.model_validate(changed)

@@ -46,7 +46,8 @@ faults: [{at_s: 2, kill: lidar, for_s: 1}]
 def recording(tmp_path_factory):
     folder = tmp_path_factory.mktemp("incident")
     (folder / "bot").mkdir()
-    (folder / "bot" / "robot.yaml").write_text(ROBOT)
+    (folder / "bot" / "base.yaml").write_text(ROBOT)
+    (folder / "bot" / "robot.yaml").write_text("extends: base.yaml")
     (folder / "bot" / "creeper.py").write_text(CREEPER)
     (folder / "scenario.yaml").write_text(SCENARIO)
     with pytest.MonkeyPatch.context() as patch:
@@ -200,6 +201,7 @@ def test_the_debugger_stops_in_the_nodes_own_code_and_where_it_raises(recording,
         ("--node creeper --set gian=2", "did you mean 'gain'"),
         ("--node drive --set safety.stop_m=5", "must rise"),
         ("--node drive --set creeper.gain=2", "not among"),
+        ("--node drive --set body.length_m=-1", "length_m: Input should be greater"),
         ("--set gain", "NAME=VALUE"),
         ("--from 1:00", "ends at 0:1"),
         ("--from 3 --to 2", "before --to"),
