@@ -62,7 +62,7 @@ def down(*, name: StackName = None, json: Json = False) -> None:
                 document = {"success": True, "stopped": folder.name, "recording": state["recording"]}
                 text = f"Stopped {folder.name}. Recording: {state['recording'] or 'off'}"
                 return report(
-                    json, document, f"Detached {folder.name}; it runs on." if "role" in state else text
+                    json, document, f"Detached from {folder.name}." if "role" in state else text
                 )
             time.sleep(0.02)
     raise ZenrigError(f"{folder.name} did not stop: a process still holds {folder.path / 'lock'}")
