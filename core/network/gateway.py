@@ -76,7 +76,7 @@ class Gateway:
     def joined(self, session: zenoh.Session) -> None:
         """Declare what else this gateway needs."""
 
-    def refusal(self, goal: str, now_s: float) -> str:
+    def _refusal(self, goal: str, now_s: float) -> str:
         """Why a goal that is asked for here can't run, or ''. None can without the robot itself."""
         roster = self.roster
         if now_s - roster.began_s < LOST_S:
@@ -184,14 +184,12 @@ class Gateway:
                 return
             if not self.link.usable or self.is_isolated():
                 return
-        elif self.role == "viewer":
-            return self._fail(name, data, self.refusal(name, now_s))
         if self.relay.wants(name, "out"):
             self.relay.carry(name, "out", self.outgoing(name, data, packet))
 
     def _may_ask(self, goal: str, request: dict[str, Any], now_s: float) -> bool:
         """A new goal is kept from a quiet host, so that it can't run after it was said to have failed."""
-        if refusal := self.refusal(goal, now_s):
+        if refusal := self._refusal(goal, now_s):
             self._fail(goal, request, refusal)
             return False
         servers = self.roster.hosts_for(f"{goal}_status")
@@ -236,7 +234,7 @@ class Gateway:
             return self.count_bad("a heartbeat that this version of zenrig can't read")
         if beat.host in self.roster.beats and self.roster.beats[beat.host].run != beat.run:
             self._seen.clear()
-        self.roster.hear(beat)
+        self.roster.hear(beat.model_copy(update={"stamp_s": min(beat.stamp_s, time.monotonic())}))
         for route in beat.routes:
             self.relay.add(route)
         for name, sender in beat.latched.items():

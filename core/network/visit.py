@@ -37,11 +37,6 @@ class Visit(Gateway):
         self._told: bool | None = None
         signal.signal(signal.SIGUSR1, lambda *_: setattr(self, "_reloads", self._reloads + 1))
 
-    def refusal(self, goal: str, now_s: float) -> str:
-        if self.role == "viewer":
-            return "a viewer may not command the robot; that takes an operator's certificate"
-        return super().refusal(goal, now_s)
-
     def beat(self, now_s: float) -> None:
         first = self.roster.beats.get(self.roster.first)
         if self.link.usable and (not self._run or (first and first.run != self._run)):

@@ -120,10 +120,12 @@ class GateNode(Node):
     async def reset(self, request: Reset, progress: Callable[[str], None]) -> None:
         if request.origin != "person":
             raise GoalFailed(f"only a person may reset the latch, not a {request.origin}")
-        changes = self.changes
+        changes, asked = self.changes, self.listen(topics.RESET.requests).latest
+        asked_s = (asked and asked.stamp_s) or self.now_s
         if not await self.until(lambda: self._guard.latch_known, STORE_TIMEOUT_S):
             raise GoalFailed("the stored latch has not been read yet")
-        if self.changes != changes and self._guard.latch:
+        latch = self._guard.latch  # it may have come while the request was on its way
+        if latch and (self.changes != changes or asked_s < latch.at_s <= self.now_s):
             raise GoalFailed("the robot was latched after this reset was asked for")
         self.change_latch(None)
         self.info("a person reset the latch")

@@ -75,7 +75,8 @@ class Connection:
         self, folder: RunFolder, origin: Origin, progress: Callable[[str], object] | None = None
     ) -> None:
         self._status = folder.read_status() or {"code": []}
-        blueprint = Blueprint(Operator, Operator.Params(origin=origin, kind=self._status.get("kind")))
+        kind, viewer = self._status.get("kind"), self._status.get("role") == "viewer"
+        blueprint = Blueprint(Operator, Operator.Params(origin=origin, kind=kind, viewer=viewer))
         bus, name = join_bus(folder)
         self._live = Live(bus, ScratchStorage(), say=lambda *_: None)
         self._host = Host(name, blueprint, None, self._live)

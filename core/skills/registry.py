@@ -36,6 +36,7 @@ class Operator(Node):
     class Params(Config):
         origin: Origin = "program"
         kind: Kind | None = None  # of the robot; None: unknown
+        viewer: bool = False  # for a clear error only: it is the network that refuses a viewer
 
     @property
     def origin(self) -> Origin:
@@ -49,6 +50,8 @@ class Operator(Node):
         return super().listen(topic)
 
     def publish(self, topic: Topic[M], message: M) -> None:
+        if self.params.viewer:
+            raise GoalFailed("a viewer may not command the robot; that takes an operator's certificate")
         self._check_kind(topic)
         super().publish(topic, message)
 

@@ -66,8 +66,9 @@ def test_people_use_a_robot_from_other_machines_through_an_ordinary_router(tmp_p
         assert {node["host"] for node in lobby.json("status")["nodes"]} == {"base"}
         assert lobby.json("topic-view", "camera", "--count", "1")["key"] == "rover/sensor/camera"
         with desk.connect() as driver, lobby.connect() as guest:
-            with pytest.raises(GoalFailed, match="a viewer may not"):
-                guest.estop()
+            for order in (guest.estop, lambda: guest.drive(0.2)):
+                with pytest.raises(GoalFailed, match="a viewer may not"):
+                    order()
             x_m, y_m, _ = guest.where().pose
             assert driver.go_to([x_m + 0.5, y_m]).pose.x_m == pytest.approx(x_m + 0.5, abs=0.15)
 

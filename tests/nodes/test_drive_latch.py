@@ -209,3 +209,19 @@ def test_a_hung_disk_hangs_no_goal():
     with pytest.raises(GoalFailed, match="in force"):
         rig.call(topics.ESTOP, EStop())
     assert rig.status.latch.rule == "estop"
+
+
+@pytest.mark.parametrize("estop_age_s", [0.0, 0.1])
+def test_a_delayed_reset_does_not_clear_an_estop_that_came_after_it_was_sent(estop_age_s):
+    rig = DriveRig()
+    sent_s = rig.now_s
+    rig.run(0.1)
+    rig.publish(topics.ESTOP.requests, topics.ESTOP.requests.schema(id="e", request=EStop()))
+    rig.run(estop_age_s)
+    answers, ask = rig.collect(topics.RESET.status), topics.RESET.requests.schema
+    rig.publish(topics.RESET.requests, ask(id="old", stamp_s=sent_s, request=RESET))
+    rig.run(0.3)
+    assert rig.status.latch and "latched after this reset" in answers[-1].text
+    rig.publish(topics.RESET.requests, ask(id="new", stamp_s=rig.status.latch.at_s, request=RESET))
+    rig.run(0.3)
+    assert rig.status.latch is None
