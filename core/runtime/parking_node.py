@@ -74,15 +74,18 @@ class ParkingNode(ArmJobNode):
             self.say("stowing the arm")
             await self.call(topics.MOVE, Move(steps=(Step(home=True),), origin=self.origin))
 
+    def _tracked(self) -> Pose2 | None:
+        return estimate.pose if (estimate := self.pose.fresh) and estimate.state == "tracking" else None
+
     def map_from_base(self) -> Pose2:
-        if not (estimate := self.pose.fresh) or estimate.state != "tracking":
+        if not (pose := self._tracked()):
             raise GoalFailed("the robot does not know where it is")
-        return estimate.pose
+        return pose
 
     def table_ahead(self, within_m: float = PARKED_M) -> str | None:
-        if (estimate := self.pose.fresh) and estimate.state == "tracking":
+        if pose := self._tracked():
             for name, table in self.site.landmarks.tables.items():
-                if parking.is_before(self.robot, table, estimate.pose, within_m):
+                if parking.is_before(self.robot, table, pose, within_m):
                     return name
         return None
 
@@ -133,8 +136,15 @@ class ParkingNode(ArmJobNode):
         )
         return pose @ seen if seen else None
 
+    async def _await_pose(self) -> None:
+        """Stand meanwhile. The estimator may be restarting, or this node was held up itself."""
+        self.velocity.publish(Velocity())
+        await self.until(self._tracked, SIGHT_S)
+
     async def _sight(self, name: str) -> Pose2:
         for _ in range(round(SIGHT_S / PERIOD_S)):
+            if not self._tracked():
+                await self._await_pose()
             if seen := self._seen(name):
                 return seen
             await self.sleep(PERIOD_S)
@@ -149,6 +159,9 @@ class ParkingNode(ArmJobNode):
             while True:
                 if is_paused(self):
                     await sit_out_pause(self, self.say)
+                    moved_m = math.inf
+                if not self._tracked():
+                    await self._await_pose()
                     moved_m = math.inf
                 if forward and self.scan.latest is not used:
                     used, edge = self.scan.latest, self._seen(name) or edge

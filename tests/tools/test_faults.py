@@ -142,6 +142,15 @@ def test_a_server_that_outlasts_its_client_or_changes_its_result_is_caught(begin
     assert "goal/follow_path had two results" in run.finish().reason
 
 
+def test_a_fetcher_parks_although_its_pose_is_late_for_a_while(begin):
+    faults = ({"at_s": 3, "hang": "courier", "for_s": 0.6}, {"at_s": 4, "kill": "estimator", "for_s": 0.6})
+    run = begin(
+        *faults, steps=[{"park": "kitchen table"}], robot="fetcher", start=[1.3, 2, 3.14], timeout_s=20
+    )
+    outcome = run.finish()
+    assert outcome.success and outcome.refusals == []
+
+
 def test_a_move_whose_arm_node_dies_says_so_and_blames_no_person(begin):
     fault, steps = {"at_s": 0.5, "kill": "arm", "for_s": 3}, [{"pick": "cube"}]
     outcome = begin(fault, steps=steps, robot="so101", items=[{"name": "cube", "colour": "red"}]).finish()
