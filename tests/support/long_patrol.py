@@ -1,5 +1,6 @@
 """One endless patrol, recorded under a disk cap: in lock-step with incidents, or on a live stack."""
 
+import gc
 import itertools
 import json
 import os
@@ -132,6 +133,7 @@ class Simulated:
         kinds, incident_s = itertools.cycle(INCIDENTS), 0.25 * duration_s / incidents
         try:
             runner.run(0.0)
+            gc.freeze()  # as the supervisor does; looking through the imports' objects takes 5% of the time
             self._act(partial(self._patrol, say))
             while runner.now_s < duration_s:
                 before_m = seen.distance_m
@@ -151,6 +153,7 @@ class Simulated:
         except (Exception, KeyboardInterrupt):
             seen.failure = traceback.format_exc()
         finally:
+            gc.unfreeze()
             seen.lasted_s = runner.now_s
             runner.close()
             for journal in self._journals.values():
