@@ -139,7 +139,7 @@ def test_a_pair_is_checked_if_it_can_meet_and_does_not_overlap_by_design(home_m,
 
 def test_open_fingers_count_in_that_and_the_hand_is_no_stranger_to_the_last_links():
     beside = (0, 0.628, 0, 0.04, 0.628, 0, 0.04, 0.01)  # 0.02 m from the open finger
-    further = (0, 0.64, 0, 0.04, 0.64, 0, 0.04, 0.01)
+    further = (0, 0.8, 0.03, 0.04, 0.8, 0.03, 0.04, 0.01)
     assert solids_of(further, postures=[(0, 0, 0)]).pairs.tolist() == [[0, 3]]
     assert solids_of(beside, ball(3, 0.2), postures=[(0, 0, 0)]).pairs.tolist() == [[0, 3], [0, 4]]
 
