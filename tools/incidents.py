@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..core.errors import ConfigError
 from ..core.runtime.events import Event, Watcher, read_events
-from ..core.runtime.recording import read_messages
+from ..core.runtime.recording import journals, read_messages
 from ..core.safety.troubles import SILENCES
 
 HUNG_S = 4.0  # a node that hangs is found out this much after the stop that it causes
@@ -34,6 +34,8 @@ class Incident:
 def read_incidents(recording: Path) -> list[Incident]:
     """Of a recording's folder, from its notes. A logger's file has none, and is read through."""
     if recording.is_dir():
+        if not journals(recording):
+            raise ConfigError(f"{recording}: holds no journal")
         return _gather(read_events(recording))
     watcher, count = Watcher(), 0
     for stored in read_messages(recording):

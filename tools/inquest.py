@@ -31,9 +31,10 @@ def inquest(recording: Path) -> tuple[dict[str, Any], str]:
         entries.append({"number": number, **entry, "test": _command(recording, entry) if testable else None})
     stops = [entry for entry in entries if entry["rule"]]
     counts = Counter(entry["rule"] or entry["kind"] for entry in entries)
+    others = f" and {_many(len(entries) - len(stops), 'other incident')}" if len(entries) > len(stops) else ""
+    tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     summary = (
-        f"{_many(len(stops), 'stop')} and {_many(len(entries) - len(stops), 'other incident')}: "
-        + ", ".join(f"{count} {name}" for name, count in counts.most_common())
+        f"{_many(len(stops), 'stop')}{others}: {tally}"
         if entries
         else "Nothing stopped the robot in this run"
     )
