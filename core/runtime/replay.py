@@ -87,7 +87,7 @@ class Replay:
         if code and not code.is_dir():
             raise ConfigError(f"{code}: not a folder; name the one that holds the robot's own nodes")
         self.folder, self.setup = folder, replace(setup, folder=(code or folder / setup.folder).resolve())
-        present = self.manifest.only or [name for name, spec in setup.robot.nodes.items() if spec.enabled]
+        present = self.manifest.only or setup.robot.nodes_on(setup.robot.on_host)
         if unknown := [name for name in nodes if name not in present]:
             raise ConfigError(f"{folder}: {unknown_name('node', unknown[0], present)}")
         self._names = [name for name in present if name in nodes or not nodes]

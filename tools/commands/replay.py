@@ -172,7 +172,7 @@ def _save(recording: Path, picture: Path | None, export: Path | None) -> tuple[d
         save_picture(timeline, picture)
         damage = timeline.damage
         document |= {"picture": str(picture), "events": [event._asdict() for event in timeline.events]}
-        lines.append(f"Drew {timeline.end_s - timeline.start_s:.1f} s of the run in {picture}.")
+        lines.append(f"Drew {timeline.kept_s:.1f} s of the run in {picture}.")
     if export:
         result = export_mcap(recording, export)
         damage, total = result.damage, result.topics.total()
