@@ -11,6 +11,7 @@ from zenrig.core.messages import topics
 from zenrig.core.messages.goal import Done
 from zenrig.core.messages.interlock import ArmReport
 from zenrig.core.messages.motion import DeviceReport, EStop, Halt, HaltRequest, Reset
+from zenrig.core.messages.topic import Parcel
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.gate_node import GateNode, StoredLatch
 from zenrig.core.runtime.lockstep import LockStep
@@ -171,6 +172,20 @@ def test_a_reset_clears_no_latch_that_its_sender_cannot_have_known():
     outcome = bench.begin(topics.RESET, PERSONS_RESET)
     bench.call(topics.ESTOP, EStop())
     assert "latched after" in str(outcome[0]) and bench.disk.latch
+
+
+@pytest.mark.parametrize(
+    ("stamp_s", "latched_s", "clears"),
+    [(0.1, 0.1, True), (0.1, 0.2, False), (0.1, 0.25, False), (0.1, 99.0, True), (0.0, 0.2, True)],
+)
+def test_a_reset_that_was_held_up_clears_no_latch_that_came_meanwhile(stamp_s, latched_s, clears):
+    """A latch that is dated ahead is from before a reboot. A request without a stamp counts as new."""
+    bench = Bench(Disk(altered(OLD_ESTOP, at_s=latched_s)))
+    bench.run(0.25)
+    asked = topics.RESET.requests.schema(id="late", request=PERSONS_RESET, stamp_s=stamp_s)
+    bench.deliver(Parcel(topics.RESET.requests, asked))
+    bench.run(0.1)
+    assert (bench.guard.latch is None) == clears
 
 
 def test_two_early_resets_both_succeed_and_an_estop_after_them_is_stored_last():
