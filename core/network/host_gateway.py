@@ -2,7 +2,6 @@
 
 import base64
 import secrets
-import signal
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,20 +12,18 @@ import zenoh
 from pydantic_core import to_json
 
 from ..errors import ConfigError
-from ..files import write_atomically
+from ..files import set_room_aside, write_atomically
 from ..messages import topics
 from ..messages.goal import Goal
 from ..messages.topic import TABLE, Topic
 from ..robot import Robot
-from ..runtime.home import RunFolder, network_troubles
+from ..runtime.home import STATUS_ROOM_BYTES, RunFolder, network_troubles
 from ..runtime.recording import read_setup
 from .certificate import Certificate
 from .clock import shifted
 from .gateway import BEAT_KEY, SETUP_KEY, Gateway
 from .roster import FILE, LOST_S, SETUP_FILES, Roster, Summary, fingerprint
 from .routes import Route, sender_in
-
-HUNG_S = 10
 
 
 class HostGateway(Gateway):
@@ -39,6 +36,8 @@ class HostGateway(Gateway):
         self._nodes: list[dict[str, Any]] = []
         self._setup_path, self._setup, self._run = "", b"", ""
         self._told: list[str] | None = None
+        with suppress(OSError):
+            set_room_aside(folder.scratch / FILE, STATUS_ROOM_BYTES)
 
     def joined(self, session: zenoh.Session) -> None:
         self.declared.append(session.declare_queryable(self.link.key("*/*"), self._answer_with_latched))
@@ -56,7 +55,6 @@ class HostGateway(Gateway):
         )
 
     def beat(self, now_s: float) -> None:
-        signal.alarm(HUNG_S)  # a hung loop ends, and is started again
         status, report = self.folder.read_status(), self.report(now_s)
         with suppress(OSError):
             content = to_json(report | {"updated_s": now_s})

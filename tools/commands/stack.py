@@ -70,7 +70,7 @@ def down(*, name: StackName = None, json: Json = False) -> None:
 
 def _network(state: dict[str, Any]) -> list[str]:
     lines = [f"Network: {trouble}" for trouble in network_troubles(state)]
-    if network := state.get("network"):
+    if "address" in (network := state.get("network", {})):
         facts = [f"Link: {network['address']}", f"certificate until {network['expires']}"]
         if network["round_trip_s"]:
             facts.append(f"round trip {network['round_trip_s'] * 1e3:.1f} ms")
