@@ -130,7 +130,7 @@ class Rerun:
         try:
             yield from self._play(self._segments[self._first_segment() :])
         except Unrecorded as reason:
-            report.skipped = str(reason)
+            report.skipped, report.gaps = str(reason), []
         report.gaps = [gap for gap in report.gaps if gap.to_s is None or gap.to_s > terms.from_s]
         report.gap = report.gaps[0].reason if report.gaps else None
         report.changes = list(self._changes.values())
@@ -187,7 +187,7 @@ class Rerun:
             if step.time_s > self._terms.to_s:
                 return
             last, began = step, self.host is None
-            if began and step.number and not step.openings:
+            if began and step.number and not step.openings and step.source != "unrecorded":
                 self._lose(step.time_s, "no checkpoint comes before it")
                 continue
             try:

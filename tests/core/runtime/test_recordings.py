@@ -138,6 +138,24 @@ def test_the_tag_detector_is_verified_only_when_frames_are_recorded(tmp_path, fr
     assert bool(reports(result)["camera"].outputs) == frames
 
 
+def test_a_source_is_still_skipped_and_no_gap_once_the_cap_has_dropped_its_start(tmp_path):
+    class Hasty(Journal):
+        def __init__(self, *arguments):
+            super().__init__(*arguments)
+            self._segment_bytes = 1
+
+        def commit(self):
+            super().commit()
+            if self._node == "tags":
+                self._write(self._take())
+
+    run = record(tmp_path, journal_class=Hasty, robot="extends: rover", script=lambda runner: runner.run(1))
+    for segment in sorted(run.glob("tags.*.mcap"))[:2]:
+        segment.unlink()
+    (tags,) = verify(run, nodes=["tags"]).nodes
+    assert tags.skipped and not tags.gap
+
+
 @pytest.mark.parametrize(
     ("file", "content", "message"),
     [
