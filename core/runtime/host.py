@@ -122,9 +122,10 @@ class Host:
             self.journal.consumed(parcel)
         self.now_s = now_s
         inbox = self.inputs[parcel.topic.name]
-        inbox.latest, inbox.received_s = parcel.message, now_s
-        for handler in inbox.handlers[:]:
-            self.handle(handler, parcel.message)
+        if not inbox.supersedes(parcel.message):
+            inbox.latest, inbox.received_s = parcel.message, now_s
+            for handler in inbox.handlers[:]:
+                self.handle(handler, parcel.message)
         self._settle()
 
     def tick(self, now_s: float) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ..errors import SchemaError
 from ..messages.goal import Goal
+from ..messages.message import Message
 from ..messages.topic import M, Parcel, Topic
 
 if TYPE_CHECKING:
@@ -38,6 +39,16 @@ class Input(Generic[M]):
     def fresh(self) -> M | None:
         """The newest message, unless it is older than the topic allows."""
         return self.latest if self.age_s <= self.topic.stale_s else None
+
+    def supersedes(self, message: Message) -> bool:
+        """Whether that is a repeat of the newest message, or an older one from the same sender.
+
+        Number and stamp must agree, so that one damaged field can't shut a sender out.
+        """
+        latest, sender = self.latest, message.sender
+        if not (latest and latest.sender and sender) or sender[2] > latest.sender[2]:
+            return False
+        return sender[:2] == latest.sender[:2] and message.stamp_s <= latest.stamp_s
 
 
 class Output(Generic[M]):

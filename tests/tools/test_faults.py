@@ -46,8 +46,8 @@ def scans_heard(run, duration_s):
     ("fault", "heard"),
     [
         ({"drop": "sensor/lidar"}, [(0.02, 0.02), (0.2, 0.2)]),
-        ({"delay": "sensor/lidar", "by_s": 0.15}, [(0.02, 0.02), (0.2, 0.2), (0.25, 0.1)]),
-        ({"repeat": "lidar", "by_s": 0.05}, [(0.02, 0.02), (0.1, 0.1), (0.15, 0.1), (0.2, 0.2)]),
+        ({"delay": "sensor/lidar", "by_s": 0.07}, [(0.02, 0.02), (0.17, 0.1), (0.2, 0.2)]),
+        ({"delay": "sensor/lidar", "by_s": 0.15}, [(0.02, 0.02), (0.2, 0.2)]),
         ({"step_clock": "lidar", "by_s": -60}, [(0.02, 0.02), (0.1, -59.9), (0.2, 0.2)]),
         ({"hang": "drive"}, [(0.02, 0.02), (0.15, 0.1), (0.2, 0.2)]),
         ({"step_clock": "all", "by_s": 0.2}, [(0.02, 0.02), (0.25, 0.25)]),
@@ -55,6 +55,15 @@ def scans_heard(run, duration_s):
 )
 def test_each_fault_changes_what_a_node_hears(begin, fault, heard):
     assert scans_heard(begin({"at_s": 0.05, "for_s": 0.1, **fault}), 0.29) == heard
+
+
+@pytest.mark.parametrize("by_s", [0.05, 0.15])
+def test_a_repeated_message_arrives_but_never_takes_the_place_of_a_newer_one(begin, by_s):
+    run, arrivals = begin({"at_s": 0.05, "for_s": 0.1, "repeat": "lidar", "by_s": by_s}), []
+    receive = run.runner.hosts["drive"].receive
+    run.runner.hosts["drive"].receive = lambda *step: arrivals.append(step[1].topic) or receive(*step)
+    assert scans_heard(run, 0.29) == [(0.02, 0.02), (0.1, 0.1), (0.2, 0.2)]
+    assert arrivals.count(topics.LIDAR) == 4
 
 
 def test_a_hung_node_reads_only_what_its_ring_kept_and_after_three_seconds_is_restarted(begin):
