@@ -21,6 +21,8 @@ from .stack import Stack
 from .storage import FileStorage
 
 SETTLE_S = 0.03  # for declarations to reach the peers, or the first messages are lost
+# The collector counts objects and not bytes, and the cycle of one failed goal can hold a whole costmap.
+COLLECT_CPU_S = 1.0
 # By default one thread polls a socket and wakes another to read it. Here one does both.
 ZENOH_THREADS = "(acc: (handover: rx), net: (handover: rx), rx: (worker_threads: 1))"
 
@@ -63,7 +65,13 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
             time.sleep(SETTLE_S)
             signal.signal(signal.SIGTERM, lambda *_: live.stop())
 
+            collected_s = time.process_time()
+
             def heartbeat() -> None:
+                nonlocal collected_s
+                if time.process_time() > collected_s + COLLECT_CPU_S:
+                    gc.collect()
+                    collected_s = time.process_time()
                 facts = {
                     "drops": live.drops,
                     "schema_errors": live.schema_errors,

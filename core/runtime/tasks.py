@@ -94,8 +94,9 @@ class Task:
         self.bookmark = tasks.bookmark = None
         try:
             awaited = enter(argument)
-        except (StopIteration, Cancelled):
-            tasks.bookmark = None
+        except (StopIteration, Cancelled) as end:
+            # Its traceback leads back here. That cycle would keep each frame's arrays until a collection.
+            tasks.bookmark = end.__traceback__ = None
             return
         if not isinstance(awaited, Wait):
             raise TypeError("a node can await only its own sleep, until, call and off_loop, not asyncio")

@@ -1,6 +1,8 @@
 """What keeps a flooded node's memory bounded, and its counts right."""
 
 import itertools
+import math
+import weakref
 from functools import partial
 from types import SimpleNamespace
 
@@ -15,6 +17,7 @@ from zenrig.core.runtime.bus import _THREAD, MAX_RING_BYTES, Ring
 from zenrig.core.runtime.jobs import Job
 from zenrig.core.runtime.lateness import Lateness
 from zenrig.core.runtime.live import LONG_QUEUE, MAX_LINES, Live
+from zenrig.core.runtime.tasks import Tasks, Wait
 
 
 def ring_of(topic, depth):
@@ -81,3 +84,14 @@ def test_a_long_queue_of_jobs_sheds_only_those_that_nobody_waits_for():
     for work in queue:
         work()
     assert ran == [7, *range(1000 - LONG_QUEUE, 1000)]
+
+
+def test_a_cancelled_sequence_lets_go_of_its_arrays_at_once():
+    async def plan(cells):
+        await Wait(None, math.inf)
+
+    held = weakref.ref(cells := np.zeros(9))
+    task = Tasks().spawn(plan(cells))
+    del cells
+    task.cancel()
+    assert held() is None
