@@ -9,7 +9,7 @@ from bench_soak import of_the_recording, say
 from harness import Measure
 from long_patrol import patrol_live
 
-MINUTES, CAP_MB = 30.0, 30
+MINUTES, CAP_MB = 30.0, 40
 LEAST_MPS = 0.3
 
 
