@@ -61,9 +61,7 @@ def down(*, name: StackName = None, json: Json = False) -> None:
             if not folder.is_running():
                 document = {"success": True, "stopped": folder.name, "recording": state["recording"]}
                 text = f"Stopped {folder.name}. Recording: {state['recording'] or 'off'}"
-                return report(
-                    json, document, f"Detached from {folder.name}." if "role" in state else text
-                )
+                return report(json, document, f"Detached from {folder.name}." if "role" in state else text)
             time.sleep(0.02)
     raise ZenrigError(f"{folder.name} did not stop: a process still holds {folder.path / 'lock'}")
 
