@@ -103,3 +103,4 @@ class EStop(Record):
 
 class Reset(Record):
     origin: Origin = "program"  # only a person's counts
+    given_s: float = 0.0  # it clears no later latch, however often it is repeated; 0: the message's stamp

@@ -121,7 +121,7 @@ class GateNode(Node):
         if request.origin != "person":
             raise GoalFailed(f"only a person may reset the latch, not a {request.origin}")
         changes, asked = self.changes, self.listen(topics.RESET.requests).latest
-        asked_s = (asked and asked.stamp_s) or self.now_s
+        asked_s = request.given_s or (asked and asked.stamp_s) or self.now_s
         if not await self.until(lambda: self._guard.latch_known, STORE_TIMEOUT_S):
             raise GoalFailed("the stored latch has not been read yet")
         latch = self._guard.latch  # it may have come while the request was on its way

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
 
 from ..errors import SchemaError
-from ..messages.goal import Goal
+from ..messages.goal import Goal, GoalRequest
 from ..messages.message import Message
 from ..messages.topic import M, Parcel, Topic
 
@@ -43,12 +43,15 @@ class Input(Generic[M]):
     def supersedes(self, message: Message) -> bool:
         """Whether that is a repeat of the newest message, or an older one from the same sender.
 
-        Number and stamp must agree, so that one damaged field can't shut a sender out.
+        Number and stamp must agree, so that one damaged field can't shut a sender out. A request that never
+        goes stale, as an e-stop's, always counts.
         """
         latest, sender = self.latest, message.sender
-        if not (latest and latest.sender and sender) or sender[2] > latest.sender[2]:
+        if not (latest and latest.sender and sender) or sender > latest.sender:
             return False
-        return sender[:2] == latest.sender[:2] and message.stamp_s <= latest.stamp_s
+        if isinstance(message, GoalRequest) and self.topic.stale_s == math.inf:
+            return False
+        return sender[0] == latest.sender[0] and message.stamp_s <= latest.stamp_s
 
 
 class Output(Generic[M]):

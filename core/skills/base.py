@@ -106,7 +106,7 @@ async def estop(robot: Operator, reason: Text = "") -> None:
 @skill(moves=False, for_models=False)
 async def reset(robot: Operator) -> None:
     """Clear an e-stop or a latch. Only a person may."""
-    await robot.call(topics.RESET, Reset(origin=robot.origin))
+    await robot.call(topics.RESET, Reset(origin=robot.origin, given_s=robot.now_s))
 
 
 @skill(needs=topics.SET_POSE, moves=False, for_models=False)

@@ -5,6 +5,7 @@ import math
 import pytest
 import yaml
 from zenrig import ConfigError, topics
+from zenrig.core.messages.topic import Parcel
 from zenrig.core.runtime import goals
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.storage import ScratchStorage
@@ -126,6 +127,32 @@ def test_a_latch_that_is_not_stored_is_lost(begin, monkeypatch):
 def test_a_persons_reset_loses_no_latch(begin):
     outcome = begin(ESTOP, steps=(DRIVE, "reset", DRIVE)).finish()
     assert outcome.success and not outcome.safety.latched and outcome.final_pose.x_m > 2
+
+
+def test_a_reset_that_is_repeated_through_a_cut_clears_no_latch_that_came_meanwhile(begin):
+    cut = {"at_s": 0, "drop": "safety/reset", "for_s": 1.2}
+    outcome = begin(cut, ESTOP, steps=[{"wait": 0.1}, "reset"]).finish()
+    assert len(outcome.refusals) == 1 and "latched after this reset was asked for" in outcome.refusals[0]
+
+
+@pytest.mark.parametrize(
+    ("topic", "sender", "stamp_s", "heard"),
+    [
+        (topics.CMD_VELOCITY, ("pilot", 1, 5), 1.0, False),
+        (topics.CMD_VELOCITY, ("pilot", 0, 9), 0.9, False),  # from before its restart
+        (topics.CMD_VELOCITY, ("pilot", 2, 1), 0.9, True),
+        (topics.CMD_VELOCITY, ("pilot", 0, 1), 1.1, True),  # its whole stack has restarted
+        (topics.CMD_VELOCITY, ("other", 0, 1), 0.9, True),
+        (topics.CMD_VELOCITY, None, 0.9, True),
+        (topics.ESTOP.requests, ("pilot", 1, 1), 0.9, True),
+    ],
+)
+def test_only_a_senders_own_older_message_is_ignored_and_never_an_estop(begin, topic, sender, stamp_s, heard):
+    host = begin().runner.hosts["drive"]
+    fields = {"id": "button", "request": {}} if topic is topics.ESTOP.requests else {"linear_mps": 0.1}
+    host.receive(1.0, Parcel(topic, topic.schema(sender=("pilot", 1, 5), stamp_s=1.0, **fields)))
+    host.receive(1.1, Parcel(topic, second := topic.schema(sender=sender, stamp_s=stamp_s, **fields)))
+    assert (host.inputs[topic.name].latest is second) == heard
 
 
 def test_a_client_that_waits_for_a_dead_server_has_no_result(begin, monkeypatch):

@@ -188,6 +188,15 @@ def test_a_reset_that_was_held_up_clears_no_latch_that_came_meanwhile(stamp_s, l
     assert (bench.guard.latch is None) == clears
 
 
+@pytest.mark.parametrize(("given_s", "clears"), [(0.1, False), (0.2, True)])
+def test_a_repeated_reset_counts_from_when_it_was_given(given_s, clears):
+    bench = Bench(Disk(altered(OLD_ESTOP, at_s=0.2)))
+    bench.run(0.25)
+    bench.begin(topics.RESET, Reset(origin="person", given_s=given_s))
+    bench.run(0.1)
+    assert (bench.guard.latch is None) == clears
+
+
 def test_two_early_resets_both_succeed_and_an_estop_after_them_is_stored_last():
     bench = Bench(Disk(OLD_ESTOP, takes_s=0.5))
     outcomes = [bench.begin(topics.RESET, PERSONS_RESET) for _ in range(2)]
