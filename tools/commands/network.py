@@ -70,7 +70,12 @@ def certs(
         path = folder / f"router.{re.sub(r'[^A-Za-z0-9.]+', '-', spec.router).strip('-')}{SUFFIX}"
         robots = sorted({spec.name, *(Certificate.read(path).holder.robots if path.exists() else ())})
         wanted[path] = Holder(name="router", role="router", robots=tuple(robots), listens=True, **common)
-    renew, authority, made = renew or not (folder / FILE).exists(), Authority.open(folder), []
+    if not (folder / FILE).exists() and any(path.exists() for path in wanted):
+        raise ConfigError(
+            f"{folder} has certificates but no {FILE}; run this on the machine that has it, "
+            "or remove the folder to make all anew"
+        )
+    authority, made = Authority.open(folder), []
     for path, holder in wanted.items():
         old = Certificate.read(path).holder if path.exists() else None
         lasts = old and old.expires > now + timedelta(min(RENEW_DAYS, days - 1))

@@ -95,6 +95,16 @@ def test_two_robots_at_one_router_do_not_cross(certs, join):
     assert "other/cmd/velocity" not in at_other and {*at_rover} == {"rover/cmd/velocity"} and not overheard
 
 
+@pytest.mark.parametrize("rules", [True, False])
+def test_the_rules_close_the_admin_space_that_zenohd_opens(certs, join, rules):
+    files = certs(ROUTED % free_port(), "--viewer", "guest")
+    router = zenoh.Config.from_file(files["router"])
+    router.insert_json5("adminspace/enabled", "true")
+    router.insert_json5("access_control/enabled", json.dumps(rules))
+    join(router)
+    assert any(reply.ok for reply in join(files["guest"]).get("@/*/router", timeout=0.5)) != rules
+
+
 def test_a_stranger_gets_no_session(certs, join, tmp_path, home):
     hosts = HOSTS % (port := free_port())
     files, foreign = (
@@ -154,6 +164,13 @@ def test_keys_are_private_and_a_later_run_adds_without_replacing(certs, home):
         before = files["guest"].read_bytes()
         assert certs(*change)["guest"].read_bytes() != before
     assert "is viewer" in certs(HOSTS % 7448, "--operator", "guest")
+
+
+def test_a_machine_without_the_authority_keeps_the_certificates_that_were_copied_to_it(certs, home):
+    before = (base := certs(HOSTS % 7447)["base"]).read_bytes()
+    (home / "certificates/authority.pem").unlink()
+    assert "on the machine that has it" in certs(HOSTS % 7447, "--viewer", "guest")
+    assert base.read_bytes() == before and not (home / "certificates/authority.pem").exists()
 
 
 @pytest.mark.parametrize(
