@@ -46,6 +46,7 @@ from zenrig.tools.workers import Lost, spread
 SEEDS = range(int(os.environ.get("ZENRIG_SEEDS", 100)))
 LAYOUT_SEEDS = 25
 LEAD_S = 0.3  # the earliest that an e-stop comes before its fault
+TRUTH_S = 0.1  # for the judge, on its own thread, to have seen the end of a step
 FORK = multiprocessing.get_context("fork")
 
 _survey = cache(Survey.of)
@@ -149,7 +150,7 @@ class _LiveTrial:
         start_first()
         undo.callback(shutil.rmtree, self._folder.scratch, ignore_errors=True)
         self._onlooker = onlooker = undo.enter_context(closing(_Onlooker(self._stack, self._folder)))
-        judge = JUDGES[self._stack.setup.robot.kind](onlooker, self._scenario.settings.success)
+        self._judge = judge = JUDGES[self._stack.setup.robot.kind](onlooker, self._scenario.settings.success)
         self._safety = safety = SafetyJudge(self._stack.setup, onlooker.watch, self._lives)
         self._robot = undo.enter_context(Connection(self._folder, "person"))
         self._robot.read(topics.SAFETY)
@@ -265,12 +266,16 @@ class _LiveTrial:
     async def _follow_steps(self, robot: Operator) -> None:
         for step in self._steps:
             try:
-                await step.bind()(robot)
-            except GoalFailed as refusal:
-                self._result.refusals.append(f"{step.skill}: {refusal}")
-                if self._fault.kill == SUPERVISOR and self._injected:
-                    return
-                await robot.sleep(self._recovery_s())
+                try:
+                    result = await step.bind()(robot)
+                except GoalFailed as refusal:
+                    self._result.refusals.append(f"{step.skill}: {refusal}")
+                    if self._fault.kill == SUPERVISOR and self._injected:
+                        return
+                    await robot.sleep(self._recovery_s())
+                else:
+                    await robot.sleep(TRUTH_S)
+                    self._judge.check_step(step, result)
             except Exception as error:
                 self._complaints.append(f"{step.skill}: {error!r}")
 
