@@ -9,18 +9,19 @@ import numpy as np
 from ..geometry import Point2, Pose2
 
 # Centres that lie exactly on an outline fall to one side, however the coordinates were rounded.
-_CENTRE = 0.5 + 1e-6
+# The two nudges differ, or they would run along a diagonal outline.
+_CENTRE_X, _CENTRE_Y = 0.5 + 1e-6, 0.5 + math.e * 1e-6
 
 
 def fill(cells: np.ndarray, outline: np.ndarray, value: int) -> None:
     """Set the cells inside a polygon, whose corners are (x, y) in cells. It may reach past the edge."""
-    first, last = (math.ceil(y - _CENTRE) for y in (outline[:, 1].min(), outline[:, 1].max()))
+    first, last = (math.ceil(y - _CENTRE_Y) for y in (outline[:, 1].min(), outline[:, 1].max()))
     rows = np.arange(max(first, 0), min(last, len(cells)))
-    y = rows[:, None] + _CENTRE
+    y = rows[:, None] + _CENTRE_Y
     (x0, y0), (x1, y1) = outline.T, np.roll(outline, -1, axis=0).T
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         crossings = np.where((y0 <= y) != (y1 <= y), x0 + (y - y0) * (x1 - x0) / (y1 - y0), np.inf)
-    columns = np.clip(np.ceil(np.sort(crossings) - _CENTRE), 0, cells.shape[1]).astype(int)
+    columns = np.clip(np.ceil(np.sort(crossings) - _CENTRE_X), 0, cells.shape[1]).astype(int)
     starts, ends = columns[:, :-1:2], columns[:, 1::2]
     spans = np.nonzero(starts < ends)
     for row, start, end in zip(rows[spans[0]], starts[spans], ends[spans], strict=True):

@@ -1,6 +1,6 @@
 import cv2
 import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import ndimage
 from zenrig.core.nav.shapes import fill, stroke
@@ -16,6 +16,7 @@ def test_a_polygon_covers_the_cells_whose_centres_are_inside(corners):
 
 
 @given(st.floats(3, 27), st.floats(3, 27), st.floats(3, 27))
+@example(3.0, 4.0, 20.0)  # a diagonal, with centres on both of its edges
 def test_a_wall_thinner_than_a_cell_has_no_gap(left, middle, right):
     cells = np.zeros((30, 30), bool)
     for outline in stroke([(-1, left), (15, middle), (31, right)], 0.001, 1.0):

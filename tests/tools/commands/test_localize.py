@@ -91,7 +91,7 @@ def test_a_file_of_the_stacks_own_messages_is_tracked(tmp_path):
         ({"output": "nowhere/out.tum"}, "does not exist"),
         ({"output": "log"}, "overwritten"),
         ({"picture": "out.svg"}, "must end in"),
-        ({}, "no such file"),
+        ({}, "No such file"),
     ],
 )
 def test_bad_arguments_are_refused_before_anything_is_written(tmp_path, options, cause):
