@@ -47,7 +47,7 @@ def assert_replays(
     __tracebackhide__ = True
     folder, own, terms = Path(recording), Path(code) if code else None, Terms(tolerance=tolerance)
     replay = Replay(folder, own, nodes)
-    result = replay.verdict([rerun.run() for rerun in replay.reruns(terms)])
+    result = replay.run(terms)
     if result.first_difference and replay.manifest.only and os.environ.get(ACCEPT, "0") not in ("", "0"):
         write_excerpt(replay, folder, terms, accept=True)
     elif result.first_difference:

@@ -14,14 +14,14 @@ from ..messages.topic import Packet
 def differences(recorded: Packet, replayed: Packet, tolerance: float = 0.0) -> list[tuple[str, Any, Any]]:
     """Each field's path, such as `ranges_m[17]`, and its two values. With no tolerance, every byte counts.
 
-    A tolerance is absolute up to 1, and relative above.
+    A tolerance is absolute up to 1, and relative above. For times it is absolute, since uptime is large.
     """
     if recorded == replayed:
         return []
     leaves = _leaves("", readable(recorded), readable(replayed))
     found = [leaf for leaf in leaves if repr(leaf[1]) != repr(leaf[2])]
     if tolerance:
-        return [leaf for leaf in found if not _close(leaf[1], leaf[2], tolerance)]
+        return [leaf for leaf in found if not _close(*leaf, tolerance)]
     return found or [("(bytes)", None, None)]
 
 
@@ -30,9 +30,9 @@ def distance(old: Any, new: Any) -> float:
     return abs(new - old) if {type(old), type(new)} <= {int, float} else 0.0
 
 
-def _close(old: Any, new: Any, tolerance: float) -> bool:
-    floats = type(old) is type(new) is float
-    return floats and math.isclose(old, new, rel_tol=tolerance, abs_tol=tolerance)
+def _close(path: str, old: Any, new: Any, tolerance: float) -> bool:
+    floats, relative = type(old) is type(new) is float, 0.0 if path.endswith("_s") else tolerance
+    return floats and math.isclose(old, new, rel_tol=relative, abs_tol=tolerance)
 
 
 def readable(packet: Packet, max_items: float = math.inf) -> Any:

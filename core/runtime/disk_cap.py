@@ -70,8 +70,9 @@ class _Recording:
         self.events = [event for event in read_events(folder) if event.kind != "cleared"]
         found = journals(folder)
         # A node's newest segment may be open, and so may that of its last life until the next begins.
-        newest = {node: paths[-1] for (node, _), paths in found.items()} if growing else {}
-        closed = {path for paths in found.values() for path in paths} - {*newest.values()}
+        newest = [*{node: paths[-1] for (node, _), paths in found.items()}.values()]
+        closed = {path for paths in found.values() for path in paths} - {*(newest if growing else ())}
+        self._ending = [] if growing else newest
         self.segments = sorted((_Segment(path, span_of(path)) for path in closed), key=lambda s: s.span.to_s)
         self._left = len(self.segments)
         self._ends_s = [segment.span.to_s for segment in self.segments]
@@ -82,6 +83,7 @@ class _Recording:
         """Every node's segments back to its checkpoint, and those with the messages that they consumed.
 
         Then, in case a small cap has no room for those, only the segments of the last moments.
+        An earlier run's end comes with both: without it, nothing would show that the run went on.
         """
         from_s = event.time_s - BEFORE_S
         starts_s = (segment.span.from_s for segment in self._overlapping(from_s, from_s))
@@ -90,7 +92,8 @@ class _Recording:
             (from_s - SENT_S, event.time_s + AFTER_S),
             (event.time_s - LEAST_S, event.time_s + LEAST_S),
         ):
-            yield [segment.path for segment in self._overlapping(*span)]
+            near = (segment.path for segment in self._overlapping(*span))
+            yield [path for path in near if path not in self._ending] + self._ending
 
     def delete(self, path: Path | None) -> int:
         """The bytes freed. An earlier recording goes with its last segment."""
@@ -116,7 +119,7 @@ def _drop_old_events(recordings: list[_Recording], room_bytes: float) -> int:
         stems |= {f"{stem.rpartition('.')[0]}.end" for stem in stems}
         old = [recording.folder / name for name in names if name.removesuffix(SUFFIX) not in stems]
         for path in sorted(old, key=lambda path: path.stat().st_mtime, reverse=True):
-            if (room_bytes := room_bytes - recording.sizes[path.name]) < 0:
+            if (room_bytes := room_bytes - recording.sizes.get(path.name, 0)) < 0:
                 freed += recording.delete(path)
     return freed
 

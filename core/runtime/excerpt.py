@@ -13,7 +13,7 @@ from ..errors import ConfigError
 from ..messages.topic import Packet
 from . import checkpoint
 from .logfile import McapWriter, Stored
-from .recording import MANIFEST, URDF, segment_path
+from .recording import MANIFEST, URDF, journals, segment_path
 from .replay import Replay, Verification
 from .rerun import NodeReport, Rerun, Terms
 from .steps import Step
@@ -42,7 +42,7 @@ class _Piece:
 def write_excerpt(replay: Replay, target: Path, terms: Terms, *, accept: bool = False) -> Verification:
     """It holds the recorded outputs or, to `accept` them, today's. Nodes without outputs are left out.
 
-    It replaces `target` only once it is whole, and not at all if it would be empty.
+    Nothing is written until all is whole, nor if it would be empty. Accepting replaces only journals.
     """
     reports: list[NodeReport] = []
     with TemporaryDirectory(prefix=".excerpt-", dir=target.parent) as scratch:
@@ -57,15 +57,13 @@ def write_excerpt(replay: Replay, target: Path, terms: Terms, *, accept: bool = 
                 raise ConfigError(
                     f"{target}: nothing to accept from {report.node}: {report.gap or 'it sent nothing'}"
                 )
-        for path in target.glob("*.mcap") if accept else ():  # the journals of its other nodes
-            if not (draft / path.name).exists():
-                shutil.copyfile(path, draft / path.name)
-        if nodes := tuple(sorted({path.name.partition(".")[0] for path in draft.iterdir()})):
+        if accept:
+            for path in sorted(draft.iterdir()):
+                path.replace(target / path.name)
+        elif nodes := tuple(sorted({node for node, _ in journals(draft)})):
             _write_setup(replay, draft, nodes)
-            if target.exists():
-                target.rename(draft.with_name("old"))
             draft.rename(target)
-    return replay.verdict(reports)
+    return replay.verdict(reports, terms)
 
 
 def _longest_piece(rerun: Rerun, from_s: float, accept: bool) -> _Piece | None:

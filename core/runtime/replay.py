@@ -1,5 +1,6 @@
 """The replay runner: take each node through its own journal again, and compare every output."""
 
+import math
 import os
 import re
 from collections.abc import Collection, Iterator, Mapping
@@ -64,8 +65,7 @@ def verify(
     settings: Mapping[str, Any] | None = None,
     terms: Terms = EVERYTHING,
 ) -> Verification:
-    replay = Replay(folder, code, nodes, settings)
-    return replay.verdict([rerun.run() for rerun in replay.reruns(terms)])
+    return Replay(folder, code, nodes, settings).run(terms)
 
 
 class Replay:
@@ -87,6 +87,12 @@ class Replay:
         if code and not code.is_dir():
             raise ConfigError(f"{code}: not a folder; name the one that holds the robot's own nodes")
         self.folder, self.setup = folder, replace(setup, folder=(code or folder / setup.folder).resolve())
+        for path in () if code else _code_files(self.setup):
+            if path.is_relative_to(folder.resolve()):
+                raise ConfigError(
+                    f"{path}: a recording may not bring code of its own; "
+                    "if you trust that file, name its folder with --code"
+                )
         present = self.manifest.only or setup.robot.nodes_on(setup.robot.on_host)
         if unknown := [name for name in nodes if name not in present]:
             raise ConfigError(f"{folder}: {unknown_name('node', unknown[0], present)}")
@@ -98,6 +104,9 @@ class Replay:
             self.setup = replace(self.setup, robot=self._changed(settings))
             self.blueprints = self._load(self.setup, Path("--set"))
         self._found = journals(folder)
+
+    def run(self, terms: Terms) -> Verification:
+        return self.verdict([rerun.run() for rerun in self.reruns(terms)], terms)
 
     def reruns(self, terms: Terms = EVERYTHING) -> Iterator[Rerun]:
         """One for each life of a node that reaches into the time to compare."""
@@ -111,15 +120,30 @@ class Replay:
                         life, self._found, Recipe(self.setup, blueprint), terms, self._recorded.get(name)
                     )
 
-    def verdict(self, reports: list[NodeReport]) -> Verification:
-        missing, recorded = "its journal is missing", {name for name, _ in self._found}
-        absent = [name for name in self.blueprints if name not in recorded]
+    def verdict(self, reports: list[NodeReport], terms: Terms) -> Verification:
+        """`reports` are those of all the reruns for these terms."""
+        missing = "its journal is missing"
         reports = reports + [
-            NodeReport(name, 0, gap=missing, gaps=[Gap(None, None, missing)]) for name in absent
+            NodeReport(*life, gap=missing, gaps=[Gap(None, None, missing)])
+            for life in self._lost_lives(reports, terms)
         ]
         pairs = {name: (self.manifest.versions.get(name), now) for name, now in current_versions().items()}
         changed = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
         return Verification(reports, changed, self.manifest.started_s)
+
+    def _lost_lives(self, reports: list[NodeReport], terms: Terms) -> Iterator[tuple[str, int]]:
+        """Those that may have reached into the time to compare. Of several in a row, the first."""
+        for name in self.blueprints:
+            lost, ended_s = 0, -math.inf
+            if not any(report.node == name for report in reports):
+                yield name, 0
+            elif not self.manifest.only:  # an excerpt holds only the lives of its time
+                for (node, number), segments in self._found.items():
+                    if node == name:
+                        within = ended_s < terms.to_s and span_of(segments[0]).from_s > terms.from_s
+                        if number > lost and within:
+                            yield name, lost
+                        lost, ended_s = number + 1, span_of(segments[-1]).to_s
 
     def _load(self, setup: Setup, source: Path) -> dict[str, Blueprint]:
         """Only the chosen nodes, so that the others' code and extras need not be here."""
@@ -146,6 +170,16 @@ class Replay:
                 part = part[name]
             part[path[-1]] = value
         return Document(Path("--set"), data).validate(Robot)
+
+
+def _code_files(setup: Setup) -> Iterator[Path]:
+    """The Python files that the robot file names, for nodes, drivers or anything else."""
+    waiting: list[Any] = [setup.robot.model_dump(mode="json")]
+    while waiting:
+        if isinstance(value := waiting.pop(), dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+        elif isinstance(value, str) and (file := value.partition(":")[0]).endswith(".py"):
+            yield (setup.folder / Path(file).expanduser()).resolve()
 
 
 def _with_relative_code(robot: Robot, folder: Path) -> Robot:

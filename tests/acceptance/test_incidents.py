@@ -8,6 +8,7 @@ import pytest
 from made_recordings import make_recording, safety, write_log
 from zenrig import ConfigError, assert_replays
 from zenrig.core.runtime.checkpoint import schedule
+from zenrig.core.runtime.difference import differences
 from zenrig.core.runtime.events import Event, note_death, note_events
 from zenrig.core.runtime.recording import journals
 from zenrig.core.safety import rules
@@ -135,12 +136,14 @@ def test_a_change_to_start_shows_through_the_checkpoint_until_it_is_accepted(exc
     old, new = edited(tmp_path / "old", "", ""), edited(tmp_path / "new", "0.25 *", "0.5 *")
     with pytest.raises(AssertionError, match=r"angular_rps: recorded 0\.25, replayed 0\.5"):
         assert_replays(excerpt, code=new)
+    (excerpt / "notes.txt").write_text("mine")
     with monkeypatch.context() as patch:
         patch.setenv("ZENRIG_ACCEPT", "1")
         with pytest.raises(ConfigError, match="ZeroDivisionError"):
             assert_replays(excerpt, "creeper", code=edited(tmp_path / "bad", "-= 1", "/= 0"))
         assert_replays(excerpt, "creeper", code=new)
     assert_replays(excerpt, "creeper", "drive", code=new)
+    assert (excerpt / "notes.txt").read_text() == "mine"
     with pytest.raises(AssertionError, match=r"recorded 0\.5, replayed 0\.25"):
         assert_replays(excerpt, code=old)
 
@@ -156,6 +159,22 @@ def test_a_tolerance_lets_rounding_pass_and_nothing_more(excerpt, tmp_path):
 def test_a_test_whose_checkpoint_no_longer_fits_fails_with_the_reason(excerpt, tmp_path):
     with pytest.raises(AssertionError, match=r"does not fit.*Creeper\.(steer|veer)"):
         assert_replays(excerpt, "creeper", code=edited(tmp_path / "code", "def steer", "def veer"))
+    with pytest.raises(AssertionError, match="`start` of creeper raises ZeroDivisionError"):
+        assert_replays(excerpt, "creeper", code=edited(tmp_path / "bad", "0.25 *", "1 / 0 *"))
+
+
+def test_code_that_comes_inside_a_recording_is_not_imported(recording, zenrig, tmp_path):
+    copy = shutil.copytree(recording, tmp_path / "copy")
+    (copy / "creeper.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    manifest = (copy / "manifest.json").read_text()
+    (copy / "manifest.json").write_text(manifest.replace(str(recording.parent / "bot"), str(copy)))
+    status, out = zenrig("replay", copy, "--verify")
+    assert status == 2 and "may not bring code" in out and not (tmp_path / "ran").exists()
+
+
+def test_a_tolerance_for_times_does_not_grow_with_the_computers_uptime():
+    old, new = (safety(time_s).packet for time_s in (2e6, 2e6 + 0.5))
+    assert differences(old, new, 1e-6) == [("stamp_s", 2e6, 2e6 + 0.5)]
 
 
 @pytest.mark.parametrize("whole", [True, False])
@@ -208,6 +227,7 @@ def test_the_debugger_stops_in_the_nodes_own_code_and_where_it_raises(recording,
         ("--to soon", "not a time"),
         ("--incident 9", "lists 3"),
         ("--pdb", "one node"),
+        ("--node drive --break-step -1", "0 or more"),
         ("--tolerance nan", "0 or more"),
         ("--code nowhere", "not a folder"),
         ("--to-test test.txt", "end in .py"),

@@ -97,6 +97,8 @@ def replay(
         raise ConfigError(f"--speed must be above 0, by at least 0.001, not {speed}")
     if tolerance is not None and not 0 <= tolerance < math.inf:
         raise ConfigError(f"--tolerance must be 0 or more, not {tolerance}")
+    if break_step is not None and break_step < 0:
+        raise ConfigError(f"--break-step must be 0 or more, not {break_step}")
     recording = find_recording(recording)
     debugs = pdb or break_at is not None or break_step is not None
     chooses = node or from_ or to or incident is not None
@@ -140,11 +142,11 @@ def replay(
         span = span if from_ or incident else (debugger.at_s, span[1])
     terms = Terms(*span, tolerance or 0.0, go_on=bool(code or settings or debugs), attend=debugger.attend)
     try:
-        result = run.verdict([rerun.run() for rerun in run.reruns(terms)])
+        result = run.run(terms)
     except BdbQuit:
         return 1
     if (break_at is not None or break_step is not None) and not debugger.stopped:
-        note("The replay never came to that place.")
+        note("The debugger never stopped: from that place on, none of the node's code ran.")
     first = result.first_difference
     document = {
         "identical": result.identical,

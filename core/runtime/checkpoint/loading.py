@@ -1,4 +1,4 @@
-"""From a table of entries back to objects. The table is not trusted: nothing that it names is called."""
+"""From a table of entries back to objects. Loading imports nothing and calls no function of the table's."""
 
 import math
 from collections import deque

@@ -79,8 +79,7 @@ def restore(host: "Host", packet: Packet) -> None:
         if changed := set(head["wiring"]) ^ set(_wiring(host)):
             raise misfit(f"{min(changed)} is new or gone")
         with host.muted():
-            host.start(0.0)
-            host.tasks.abandon()
+            _start(host)
             parts = _labelled(host)
             roots = Loader(table, memory, _given(host), parts, names_of(host)).roots()
             _adopt(host, roots)
@@ -91,6 +90,14 @@ def restore(host: "Host", packet: Packet) -> None:
         raise
     except Exception as error:
         raise CheckpointError(f"the checkpoint of {host.name} is damaged: {error!r:.300}") from None
+
+
+def _start(host: "Host") -> None:
+    try:
+        host.start(0.0)
+    except Exception as error:
+        raise CheckpointError(f"the `start` of {host.name} raises {error!r:.300}") from None
+    host.tasks.abandon()
 
 
 def _pack(head: dict[str, Any], snapshot: Snapshot) -> Packet:

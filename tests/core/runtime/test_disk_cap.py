@@ -7,7 +7,7 @@ from zenrig import topics
 from zenrig.core.runtime import disk_cap
 from zenrig.core.runtime.checkpoint import schedule
 from zenrig.core.runtime.disk_cap import enforce_cap
-from zenrig.core.runtime.events import Event, note_events, read_events
+from zenrig.core.runtime.events import Event, note_death, note_events, read_events
 from zenrig.core.runtime.holes import holes, span_of
 from zenrig.core.runtime.recording import journals, read_messages, segment_path
 from zenrig.core.runtime.replay import verify
@@ -15,6 +15,7 @@ from zenrig.core.runtime.rerun import Terms
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import run_trial
 from zenrig.tools.timeline import load_timeline
+from zenrig.tools.verdict import describe
 from zenrig.tools.views.pictures import save_picture
 
 SEGMENT_BYTES = 8192  # of a made one, in whole blocks
@@ -51,9 +52,17 @@ def test_earlier_recordings_go_first_but_for_their_incidents_and_no_other_folder
     for number in range(30, 70):
         add_segment(tmp_path / "3", number)
     enforce_cap(tmp_path / "3", 40 * SEGMENT_BYTES)
-    assert not (tmp_path / "1").exists() and numbers(tmp_path / "2") == [8, 9]
+    assert not (tmp_path / "1").exists() and numbers(tmp_path / "2") == [8, 9, 29]
     assert numbers(tmp_path / "3")[-20:] == list(range(50, 70)) and numbers(tmp_path / "mine") == [0]
-    assert holes(tmp_path / "2") == [(-math.inf, 240)]
+    assert holes(tmp_path / "2") == [(-math.inf, 240), (299.9, 870)]
+
+
+def test_an_earlier_recording_of_nothing_but_notes_goes(tmp_path):
+    next(made(tmp_path / "1", 1).glob("*.mcap")).unlink()
+    for life in range(3):
+        note_death(tmp_path / "1", "drive", life, 1.0, "raised")
+    enforce_cap(made(tmp_path / "2", 3), 1)
+    assert not (tmp_path / "1").exists() and numbers(tmp_path / "2") == [2]
 
 
 def test_endless_incidents_stay_under_the_cap_with_the_first_the_grave_and_the_newest(tmp_path):
@@ -103,11 +112,21 @@ def test_a_long_run_stays_under_its_cap_and_its_incident_verifies_from_checkpoin
 
 
 def test_verifying_goes_on_after_each_hole_and_lists_it(capped):
-    (drive,) = verify(capped, nodes=["drive"]).nodes
-    assert not drive.difference and drive.checkpoints >= 2 and drive.outputs > 1000
-    before, *edges, after = drive.gaps  # its producers' kept segments may begin later than its own
-    assert before.from_s is None and before.to_s < 19 and 23 < after.from_s < after.to_s
-    assert all(gap.to_s < 19 or gap.from_s > 23 for gap in edges), edges
+    result, (first, second) = verify(capped), holes(capped)
+    (drive,) = (node for node in result.nodes if node.node == "drive")
+    assert result.identical and drive.checkpoints >= 2 and drive.outputs > 1000
+    assert drive.gaps[0].from_s is None and first.to_s < 19 and 23 < second.from_s <= drive.gaps[-1].to_s
+    for gap in (gap for node in result.nodes for gap in node.gaps):  # the nodes cut up to 0.4 s apart
+        assert gap.to_s < first.to_s + 0.5 or second.from_s - 0.5 < gap.from_s < gap.to_s < second.to_s + 0.5
+
+
+def test_a_life_that_is_gone_altogether_is_a_gap_in_its_time_only(capped, tmp_path):
+    copy = shutil.copytree(capped, tmp_path / "copy")
+    for segment in journals(copy)["lidar", 0]:
+        segment.unlink()
+    assert not verify(copy, nodes=["lidar"], terms=Terms(19.0, 23.0)).complete
+    assert verify(copy, nodes=["lidar"], terms=Terms(22.0, 23.0)).complete
+    assert not verify(capped, nodes=["lidar"], terms=Terms(2.0, 5.0)).complete
 
 
 def test_a_node_whose_source_is_gone_is_compared_only_in_each_segments_first_second(capped, tmp_path):
@@ -118,7 +137,10 @@ def test_a_node_whose_source_is_gone_is_compared_only_in_each_segments_first_sec
     result = verify(copy, nodes=["imu"])
     (imu,) = result.nodes
     assert not result.complete and imu.outputs <= 50 * imu.checkpoints and imu.gaps[-1].to_s is None
-    assert not verify(copy, nodes=["imu"], terms=Terms(20.0, 20.8)).identical  # nothing was compared
+    span = span_of(journals(copy)["imu", 0][1])
+    later = verify(copy, nodes=["imu"], terms=Terms(span.from_s + 1.1, span.to_s))
+    assert not (later.outputs or later.identical or later.first_difference or imu.difference)
+    assert describe(later).endswith("Nothing could be compared.")
 
 
 def test_viewers_skip_the_holes_and_still_have_the_latched_messages(capped, tmp_path):
