@@ -17,7 +17,7 @@ from .terminal import note
 
 @dataclass
 class Debugger:
-    """It stops once: from the given step on, at the first call of a method of the node or its driver."""
+    """It stops once: from the given step on, at the first line in a method of the node or its driver."""
 
     started_s: float
     at_s: float = math.inf
@@ -27,13 +27,14 @@ class Debugger:
 
     def attend(self, step: Step, take: Callable[[], None]) -> None:
         def watch(frame: FrameType, event: str, argument: Any) -> Any:
-            own = frame.f_globals.get("__name__") != Part.__module__ and frame.f_code.co_name != "<lambda>"
-            if own and isinstance(frame.f_locals.get("self"), Part):
-                self.stopped = True
-                self._say(step)
-                (debugger := pdb.Pdb()).set_trace(frame)
-                return debugger.trace_dispatch
-            return None
+            if self.stopped or not _is_the_nodes(frame):
+                return None
+            if event != "line":  # a sequence is called anew on its way to the wait that it is in
+                return watch
+            self.stopped = True
+            self._say(step)
+            (debugger := pdb.Pdb()).set_trace(frame)
+            return debugger.trace_dispatch(frame, event, argument)
 
         armed, tracer = (
             not self.stopped and (step.time_s >= self.at_s or step.number >= self.at_step),
@@ -60,3 +61,8 @@ class Debugger:
             "tick": "a timer",
         }
         note(f"Step {step.number} at {when}, {cause.get(step.kind, 'the start')}{more}.")
+
+
+def _is_the_nodes(frame: FrameType) -> bool:
+    own = frame.f_globals.get("__name__") != Part.__module__ and frame.f_code.co_name != "<lambda>"
+    return own and isinstance(frame.f_locals.get("self"), Part)
