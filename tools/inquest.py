@@ -6,8 +6,9 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from ..core.runtime.holes import holes
-from ..core.runtime.recording import read_messages, read_setup
+from ..core.runtime.holes import holes, span_of
+from ..core.runtime.logfile import is_finished
+from ..core.runtime.recording import journals, read_messages, read_setup
 from .incidents import Incident, read_incidents
 from .recorded import clock
 
@@ -38,10 +39,12 @@ def inquest(recording: Path) -> tuple[dict[str, Any], str]:
         if entries
         else "Nothing stopped the robot in this run"
     )
+    end_s = _abrupt_end(recording) if manifest else None
     document = {
         "summary": summary,
         "incidents": entries,
         "dropped": [[max(hole.from_s - zero_s, 0.0), hole.to_s - zero_s] for hole in dropped],
+        "breaks_off_s": None if end_s is None else round(max(end_s - zero_s, 0.0), 3),
     }
     lines = [line for entry in entries for line in (*_describe(entry), "")] + [f"{summary}."]
     if dropped:
@@ -49,7 +52,18 @@ def inquest(recording: Path) -> tuple[dict[str, Any], str]:
         lines.append(
             f"The disk cap has dropped {clock(total_s)} of the run, in {_many(len(dropped), 'place')}."
         )
+    if end_s is not None:
+        when = clock(end_s - zero_s)
+        lines.append(f"The recording breaks off at {when}: the stack was killed, lost power or still runs.")
     return document, "\n".join(lines)
+
+
+def _abrupt_end(recording: Path) -> float | None:
+    """The last time in the journals, unless most were closed in order. No node can note such an end."""
+    newest = {node: segments for (node, _), segments in journals(recording).items()}.values()
+    if 2 * sum(is_finished(segments[-1]) for segments in newest) >= len(newest):
+        return None
+    return max(span_of(segment).to_s for segments in newest for segment in segments[-2:])
 
 
 def _facts(incident: Incident, zero_s: float) -> dict[str, Any]:

@@ -111,6 +111,14 @@ def test_why_joins_a_latch_across_a_restart_and_passes_over_a_torn_line(zenrig, 
     assert (first["at_s"], first["cleared"], second["text"]) == (1.0, None, "The drive node hung for 3 s")
 
 
+def test_why_says_when_the_whole_stack_ended_without_a_word(recording, zenrig, tmp_path):
+    folder = make_recording(tmp_path / "run", [safety(101.0), safety(107.5)], started_s=100.0)
+    (segment,) = journals(folder)["drive", 0]
+    segment.write_bytes(segment.read_bytes()[:-30])
+    assert "breaks off at 0:07.5" in zenrig("why", folder)[1]
+    assert zenrig("why", recording, "--json")[1]["breaks_off_s"] is None
+
+
 def test_why_reads_a_loggers_file_and_counts_a_flickering_stop_once(zenrig, tmp_path):
     stop = rules.OBSTACLE_STOP(0.1, 0.15)
     messages = [safety(10 + n / 2, stop if n in (1, 3, 5, 20) else None) for n in range(22)]
