@@ -10,6 +10,7 @@ class WallDistance(Message):
 
 
 WALL_DISTANCE = Topic("follower/distance", WallDistance, stale_s=0.5)
+RIGHT_AND_AHEAD_RAD = [math.radians(degrees) for degrees in range(-130, 41, 5)]
 
 
 class WallFollower(Node):
@@ -21,10 +22,10 @@ class WallFollower(Node):
 
     @on(topics.LIDAR)
     def steer(self, scan: LaserScan) -> None:
-        ahead_right_m = scan.range_at(-math.pi / 4) * math.sin(math.pi / 4)
-        turn_rps = max(-1.0, min(1.0, 2.0 * (self.params.distance_m - ahead_right_m)))
-        blocked = scan.range_at(0.0) < 1.5 * self.params.distance_m
-        self.velocity.publish(
-            Velocity(angular_rps=1.0) if blocked else Velocity(linear_mps=0.3, angular_rps=turn_rps)
-        )
-        self.distance.publish(WallDistance(distance_m=scan.range_at(-math.pi / 2)))
+        wall_m, bearing_rad = min((scan.range_at(bearing), bearing) for bearing in RIGHT_AND_AHEAD_RAD)
+        # Head along the nearest wall, but slant towards it when it is far, and away when it is near.
+        slant_rad = max(-1.2, 2.0 * (self.params.distance_m - wall_m))
+        turn_rad = bearing_rad + math.pi / 2 + slant_rad
+        speed_mps = 0.3 * max(0.0, math.cos(turn_rad))
+        self.velocity.publish(Velocity(linear_mps=speed_mps, angular_rps=max(-1.0, min(1.0, 2.0 * turn_rad))))
+        self.distance.publish(WallDistance(distance_m=wall_m))

@@ -4,4 +4,4 @@ name: follower
 nodes:
   follower:
     use: follower.py
-    params: {distance_m: 0.6}
+    params: {distance_m: 0.45}
