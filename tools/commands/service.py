@@ -13,10 +13,12 @@ from ...core.builtin import locate
 from ...core.errors import ConfigError
 from ...core.files import check_writable, read_bytes, write_atomically
 from ...core.robot import Robot, read_robot
-from ...core.runtime.emulation import emulated
+from ...core.runtime.blueprint import load_blueprints
+from ...core.runtime.emulation import emulated, with_emulators
 from ...core.runtime.home import RunFolder, home
 from ...core.runtime.stack import world_of
 from ...core.world_file import load_world
+from ..compile import compile_kernels
 from ..systemd import HEADER, device_groups, unit_text
 from ..terminal import Json, note, parse_pose, report
 from .up import up
@@ -99,4 +101,8 @@ def _check(arguments: tuple[str, ...]) -> tuple[Robot, dict[str, Any]]:
         load_world(locate("world", Path(known).expanduser().absolute()))
     if options.get("world") or (robot.has_base and not known and not options.get("mapping")):
         load_world(options.get("world") or world_of(robot_file))
+    if not robot.hosts:  # another host's nodes may need what this one lacks
+        compile_kernels()
+        whole = with_emulators(robot_file)
+        load_blueprints(whole.validate(Robot), whole, whole.path.parent.resolve())
     return robot, options

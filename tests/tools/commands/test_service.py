@@ -68,6 +68,12 @@ def test_only_a_robot_with_nodes_of_its_own_starts_latched_unless_it_may_move(se
         assert ("--latched" in settings(Path("unit").read_text())["ExecStart"]) == latched
 
 
+def test_a_node_that_cannot_be_loaded_is_found_before_boot(service):
+    Path("robot.yaml").write_text("extends: rover\nnodes: {mine: misspelt.py}")
+    status, _, err = service(".")
+    assert status == 2 and "misspelt.py: no such file" in err
+
+
 def test_a_real_robot_gets_the_groups_of_its_devices_and_an_emulated_one_none(service):
     Path("robot.yaml").write_text("extends: rover\nlidar: {driver: ld19, params: {port: /dev/ttyUSB0}}")
     for options, needed in (((), True), (("--emulate",), False)):
