@@ -24,9 +24,10 @@ class Fleet:
 
     def _discover(self) -> None:
         """A robot that has gone stays listed, since its going is news."""
-        for name in running_stacks() if self.is_open else ():
-            if name not in self.consoles:
-                self.consoles[name] = Console(name, brief=True)
+        with suppress(OSError, ValueError):  # an unreadable status must not keep e-stops from the others
+            for name in running_stacks() if self.is_open else ():
+                if name not in self.consoles:
+                    self.consoles[name] = Console(name, brief=True)
 
     def forget(self, name: str) -> None:
         if name in self.consoles and not self.consoles[name].alive:
@@ -34,8 +35,7 @@ class Fleet:
 
     def estop(self, name: str) -> None:
         """The robots are told together, so one that does not answer delays no other."""
-        with suppress(OSError, ValueError):  # one unreadable status must not keep the others from it
-            self._discover()
+        self._discover()
         for each, console in self.consoles.items():
             if name in (each, EVERY_ROBOT):
                 console.estop()
