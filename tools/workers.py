@@ -106,6 +106,7 @@ def _fork(work: Callable[[int], Any], reaper: Reaper, scratch: str) -> tuple[Con
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             reaper.enrol()
             ours.close()
+            os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # to read the terminal would stop all workers
             tempfile.tempdir = scratch
             while True:
                 reply = attempt(work, theirs.recv())

@@ -30,6 +30,19 @@ def test_results_keep_their_order_when_the_first_item_ends_last(tmp_path):
     assert numbers == (0, 1, 2, 3) and len({*pids, os.getpid()}) == 3
 
 
+def test_no_worker_reads_the_terminal():
+    read, write = os.pipe()
+    saved = os.dup(0)
+    os.write(write, b"typed")
+    os.dup2(read, 0)
+    try:
+        assert list(spread(lambda _: os.read(0, 5), [0], 2)) == [b""]
+    finally:
+        os.dup2(saved, 0)
+        for each in (read, write, saved):
+            os.close(each)
+
+
 def test_a_dead_worker_loses_only_its_own_item():
     def work(number):
         return os.kill(os.getpid(), signal.SIGKILL) if number in (1, 2) else number
