@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+import sysconfig
+import traceback
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -50,6 +52,17 @@ def missing_extra(what: str, extra: str) -> MissingExtra:
     error = MissingExtra(f"{what} needs an extra; run: {command}")
     error.extra = extra
     return error
+
+
+def in_users_code(error: BaseException) -> str:
+    """Such as " in follower.py:12": the last line on the error's way that is not zenrig's or a library's."""
+    libraries = ("<", *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+    package, place = f"{__name__.partition('.')[0]}.", ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        file, module = frame.f_code.co_filename, frame.f_globals.get("__name__", "")
+        if not (file.startswith(libraries) or module.startswith(package)):
+            place = f" in {Path(file).name}:{line}"
+    return place
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:

@@ -2,6 +2,8 @@
 
 import importlib
 import importlib.util
+import inspect
+import os
 import pkgutil
 import sys
 import traceback
@@ -14,6 +16,7 @@ from typing import Any
 from ..config import Config, Document, Location
 from ..devices import DRIVERS, BuiltInDriver
 from ..errors import ConfigError, missing_extra, unknown_name
+from ..inputs import named_path, namesake
 from ..robot import NONE, Robot
 from .node import Node, Part
 from .ports import Device, members
@@ -63,7 +66,7 @@ def import_file(path: Path) -> ModuleType:
     """Import a user's file, once. It can import its neighbours by name."""
     path = path.resolve()
     if not path.is_file():
-        raise ConfigError(f"{path}: no such file")
+        raise ConfigError(f"{path}: no such file{namesake(path)}")
     if str(path.parent) not in sys.path:
         sys.path.append(str(path.parent))
     importlib.invalidate_caches()
@@ -72,10 +75,11 @@ def import_file(path: Path) -> ModuleType:
         if found and found.origin == str(path):
             return importlib.import_module(path.stem)
         return sys.modules.get(str(path)) or _import_under_its_path(path)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         own = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)]
         line = own[-1].lineno if own else getattr(error, "lineno", None) or 1
-        raise ConfigError(f"{path}:{line}: {type(error).__name__}: {error}") from None
+        advice = "; save it as UTF-8" if "null bytes" in str(error) else ""
+        raise ConfigError(f"{path}:{line}: {type(error).__name__}: {error}{advice}") from None
 
 
 def _import_under_its_path(path: Path) -> ModuleType:
@@ -124,7 +128,14 @@ class _Loader:
         return Blueprint(driver_class, self.params(driver_class, spec.params, at))
 
     def params(self, part_class: type, data: dict[str, Any], at: Location) -> Config:
-        return self.document.validate_part(params_class(part_class), data, (*at, "params"))
+        name, schema = part_class.__name__, params_class(part_class)
+        if not issubclass(schema, Config):
+            raise self.document.error(at, f"the settings of {name} must begin `class Params(Config):`")
+        try:
+            inspect.signature(part_class).bind("host", "params")
+        except TypeError:
+            raise self.document.error(at, f"{name} has an `__init__`; set it up in `start(self)`") from None
+        return self.document.validate_part(schema, data, (*at, "params"))
 
     def find(
         self, reference: str, base: type, kind: str, builtin: Mapping[str, str | BuiltInDriver], at: Location
@@ -134,6 +145,8 @@ class _Loader:
         try:
             if source.endswith(".py") or class_name:
                 return load_class(reference, base, self.folder)
+            if source not in builtin and os.path.isfile(self.folder / f"{source}.py"):  # noqa: PTH113
+                raise ConfigError(f"unknown {kind} {source!r}; did you mean '{source}.py'?")
             if source not in builtin:
                 raise ConfigError(f"{unknown_name(kind, source, builtin)} (your own is FILE.py:CLASS)")
             if isinstance(module := builtin[source], BuiltInDriver):
@@ -157,7 +170,7 @@ def load_class(reference: str, base: type, folder: Path) -> type[Any]:
     """A user's subclass of `base`, named as FILE.py[:CLASS] or as an installed MODULE:CLASS."""
     source, _, class_name = reference.partition(":")
     in_file = source.endswith(".py")
-    module = import_file(folder / Path(source).expanduser()) if in_file else _import_installed(source)
+    module = import_file(named_path(folder, source)) if in_file else _import_installed(source)
     return _pick_class(module, class_name, base, source)
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from ..config import first_problem
-from ..errors import ConfigError, SchemaError
+from ..errors import ConfigError, SchemaError, in_users_code, unknown_name
 from ..messages.goal import Goal
 from ..messages.topic import M, Packet, Parcel, Topic
 from .blueprint import Blueprint, params_class
@@ -275,9 +275,13 @@ class Host:
             self.journal.commit()
 
     def _reject(self, error: ValidationError | SchemaError) -> None:
+        text = str(error)
         if isinstance(error, ValidationError):
-            topics = [
-                name for name, outbox in self.outputs.items() if outbox.topic.schema.__name__ == error.title
-            ]
-            error = SchemaError(f"{topics[0] if topics else error.title}: {first_problem(error)[1]}")
-        self.runner.reject(self, error)
+            sent = (outbox.topic for outbox in self.outputs.values())
+            topic = next((each for each in sent if each.schema.__name__ == error.title), None)
+            location, text = first_problem(error)
+            if topic and len(location) == 1 and location[0] not in topic.schema.model_fields:
+                text = unknown_name("field", str(location[0]), topic.schema.model_fields)
+            text = f"{topic.name if topic else error.title}: {text}"
+        place = in_users_code(error)
+        self.runner.reject(self, SchemaError(f"{text}{place and ','}{place}"))

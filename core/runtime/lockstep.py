@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from ..errors import SchemaError, ZenrigError
+from ..errors import SchemaError, ZenrigError, in_users_code
 from ..messages.topic import M, Parcel, Topic, encode
 from .blueprint import Blueprint
 from .child import HUNG_S
@@ -50,7 +50,8 @@ class LockStep:
         self.now_s = 0.0
         self.storage: Any = ScratchStorage()
         self.hosts: dict[str, Host] = {}
-        self.rejected: deque[str] = deque(maxlen=100)  # the last bad messages that nodes made
+        self.rejected: deque[str] = deque(maxlen=100)  # the last bad messages, made or received
+        self.bad_messages: dict[str, str] = {}  # the first that each node made
         self.interceptors: dict[str, Callable[[Parcel], object]] = {}  # by node; each replaces `deliver`
         self.tamperers: list[
             Tampering
@@ -158,6 +159,7 @@ class LockStep:
 
     def reject(self, host: Host, error: SchemaError) -> None:
         self.rejected.append(f"{host.name}: {error}")
+        self.bad_messages.setdefault(host.name, str(error))
 
     def _carry(self, tamperers: list[Tampering], parcel: Parcel) -> None:
         if tamperers:
@@ -212,7 +214,8 @@ class LockStep:
     def _step(self, host: Host, step: Callable[..., None], *arguments: Any) -> None:
         try:
             step(self.now_s, *arguments)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             if host.journal:
                 host.journal.died(self.now_s, f"raised {error!r:.500}")
-            raise NodeCrashed(f"the {host.name} node raised {error!r} at {self.now_s:.2f} s") from error
+            where = f"{in_users_code(error)} at {self.now_s:.2f} s"
+            raise NodeCrashed(f"the {host.name} node raised {error!r}{where}") from error

@@ -25,7 +25,7 @@ class Input(Generic[M]):
     host: "Host"
 
     def __init__(self, topic: Topic[M]) -> None:
-        self.topic = topic
+        self.topic = _checked(topic)
         self.latest: M | None = None
         self.received_s = -math.inf
         self.handlers: list[Callable[[M], Any]] = []
@@ -60,7 +60,7 @@ class Output(Generic[M]):
     host: "Host"
 
     def __init__(self, topic: Topic[M]) -> None:
-        self.topic = topic
+        self.topic = _checked(topic)
         self._sequence = 0
 
     def publish(self, message: M) -> None:
@@ -89,7 +89,7 @@ class Device(Generic[DriverType]):
 
 def on(topic: Topic[Any]) -> Callable[[Function], Function]:
     """Call the method with each valid message of `topic`."""
-    return _triggered_by(topic)
+    return _triggered_by(_checked(topic))
 
 
 def every(period_s: float) -> Callable[[Function], Function]:
@@ -105,6 +105,12 @@ def serve(goal: Goal[Any, Any]) -> Callable[[Function], Function]:
     It returns the result or raises GoalFailed, and may call `progress(text)` on the way.
     """
     return _triggered_by(goal)
+
+
+def _checked(topic: Topic[M]) -> Topic[M]:
+    if not isinstance(cast(object, topic), Topic):
+        raise TypeError(f"expected a topic, such as topics.LIDAR, not {topic!r:.60}")
+    return topic
 
 
 def _triggered_by(trigger: Trigger) -> Callable[[Function], Function]:

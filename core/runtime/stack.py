@@ -10,6 +10,7 @@ from ..config import Document
 from ..errors import ConfigError
 from ..files import read_bytes
 from ..geometry import ORIGIN, Pose2
+from ..inputs import named_path
 from ..kernels.raycast import body_gap
 from ..robot import Robot, overlay
 from ..world import Scene, Site, World
@@ -138,7 +139,7 @@ def _prepared(setup: Setup, blueprints: dict[str, Blueprint]) -> Stack:
 
 def import_skills(robot: Robot, folder: Path) -> None:
     for file in robot.skills:
-        import_file(folder / file)
+        import_file(named_path(folder, file))
 
 
 def place(world: World, robot: Robot, start: Pose2) -> World:

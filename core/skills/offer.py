@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
+from ..inputs import named_path
 from ..messages.goal import Goal
 from ..robot import Robot
 from ..runtime.blueprint import import_file, load_class
@@ -19,7 +20,7 @@ def offered(robot: Robot, folder: Path = Path()) -> dict[str, Skill]:
     uses = [spec.use or name for name, spec in robot.nodes.items() if spec.enabled]
     means = _parts(robot) + [each for use in uses for each in _services(use, folder)]
     files = [file for use in uses if (file := use.partition(":")[0]).endswith(".py")]
-    known = skills_with(import_file(folder / Path(file).expanduser()) for file in (*files, *robot.skills))
+    known = skills_with(import_file(named_path(folder, file)) for file in (*files, *robot.skills))
     return {name: skill for name, skill in known.items() if all(need in means for need in skill.needs)}
 
 

@@ -3,7 +3,8 @@
 import json as json_module
 import os
 import re
-from contextlib import closing, suppress
+import sys
+from contextlib import closing, redirect_stdout, suppress
 from dataclasses import asdict
 from itertools import count
 from pathlib import Path
@@ -19,6 +20,8 @@ from ..scenarios.file import Scenario, load_scenario
 from ..scenarios.trial import Outcome
 from ..terminal import Json, note, report, require_positive
 from ..views.pictures import check_picture_path
+
+MAX_SEEDS = 100_000
 
 Runs = list[tuple[Trial, Outcome]]
 
@@ -64,6 +67,8 @@ def run(
     """
     require_positive("--seeds", seeds)
     require_positive("--jobs", jobs)
+    if seeds > MAX_SEEDS:
+        raise ConfigError(f"--seeds can be at most {MAX_SEEDS:,}; go on from there with --first-seed")
     if first_seed < 0:
         raise ConfigError("--first-seed can't be negative")
     if record:
@@ -77,7 +82,8 @@ def run(
     if key == "robot" and robot:
         raise ConfigError("--robot and --compare both choose the robot; give only one of them")
     compile_kernels()
-    variants = {name: _load(scenario, robot, key, name, value) for name, value in values.items()}
+    with redirect_stdout(sys.stderr):  # what nodes print is no part of the result
+        variants = {name: _load(scenario, robot, key, name, value) for name, value in values.items()}
     names, trials = [*variants] * seeds, []
     for seed in range(first_seed, first_seed + seeds):
         for number, (name, loaded) in enumerate(variants.items(), 1):
@@ -86,7 +92,7 @@ def run(
             ending = tag + (f"-seed-{seed}" if seeds > 1 else "")
             trials.append(Trial(loaded, seed, recording, picture and _picture_path(picture, ending)))
     runs: dict[str, Runs] = {name: [] for name in variants}
-    with closing(run_trials(trials, jobs, cluster)) as outcomes:
+    with redirect_stdout(sys.stderr), closing(run_trials(trials, jobs, cluster)) as outcomes:
         for name, trial, outcome in zip(names, trials, outcomes, strict=True):
             runs[name].append((trial, outcome))
             if not json:
@@ -126,6 +132,8 @@ def _load(scenario: str, robot: str | None, key: str, name: str, value: Any) -> 
 def _progress(name: str, trial: Trial, outcome: Outcome) -> str:
     verdict = "ok" if outcome.success else f"FAILED, {outcome.reason}"
     verdict += f"; {in_words(totals([outcome.weeding]))}" if outcome.weeding else ""
+    for node, fault in outcome.bad_messages.items():
+        verdict += f"; warning: the {node} node made a bad message, which was not sent ({fault})"
     verdict += f"; see {drawn}" if (drawn := _drawn(trial, outcome)) else ""
     return f"seed {outcome.seed}, {name and f'{name}, '}{outcome.sim_time_s:.1f} s: {verdict}"
 

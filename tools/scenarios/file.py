@@ -115,6 +115,9 @@ def load_scenario(
     """
     recipe = Recipe(str(name_or_path), other_robot and str(other_robot), dict(changes or {}), Path.cwd())
     document = Document.read(locate("scenario", name_or_path))
+    if "steps" not in document.data and {"extends", "nodes"} & document.data.keys():
+        example = f"`robot: {document.path.name}` and `steps: [wait: 30]`"
+        raise ConfigError(f"{document.path} is a robot; a scenario for it has the lines {example}")
     for key, value in recipe.changes.items():
         document = _changed(document, key, value)
     settings, folder, name = document.validate(Settings), document.path.parent, document.path.stem

@@ -65,6 +65,7 @@ class Outcome:
     recording: str | None
     safety: Safety | None = None  # with `success.fails_safely`
     refusals: list[str] = field(default_factory=list)  # of the steps that failed, as they then may
+    bad_messages: dict[str, str] = field(default_factory=dict)  # the first that each node made
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -201,6 +202,7 @@ class Run:
             recording=self._recording and str(self._recording),
             safety=safety,
             refusals=self._refusals,
+            bad_messages=runner.bad_messages,
         )
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
