@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import cv2
 import numpy as np
 import yaml
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 from pydantic import BaseModel, BeforeValidator, Field
 
 from ..config import Document
@@ -94,28 +94,32 @@ def _read_image(path: Path) -> np.ndarray:
             raise ConfigError(
                 f"{path}: its EXIF tag turns it, which viewers obey and ROS does not; export it anew as a PNG"
             )
-        # OpenCV takes a binary PGM's values as they are, whatever its header calls white.
-        tile = header.tile[0] if header.format == "PPM" else None
-        white = tile.args[-1] if tile and tile.codec_name == "ppm" and tile.args else None
+        in_text, white = _netpbm_form(header)
         clear = header.info.get("transparency") if header.mode == "L" else None
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)  # the error below says it better
+    content = read_bytes(path, MAX_IMAGE_BYTES) + b"\n" * in_text  # OpenCV wants the last number ended
     try:  # Pillow would take seconds over a PGM in text
-        pixels = cv2.imdecode(
-            np.frombuffer(read_bytes(path, MAX_IMAGE_BYTES), np.uint8), cv2.IMREAD_UNCHANGED
-        )
+        pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     except cv2.error:
         pixels = None
     if pixels is None:
         raise not_an_image(path)
     if pixels.dtype not in (np.uint8, np.uint16):
         raise ConfigError(f"{path}: a map's image has whole numbers of 8 or 16 bits, not {pixels.dtype}")
-    if white:
-        pixels = cv2.convertScaleAbs(pixels, alpha=255 / float(white))
+    if white and not (in_text and pixels.dtype == np.uint8):  # the only kind that OpenCV scales itself
+        pixels = cv2.convertScaleAbs(pixels, alpha=255 / white)
     elif pixels.dtype == np.uint16:
         pixels = np.right_shift(pixels, 8).astype(np.uint8)
     if clear is not None and pixels.ndim == 2:
         pixels = np.dstack((pixels, pixels, pixels, np.uint8(255) * (pixels != clear)))
     return np.atleast_3d(pixels)
+
+
+def _netpbm_form(header: ImageFile.ImageFile) -> tuple[bool, int | None]:
+    """Whether it is a PGM or its like in text, and what it calls white if that may be unusual."""
+    if header.format != "PPM" or (tile := header.tile[0]).codec_name == "raw":
+        return False, None
+    return tile.codec_name == "ppm_plain", tile.args[-1] if isinstance(tile.args, tuple) else None
 
 
 def _classify(pixels: np.ndarray, description: _Description, graded: bool) -> np.ndarray:

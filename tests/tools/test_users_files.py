@@ -161,6 +161,7 @@ def test_a_map_reads_the_same_from_any_paint_program(tmp_path, mode):
     "content",
     [
         b"P2\r\n# GIMP\r\n3 1\r\n100\r\n0 50 100\r\n",
+        b"P2 3 1 1000\n0 500 1000",
         b"P5 3 1 100\n\0\x32\x64",
         b"P5 3 1 1000\n\0\0\x01\xf4\x03\xe8",
     ],
