@@ -35,6 +35,8 @@ def find(things: Iterable[Thing], words: str | int) -> Thing:
     if matches:
         raise GoalFailed(f"the {name_of(matches[-1])} is missing: it is no longer where it was seen")
     there = _listing(thing for thing in things if thing.state != "missing")
+    if "tray" in _words(text) and any(thing.height_assumed and thing.label == "mat" for thing in things):
+        there += "; a camera without depth can't see a tray's walls, and takes it for a mat"
     raise GoalFailed(f"nothing in view matches {text!r}; there is {there or 'nothing on the table'}")
 
 

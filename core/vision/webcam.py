@@ -1,6 +1,7 @@
 """Seeing without depth. Everything is first taken to lie on the table, and heights are assumed."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 
 import cv2
@@ -14,6 +15,7 @@ from .view import ARM_MARGIN_M, View, pixel_rays
 
 MAX_CUBE_M = 0.06  # anything longer is taken for flat
 ASSUMED_CONFIDENCE = 0.5
+STACKED_M = 0.008  # a bottom this far above the table rests on another thing
 
 _YAWS_RAD = np.radians(np.arange(-45.0, 45.0))
 _NORMALS = np.stack(
@@ -96,3 +98,20 @@ def fit_silhouette(points_m: np.ndarray, view: View, height_m: float | None) -> 
         -limits_m[2:], limits_m[:2], float(_YAWS_RAD[best]), view.table_z_m + height_m, view.table_z_m
     )
     return replace(box, shape="mat" if flat else "box", confidence=ASSUMED_CONFIDENCE, height_assumed=True)
+
+
+def as_stacked(seen: Sighting, known: Iterable[Sighting], eye_m: np.ndarray) -> Sighting:
+    """Slid along its ray to the level of a like thing that the arm has stacked there, if there is one.
+
+    Left on the table, it would have the next thing driven into the stack.
+    """
+    if seen.height_assumed and seen.shape != "mat":
+        for box in known:
+            if box.colour == seen.colour and seen.bottom_m + STACKED_M < box.bottom_m < eye_m[2]:
+                scale = float((eye_m[2] - box.bottom_m) / (eye_m[2] - seen.bottom_m))
+                x_m, y_m = (eye_m[:2] + scale * ((seen.x_m, seen.y_m) - eye_m[:2])).tolist()
+                sides = {"length_m": scale * seen.length_m, "width_m": scale * seen.width_m}
+                raised = replace(seen, x_m=x_m, y_m=y_m, bottom_m=box.bottom_m, top_m=box.top_m, **sides)
+                if box.covers(raised):
+                    return raised
+    return seen

@@ -11,6 +11,7 @@ from ..messages.perception import Thing
 from ..space import Block
 from .boxes import Sighting, axes, rested
 from .view import View
+from .webcam import as_stacked
 
 MAX_THINGS = 128
 FORGET_S = 60.0  # after it went missing
@@ -99,6 +100,8 @@ class WorldModel:
             if track is not self._held and (track.released_s is None or track.released_s <= stamp_s)
         ]
         slack_m = 0.004 + 2 * sigma_m
+        present = [track.box for track in tracks if track.missing_s is None]
+        sightings = [as_stacked(seen, present, view.eye_m) for seen in sightings]
         matches, strangers = _match(tracks, sightings, slack_m)
         vacated = [
             track
