@@ -21,6 +21,7 @@ CAMERAS = {
     "webcam": BuiltInDriver("webcam:Webcam", None),
     "video": BuiltInDriver("video:Video", None),
 }
+COLOUR_ONLY = ("webcam", "video")
 
 # By the section of the robot file. Each section also has `sim`.
 DRIVERS: dict[str, dict[str, BuiltInDriver]] = {

@@ -12,6 +12,7 @@ from ..space import Block, Placement, Point3
 
 Small = Annotated[float, Field(gt=0, le=0.5)]
 
+MAX_CAMERA_M = 10
 SLIDE_M_PER_RAD = 0.1  # for a sliding joint, this counts as a radian in every margin and tolerance
 
 
@@ -116,6 +117,8 @@ class ArmCameraSpec(DeviceSpec):
 
     @model_validator(mode="after")
     def _has_a_view(self) -> Self:
+        if np.abs(self.xyz_m).max() > MAX_CAMERA_M:
+            raise ValueError(f"`xyz_m` puts the camera over {MAX_CAMERA_M} m away; give it in metres")
         if np.linalg.norm(np.cross(np.subtract(self.looks_at_m, self.xyz_m), self.up)) < 1e-6:
             raise ValueError(
                 "the camera must look somewhere, and not along `up`; give `up` another direction"

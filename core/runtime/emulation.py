@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ..config import Config, Document
-from ..devices import DRIVERS
+from ..devices import CAMERAS, COLOUR_ONLY, DRIVERS, DeviceSpec
 from ..errors import ConfigError, missing_extra
 from ..robot import NONE, Robot, overlay
-from .blueprint import PACKAGE, load_built_in, load_class
+from .blueprint import PACKAGE, load_built_in, load_class, load_driver
 
 EMULATORS = {
     "base": "BaseEmulator",
@@ -49,10 +49,14 @@ def with_emulators(robot_file: Document) -> Document:
         actual[section] = sim | {"params": firmware.simulated}
     if actual and not find_spec("serial"):  # every emulator's cable is a pyserial port
         raise missing_extra("an emulated robot", "serial")
-    changes = {"actual": overlay(actual, {**robot.actual}), "cameras": dict.fromkeys(robot.cameras, sim)}
+    cameras = {name: _arm_camera(robot_file, name, spec) for name, spec in robot.cameras.items()}
+    changes = {"actual": overlay(actual, {**robot.actual}), "cameras": cameras}
+    if robot.camera and robot.camera.driver not in ("sim", NONE):
+        _check_camera(robot_file, robot.camera, "camera")
+        changes["camera"] = sim
     if robot.claw and robot.claw.driver not in (NONE, *DRIVERS["claw"]):  # a built-in one uses mock pins
         changes["claw"] = sim
-    data = overlay(robot_file.data, changes | {"nodes": nodes} | ({"camera": sim} if robot.camera else {}))
+    data = overlay(robot_file.data, changes | {"nodes": nodes})
     # Emulators come first, so that their cables are there when the drivers open them.
     return replace(robot_file, data=data | {"nodes": dict.fromkeys(nodes) | data["nodes"]})
 
@@ -60,6 +64,23 @@ def with_emulators(robot_file: Document) -> Document:
 def firmware_of(robot: Robot, section: str, folder: Path) -> tuple[Any, Config]:
     firmware = _firmware_class(robot, section, folder)
     return firmware, firmware.Params.model_validate(getattr(robot, section).emulator.params)
+
+
+def _arm_camera(robot_file: Document, name: str, spec: DeviceSpec) -> dict[str, Any]:
+    """The simulator's, which measures depth only if the real one does."""
+    if spec.driver in ("sim", NONE):
+        return {}
+    _check_camera(robot_file, spec, "cameras", name)
+    flat = spec.driver in COLOUR_ONLY or spec.params.get("depth") is False
+    return {"driver": "sim"} | ({"params": {"depth": False}} if flat else {})
+
+
+def _check_camera(robot_file: Document, spec: DeviceSpec, section: str, name: str = "") -> None:
+    """Its driver will not run, so a slip in its entry would pass. A maker's SDK need not be installed."""
+    is_own = spec.driver.endswith(".py") or ":" in spec.driver
+    if spec.driver in COLOUR_ONLY or not (is_own or spec.driver in CAMERAS):
+        module = importlib.import_module(f"{PACKAGE}.hal.{section}")
+        load_driver(robot_file, module.ArmCamera if name else module.Camera, name)
 
 
 def _node(class_name: str) -> dict[str, str]:

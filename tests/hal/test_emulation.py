@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from emulated import EmulatedRig, on_a_terminal
+from emulated import EmulatedRig, emulated_stack, on_a_terminal
 from zenrig.core.errors import ConfigError, DeviceError
 from zenrig.core.messages import topics
 from zenrig.core.messages.motion import Velocity
@@ -99,3 +99,29 @@ def test_a_port_says_why_it_cannot_be_used(tmp_path):
         with pytest.raises(DeviceError, match="is not there"):
             Link(cable.port, 115200, 0.1)
         link.close()
+
+
+@pytest.mark.parametrize(
+    ("camera", "depth"),
+    [
+        ({"driver": "realsense"}, True),
+        ({"driver": "realsense", "params": {"depth": False}}, False),
+        ({"driver": "webcam", "params": {"device": 2}}, False),
+    ],
+)
+def test_a_simulated_camera_has_depth_only_if_the_real_one_has(camera, depth):
+    stack = emulated_stack("so101-kit", {"cameras": {"overhead": camera}})
+    assert [driver.params.depth for driver in stack.blueprints["overhead"].drivers.values()] == [depth]
+
+
+@pytest.mark.parametrize(
+    ("robot", "changes", "cause"),
+    [
+        ("so101-kit", {"cameras": {"overhead": {"driver": "webcm"}}}, "did you mean 'webcam'"),
+        ("so101-kit", {"cameras": {"overhead": {"xyz_m": [220, 0, 600]}}}, "in metres"),
+        ("ugv", {"camera": {"driver": "webcam", "params": {"devcie": 1}}}, "did you mean 'device'"),
+    ],
+)
+def test_a_rehearsal_finds_a_slip_in_a_camera_that_it_replaces(robot, changes, cause):
+    with pytest.raises(ConfigError, match=cause):
+        emulated_stack(robot, changes)

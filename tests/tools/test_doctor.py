@@ -134,3 +134,10 @@ def test_a_camera_that_the_simulator_stands_in_for_is_not_called_sound(capsys):
     _, checks = doctor(capsys, "so101-kit", "--emulate")
     assert checks["overhead camera", "driver"]["state"] == "skipped"
     assert ("overhead camera", "open") not in checks
+
+
+def test_a_camera_that_no_node_uses_is_a_warning(tmp_path, capsys):
+    (tmp_path / "robot.yaml").write_text("extends: so101-kit\ncamera: {driver: webcam}\n")
+    status, checks = doctor(capsys, tmp_path, "--emulate")
+    assert status == 0 and [subject for subject, check in checks if check == "node"] == ["camera"]
+    assert "`cameras`" in checks["camera", "node"]["fix"]

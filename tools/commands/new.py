@@ -15,6 +15,7 @@ from ...core.robot import Robot, load_robot
 from ..terminal import Json, report
 
 TEMPLATES = Path(__file__).parents[1] / "templates"
+LIVE_CAMERAS = ("webcam", "realsense", "orbbec")
 
 
 def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
@@ -30,14 +31,17 @@ def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
     folder, parent, name = folder.expanduser(), locate("robot", robot).resolve(), _name_for(folder)
     spec = load_robot(parent)
     kind = "base" if spec.has_base else "arm"
+    devices = "".join(_device(spec, section) for section in Robot.model_fields)
+    pages = [] if spec.simulated else [f"{kind}/real.md"]
+    pages += ["arm/leader.md"] if pages and spec.leader else []
     fields = {
         "name": name,
         "parent": _yaml(robot if robot in builtin_files("robot") else str(parent)),
-        "sections": _body(spec) + "".join(_device(spec, section) for section in Robot.model_fields),
+        "sections": _body(spec) + devices + _cameras(spec),
         "node": "clearance" if spec.has_base else "effort",
         "skills": _yaml([*(str(parent.parent / file) for file in spec.skills), "my_skills.py"]),
         "emulate": "" if spec.simulated else " --emulate",
-        "real": "" if spec.simulated else (TEMPLATES / kind / "real.md").read_text(),
+        "real": "".join((TEMPLATES / page).read_text() for page in pages),
     }
     templates = sorted((*TEMPLATES.glob("both/*.in"), *TEMPLATES.glob(f"{kind}/*.in")))
     files = {folder / each.stem: Template(each.read_text()).substitute(fields) for each in templates}
@@ -79,6 +83,19 @@ def _device(robot: Robot, section: str) -> str:
         lines += [f"pose: {_yaml(robot.lidar.pose)}  # x ahead and y left of the axle's middle, then yaw"]
     body = "".join(f"  {line}\n" for line in lines)
     return f"\n{section}:  # driver: {spec.driver}\n{body}" if spec and lines else ""
+
+
+def _cameras(robot: Robot) -> str:
+    entries = "".join(
+        f"  {name}:\n"
+        f"    driver: {spec.driver}  # or {', '.join(it for it in LIVE_CAMERAS if it != spec.driver)}\n"
+        "    # params: {device: 0}  # which webcam; zenrig's docs/hardware-cameras.md has the rest\n"
+        f"    xyz_m: {_yaml(spec.xyz_m)}  # roughly: x ahead of the arm's foot, y left and z up\n"
+        f"    looks_at_m: {_yaml(spec.looks_at_m)}\n"
+        for name, spec in robot.cameras.items()
+        if spec.driver in LIVE_CAMERAS and spec.on == "base" and not spec.params
+    )
+    return f"\ncameras:\n{entries}" if entries else ""
 
 
 def _yaml(value: Any) -> str:

@@ -43,6 +43,7 @@ def _check_installed_robot(robot_file: Document, computer: Computer) -> Iterator
     robot, devices = with_emulators(robot_file).validate(Robot), [*owners_of(robot_file)]
     yield Verdict("ok", "robot", "file", f"{robot_file.path} is valid")
     yield _world(robot_file)
+    yield from (_unused(device) for device in robot.devices if device not in (*devices, "gamepad"))
     stacks = [stack for stack in running_stacks().values() if "role" not in stack]  # not attached ones
     stack = next(
         (it for it in stacks if (it["robot"], it["simulated"]) == (robot.name, robot.simulated)), None
@@ -73,6 +74,16 @@ def _noting(verdicts: Iterable[Verdict], failed: set[str]) -> Iterator[Verdict]:
         if verdict.state == "failed":
             failed.add(verdict.subject)
         yield verdict
+
+
+def _unused(device: str) -> Verdict:
+    """Not for a gamepad, which `zenrig teleop` reads with no node."""
+    fix = "give it a node under `nodes`, or take it out of the robot file"
+    if device == "camera":
+        fix += "; an arm's camera goes under `cameras`"
+    elif device.endswith(" camera"):
+        fix = f"add `{device.removesuffix(' camera')}: arm_camera` under `nodes`, or take the camera out"
+    return Verdict("warning", device, "node", "no node uses it", fix)
 
 
 def _world(robot_file: Document) -> Verdict:
