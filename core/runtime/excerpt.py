@@ -69,7 +69,9 @@ def write_excerpt(replay: Replay, target: Path, terms: Terms, *, accept: bool = 
 def _longest_piece(rerun: Rerun, from_s: float, accept: bool) -> _Piece | None:
     pieces: list[_Piece] = []
     tried_s = -math.inf
-    for step, began, outputs, error in rerun.play():
+    for step, began, outputs, error, due_s in rerun.play():
+        if accept and step.kind == "tick":
+            step = step._replace(subject=due_s if due_s < math.inf else None)
         if began:
             saved = step.openings.get("checkpoint") if step.number else None
             pieces.append(_Piece(saved and (lambda saved=saved: saved), step.openings.get("start")))
@@ -102,7 +104,7 @@ def _write_journal(writer: McapWriter, piece: _Piece, rerun: Rerun) -> None:
             writer.write(Stored(step.time_s, topic, step.packet, role))
         for stored in step.outputs:
             writer.write(stored)
-        details = (step.subject, step.source) if step.source else ()
+        details = [detail for detail in (step.subject, step.source) if detail is not None]
         entries.append([step.time_s, len(step.outputs), step.kind, *details])
     batch = to_json({"first": first.number, "steps": entries, "raised": piece.steps[-1].raised})
     writer.write(Stored(piece.steps[-1].time_s, "journal/steps", Packet(batch), "steps"))

@@ -2,6 +2,7 @@
 
 A step is `[time, outputs, kind, ...]`. A message from another node is named by topic and sender, since
 that node's journal holds the bytes. One from outside has no sender, and its bytes lie in this journal.
+A tick has the time that the node had asked for, or else a replay could not see that a wait has changed.
 
 Each segment but the first opens with a checkpoint of the node, or with the reason why it has none.
 """
@@ -76,6 +77,7 @@ class Journal:
         self._segment = 0
         self._writer: McapWriter | None = None
         self._newest: dict[Stream, int] = {}
+        self._host: Host | None = None
         self._schedule: Schedule | None = None
         self._opening: Opening | None = None
         self._opening_bytes, self._opened_s = 0, -math.inf
@@ -84,10 +86,13 @@ class Journal:
         self._size = self._uncapped = 0  # bytes: of the open segment, and since the cap was last enforced
 
     def attach(self, host: "Host") -> None:
+        self._host = host
         self._schedule = Schedule(host, lambda text: self.warn(text), self._copy_budget_s)
 
     def step(self, now_s: float, kind: str) -> None:
         self._step, self._committed = _Step(self._step.number + 1, [now_s, 0, kind]), False
+        if kind == "tick" and self._host and self._host.due_s < math.inf:
+            self._step.entry.append(float(self._host.due_s))
         if self._opening:
             self._step.opening, self._opening, self._opened_s = self._opening, None, now_s
 

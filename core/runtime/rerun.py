@@ -95,6 +95,7 @@ class Taken(NamedTuple):
     began: bool  # the node started with it, or was restored just before it
     outputs: list[Stored]
     error: str | None  # that ended the node
+    due_s: float  # when it wanted its next tick, before this step
 
 
 class _Unusable(Missing):
@@ -206,8 +207,9 @@ class Rerun:
                 report.checkpoints += bool(step.number)
                 if report.gaps:
                     report.gaps[-1].to_s = step.time_s
+            due_s = self.host.due_s
             error = self._take(self.host, step)
-            yield Taken(step, began, self._sent, error)
+            yield Taken(step, began, self._sent, error, due_s)
             if error or (report.difference and not self._terms.go_on):
                 break
         report.cut_short = not is_finished(self._segments[-1])
@@ -248,7 +250,7 @@ class Rerun:
 
     def _take(self, host: Host, step: Step) -> str | None:
         """The error that it raised, if any."""
-        self._sent, report, error = [], self.report, None
+        self._sent, report, error, due_s = [], self.report, None, host.due_s
         report.steps += step.time_s >= self._terms.from_s
         if step.kind == "message" and step.subject not in host.inputs:
             self._differ(step, step.subject, [("(input)", "consumed", "not subscribed")])
@@ -272,6 +274,12 @@ class Rerun:
             report.raised = error
         if not error or step.raised:
             self._compare(step)
+        if (
+            step.kind == "tick"
+            and step.subject is not None
+            and abs(due_s - step.subject) > self._terms.tolerance
+        ):
+            self._differ(step, "", [("(timer)", step.subject, due_s if due_s < math.inf else None)])
         return error
 
     def _compare(self, step: Step) -> None:

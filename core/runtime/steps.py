@@ -28,7 +28,7 @@ class Step(NamedTuple):
     number: int
     time_s: float
     kind: str  # start, message, tick or job
-    subject: Any  # a message's topic, or a job's number
+    subject: Any  # a message's topic, a job's number, or when a tick was due
     source: Any  # "here", "unrecorded", a message's sender, or a job's {"error"}
     packet: Packet | None  # the message or the job's result, if it is here
     outputs: list[Stored]
@@ -59,9 +59,8 @@ def read_steps(segments: list[Path]) -> Iterator[Step]:
 def _batch(batch: dict[str, Any], queues: dict[str, deque[Stored]]) -> Iterator[Step]:
     last = batch["first"] + len(batch["steps"]) - 1
     for number, (time_s, count, kind, *details) in enumerate(batch["steps"], batch["first"]):
-        subject, source = {"start": (None, None), "tick": (None, None), "message": details, "job": details}[
-            kind
-        ]
+        tick = (float(details[0]) if kind == "tick" and details else None, None)
+        subject, source = {"start": (None, None), "tick": tick, "message": details, "job": details}[kind]
         packet = None
         if source == "here":
             packet = queues["input" if kind == "message" else "result"].popleft().packet

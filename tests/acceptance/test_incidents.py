@@ -36,6 +36,15 @@ class Creeper(Node):
         self.fuel -= 1
         self.velocity.publish(Velocity(linear_mps=self.params.speed_mps, angular_rps=self.turn_rps))
 """
+CLOCK = """
+from zenrig import Node
+
+class Clock(Node):
+    async def start(self):
+        while True:
+            await self.sleep({})
+            self.info("tick")
+"""
 SCENARIO = """
 robot: bot
 steps: [{wait: 6}, {estop: smoke}, {wait: 1}, reset, {wait: 2}]
@@ -154,6 +163,26 @@ def test_a_change_to_start_shows_through_the_checkpoint_until_it_is_accepted(exc
     assert (excerpt / "notes.txt").read_text() == "mine"
     with pytest.raises(AssertionError, match=r"recorded 0\.5, replayed 0\.25"):
         assert_replays(excerpt, code=old)
+
+
+def test_a_shorter_wait_is_a_difference_although_the_replay_keeps_the_recorded_times(
+    zenrig, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    for folder, wait_s in (("old", 0.5), ("new", 0.25)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "clock.py").write_text(CLOCK.format(wait_s))
+    (tmp_path / "old" / "robot.yaml").write_text(ROBOT.replace("creeper", "clock"))
+    (tmp_path / "scenario.yaml").write_text("robot: old\nsteps: [wait: 2]")
+    run_trial(load_scenario("scenario.yaml"), 0, tmp_path / "run")
+    assert zenrig("replay", "run", "--node", "clock", "--to-test", "test_clock.py")[0] == 0
+    assert_replays("test_clock_recording", code="old")
+    with pytest.raises(AssertionError, match=r"\(timer\): recorded 0\.5, replayed 0\.25"):
+        assert_replays("test_clock_recording", code="new")
+    monkeypatch.setenv("ZENRIG_ACCEPT", "1")
+    assert_replays("test_clock_recording", code="new")
+    monkeypatch.delenv("ZENRIG_ACCEPT")
+    assert_replays("test_clock_recording", code="new")
 
 
 def test_a_tolerance_lets_rounding_pass_and_nothing_more(excerpt, tmp_path):
