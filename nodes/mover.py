@@ -25,11 +25,12 @@ from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.runtime.tasks import Cancelled
 from ..core.safety.arm_gate import strayed, unit_of
-from ..core.safety.arm_rules import PASSING
+from ..core.safety.arm_rules import OVERLOAD, PASSING, TRACKING
 
 NO_READINGS = "no joint readings arrive; see `zenrig status`"
 PATIENCE_S = 2.0  # for readings, and for the gate to take a setpoint
 SETTLE_S = 1.5
+EASE_S = 0.5  # for the gate to ease a strained arm off, which a new motion would forestall
 ARRIVED_M = 0.006  # after trimming
 TRIMS = 5
 
@@ -150,6 +151,10 @@ class Mover(Node):
 
     async def _ready(self, turn: int) -> None:
         await self._wait(turn, lambda: not self.stream)
+        stops = self.safety.latest.recent_stops if self.safety.latest else ()
+        strained_s = [stop.at_s for stop in stops if stop.rule in (TRACKING.name, OVERLOAD.name)]
+        if (easing_s := max(strained_s, default=-math.inf) + EASE_S - self.now_s) > 0:
+            await self._wait(turn, lambda: False, easing_s)
         await self._readings()
         await self._wait(turn, lambda: True)
 
@@ -206,9 +211,10 @@ class Mover(Node):
         model, leg, offset = self.arm_model, legs[-1], self._start()[1]
         step, goal = leg.step, leg.path[-1]
         q, steps = trim.trimmed(model, legs, self.readings.width_m, offset)
+        began_s = self.now_s
         await self._send(turn, q, steps, seen_s)
         self.goal, self.setpoint = goal, q[-1]
-        await self._settle(turn)
+        await self._settle(turn, began_s)
         if within_m < math.inf:
             await self._trim(turn, leg, within_m, seen_s)
         error_rad, name = strayed(model, tuple(goal.tolist()), self.readings.newest.q_rad)
@@ -234,14 +240,18 @@ class Mover(Node):
                 q := trim.nudge(model, leg, self.readings.width_m, self.setpoint - self.goal, measured)
             ) is None:
                 break
+            began_s = self.now_s
             await self._send(turn, q, [leg.step] * len(q), seen_s)
             self.setpoint = q[-1]
-            await self._settle(turn)
+            await self._settle(turn, began_s)
         if (miss_m := trim.miss_m(model, self.goal, self.readings.newest.q_rad)) > ARRIVED_M:
             raise GoalFailed(f"the arm did not arrive: the tool stays {miss_m * 1000:.0f} mm from its goal")
 
-    async def _settle(self, turn: int) -> None:
-        await self._wait(turn, self.readings.still, SETTLE_S)
+    async def _settle(self, turn: int, began_s: float) -> None:
+        """The gate can find an overload after the last setpoint. A trim would then push harder."""
+        await self._wait(turn, lambda: self.readings.still() or self._stopped_since(began_s), SETTLE_S)
+        if self._stopped_since(began_s):
+            raise GoalFailed(self._stop())
         await self._readings()
         if self.readings.newest.target_rad != tuple(self.setpoint.tolist()):
             raise GoalFailed(self._stop() or "another sender moved the arm")
