@@ -35,7 +35,7 @@ class FileStorage:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 set_room_aside(path, ROOM_BYTES)
         try:
-            return path.read_text(encoding="utf-8")
+            return path.read_text(encoding="utf-8-sig")  # a person may have mended it
         except FileNotFoundError:
             return None
 

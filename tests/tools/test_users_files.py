@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from made_recordings import stored, write_log
 from PIL import ExifTags, Image
 from zenrig import Chain, ConfigError
+from zenrig.core.agent.lore import Rules
 from zenrig.core.builtin import locate
 from zenrig.core.calibration.saved import read_set
 from zenrig.core.config import Document
@@ -20,6 +21,7 @@ from zenrig.core.nav.grid import FREE, OCCUPIED, UNKNOWN
 from zenrig.core.nav.ros_map import load_ros_map
 from zenrig.core.robot import load_robot
 from zenrig.core.runtime.logfile import read_log_file
+from zenrig.core.runtime.storage import FileStorage
 from zenrig.core.world_file import load_world
 from zenrig.hal.drivers.so101_file import NAMES, Calibration
 from zenrig.tools.frame_files import read_intrinsics
@@ -203,3 +205,9 @@ def test_a_journal_with_a_wrong_byte_or_cut_short_never_gives_another_message(tm
     except ConfigError:
         return
     assert found == MESSAGES[: len(found)]
+
+
+def test_standing_rules_that_were_mended_in_notepad_still_hold(tmp_path):
+    written(tmp_path / "agent.rules.json", b'\xef\xbb\xbf{"texts": ["never enter the bedroom"]}\r\n')
+    text = FileStorage(tmp_path, tmp_path).load("agent.rules", durable=True)
+    assert Rules.model_validate_json(text).texts == ("never enter the bedroom",)
