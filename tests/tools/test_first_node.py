@@ -48,6 +48,10 @@ def test_an_error_fails_the_run_and_names_its_line_with_any_number_of_jobs(run, 
     assert status == 1 and raised in alone and line_of("scan.range_at") in alone and shared == alone
 
 
+def test_a_run_in_which_the_gate_holds_the_robot_says_why(run):
+    assert "keep_back asked for too" in run("else 0.3", "else 30.0")[2]
+
+
 def test_a_bad_message_is_shown_with_its_line(run):
     err = run("linear_mps", "linear")[2]
     assert "did you mean 'linear_mps'" in err and line_of("linear_mps") in err

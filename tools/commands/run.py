@@ -132,6 +132,8 @@ def _load(scenario: str, robot: str | None, key: str, name: str, value: Any) -> 
 def _progress(name: str, trial: Trial, outcome: Outcome) -> str:
     verdict = "ok" if outcome.success else f"FAILED, {outcome.reason}"
     verdict += f"; {in_words(totals([outcome.weeding]))}" if outcome.weeding else ""
+    if outcome.success and outcome.stops:  # a run that only waits succeeds even if the robot may never move
+        verdict += "; the gate last stopped it at {at_s:.1f} s: {cause}".format(**outcome.stops[-1])
     for node, fault in outcome.bad_messages.items():
         verdict += f"; warning: the {node} node made a bad message, which was not sent ({fault})"
     verdict += f"; see {drawn}" if (drawn := _drawn(trial, outcome)) else ""
