@@ -18,7 +18,7 @@ BEFORE_S, AFTER_S = 5.0, 3.0  # of an incident: what its test covers
 def inquest(recording: Path) -> tuple[dict[str, Any], str]:
     """As data and as text. Times count from the run's start."""
     manifest = read_setup(recording)[1] if recording.is_dir() else None
-    incidents, dropped = read_incidents(recording), holes(recording) if manifest else []
+    incidents, dropped = read_incidents(recording), holes(recording, manifest.first_lives) if manifest else []
     zero_s = manifest.started_s if manifest else next(read_messages(recording)).time_s
     entries = []
     for number, incident in enumerate(incidents, 1):

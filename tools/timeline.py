@@ -34,6 +34,7 @@ class Event(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Timeline:
     setup: Setup
+    zero_s: float  # from which times are counted, as in `zenrig why`; live, before the first message
     start_s: float
     end_s: float
     topics: list[str]
@@ -94,12 +95,16 @@ def load_timeline(path: Path, max_bytes: int = MAX_BYTES) -> Timeline:
         if size > max_bytes:
             size -= max(tracks.values(), key=attrgetter("size")).thin()
     messages = {topic: track.messages() for topic, track in tracks.items()}
-    dropped = [Span(max(from_s, manifest.started_s), to_s) for from_s, to_s in holes(path)]
+    dropped = [
+        Span(max(from_s, manifest.started_s), to_s) for from_s, to_s in holes(path, manifest.first_lives)
+    ]
     first_s = min((stream[0].time_s for stream in messages.values()), default=0.0)
+    start_s = min(first_s, dropped[0].from_s) if dropped else first_s
     events = read_events(path) or watcher.take()  # the notes know more, if they were copied too
     return Timeline(
         setup,
-        start_s=min(first_s, dropped[0].from_s) if dropped else first_s,
+        zero_s=manifest.started_s or start_s,
+        start_s=start_s,
         end_s=max((stream[-1].time_s for stream in messages.values()), default=0.0),
         topics=sorted(messages),
         events=[Event(each.time_s, each.kind, each.text) for each in events if each.kind != "cleared"],

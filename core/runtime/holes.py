@@ -3,6 +3,7 @@
 import math
 import struct
 from bisect import bisect_left
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -48,14 +49,18 @@ def first_reaching(segments: list[Path], time_s: float) -> int:
     return bisect_left(segments, time_s, hi=max(len(segments) - 1, 0), key=lambda path: span_of(path).to_s)
 
 
-def holes(folder: Path) -> list[Span]:
-    """The times at which some node's journal is missing. One at the start begins at -inf."""
+def holes(folder: Path, first_lives: Mapping[str, int] | None = None) -> list[Span]:
+    """The times at which some node's journal is missing. One at the start begins at -inf.
+
+    `first_lives` is the manifest's.
+    """
     missing, newest = [], dict[str, tuple[int, Path]]()
     for (node, incarnation), segments in journals(folder).items():
         for segment in segments:
             life, before = newest.get(node, (-1, None))
             expected = segment_number(before) + 1 if before and life == incarnation else 0
-            if segment_number(segment) != expected or (incarnation and not before):
+            late = not before and incarnation > (first_lives or {}).get(node, 0)
+            if late or segment_number(segment) != expected:
                 missing.append(Span(span_of(before).to_s if before else -math.inf, span_of(segment).from_s))
             newest[node] = incarnation, segment
     merged: list[Span] = []

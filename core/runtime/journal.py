@@ -66,6 +66,7 @@ class Journal:
 
     def __init__(self, folder: Path, robot: Robot, node: str, incarnation: int) -> None:
         self.unsaved = ""  # why the newest segment has no checkpoint
+        self.restarted = incarnation > 0  # within this recording
         self.warn: Callable[[str], object] = lambda text: None  # hears once that the node can't be saved
         self._folder, self._robot, self._node, self._incarnation = folder, robot, node, incarnation
         self._journaling = {*robot.nodes_on(robot.on_host)}  # another host's journals are not here
@@ -200,7 +201,7 @@ class Journal:
             if step.opening:
                 self._begin_segment(step, step.opening)
             writer = self._open_writer()
-            if not step.number and self._incarnation:
+            if not step.number and self.restarted:
                 text = f"The {self._node} node restarted"
                 note_events(
                     self._path(), [Event(time_s=step.entry[0], kind="restart", text=text, node=self._node)]

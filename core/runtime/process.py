@@ -36,6 +36,7 @@ class Launch:
     scratch: Path
     state: Path
     recording: Path | None
+    first_lives: dict[str, int]  # as in its manifest
 
 
 def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -> NoReturn:
@@ -58,6 +59,7 @@ def run_node(launch: Launch, node: str, incarnation: int, link: socket.socket) -
         )
         if launch.recording:
             journal = BackgroundJournal(launch.recording, setup.robot, node, incarnation)
+            journal.restarted = incarnation > launch.first_lives.get(node, 0)
             journal.warn = lambda text: tell(log=["warning", text])
         host = Host(node, launch.stack.blueprints[node], setup, live, incarnation, journal)
         tell(joined=True)

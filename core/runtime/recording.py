@@ -56,6 +56,7 @@ class Manifest(BaseModel, defer_build=True):
     scene: Scene
     mapping: bool
     only: tuple[str, ...] = ()  # an excerpt's nodes
+    first_lives: dict[str, int] = {}  # after a reload, the incarnation with which each node begins
 
 
 def current_versions() -> dict[str, str]:
@@ -66,7 +67,9 @@ def current_versions() -> dict[str, str]:
     return machine | {name: version(name) for name in _LIBRARIES}
 
 
-def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
+def begin_recording(
+    folder: Path, setup: Setup, now_s: float = 0.0, first_lives: dict[str, int] | None = None
+) -> None:
     world = setup.world
     sites: dict[Literal["known", "true"], Site] = {"known": world.site}
     if world.truth:
@@ -90,6 +93,7 @@ def begin_recording(folder: Path, setup: Setup, now_s: float = 0.0) -> None:
         },
         scene=world.scene,
         mapping=setup.mapping,
+        first_lives=first_lives or {},
     )
     cells = io.BytesIO()
     np.savez_compressed(cells, allow_pickle=False, **{name: site.grid.cells for name, site in sites.items()})

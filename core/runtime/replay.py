@@ -134,9 +134,9 @@ class Replay:
     def _lost_lives(self, reports: list[NodeReport], terms: Terms) -> Iterator[tuple[str, int]]:
         """Those that may have reached into the time to compare. Of several in a row, the first."""
         for name in self.blueprints:
-            lost, ended_s = 0, -math.inf
+            lost, ended_s = self.manifest.first_lives.get(name, 0), -math.inf
             if not any(report.node == name for report in reports):
-                yield name, 0
+                yield name, lost
             elif not self.manifest.only:  # an excerpt holds only the lives of its time
                 for (node, number), segments in self._found.items():
                     if node == name:

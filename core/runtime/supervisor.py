@@ -104,19 +104,19 @@ class Supervisor:
             self._reaper = Reaper(folder.clear)
             undo.callback(self._reaper.dismiss)
             undo.callback(self._stop, self._children)
-            self._launch = Launch(self._stack, folder.name, folder.scratch, state, self._record())
+            self._launch = Launch(self._stack, folder.name, folder.scratch, state, self._record({}), {})
             undo.callback(notify, "STOPPING=1")
             self._supervise()
 
     def _ask_to_stop(self, *_: Any) -> None:
         self._stopping = True
 
-    def _record(self) -> Path | None:
+    def _record(self, first_lives: dict[str, int]) -> Path | None:
         """Begin a recording. Clients read the setup from it, or without one from the scratch folder."""
         if self._stack.setup.robot.recording.enabled:
             folder = home() / "recordings" / self._folder.name / f"{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"[:-3]
             try:
-                begin_recording(folder, self._stack.setup, time.monotonic())
+                begin_recording(folder, self._stack.setup, time.monotonic(), first_lives)
                 return folder
             except OSError as error:
                 self._say("supervisor", "warning", f"not recording: {folder}: {error.strerror}")
@@ -145,7 +145,10 @@ class Supervisor:
         else:
             self._stop(self._nodes + self._cap_keepers)
             self._worlds += 1
-            self._launch = replace(self._launch, stack=self._stack, recording=self._record())
+            lives = {node.name: node.incarnation + 1 for node in self._nodes}
+            self._launch = replace(
+                self._launch, stack=self._stack, recording=self._record(lives), first_lives=lives
+            )
             self._released = False
             self._say("supervisor", "info", "reloaded the world")
         self._reloads += 1

@@ -249,3 +249,5 @@ def test_a_reload_takes_up_the_edited_world_and_a_broken_one_changes_nothing(tmp
     assert not any(node["restarts"] for node in status["nodes"])
     for recording in {stack.recording, status["recording"]}:
         assert zenrig_json("replay", recording, "--verify")["complete"]
+    story = zenrig_json("why", status["recording"])
+    assert not story["dropped"] and "restart" not in [each["kind"] for each in story["incidents"]]

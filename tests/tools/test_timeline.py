@@ -20,6 +20,11 @@ def events_of(folder, messages):
     ]
 
 
+def test_times_count_from_the_runs_start_as_in_why_and_not_from_its_first_message(tmp_path):
+    timeline = load_timeline(make_recording(tmp_path / "run", [safety(101.5)], started_s=100.0))
+    assert (timeline.zero_s, timeline.start_s) == (100.0, 101.5)
+
+
 def test_a_run_gives_its_messages_and_its_events_without_start_up_noise(tmp_path):
     (tmp_path / "scenario.yaml").write_text(
         "changes: {nodes: {camera: {enabled: false}}}\nsteps: [{wait: 4}, {go_to: [500, 2]}]\n"

@@ -206,8 +206,9 @@ def on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awai
 
 
 def _report_route(json: bool, result: RouteResult) -> None:
-    skips = f", and skipped {result.skipped}; the last was {result.last_skip}" if result.skipped else ""
-    report(json, {"success": True, **dict(result)}, f"Reached {result.reached} waypoints{skips}.")
+    skips = f" and skipped {result.skipped}, last {result.last_skip}" if result.skipped else ""
+    reached = f"{result.reached} waypoint{'s' * (result.reached != 1)}"
+    report(json, {"success": True, **dict(result)}, f"Reached {reached}{skips}.")
 
 
 def perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:

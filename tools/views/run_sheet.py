@@ -95,7 +95,7 @@ class RunSheet:
         return word + where, GREY
 
     def _clock(self, time_s: float) -> str:
-        minutes, tenths = divmod(round(10 * (time_s - self._timeline.start_s)), 600)
+        minutes, tenths = divmod(round(10 * (time_s - self._timeline.zero_s)), 600)
         if minutes < 60:
             return f"{minutes}:{tenths / 10:04.1f}"
         return f"{minutes // 60}:{minutes % 60:02}:{tenths // 10:02}"

@@ -99,7 +99,7 @@ class LogPanel(Panel):
 
     def _when(self, time_s: float) -> str:
         if isinstance(self.source, Recorded):
-            return clock(time_s - self.source.start_s)
+            return clock(time_s - self.source.timeline.zero_s)
         return time.strftime("%H:%M:%S", time.localtime(time.time() - (time.monotonic() - time_s)))
 
 

@@ -58,7 +58,8 @@ class TimelinePanel(Panel):
         if hole := self.recorded.timeline.hole_at(self.recorded.start_s + (self._slider.value or 0.0)):
             self.jump(hole.to_s + _AFTER_S)
         self.recorded.now_s = self.recorded.start_s + (self._slider.value or 0.0)
-        self._clock.text = f"{clock(self._slider.value or 0.0)} / {clock(self._length_s)}"
+        zero_s, end_s = self.recorded.timeline.zero_s, self.recorded.timeline.end_s
+        self._clock.text = f"{clock(self.recorded.now_s - zero_s)} / {clock(end_s - zero_s)}"
 
     def _toggle(self) -> None:
         if self._played_s is None and self._slider.value == self._length_s:
@@ -96,7 +97,7 @@ class EventPanel(Panel):
                 ).classes("muted")
             for event in timeline.events[-SHOWN_EVENTS:]:
                 with ui.element("button").classes("event").on("click", partial(self._jump, event.time_s), []):
-                    ui.label(clock(event.time_s - timeline.start_s)).classes(
+                    ui.label(clock(event.time_s - timeline.zero_s)).classes(
                         f"numbers {_TONES.get(event.kind, 'bad')}"
                     )
                     ui.label(sentence(event.text) + " (not kept)" * bool(timeline.hole_at(event.time_s)))
