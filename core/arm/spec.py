@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, ValidationError, model_validator
 
 from ..config import Config
-from ..devices import DeviceSpec
+from ..devices import COLOUR_ONLY, DeviceSpec
 from ..geometry import NonNegative, Positive, Real
 from ..space import Block, Placement, Point3
 
@@ -124,6 +124,10 @@ class ArmCameraSpec(DeviceSpec):
                 "the camera must look somewhere, and not along `up`; give `up` another direction"
             )
         return self
+
+    @property
+    def has_depth(self) -> bool:
+        return self.driver not in COLOUR_ONLY and self.params.get("depth") is not False
 
     def mount_from_optical(self) -> np.ndarray:
         """The optical frame has x right, y down and z along the view."""

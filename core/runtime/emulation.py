@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from ..arm.spec import ArmCameraSpec
 from ..config import Config, Document
 from ..devices import CAMERAS, COLOUR_ONLY, DRIVERS, DeviceSpec
 from ..errors import ConfigError, missing_extra
@@ -66,13 +67,12 @@ def firmware_of(robot: Robot, section: str, folder: Path) -> tuple[Any, Config]:
     return firmware, firmware.Params.model_validate(getattr(robot, section).emulator.params)
 
 
-def _arm_camera(robot_file: Document, name: str, spec: DeviceSpec) -> dict[str, Any]:
+def _arm_camera(robot_file: Document, name: str, spec: ArmCameraSpec) -> dict[str, Any]:
     """The simulator's, which measures depth only if the real one does."""
     if spec.driver in ("sim", NONE):
         return {}
     _check_camera(robot_file, spec, "cameras", name)
-    flat = spec.driver in COLOUR_ONLY or spec.params.get("depth") is False
-    return {"driver": "sim"} | ({"params": {"depth": False}} if flat else {})
+    return {"driver": "sim"} | ({} if spec.has_depth else {"params": {"depth": False}})
 
 
 def _check_camera(robot_file: Document, spec: DeviceSpec, section: str, name: str = "") -> None:

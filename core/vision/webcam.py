@@ -115,3 +115,7 @@ def as_stacked(seen: Sighting, known: Iterable[Sighting], eye_m: np.ndarray) -> 
                 if box.covers(raised):
                     return raised
     return seen
+
+
+def bears(under: Sighting, over: Sighting) -> bool:
+    return over.bottom_m > under.bottom_m + STACKED_M and under.shape == "box" and under.covers(over)

@@ -11,7 +11,7 @@ from ..messages.perception import Thing
 from ..space import Block
 from .boxes import Sighting, axes, rested
 from .view import View
-from .webcam import as_stacked
+from .webcam import as_stacked, bears
 
 MAX_THINGS = 128
 FORGET_S = 60.0  # after it went missing
@@ -103,6 +103,10 @@ class WorldModel:
         present = [track.box for track in tracks if track.missing_s is None]
         sightings = [as_stacked(seen, present, view.eye_m) for seen in sightings]
         matches, strangers = _match(tracks, sightings, slack_m)
+        if not view.has_depth:  # the slivers that show under a stack say nothing of size or place
+            buried = {track.id for track in tracks if any(bears(track.box, box) for box in present)}
+            matches = {id: seen for id, seen in matches.items() if id not in buried}
+            tracks = [track for track in tracks if track.id not in buried]
         vacated = [
             track
             for track in tracks

@@ -54,3 +54,5 @@ def test_a_maker_with_a_leader_and_a_webcam_calibrates_and_builds_a_tower(tmp_pa
     assert outcome.success and outcome.contacts == 0, outcome.reason
     scenario.write_text(json.dumps({"robot": "robot.yaml", "steps": [{"locate": "tray"}]}))
     assert "a camera without depth" in run_scenario(scenario, seed=0).reason
+    scenario.write_text(json.dumps(tower | {"steps": [*steps[1:3], {"pick": "blue cube"}]}))
+    assert "the blue cube is hidden" in run_scenario(scenario, seed=0).reason

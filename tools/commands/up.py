@@ -267,7 +267,7 @@ class _Terminal:
         elif self._robot.kind == "both" and self._errand and not self._autosave:
             advice = f"`zenrig do {shlex.quote(self._errand)}`"
         elif self._robot.kind == "arm":
-            advice = _advice_for_an_arm(self._items)
+            advice = _advice_for_an_arm(self._robot, self._items)
         host = status.get("host")
         nodes = [node for node in status["nodes"] if node.get("host") == host]
         lines = [
@@ -292,11 +292,12 @@ class _Terminal:
             serve(self._door, self._name)
 
 
-def _advice_for_an_arm(items: tuple[Item, ...]) -> str:
+def _advice_for_an_arm(robot: Robot, items: tuple[Item, ...]) -> str:
     loose = next((item for item in items if item.shape in ("box", "cylinder")), None)
     if loose is None:
         return "`zenrig skill observe` or `zenrig calibrate`"
-    place = "tray" if any(item.shape == "tray" for item in items) else "X,Y"
+    sees_walls = any(camera.has_depth for camera in robot.cameras.values())
+    place = "tray" if sees_walls and any(item.shape == "tray" for item in items) else "X,Y"
     noun = "cylinder" if loose.shape == "cylinder" else "cube"
     return f"`zenrig pick {loose.colour} {noun}` and then `zenrig place {place}`"
 
