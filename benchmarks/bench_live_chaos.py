@@ -89,6 +89,8 @@ def _draw(seed: int) -> list[Fault]:
     survey, rng = _survey(TURNS[seed % len(TURNS)], seed // LAYOUT_SEEDS), np.random.default_rng([seed, 1])
     *estops, fault = survey.draw(seed)
     at_s = fault.at_s
+    if seed % 21 == 0:  # or too few seeds would hold the whole computer up
+        return [*estops, Fault(at_s=at_s, step_clock=ALL, by_s=float(rng.choice((0.8, 4.0))))]
     if seed % 12 == 5:
         node = str(rng.choice(sorted(VITAL & {*survey.scenario.stack.blueprints})))
         return [*estops, Fault(at_s=at_s, kill=node, for_s=2), Fault(at_s=at_s, hang=SUPERVISOR, for_s=2)]
