@@ -20,6 +20,7 @@ from .zones import SLACK_M, Area
 FINEST_NEEDED_M = 0.05  # coarser cells are split, since the room between their centres is too uncertain
 MAX_SPLIT_CELLS = 25_000_000
 MAX_BEYOND_M = 100.0  # how far outside a growing map a goal may lie
+MAX_OFF_MAP_M = 50.0  # and the robot
 MAX_CANVAS_CELLS = 40_000_000
 BORDER_M = 4.0  # of unknown ground round a growing map; twice that is laid out, so that it can grow
 ZONE_REACH_M = 25.0  # how far off the map a way round a keep-out zone is sought

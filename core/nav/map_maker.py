@@ -13,12 +13,12 @@ from ..slam.slam import Anchor, Slam
 from ..world import Site, Tag
 from .dead_reckoning import DeadReckoning
 from .grid import FREE, UNKNOWN
+from .layers import MAX_OFF_MAP_M
 from .localizer import GIVEN_SIGMA_M, POOR_FIT, Estimate, Localizer
 from .tag_survey import TagSurvey
 
 # A wrong pose would spoil the map, so one that fits poorly must first outlast the localizer's second opinion.
 GOOD_FIT, PROOF_S, POOR_PROOF_S = (1 + POOR_FIT) / 2, 0.15, 3.0
-MAX_OFF_MAP_M = 50.0
 
 
 class MapMaker:

@@ -13,7 +13,7 @@ from ..world import Site
 from .costmap import Costmap
 from .grid import OCCUPIED, Grid
 from .keep_out import plan_way_out
-from .layers import MAX_BEYOND_M, canvas_for, costmap_for, covered_cells, margin_m, surcharges
+from .layers import MAX_BEYOND_M, MAX_OFF_MAP_M, canvas_for, costmap_for, covered_cells, margin_m, surcharges
 from .planning import Planning, check_goal, name_at, plan
 from .searches import Algorithm
 from .zones import Area, Fence
@@ -108,15 +108,23 @@ class GrowingRouter(Router):
         return costmap
 
     def cover(self, known: Grid, pose: Pose2, goal: Point2 | Pose2) -> None:
-        """Take the newest map, with room for the robot and its goal. Then refresh the costmap."""
+        """Take the newest map, with room for the robot and its goal. Then refresh the costmap.
+
+        A canvas costs 15 bytes a cell, so a few bytes of a stray map or pose must not set its size.
+        """
+        if known.resolution_m != (own_m := self.site.grid.resolution_m):
+            raise GoalFailed(
+                f"the newest map has cells of {known.resolution_m:g} m, but this robot maps in {own_m:g} m"
+            )
         ends_m = np.array((pose[:2], goal[:2]))
         if known is self.known and all(self._is_well_inside(point) for point in self.canvas.in_cells(ends_m)):
             return
         ends = known.in_cells(ends_m)
         beyond_m = np.hypot(*(ends - ends.clip(0, known.cells.shape[::-1])).T) * known.resolution_m
+        if beyond_m[0] > MAX_OFF_MAP_M and known is not self.site.grid:  # with no mapper, it never grows
+            raise _too_far(name_at("the robot", pose), beyond_m[0], MAX_OFF_MAP_M)
         if beyond_m[1] > MAX_BEYOND_M < pose.distance_to(goal[:2]):
-            far = f"lies {beyond_m[1]:,.0f} m outside what is mapped, and the limit is {MAX_BEYOND_M:g} m"
-            raise GoalFailed(f"{name_at('the goal', goal)} {far}")
+            raise _too_far(name_at("the goal", goal), beyond_m[1], MAX_BEYOND_M)
         old, self.canvas = self.canvas, canvas_for(known, ends_m, self.zones, self.canvas)
         self.known = known
         if self.canvas.map_from_grid is old.map_from_grid:
@@ -142,3 +150,7 @@ class GrowingRouter(Router):
 
     def _fenced_cells(self) -> np.ndarray:
         return np.where(self.solid, np.int8(OCCUPIED), self.canvas.cells) if self.zones else self.canvas.cells
+
+
+def _too_far(what: str, beyond_m: float, limit_m: float) -> GoalFailed:
+    return GoalFailed(f"{what} lies {beyond_m:,.0f} m outside what is mapped, and the limit is {limit_m:g} m")

@@ -1,5 +1,6 @@
 """The planner among obstacles that are on no map, with no map at all, and when it is stuck."""
 
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
@@ -95,6 +96,30 @@ def test_a_goal_may_lie_far_outside_the_map_but_not_beyond_the_limit():
     assert not outcome and rig.pose.x_m > 2
     rig.call(topics.ESTOP, EStop())
     rig.run(0.2)
+
+
+@pytest.mark.parametrize(
+    ("cell_m", "origin", "cause"),
+    [
+        (10.0, Pose2(0, 0), "cells of 10 m, but this robot maps in 0.05 m"),
+        (0.003, Pose2(0, 0), "cells of 0.003 m"),
+        (0.05, Pose2(-270, -270), "the robot at .* outside what is mapped, and the limit is 50 m"),
+    ],
+)
+def test_a_stray_map_fails_the_goal_at_no_cost_in_memory_and_a_true_one_serves_again(cell_m, origin, cause):
+    world = box_world()
+    rig = unmapped(world)
+    rig.publish(topics.MAP, MapUpdate.of(Grid(np.zeros((200, 3), np.int8), cell_m, origin), {}))
+    rig.run(0.3)
+    tracemalloc.start()
+    try:
+        with pytest.raises(GoalFailed, match=cause):
+            rig.call(topics.GO_TO, GoTo(target=(2.0, 2.0)), timeout_s=0.5)
+        assert tracemalloc.get_traced_memory()[1] < 20e6
+    finally:
+        tracemalloc.stop()
+    rig.publish(topics.MAP, MapUpdate.of(world.site.grid, {}))
+    assert arrives(rig, (2.0, 2.0))
 
 
 def test_the_trip_goes_on_while_the_map_grows_and_shifts_and_its_places_have_names():
