@@ -1,5 +1,6 @@
 """How quickly the command line refuses oversized files, and how the readers' cost grows below the limits."""
 
+import gc
 import json
 import sys
 import tempfile
@@ -58,6 +59,10 @@ def _cost(prepare: Callable[[Path, int], Callable[[], object]], size: int) -> tu
     """The least CPU seconds of three reads, and the peak of what Python and NumPy allocate in one."""
     with tempfile.TemporaryDirectory() as folder:
         read, seconds = prepare(Path(folder), size), []
+        # As the command line does. A full collection, which only a large read sets off, would otherwise
+        # charge it for a walk over all that this process holds.
+        gc.collect()
+        gc.freeze()
         for _ in range(3):
             began_s = time.process_time()
             read()
@@ -66,6 +71,7 @@ def _cost(prepare: Callable[[Path, int], Callable[[], object]], size: int) -> tu
         read()
         _, peak_bytes = tracemalloc.get_traced_memory()
         tracemalloc.stop()
+        gc.unfreeze()
     return min(seconds), peak_bytes
 
 
