@@ -87,7 +87,7 @@ class Agent(Operator):
         self.rules.publish(StandingRules(rules=rules))
 
     async def interrupt(self, action: HaltAction, origin: Origin) -> None:
-        await self.call(topics.HALT, HaltRequest(action=action, origin=origin))
+        await self.call(topics.HALT, HaltRequest(action=action, origin=origin, given_s=self.now_s))
 
     async def claim(self, task: Task) -> None:
         await give_order(self, task.origin, task.progress, task.began_s)

@@ -40,7 +40,7 @@ HaltAction = Literal["stop", "pause", "resume", "order"]  # a new order ends a h
 class HaltRequest(Record):
     action: HaltAction
     origin: Origin = "program"
-    given_s: float = 0.0  # of an order, which ends no halt that came after it
+    given_s: float = 0.0  # an order, or a resume that gives it, ends no halt that came after it
 
 
 class Halt(Record):

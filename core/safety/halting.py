@@ -15,10 +15,11 @@ def after(halt: Halt | None, request: HaltRequest, now_s: float) -> Halt:
     action, origin, held = request.action, request.origin, halt if halt and halt.holds else None
     if action == "order" and halt and not held:
         return halt
+    is_dated = action == "order" or request.given_s
     if held and action in ("stop", "pause"):
         action = "stop" if held.action == "stop" else action
         origin = "person" if held.origin == "person" else origin
-    elif held and (not held.yields_to(origin) or (action == "order" and request.given_s < held.at_s)):
+    elif held and (not held.yields_to(origin) or (is_dated and request.given_s < held.at_s)):
         raise GoalFailed(held.refusal)
     stopped_s = now_s if action == "stop" else halt and halt.stopped_s
     return Halt(action=action, origin=origin, at_s=now_s, stopped_s=stopped_s)

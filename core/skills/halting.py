@@ -10,7 +10,7 @@ from .registry import Operator, skill
 
 async def _ask(robot: Operator, action: Literal["stop", "pause", "resume"]) -> None:
     safety = robot.listen(topics.SAFETY)
-    halt = await robot.call(topics.HALT, HaltRequest(action=action, origin=robot.origin))
+    halt = await robot.call(topics.HALT, HaltRequest(action=action, origin=robot.origin, given_s=robot.now_s))
     # The caller's next order must find it in the status.
     await robot.until(lambda: safety.latest and (seen := halt_of(robot)) and seen.at_s >= halt.at_s, STATUS_S)
 

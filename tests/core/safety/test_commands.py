@@ -152,7 +152,8 @@ def test_a_stream_that_will_not_cease_is_named_from_half_a_second_after_the_orde
         (halt("pause", "program", 1), "stop", "model", halt("stop", "model", 5, 5)),
         (halt("pause", "program", 1), "pause", "person", halt("pause", "person", 5)),
         (halt("stop", "person", 2, 2), "order", "person", halt("order", "person", 5, 2)),
-        (halt("stop", "program", 3, 3), "resume", "model", halt("resume", "model", 5, 3)),
+        (halt("stop", "program", 1, 1), "resume", "model", halt("resume", "model", 5, 1)),
+        (halt("stop", "program", 3, 3), "resume", "person", None),  # a repeat of an old one
         (halt("stop", "program", 3, 3), "order", "person", None),  # it was given before the stop
         (halt("stop", "person", 1, 1), "resume", "model", None),
     ],
@@ -164,6 +165,13 @@ def test_no_word_weakens_a_halt_unless_it_may_end_it(before, action, origin, the
     else:
         with pytest.raises(GoalFailed, match="stopped the robot"):
             after(before, request, 5.0)
+
+
+def test_a_plain_client_may_resume_without_saying_when_but_may_not_order():
+    held = halt("stop", "program", 3, 3)
+    assert after(held, HaltRequest(action="resume"), 5.0) == halt("resume", "program", 5, 3)
+    with pytest.raises(GoalFailed, match="stopped the robot"):
+        after(held, HaltRequest(action="order"), 5.0)
 
 
 def test_of_several_streams_that_will_not_cease_the_oldest_is_named():
