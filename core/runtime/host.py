@@ -283,5 +283,5 @@ class Host:
             if topic and len(location) == 1 and location[0] not in topic.schema.model_fields:
                 text = unknown_name("field", str(location[0]), topic.schema.model_fields)
             text = f"{topic.name if topic else error.title}: {text}"
-        place = in_users_code(error)
-        self.runner.reject(self, SchemaError(f"{text}{place and ','}{place}"))
+        place = in_users_code(error).lstrip()
+        self.runner.reject(self, SchemaError(f"{text} ({place})" if place else text))

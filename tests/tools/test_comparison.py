@@ -48,6 +48,14 @@ def test_two_nodes_of_ones_own_are_compared_on_the_same_seeds(run):
     assert rows["success"].endswith("no clear difference")
 
 
+def test_the_two_planners_take_different_routes_from_the_same_starts(capsys):
+    planners = "nodes.planner.params.algorithm=astar,rrt_star"
+    assert cli.run(["run", "kitchen", "--seeds", "2", "--jobs", "2", "--compare", planners, "--json"]) == 0
+    astar, rrt_star = (variant["runs"] for variant in json.loads(capsys.readouterr().out)["variants"])
+    assert [run["start"] for run in astar] == [run["start"] for run in rrt_star]
+    assert [run["path_m"] for run in astar] != [run["path_m"] for run in rrt_star]
+
+
 def test_a_run_that_kills_its_worker_fails_alone_and_is_left_out_of_the_means(run):
     status, out, _ = run("--jobs", "2", "--compare", "nodes.cruise.use=slow.py,fatal.py", "--json")
     slow, fatal = json.loads(out)["variants"]

@@ -135,7 +135,7 @@ def _progress(name: str, trial: Trial, outcome: Outcome) -> str:
     if outcome.success and outcome.stops:  # a run that only waits succeeds even if the robot may never move
         verdict += "; the gate last stopped it at {at_s:.1f} s: {cause}".format(**outcome.stops[-1])
     for node, fault in outcome.bad_messages.items():
-        verdict += f"; warning: the {node} node made a bad message, which was not sent ({fault})"
+        verdict += f"; warning: the {node} node made a bad message, which was not sent: {fault}"
     verdict += f"; see {drawn}" if (drawn := _drawn(trial, outcome)) else ""
     return f"seed {outcome.seed}, {name and f'{name}, '}{outcome.sim_time_s:.1f} s: {verdict}"
 
