@@ -125,6 +125,8 @@ class Simulated:
         self.seen, self._setup, self._journals = Patrol(folder / "recordings" / "soak"), stack.setup, {}
         begin_recording(self.seen.recording, stack.setup)
         operator = Blueprint(Operator, Operator.Params(origin="person", kind="base"))
+        # As the supervisor does, and before there are nodes: a frozen one would outlast its kill.
+        gc.freeze()
         self.runner = LockStep(stack.setup, {**stack.blueprints, OPERATOR: operator}, self._open_journal)
         self.runner.watch(topics.SIM_STATE, self.seen.observe)
 
@@ -133,7 +135,6 @@ class Simulated:
         kinds, incident_s = itertools.cycle(INCIDENTS), 0.25 * duration_s / incidents
         try:
             runner.run(0.0)
-            gc.freeze()  # as the supervisor does; looking through the imports' objects takes 5% of the time
             self._act(partial(self._patrol, say))
             while runner.now_s < duration_s:
                 before_m = seen.distance_m
