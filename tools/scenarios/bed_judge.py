@@ -6,6 +6,7 @@ from ...core.messages.simulation import SimArm
 from ...core.runtime.lockstep import LockStep
 from .bed_tally import BedTally
 from .floor_judge import FloorJudge
+from .progress import Progress, contact_rule
 from .success import Success
 
 
@@ -29,6 +30,12 @@ class BedJudge(FloorJudge):
                 f"it struck only {figures.reachable_struck} of {figures.reachable} reachable weeds"
             )
         return reasons
+
+    def progress(self) -> Progress:
+        figures = self.tally.figures()
+        due = self._wanted.weeds_struck * figures.reachable
+        goals = (min(figures.reachable_struck / due, 1.0),) if due else ()
+        return super().progress().joined(Progress(goals, (contact_rule(figures.crops_struck, 0),)))
 
     def _observe_arm(self, truth: SimArm) -> None:
         self._arm_contacts = truth.contacts

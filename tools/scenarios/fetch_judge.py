@@ -5,6 +5,7 @@ from typing import Any
 from ...core.runtime.lockstep import LockStep
 from .file import Step
 from .floor_judge import FloorJudge
+from .progress import Progress
 from .success import Success
 from .table_judge import TableJudge
 
@@ -30,3 +31,6 @@ class FetchJudge(FloorJudge):
 
     def complaints(self) -> list[str]:
         return super().complaints() + self._tables.complaints()
+
+    def progress(self) -> Progress:
+        return super().progress().joined(self._tables.progress())

@@ -15,9 +15,11 @@ from ...core.messages.navigation import Arrival, GoTo
 from ...core.messages.simulation import SimState
 from ...core.runtime.lockstep import LockStep
 from .file import Step
+from .progress import UNMET, Progress, contact_rule, nearness
 from .success import Success
 
 CARRIED_M = 0.2  # no base drives this far in one step of the simulator
+NEAR_M = 0.3  # the scale of a miss on a floor
 
 
 class FloorJudge:
@@ -65,11 +67,20 @@ class FloorJudge:
             reasons.append(f"{self.contacts} contacts")
         if wanted.near and pose.distance_to(wanted.near) > wanted.within_m:
             reasons.append(f"it ended {pose.distance_to(wanted.near):.2f} m from {list(wanted.near)}")
-        if wanted.in_room:
-            outline = np.array(self._world.true_site.landmarks.rooms[wanted.in_room].outline) - pose[:2]
-            if cv2.pointPolygonTest(outline.astype(np.float32), (0.0, 0.0), measureDist=False) < 0:
-                reasons.append(f"it ended outside {wanted.in_room}")
+        if wanted.in_room and self._outside_m(wanted.in_room) > 0:
+            reasons.append(f"it ended outside {wanted.in_room}")
         return reasons
+
+    def progress(self) -> Progress:
+        wanted = self._wanted
+        misses_m = [self.pose.distance_to(wanted.near) - wanted.within_m] if wanted.near else []
+        misses_m += [self._outside_m(wanted.in_room)] if wanted.in_room else []
+        goals = (UNMET * nearness(miss_m, NEAR_M) if miss_m > 0 else 1.0 for miss_m in misses_m)
+        return Progress(tuple(goals), (contact_rule(self.contacts, wanted.max_contacts),))
+
+    def _outside_m(self, room: str) -> float:
+        outline = np.array(self._world.true_site.landmarks.rooms[room].outline) - self.pose[:2]
+        return -cv2.pointPolygonTest(outline.astype(np.float32), (0.0, 0.0), measureDist=True)
 
     def _observe(self, truth: SimState) -> None:
         if (step_m := truth.pose.distance_to(self._truth.pose)) < CARRIED_M:

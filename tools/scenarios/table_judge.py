@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterator
 from itertools import product
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from ...core.errors import GoalFailed
 from ...core.furniture import map_from_arm, resting_pose
-from ...core.geometry import Pose2
+from ...core.geometry import Point2, Pose2
 from ...core.messages import topics
 from ...core.messages.agent import Answer
 from ...core.messages.simulation import SimArm, SimUpset
@@ -17,12 +18,15 @@ from ...core.runtime.lockstep import LockStep
 from ...core.space import apply, inverse, pose_from_quaternion
 from ...core.table import WALL_M
 from .file import Step
+from .progress import Progress, contact_rule, nearness, staged
 from .success import Ending, Success
 
 RESTING_M = 0.003  # the most that may lie between an item and what it stands on
 HOP_M = 0.005  # a pushed item may rock by this much
 GRIP_LOAD = 0.05
 STILL_S = 0.1
+FOLLOW_S = 0.1  # between two looks at how near the fingers are to the items
+NEAR_M = 0.02  # the scale of a miss on a table
 
 
 class TableJudge:
@@ -37,6 +41,9 @@ class TableJudge:
             name: resting_pose(item, self._tables, table_z_m) for name, item in self._items.items()
         }
         self._rise_m = {name: 0.0 for name, ending in wanted.items.items() if ending.pushed}
+        self._closest_m = dict.fromkeys(wanted.items, math.inf)  # from between the fingers to its middle
+        self._carried_m: dict[str, float] = {}  # the highest rise in the gripper, of those that were in it
+        self._followed_s = -math.inf
         self._truth: SimArm | None = None
         self._moved_s = 0.0
         self._meddled: set[str | None] = set()  # by a fault
@@ -78,28 +85,78 @@ class TableJudge:
         if self._truth and self.contacts > wanted.max_contacts:
             reasons.append(f"{self.contacts} contacts, the last between {self._truth.last_contact}")
         for name in self._items:
-            moved_m = math.dist(self._pose(name)[:3, 3], self._began[name][:3, 3])
             if name in wanted.items:
                 reasons += [f"{name} {fault}" for fault in self._faults(name, wanted.items[name])]
-            elif wanted.undisturbed_m and moved_m > wanted.undisturbed_m and name not in self._meddled:
-                reasons.append(f"{name} was moved by {moved_m:.3f} m")
+            elif self._disturbed_m(name):
+                reasons.append(f"{name} was moved by {self._moved_m(name):.3f} m")
         if wanted.items and not self.is_still():
             reasons.append("the items did not come to rest")
         return reasons
 
+    def progress(self) -> Progress:
+        wanted = self._wanted
+        left_alone = (nearness(self._disturbed_m(name), NEAR_M) for name in self._items)
+        return Progress(
+            tuple(self._share(name, ending) for name, ending in wanted.items.items()),
+            (contact_rule(self.contacts, wanted.max_contacts), min(left_alone, default=1.0)),
+        )
+
+    def _share(self, name: str, ending: Ending) -> float:
+        """An item is reached, then taken unless it is to be pushed, and then brought to its ending."""
+        if not any(self._faults(name, ending)):
+            return 1.0
+        stages, parts = [nearness(self._closest_m[name], NEAR_M)], []
+        if ending.pushed:
+            parts.append(nearness(self._rise_m[name] - HOP_M, NEAR_M))
+        else:
+            stages.append(float(name in self._carried_m))
+        if ending.lifted_m:
+            rises_m = (self._carried_m.get(name, 0.0), self._risen_m(name) if self._held() == name else 0.0)
+            parts.append(fmean(min(max(rise_m / ending.lifted_m, 0.0), 1.0) for rise_m in rises_m))
+        if ending.on is not None:
+            parts.append(
+                1.0 if self._is_on(name, ending.on) else nearness(self._off_m(name, ending.on), NEAR_M)
+            )
+        if ending.near is not None:
+            parts.append(nearness(self._miss_m(name, ending.near) - ending.within_m, NEAR_M))
+        return staged([*stages, math.prod(parts)])
+
+    def _moved_m(self, name: str) -> float:
+        return math.dist(self._pose(name)[:3, 3], self._began[name][:3, 3])
+
+    def _risen_m(self, name: str) -> float:
+        return float(self._pose(name)[2, 3] - self._began[name][2, 3])
+
+    def _disturbed_m(self, name: str) -> float:
+        """How much farther it moved than it may."""
+        most_m = self._wanted.undisturbed_m
+        if not most_m or name in self._wanted.items or name in self._meddled:
+            return 0.0
+        return max(self._moved_m(name) - most_m, 0.0)
+
+    def _miss_m(self, name: str, near: Point2 | str) -> float:
+        return math.dist(self._pose(name)[:2, 3], self._pose(near)[:2, 3] if isinstance(near, str) else near)
+
+    def _off_m(self, name: str, support: str) -> float:
+        """From the middle of an item's underside to the middle of where it is to stand."""
+        if item := self._items.get(support):
+            height_m = self._outline_m(support)[:, 2]
+            spot_m = (*self._pose(support)[:2, 3], height_m.min() if item.fixed else height_m.max())
+        else:
+            spot_m = (*self._tables[support].pose[:2], self._tables[support].height_m)
+        return math.dist((*self._pose(name)[:2, 3], self._outline_m(name)[:, 2].min()), spot_m)
+
     def _faults(self, name: str, ending: Ending) -> Iterator[str]:
-        middle_m, held = self._pose(name)[:3, 3], self._held() == name
+        held = self._held() == name
         if held != bool(ending.lifted_m):
             yield "is still in the gripper" if held else "is not in the gripper"
-        elif ending.lifted_m and (rise_m := middle_m[2] - self._began[name][2, 3]) < ending.lifted_m:
+        elif ending.lifted_m and (rise_m := self._risen_m(name)) < ending.lifted_m:
             yield f"was lifted by only {rise_m:.3f} m"
         if ending.on is not None and not self._is_on(name, ending.on):
             support = self._items.get(ending.on)
             yield f"is not {'in' if support and support.shape == 'tray' else 'on'} {ending.on}"
-        if (near := ending.near) is not None:
-            miss_m = math.dist(middle_m[:2], self._pose(near)[:2, 3] if isinstance(near, str) else near)
-            if miss_m > ending.within_m:
-                yield f"ended {miss_m:.3f} m from {near if isinstance(near, str) else list(near)}"
+        if (near := ending.near) is not None and (miss_m := self._miss_m(name, near)) > ending.within_m:
+            yield f"ended {miss_m:.3f} m from {near if isinstance(near, str) else list(near)}"
         if ending.pushed and self._rise_m[name] > HOP_M:
             yield f"rose by {self._rise_m[name]:.3f} m, so it was not just pushed"
 
@@ -131,9 +188,7 @@ class TableJudge:
         """The loose item that the fingers squeeze."""
         if not self._truth or self._truth.grip_load < GRIP_LOAD:
             return None
-        between_m = apply(
-            self._tool(), np.array((sum(self._arm.spec.gripper.faces_m(self._truth.width_m)) / 2, 0, 0))
-        )
+        between_m = self._between_m(self._truth)
         gaps_m = {
             name: math.dist(self._pose(name)[:3, 3], between_m) - math.hypot(*item.size_m) / 2
             for name, item in self._items.items()
@@ -141,6 +196,10 @@ class TableJudge:
         }
         nearest = min(gaps_m, key=lambda name: gaps_m[name], default=None)
         return nearest if nearest and gaps_m[nearest] < self._arm.spec.gripper.finger_length_m / 2 else None
+
+    def _between_m(self, truth: SimArm) -> np.ndarray:
+        """The point midway between the fingers' ends."""
+        return apply(self._tool(), np.array((sum(self._arm.spec.gripper.faces_m(truth.width_m)) / 2, 0, 0)))
 
     def _tool(self) -> np.ndarray:
         return self._foot() @ self._arm.chain.fk(
@@ -163,7 +222,16 @@ class TableJudge:
         if truth.items_moving:
             self._moved_s = truth.stamp_s
         for name, rise_m in self._rise_m.items():
-            self._rise_m[name] = max(rise_m, self._pose(name)[2, 3] - self._began[name][2, 3])
+            self._rise_m[name] = max(rise_m, self._risen_m(name))
+        if self._closest_m and truth.stamp_s >= self._followed_s + FOLLOW_S:
+            self._follow(truth)
+
+    def _follow(self, truth: SimArm) -> None:
+        self._followed_s, between_m = truth.stamp_s, self._between_m(truth)
+        for name, closest_m in self._closest_m.items():
+            self._closest_m[name] = min(closest_m, math.dist(self._pose(name)[:3, 3], between_m))
+        if (held := self._held()) is not None:
+            self._carried_m[held] = max(self._carried_m.get(held, 0.0), self._risen_m(held))
 
     def _excuse(self, upset: SimUpset) -> None:
         self._meddled.add(upset.item)

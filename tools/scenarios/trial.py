@@ -66,6 +66,7 @@ class Outcome:
     safety: Safety | None = None  # with `success.fails_safely`
     refusals: list[str] = field(default_factory=list)  # of the steps that failed, as they then may
     bad_messages: dict[str, str] = field(default_factory=dict)  # the first that each node made
+    progress: float = 0.0  # how near it came to success, which is 1
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -139,7 +140,7 @@ class Run:
         robot = self._setup.robot
         self._judge = JUDGES[robot.kind](self.runner, self._settings.success)
         self._safety: SafetyStatus | None = None
-        self._doing, self._begun = "", False
+        self._doing, self._begun, self._steps_done = "", False, 0
         self._faults: list[Fault] = []
         self._refusals: list[str] = []
         self.safety_judge = None
@@ -184,6 +185,7 @@ class Run:
         safety = self.safety_judge and self.safety_judge.verdict(self._faults, runner.now_s)
         complaints = (self.failure, *self._judge.complaints(), *(safety.complaints if safety else ()))
         reason = "; ".join(filter(None, complaints))
+        done = self._steps_done / max(len(self._steps), 1)
         return Outcome(
             seed=self._setup.seed,
             success=not reason,
@@ -203,6 +205,7 @@ class Run:
             safety=safety,
             refusals=self._refusals,
             bad_messages=runner.bad_messages,
+            progress=self._judge.progress().of_failure(done) if reason else 1.0,
         )
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
@@ -252,6 +255,7 @@ class Run:
                     await operator.sleep(self._recovery_s())
                 else:
                     self._judge.check_step(step, result)
+                    self._steps_done += 1
             except Exception as error:
                 self.failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
                 return
