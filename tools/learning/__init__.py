@@ -1,0 +1,1 @@
+"""The one loop that tries, revises and accepts versions of a program or a prompt."""
