@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from .agent.folder import read_folder
 from .agent.settings import AgentSpec
 from .arm.spec import ArmCameraSpec, ArmSpec
 from .body import Body, Size
@@ -233,7 +234,27 @@ class Robot(Config):
 
 def read_robot(name_or_path: str | Path, relative_to: Path = Path()) -> Document:
     """Read a robot file, laid over the one that it `extends`."""
-    return _read_layers(locate("robot", name_or_path, relative_to), seen=())
+    document = _read_layers(locate("robot", name_or_path, relative_to), seen=())
+    if (folder := _folder_in(document.data)) is None:
+        return document
+    own = {key: value for key, value in document.data["agent"].items() if key != "folder"}
+    try:
+        spec = read_folder(Path(folder)).spec()
+    except ConfigError as error:
+        raise document.error(("agent", "folder"), str(error)) from None
+    section = spec.with_model(own["model"]) if isinstance(own.get("model"), str) else spec.section()
+    return replace(document, data=document.data | {"agent": overlay(section, own)})
+
+
+def agent_folder_of(name_or_path: str | Path) -> Path | None:
+    """The folder that the robot's `agent` section names."""
+    folder = _folder_in(_read_layers(locate("robot", name_or_path), seen=()).data)
+    return None if folder is None else Path(folder)
+
+
+def _folder_in(data: dict[str, Any]) -> str | None:
+    folder = agent.get("folder") if isinstance(agent := data.get("agent"), dict) else None
+    return folder if isinstance(folder, str) else None
 
 
 def load_robot(name_or_path: str | Path) -> Robot:
@@ -274,6 +295,8 @@ def _read_layers(path: Path, seen: tuple[Path, ...]) -> Document:
         own["arm"] = arm | {"urdf": str(named_path(path.parent, arm["urdf"]).resolve())}
     if isinstance(weeding := own.get("weeding"), dict) and isinstance(weeding.get("model"), str):
         own["weeding"] = weeding | {"model": str(named_path(path.parent, weeding["model"]).absolute())}
+    if (folder := _folder_in(own)) is not None:
+        own["agent"] = own["agent"] | {"folder": str(named_path(path.parent, folder).resolve())}
     if parent_name is None:
         return replace(document, data=own)
     if path.resolve() in seen:

@@ -2,16 +2,17 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from ..core.agent.aids import Aid
 from ..core.agent.dispatch import Dispatcher
+from ..core.agent.loop import tools_of
 from ..core.agent.prompt import Prompt
 from ..core.agent.replies import Completion
 from ..core.agent.situation import Situation
 from ..core.agent.task import Task
 from ..core.agent.tools import Tool
-from ..core.errors import JobError
+from ..core.errors import ConfigError, JobError
 from ..core.messages import topics
 from ..core.messages.agent import Answer, Say, StandingRules, Trace
 from ..core.messages.goal import GoalRequest
@@ -19,7 +20,9 @@ from ..core.messages.message import Origin, Record
 from ..core.messages.motion import HaltAction, HaltRequest, SafetyStatus
 from ..core.runtime.heeding import give_order
 from ..core.runtime.ports import Output, on, serve
-from ..core.skills.grid_aid import GridAid, TableAid
+from ..core.runtime.setup import Setup
+from ..core.skills.functions import own_tools
+from ..core.skills.grid_aid import GRID_TOOLS, GridAid, TableAid
 from ..core.skills.map_aids import LayoutAid, TraceAid
 from ..core.skills.offer import offered
 from ..core.skills.registry import Operator, Skill
@@ -38,6 +41,19 @@ class Agent(Operator):
     unsaved = ("_offer", "_tools")
     trace = Output(topics.TRACE)
     rules = Output(topics.RULES)
+
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        """Wording that suits no tool is refused before anything starts."""
+        briefing, nobody = setup.robot.agent.briefing, cast(Operator, None)
+        if briefing.tools or briefing.tool_files:
+            try:
+                skills = {
+                    name: as_tool(one, nobody) for name, one in offered(setup.robot, setup.folder).items()
+                }
+                briefing.check(tools_of(own_tools(briefing, nobody, skills)), GRID_TOOLS)
+            except ConfigError as error:
+                raise ConfigError(f"the agent's folder: {error}") from None
 
     async def start(self) -> None:
         self._dispatcher = Dispatcher(self, self.robot.agent)
@@ -93,13 +109,17 @@ class Agent(Operator):
         await give_order(self, task.origin, task.progress, task.began_s)
 
     async def complete(self, prompt: Prompt) -> Completion:
-        spec, waiting = self.robot.agent, [True]
+        waiting = [True]
         try:
-            return await self.off_loop(lambda: complete(spec, prompt, lambda: waiting), Completion, REPLY_S)
+            return await self.off_loop(lambda: self.ask(prompt, lambda: waiting), Completion, REPLY_S)
         except JobError as error:
             return Completion(error=str(error))
         finally:
             waiting.clear()
+
+    def ask(self, prompt: Prompt, wanted: Callable[[], object]) -> Completion:
+        """It blocks, off the loop."""
+        return complete(self.robot.agent, prompt, wanted)
 
     async def keep(self, name: str, value: Record) -> None:
         """One write at a time, so that an older one can't land last."""
@@ -130,4 +150,5 @@ class Agent(Operator):
 
     @cached_property
     def _tools(self) -> dict[str, Tool]:
-        return {name: as_tool(skill, self) for name, skill in self._offer.items()}
+        skills = {name: as_tool(skill, self) for name, skill in self._offer.items()}
+        return own_tools(self.robot.agent.briefing, self, skills)

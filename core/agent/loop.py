@@ -1,11 +1,12 @@
 """The model's tier: one proposed call a step, until the task ends."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..errors import GoalFailed, GoalInterrupted
-from .prompt import Part, describe, is_lasting, narrate
+from .aids import Aid
+from .prompt import INSTRUCTIONS, WITHOUT_ROBOT, Part, describe, is_lasting, narrate
 from .replies import Unusable
 from .situation import Call
 from .task import Exhausted, Refused, Task, clip
@@ -47,25 +48,34 @@ class Evidence:
         return claim
 
 
-def model_tools(task: Task) -> dict[str, Tool]:
-    tools = {name: tool for name, tool in task.body.skills().items() if tool.for_models}
-    for aid in task.body.aids():
+def tools_of(skills: Mapping[str, Tool], aids: Sequence[Aid] = ()) -> dict[str, Tool]:
+    """All that a model may call, before the briefing rewords it."""
+    tools = {name: tool for name, tool in skills.items() if tool.for_models}
+    for aid in aids:
         tools = aid.tools(tools)
-    return {name: tool for name, tool in (tools | ENDINGS).items() if tool.reads or not task.beside}
+    return tools | ENDINGS
+
+
+def model_tools(task: Task) -> dict[str, Tool]:
+    tools = task.spec.briefing.worded(tools_of(task.body.skills(), task.body.aids()))
+    return {name: tool for name, tool in tools.items() if tool.reads or not task.beside}
 
 
 async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Ending:
     """An interrupted skill, a spent budget or a failed endpoint raises, and never goes back to the model."""
     spec, tools, wasted = task.spec, model_tools(task), 0
+    briefing, talks = spec.briefing, task.beside or not task.embodied  # its words are all that it gives
+    instructions = briefing.instructions(INSTRUCTIONS if task.embodied else WITHOUT_ROBOT)
+    shown = [replace(tool, name=briefing.shown(name)) for name, tool in tools.items()]
     task.deadline_s = task.body.now_s + spec.max_task_s
     task.note(tier="model", model=f"{(spec.model or '').partition(':')[0]}:{spec.model_name}")
     while wasted < MAX_WASTED:
         await task.gate()
         parts, hints = await _parts(task, earlier), task.hints
         try:
-            proposal = await task.consult(parts, tools)
+            proposal = await task.consult(parts, shown, instructions)
         except Unusable as fault:
-            if task.beside and task.reply.text and not task.reply.calls:
+            if talks and task.reply.text and not task.reply.calls:
                 return Ending("answered", task.reply.text)
             task.record("model", None, task.reply.text)
             task.settle("refused", str(fault))
@@ -73,7 +83,10 @@ async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Endin
             continue
         if task.hints is not hints:  # the reply was made without it
             continue
-        call, tool = Call(clip(proposal.name, 64), proposal.arguments), tools.get(proposal.name)
+        name = briefing.meant(proposal.name)
+        call, tool = Call(clip(name, 64), proposal.arguments), tools.get(name)
+        if not (task.embodied or tool or task.reply.calls or proposal.arguments):
+            return Ending("answered", task.reply.text)  # JSON that only happens to have a `name`
         if evidence.failures[str(call)] >= MAX_TRIES:
             raise Exhausted(f"The model repeats a call that fails. {evidence.unmended or clip(str(call))}")
         try:
@@ -85,7 +98,7 @@ async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Endin
             wasted = wasted + 1 if isinstance(failure, Refused) else 0
             continue
         if isinstance(result, Ending):
-            answered = task.beside and result.outcome == "done"
+            answered = talks and result.outcome == "done"
             return Ending("answered", result.text) if answered else evidence.judge(result)
         evidence.succeeded(call, tools[call.skill])
         task.repeatable &= call.skill in task.body.skills()

@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from ..config import Config
 from ..errors import unknown_name
 from ..geometry import NonNegative, Positive
+from .briefing import Briefing
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,7 @@ class AgentSpec(Config):
     reply_tokens: Annotated[int, Field(ge=1, le=32_000)] = 2000
     second_look: bool = True  # with no detector, the model confirms its aim before the jaws close
     min_confidence: Annotated[float, Field(gt=0, le=1)] = 0.7  # of that confirmation
+    briefing: Briefing = Briefing()  # read from the agent's folder, so that a recording holds it
 
     @field_validator("model")
     @classmethod
@@ -137,9 +139,13 @@ class AgentSpec(Config):
         """Whether there is a model, and it takes images."""
         return bool(self.model) and (self.profile.vision if self.vision is None else self.vision)
 
+    def section(self) -> dict[str, Any]:
+        """As a robot file would have it."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
     def with_model(self, model: str) -> dict[str, Any]:
         """The section for another model. What described the old one is dropped, and the budgets stay."""
-        section = self.model_dump(exclude_unset=True)
+        section = self.section()
         if self.model and self.model != model:
             same_provider = self.model.partition(":")[0] == model.partition(":")[0]
             section |= dict.fromkeys(("vision", "price", *(() if same_provider else ("url", "key_env"))))

@@ -81,6 +81,7 @@ class Task:
         self.held = False  # by a pause
         self.repeatable = True  # its calls may become a habit
         self.beside = False  # it moves nothing, so no stop or pause concerns it
+        self.embodied = True  # False: the agent has no robot
         self.call: Call | None = None  # under way
         self.moved = False
         self.reply = Completion()  # the model's last
@@ -156,7 +157,7 @@ class Task:
             decisions[running[-1]] = one.model_copy(update={"state": state, "result": clip(result)})
             self.note(decisions=tuple(decisions))
             if for_model:
-                what = f"{one.skill} {one.arguments}" if one.skill else "your reply"
+                what = f"{self.spec.briefing.shown(one.skill)} {one.arguments}" if one.skill else "your reply"
                 self.steps.append(f"{what} -> {state}: {clip(result, MAX_RESULT)}")
 
     async def gate(self) -> None:
@@ -175,7 +176,8 @@ class Task:
         await self.gate()
         try:
             if tool is None:
-                raise ConfigError(unknown_name("tool", clip(call.skill, 64), tools))
+                names = map(self.spec.briefing.shown, tools)
+                raise ConfigError(unknown_name("tool", clip(call.skill, 64), names))
             if not tool.for_models and (tier != "grammar" or self.origin == "model"):
                 raise ConfigError(f"a model may not use {tool.name}")
             run = tool.bind(dict(call.arguments))

@@ -29,6 +29,7 @@ from .schema import strict_schema
 from .snapshots import snapshot
 from .toolbox import as_tool
 
+GRID_TOOLS = ("pick_at", "put_at", "clear_view")
 BY_NAME = ("pick", "place", "push", "locate", "observe")
 WRIST_PX, WRIST_BYTES = 448, 30_000
 
@@ -76,9 +77,7 @@ class GridAid(TableAid):
         kept = {name: tool for name, tool in tools.items() if name not in BY_NAME}
         if "pick" not in tools or not self._node.robot.agent.sees:
             return kept
-        return kept | {
-            method.__name__: self._tool(method) for method in (self.pick_at, self.put_at, self.clear_view)
-        }
+        return kept | {name: self._tool(getattr(self, name)) for name in GRID_TOOLS}
 
     async def pick_at(
         self,

@@ -1,0 +1,98 @@
+"""An agent's folder: `prompt.md`, `rules.md`, `agent.yaml` and `tools/`. Each part is optional."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from ..config import Config, Document
+from ..errors import ConfigError
+from ..inputs import namesake, read_text
+from .briefing import MAX_PROMPT, MAX_RULE, MAX_RULES, Briefing, ToolWording
+from .settings import AgentSpec
+
+PROMPT, RULES, SETTINGS, TOOLS = "prompt.md", "rules.md", "agent.yaml", "tools"
+MAX_BYTES = 2**18
+
+_ITEM = re.compile(r"(?:[-*+•]|[0-9]+[.)])\s+")
+
+
+class _Own(Config):
+    """The keys of `agent.yaml` beside those of a robot file's `agent` section."""
+
+    version: Literal[1] = 1
+    tools: dict[str, ToolWording] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class AgentFolder:
+    path: Path
+    texts: Mapping[str, str] = field(default_factory=dict)  # by file name; they need not be on the disk
+
+    def with_texts(self, texts: Mapping[str, str]) -> "AgentFolder":
+        return replace(self, texts=texts)
+
+    def spec(self) -> AgentSpec:
+        """Its settings, with its briefing. Errors name the file and the line."""
+        document = self._settings()
+        if "briefing" in document.data:
+            raise document.error(("briefing",), f"write that in {PROMPT}, {RULES} and `tools:`")
+        given = {key: value for key, value in document.data.items() if key in _Own.model_fields}
+        own = document.validate_part(
+            _Own, {key: value for key, value in given.items() if value is not None}, ()
+        )
+        spec = document.validate_part(
+            AgentSpec, {k: v for k, v in document.data.items() if k not in given}, ()
+        )
+        if len(prompt := self.texts.get(PROMPT, "")) > MAX_PROMPT:
+            raise ConfigError(f"{self.path / PROMPT}: longer than the limit of {MAX_PROMPT:,} characters")
+        files = [str(file) for file in sorted((self.path / TOOLS).glob("[!_.]*.py"))]
+        briefing = Briefing(prompt=prompt, rules=self._rules(), tools=own.tools, tool_files=tuple(files))
+        return spec.model_copy(update={"briefing": briefing})
+
+    def _settings(self) -> Document:
+        text, path = self.texts.get(SETTINGS, ""), self.path / SETTINGS
+        blank = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
+        return Document(path, {}) if blank else Document.parse(path, text.encode())
+
+    def _rules(self) -> tuple[str, ...]:
+        """A rule is an item of a list or a paragraph. Headings are for the reader."""
+        rules: list[str] = []
+        goes_on = False
+        for number, line in enumerate(map(str.strip, self.texts.get(RULES, "").splitlines()), 1):
+            if not line or re.match("#+ ", line):
+                goes_on = False
+                continue
+            if (item := _ITEM.match(line)) or not goes_on:
+                rules.append(line[item.end() if item else 0 :])
+            else:
+                rules[-1] += f" {line}"
+            goes_on = True
+            if len(rules) > MAX_RULES or len(rules[-1]) > MAX_RULE:
+                limit = f"{MAX_RULES} rules of {MAX_RULE} characters"
+                raise ConfigError(f"{self.path / RULES}:{number}: more than the limit of {limit}")
+        return tuple(rules)
+
+
+def is_agent_folder(path: Path) -> bool:
+    return any((path / name).exists() for name in (PROMPT, RULES, SETTINGS))
+
+
+def read_folder(path: Path) -> AgentFolder:
+    if not path.is_dir():
+        raise ConfigError(f"{path}: no such folder{namesake(path)}")
+    for name in (PROMPT, RULES, SETTINGS):  # a part under a name that is nearly right would go unread
+        if not (path / name).exists() and (hint := namesake(path / name)):
+            raise ConfigError(f"{path / name}: no such file{hint} Rename that one.")
+    if (path / "agent.yml").exists() and not (path / SETTINGS).exists():
+        raise ConfigError(f"{path / 'agent.yml'}: rename it to {SETTINGS}")
+    if not is_agent_folder(path):
+        raise ConfigError(f"{path}: not an agent's folder, since it has no {PROMPT}, {RULES} or {SETTINGS}")
+    texts = {
+        name: read_text(path / name, MAX_BYTES).replace("\r\n", "\n") if (path / name).exists() else ""
+        for name in (PROMPT, RULES, SETTINGS)
+    }
+    return AgentFolder(path.resolve(), texts)
