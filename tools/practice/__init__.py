@@ -1,0 +1,1 @@
+"""Learning a program from one sentence, by practice in the simulator."""

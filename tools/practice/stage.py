@@ -1,0 +1,58 @@
+"""The robot that practises, and what its world has to offer a task."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ...core.agent.grammar_names import Reading
+from ...core.agent.situation import Situation
+from ...core.agent.wording import words_of
+from ...core.robot import Kind
+from ...core.skills.offer import offered
+from ...core.skills.registry import Skill
+from ...core.table import Item
+from ...core.world import Landmarks
+from .task import Task, anchored
+
+UNDISTURBED_M = 0.005
+ARM, BASE, FETCHER = "so101", "rover", "fetcher"
+# Of simulated time: for a start, and for each item that must move.
+TIMEOUTS_S = {"arm": (30, 45), "base": (180, 0), "weeder": (300, 0), "both": (120, 180)}
+
+
+@dataclass(frozen=True)
+class Stage:
+    robot: str  # as a scenario names it
+    kind: Kind
+    offer: dict[str, Skill]
+    landmarks: Landmarks
+    items: tuple[Item, ...]  # the world's own
+
+    @classmethod
+    def of(cls, robot: str) -> "Stage":
+        robot = anchored("robot", robot)
+        scenario = Task.of("wait", {"robot": robot}, "user").scenario
+        setup = scenario.stack.setup
+        offer = offered(setup.robot, setup.folder)
+        return cls(robot, setup.robot.kind, offer, setup.world.site.landmarks, scenario.items)
+
+    def task(self, sentence: str, settings: dict[str, Any], author: Any) -> Task:
+        """`settings` has a scenario's `success`, and may have its `items`."""
+        start_s, each_s = TIMEOUTS_S[self.kind]
+        usual = {
+            "robot": self.robot,
+            "timeout_s": start_s + each_s * len(settings["success"].get("items", ())),
+        }
+        usual |= {} if self.kind == "arm" else {"start": "random"}
+        return Task.of(sentence, usual | settings, author).check()
+
+    def names_a_place(self, sentence: str) -> bool:
+        reading = Reading(Situation(landmarks=self.landmarks))
+        return any(map(reading.known_place, reading.joined(words_of(sentence)).split()))
+
+
+def usual_stage(sentence: str) -> Stage:
+    """An arm, unless the sentence names a place: then a base, with an arm if it also names a thing."""
+    handles = {"cube", "block", "cylinder"} & {word.removesuffix("s") for word in words_of(sentence).split()}
+    stage = Stage.of(FETCHER if handles else BASE)
+    drives = not handles and {"go", "drive", "navigate"} & {*words_of(sentence).split()}
+    return stage if drives or stage.names_a_place(sentence) else Stage.of(ARM)
