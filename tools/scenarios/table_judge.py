@@ -26,6 +26,7 @@ HOP_M = 0.005  # a pushed item may rock by this much
 GRIP_LOAD = 0.05
 STILL_S = 0.1
 FOLLOW_S = 0.1  # between two looks at how near the fingers are to the items
+ROOM_M = 0.008  # between an open finger and an item that it is well placed round
 NEAR_M = 0.02  # the scale of a miss on a table
 
 
@@ -41,7 +42,7 @@ class TableJudge:
             name: resting_pose(item, self._tables, table_z_m) for name, item in self._items.items()
         }
         self._rise_m = {name: 0.0 for name, ending in wanted.items.items() if ending.pushed}
-        self._closest_m = dict.fromkeys(wanted.items, math.inf)  # from between the fingers to its middle
+        self._closest_m = dict.fromkeys(wanted.items, math.inf)  # the least `_astray_m` of each
         self._carried_m: dict[str, float] = {}  # the highest rise in the gripper, of those that were in it
         self._followed_s = -math.inf
         self._truth: SimArm | None = None
@@ -188,7 +189,9 @@ class TableJudge:
         """The loose item that the fingers squeeze."""
         if not self._truth or self._truth.grip_load < GRIP_LOAD:
             return None
-        between_m = self._between_m(self._truth)
+        between_m = apply(
+            self._tool(), np.array((sum(self._arm.spec.gripper.faces_m(self._truth.width_m)) / 2, 0, 0))
+        )
         gaps_m = {
             name: math.dist(self._pose(name)[:3, 3], between_m) - math.hypot(*item.size_m) / 2
             for name, item in self._items.items()
@@ -196,10 +199,6 @@ class TableJudge:
         }
         nearest = min(gaps_m, key=lambda name: gaps_m[name], default=None)
         return nearest if nearest and gaps_m[nearest] < self._arm.spec.gripper.finger_length_m / 2 else None
-
-    def _between_m(self, truth: SimArm) -> np.ndarray:
-        """The point midway between the fingers' ends."""
-        return apply(self._tool(), np.array((sum(self._arm.spec.gripper.faces_m(truth.width_m)) / 2, 0, 0)))
 
     def _tool(self) -> np.ndarray:
         return self._foot() @ self._arm.chain.fk(
@@ -227,11 +226,25 @@ class TableJudge:
             self._follow(truth)
 
     def _follow(self, truth: SimArm) -> None:
-        self._followed_s, between_m = truth.stamp_s, self._between_m(truth)
+        self._followed_s, tool_from_map = truth.stamp_s, inverse(self._tool())
         for name, closest_m in self._closest_m.items():
-            self._closest_m[name] = min(closest_m, math.dist(self._pose(name)[:3, 3], between_m))
+            self._closest_m[name] = min(closest_m, self._astray_m(name, tool_from_map, truth.width_m))
         if (held := self._held()) is not None:
             self._carried_m[held] = max(self._carried_m.get(held, 0.0), self._risen_m(held))
+
+    def _astray_m(self, name: str, tool_from_map: np.ndarray, width_m: float) -> float:
+        """How far the hand is from having an item between its fingers, or from one that is to be pushed.
+
+        Distance alone would reward a shut hand that rests on top of it.
+        """
+        points_m = apply(tool_from_map, self._outline_m(name))
+        middle_m = points_m.mean(axis=0)
+        if self._wanted.items[name].pushed:
+            return math.hypot(*middle_m)
+        low_m, high_m = self._arm.spec.gripper.faces_m(width_m)
+        jutting_m = (low_m - points_m[:, 0].min(), points_m[:, 0].max() - high_m)
+        aside_m = sum(max(each_m + ROOM_M, 0.0) for each_m in jutting_m) + abs(middle_m[1])
+        return float(aside_m + max(middle_m[2], -middle_m[2] - self._arm.spec.gripper.finger_length_m, 0.0))
 
     def _excuse(self, upset: SimUpset) -> None:
         self._meddled.add(upset.item)
