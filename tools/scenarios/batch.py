@@ -24,6 +24,7 @@ class Trial:
     seed: int = 0
     recording: Path | None = None  # a folder that does not exist yet
     picture: Path | None = None
+    cameras: Path | None = None  # a folder for what the robot saw, if it fails
 
 
 def run_trials(
@@ -51,10 +52,10 @@ def perform(trial: Trial) -> Outcome:
     # Sums depend on the number of threads, and an OpenMP pool hangs after a fork.
     with threadpool_limits(1):
         if not trial.picture:
-            return run_trial(trial.scenario, trial.seed, trial.recording)
+            return run_trial(trial.scenario, trial.seed, trial.recording, trial.cameras)
         with TemporaryDirectory(prefix="zenrig-") as scratch:
             folder = trial.recording or Path(scratch) / "run"
-            outcome = run_trial(trial.scenario, trial.seed, folder)
+            outcome = run_trial(trial.scenario, trial.seed, folder, trial.cameras)
             save_picture(load_timeline(folder), trial.picture)
     return replace(outcome, recording=trial.recording and str(trial.recording))
 

@@ -28,6 +28,7 @@ from ...core.world import Obstacle
 from . import faults
 from .bed_judge import BedJudge
 from .bed_tally import Weeding
+from .camera_record import CameraPicture, CameraRecord
 from .faults import Fault
 from .fetch_judge import FetchJudge
 from .file import RANDOM, Scenario, Step, load_scenario
@@ -67,6 +68,7 @@ class Outcome:
     refusals: list[str] = field(default_factory=list)  # of the steps that failed, as they then may
     bad_messages: dict[str, str] = field(default_factory=dict)  # the first that each node made
     progress: float = 0.0  # how near it came to success, which is 1
+    pictures: list[CameraPicture] = field(default_factory=list)  # of a failure, if they were asked for
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -74,12 +76,14 @@ def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) 
     return run_trial(load_scenario(scenario, robot), seed)
 
 
-def run_trial(scenario: Scenario, seed: int, recording: Path | None = None) -> Outcome:
+def run_trial(
+    scenario: Scenario, seed: int, recording: Path | None = None, cameras: Path | None = None
+) -> Outcome:
     trial = Run(scenario, seed, recording)
     if scenario.preparation:
         trial.failure, stored = _prepare(scenario)
         trial.storage.values.update(stored)
-    return trial.finish()
+    return trial.finish(CameraRecord(trial.runner, cameras) if cameras else None)
 
 
 @lru_cache(maxsize=16)  # the variants of a comparison take turns
@@ -168,7 +172,16 @@ class Run:
             host.act(runner.now_s, lambda: self._follow_steps(host.node))
         self._begun = True
 
-    def finish(self) -> Outcome:
+    def finish(self, cameras: CameraRecord | None = None) -> Outcome:
+        try:
+            outcome = self._judged()
+            return replace(outcome, pictures=cameras.save()) if cameras and not outcome.success else outcome
+        finally:
+            self.runner.close()
+            for journal in self._journals:
+                journal.close()
+
+    def _judged(self) -> Outcome:
         runner, began_s = self.runner, time.perf_counter()
         try:
             self.begin()
@@ -177,10 +190,6 @@ class Run:
                 self._play()
         except NodeCrashed as crash:
             self.failure = str(crash)
-        finally:
-            runner.close()
-            for journal in self._journals:
-                journal.close()
         wall_time_s = time.perf_counter() - began_s
         safety = self.safety_judge and self.safety_judge.verdict(self._faults, runner.now_s)
         complaints = (self.failure, *self._judge.complaints(), *(safety.complaints if safety else ()))
