@@ -2,7 +2,7 @@
 
 import inspect
 import reprlib
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeVar, get_args, get_type_hints, overload
@@ -99,15 +99,18 @@ class Skill:
         }
         return create_model(self.name, __base__=Config, **fields)
 
-    def bind(self, /, *args: Any, **kwargs: Any) -> Callable[[Operator], Awaitable[Any]]:
-        """Check the arguments now, before anything moves, and give the skill ready to run."""
+    def by_name(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         positional = dict(zip(self.signature.parameters, args, strict=False))
         if len(positional) < len(args) or positional.keys() & kwargs.keys():
             raise ConfigError(
                 f"{self.name} takes {', '.join(self.signature.parameters) or 'no arguments'}, once each"
             )
+        return {**positional, **kwargs}
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> Callable[[Operator], Awaitable[Any]]:
+        """Check the arguments now, before anything moves, and give the skill ready to run."""
         try:
-            checked = dict(self.arguments.model_validate(positional | kwargs))
+            checked = dict(self.arguments.model_validate(self.by_name(args, kwargs)))
         except ValidationError as error:
             raise ConfigError(f"{self.name}: {first_problem(error)[1]}") from None
 

@@ -13,6 +13,9 @@ from ...core.builtin import ARM_TASK, builtin_files, locate
 from ...core.config import Config, Document, Location
 from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
+from ...core.inputs import named_path
+from ...core.programs.program import Program
+from ...core.programs.trace import Trace
 from ...core.robot import Robot, overlay, read_robot
 from ...core.runtime.emulation import emulated, with_emulators
 from ...core.runtime.stack import Stack, assemble, check_world_suits, place, world_of
@@ -23,10 +26,12 @@ from ...core.world import Obstacle, Scene, Site, World
 from ...core.world_file import load_world
 from ...core.world_scene import check_bed
 from ...core.world_tables import check_items
+from ...hal.sandbox import check_program, run_program
 from .faults import Fault
 from .success import BED_KEYS, SHARED_KEYS, TABLE_KEYS, Success
 
 RANDOM = "random"
+PROGRAM = "program"  # the one step that is no skill
 FLOOR_KEYS = {"obstacles", "people", "start", "known_start", "map", "known_map"}
 
 Start = Annotated[Pose2, WrapValidator(lambda value, validate: value if value == RANDOM else validate(value))]
@@ -71,8 +76,18 @@ class Step:
     skill: str
     value: Any  # the skill's first argument, or all of them by name
     offer: dict[str, Skill] | None = field(default=None, compare=False, repr=False)  # the robot's
+    program: Program | None = None
 
-    def bind(self) -> Callable[[Operator], Awaitable[Any]]:
+    @classmethod
+    def of_program(cls, program: Program, offer: dict[str, Skill], *, check: bool = True) -> "Step":
+        if check:
+            check_program(program, offer)
+        return cls(PROGRAM, program.name, offer, program)
+
+    def bind(self, trace: Trace | None = None) -> Callable[[Operator], Awaitable[Any]]:
+        """A program fills in the `trace`."""
+        if self.program:
+            return partial(run_program, program=self.program, offer=self.offer or {}, trace=trace)
         skill = find_skill(self.skill, self.offer)
         if isinstance(self.value, dict):
             return skill.bind(**self.value)
@@ -179,6 +194,12 @@ def load_scenario(
     return scenario
 
 
+def with_program(scenario: Scenario, program: Program, *, check: bool = True) -> Scenario:
+    """The same scenario, with a program as its only step. The check raises BadProgram."""
+    offer = offered(scenario.stack.setup.robot, scenario.stack.setup.folder)
+    return replace(scenario, steps=(Step.of_program(program, offer, check=check),))
+
+
 def _changed(document: Document, key: str, value: Any) -> Document:
     parts = key.split(".")
     for part in reversed(parts if parts[0] in Settings.model_fields else ["changes", *parts]):
@@ -200,9 +221,18 @@ def _read_steps(
     for index, entry in enumerate(entries):
         if len(entry) != 1:
             raise document.error((key, index), "a step is one `SKILL: ARGUMENTS`; start each with a `-`")
-        steps.append(Step(*next(iter(entry.items())), offer))
-        _at_line(document, (key, index), steps[-1].bind)
+        read = partial(_read_step, *next(iter(entry.items())), offer, document.path.parent)
+        steps.append(_at_line(document, (key, index), read))
     return tuple(steps)
+
+
+def _read_step(name: str, value: Any, offer: dict[str, Skill], folder: Path) -> Step:
+    if name == PROGRAM:
+        if not isinstance(value, str):
+            raise ConfigError(f"`{PROGRAM}` takes the name of a Python file, relative to this one")
+        return Step.of_program(Program.read(named_path(folder, value)), offer)
+    (step := Step(name, value, offer)).bind()
+    return step
 
 
 def _check_keys_suit(robot: Robot, settings: Settings, document: Document) -> None:

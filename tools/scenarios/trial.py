@@ -15,6 +15,7 @@ from ...core.geometry import Pose2
 from ...core.messages import topics
 from ...core.messages.motion import SafetyStatus
 from ...core.nav.router import fenced_costmap
+from ...core.programs.trace import Trace
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.goals import CLIENT_SILENCE_S, SERVER_SILENCE_S
 from ...core.runtime.journal import Journal
@@ -69,6 +70,7 @@ class Outcome:
     bad_messages: dict[str, str] = field(default_factory=dict)  # the first that each node made
     progress: float = 0.0  # how near it came to success, which is 1
     pictures: list[CameraPicture] = field(default_factory=list)  # of a failure, if they were asked for
+    program: Trace | None = None  # of the last program that began
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -147,6 +149,7 @@ class Run:
         self._doing, self._begun, self._steps_done = "", False, 0
         self._faults: list[Fault] = []
         self._refusals: list[str] = []
+        self._trace: Trace | None = None
         self.safety_judge = None
         if self._settings.success.fails_safely:
             self.safety_judge = SafetyJudge(self._setup, self.runner.watch, self._lives)
@@ -215,6 +218,7 @@ class Run:
             refusals=self._refusals,
             bad_messages=runner.bad_messages,
             progress=self._judge.progress().of_failure(done) if reason else 1.0,
+            program=self._trace,
         )
 
     def _open_journal(self, node: str, incarnation: int) -> Journal | None:
@@ -254,9 +258,10 @@ class Run:
     async def _follow_steps(self, operator: Operator) -> None:
         for number, step in enumerate(self._steps, 1):
             self._doing = f"step {number}, {step.skill}" + ("" if step.value is None else f" {step.value}")
+            self._trace = Trace() if step.program else self._trace
             try:
                 try:
-                    result = await step.bind()(operator)
+                    result = await step.bind(self._trace)(operator)
                 except GoalFailed as refusal:
                     if not self.safety_judge:
                         raise

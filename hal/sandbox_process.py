@@ -1,0 +1,162 @@
+"""The script that drives pydantic-monty: one line of JSON in, and the program's next turn out.
+
+It is a process of its own because Monty's client hangs in a fork of any process that has used it, and
+scenario workers and nodes are forks. It imports nothing of zenrig, so that it starts quickly.
+"""
+
+import json
+import re
+import sys
+from collections.abc import Generator
+from contextlib import closing
+from typing import Any
+
+import pydantic_monty as monty
+
+Data = dict[str, Any]
+
+PRELUDE = "def tunable(value, *, low, high):\n    return value"
+PROGRAM_FILE = "<python-input-1>"  # Monty's name for what is fed after the prelude
+SILENCE_S = 60.0  # of wall time for one turn; the limit on CPU time comes long before
+MAX_ERROR = 2000
+POLICY: monty.OSPolicy = {"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": 0}}
+LOOKUPS = ("import", "stub")  # with no mount and no handler, these find nothing
+
+
+def main() -> None:
+    clock = "cpu" if sys.platform == "linux" else "wall"
+    with monty.Monty(max_processes=1, request_timeout=SILENCE_S, execution_clock=clock) as pool:
+        turns = None
+        for line in sys.stdin:
+            request = json.loads(line)
+            if turns and "source" in request:
+                turns.close()
+            if "source" in request:
+                turns, request = _turns(pool, request), None
+            if turns:
+                print(json.dumps(turns.send(request)), flush=True)
+        if turns:
+            turns.close()
+
+
+def _turns(pool: monty.Monty, job: Data) -> Generator[Data, Any, None]:
+    limits = job["limits"]
+    printed, told = monty.CollectString(limits["printed_bytes"]), 0
+
+    def turn(**fields: Any) -> Data:
+        nonlocal told
+        news, told = printed.output[told:], len(printed.output)
+        return fields | {"printed": news}
+
+    checkout = pool.checkout(
+        limits={
+            "max_feed_duration_secs": limits["cpu_s"],
+            "max_memory": limits["memory_bytes"],
+            "max_recursion_depth": limits["depth"],
+            "max_suspensions": 2 * limits["calls"] + 100,  # also ends a loop of calls that are not passed on
+        },
+        type_check=bool(job["stubs"]),
+        type_check_stubs=job["stubs"] or None,
+        type_check_format="concise",
+        os_policy=POLICY,
+    )
+    try:
+        with checkout as session, closing(_calls(session, job, printed)) as calls:
+            reached = next(calls)
+            while "skill" in reached:
+                reached = calls.send((yield turn(**reached)))
+    except monty.MontyError as error:
+        reached = _failure(error, limits)
+    yield turn(**reached)
+
+
+def _calls(
+    session: monty.MontySession, job: Data, printed: monty.CollectString
+) -> Generator[Data, Any, None]:
+    source, skills = job["source"].encode(), {name: _stand_in(name) for name in job["skills"]}
+    session.feed_run(PRELUDE, inputs=skills, skip_type_check=True)  # as inputs, they also hide `open`
+    state = session.feed_start(job["source"], print_callback=printed)
+    while not isinstance(state, monty.MontyComplete):
+        known = state.position.filename == PROGRAM_FILE
+        line = source.count(b"\n", 0, state.position.start) + 1 if known else None
+        if not isinstance(state, monty.FunctionSnapshot):
+            state = state.resume_auto()
+        elif state.is_os_function and not state.function_name.startswith(LOOKUPS):
+            cause = f"a program has no files, environment or clock, and it asked for {state.function_name}"
+            yield {"error": cause, "line": line}
+        elif state.is_os_function or state.function_name not in skills:
+            state = state.resume_auto()
+        elif (given := _arguments(state, job["limits"]["argument_bytes"])) is None:
+            size = f"{job['limits']['argument_bytes'] // 1024} KiB"
+            cause = f"{state.function_name} takes numbers, text, lists and dicts, of at most {size} in all"
+            state = state.resume({"exc_type": "ValueError", "message": cause})
+        else:
+            answer = yield {"skill": state.function_name, "line": line, **given}
+            if "return_value" in answer:
+                answer = {"return_value": _value(answer["return_value"])}
+            state = state.resume(answer)
+    yield {}
+
+
+def _stand_in(name: str) -> Any:
+    """Monty needs only its name, and suspends the program at each call."""
+
+    def skill() -> None: ...
+
+    skill.__name__ = skill.__qualname__ = name
+    return skill
+
+
+def _arguments(call: monty.FunctionSnapshot, most: int) -> Data | None:
+    """Piece by piece, since a small value that holds its parts many times can have an enormous text."""
+    text = ""
+    try:
+        for piece in json.JSONEncoder(ensure_ascii=False).iterencode(
+            {"args": call.args, "kwargs": call.kwargs}
+        ):
+            if len(text := text + piece) > most:
+                return None
+        return json.loads(text) if _depth(text) <= 20 else None
+    except (TypeError, ValueError, RecursionError):
+        return None
+
+
+def _depth(text: str) -> int:
+    def of(value: Any) -> int:
+        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+        return 1 + max(map(of, parts), default=0)
+
+    return of(json.loads(text))
+
+
+def _value(data: Any) -> Any:
+    if isinstance(data, list):
+        return tuple(map(_value, data))
+    if not isinstance(data, dict):
+        return data
+    fields = {key: _value(value) for key, value in data["fields"].items()}
+    return (
+        monty.MontyNamedTuple(data["record"], tuple(fields), fields.values()) if "record" in data else fields
+    )
+
+
+def _failure(error: monty.MontyError, limits: Data) -> Data:
+    text, line = str(error), None
+    if isinstance(error, monty.MontyTypingError):
+        found = re.findall(r"^main\.py:(\d+):\d+: \w+\[[\w-]+\] (.*)", error.display(), re.MULTILINE)
+        if found:
+            line = int(found[0][0])
+            text = "\n".join((found[0][1], *(f"line {at}: {cause}" for at, cause in found[1:8])))
+    elif isinstance(error, monty.MontyRuntimeError | monty.MontySyntaxError):
+        line = next((frame.line for frame in error.traceback()[::-1] if frame.filename == PROGRAM_FILE), None)
+    # The figures in Monty's own words differ from run to run.
+    if text.startswith("TimeoutError: feed time limit") or getattr(error, "timed_out", False):
+        text, line = f"it computed for longer than the limit of {limits['cpu_s']:g} s", None
+    elif text.startswith("MemoryError"):
+        memory, printed = limits["memory_bytes"] // 2**20, limits["printed_bytes"] // 2**10
+        text = f"it needed more than the limit of {memory} MiB of memory, or printed more than {printed} KiB"
+    return {"error": text[:MAX_ERROR], "line": line}
+
+
+if __name__ == "__main__":
+    main()
