@@ -34,7 +34,9 @@ def read_key(spec: AgentSpec) -> str:
     return key
 
 
-def complete(spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object]) -> Completion:
+def complete(
+    spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object], max_characters: int = MAX_CHARACTERS
+) -> Completion:
     """The timeout covers the whole exchange, however it trickles. It ends early once it is not `wanted`."""
     import openai  # it takes a second, which no robot without a model pays
 
@@ -52,7 +54,7 @@ def complete(spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object]) -> C
             return Completion(error=f"the reply of {host} is larger than {MAX_BODY_BYTES} bytes")
         return Completion(error=f"the connection to {host} failed ({type(cause).__name__})", remedy="retry")
     try:
-        return _read(json.loads(body), key)
+        return _read(json.loads(body), key, max_characters)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         return Completion(error=f"the reply of {host} is no chat completion", remedy="retry")
 
@@ -120,10 +122,10 @@ def _refusal(response: Any, host: str, key: str) -> Completion:
     return Completion(error=error, remedy="retry" if passing else None, retry_after_s=after_s)
 
 
-def _read(body: Any, key: str) -> Completion:
+def _read(body: Any, key: str, max_characters: int) -> Completion:
     def clean(text: str) -> str:
         hidden = text.replace(key, "[key]") if key else text
-        return hidden[:MAX_CHARACTERS].encode(errors="replace").decode()
+        return hidden[:max_characters].encode(errors="replace").decode()
 
     choice, usage = body["choices"][0], body.get("usage") or {}
     calls = choice["message"].get("tool_calls") or []
@@ -136,6 +138,6 @@ def _read(body: Any, key: str) -> Completion:
         name=clean(function["name"]),
         arguments=clean(arguments if isinstance(arguments, str) else json.dumps(arguments)),
         calls=len(calls),
-        cut_short=choice.get("finish_reason") == "length" or len(text) > MAX_CHARACTERS,
+        cut_short=choice.get("finish_reason") == "length" or len(text) > max_characters,
         tokens=tokens if all(type(n) is int and 0 <= n < 10**9 for n in tokens) and any(tokens) else None,
     )

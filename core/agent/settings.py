@@ -139,6 +139,10 @@ class AgentSpec(Config):
         """Whether there is a model, and it takes images."""
         return bool(self.model) and (self.profile.vision if self.vision is None else self.vision)
 
+    def cost_usd(self, tokens_in: int, tokens_out: int) -> float | None:
+        price = self.price
+        return None if price is None else (tokens_in * price.input_usd + tokens_out * price.output_usd) / 1e6
+
     def section(self) -> dict[str, Any]:
         """As a robot file would have it."""
         return self.model_dump(mode="json", exclude_unset=True)

@@ -14,13 +14,12 @@ from ..messages.motion import HaltAction
 from .aids import Aid
 from .prompt import INSTRUCTIONS, Part, Prompt
 from .replies import Completion, Proposal, propose
+from .requests import billed_tokens, retry_wait_s
 from .rules import forbidden
 from .settings import AgentSpec
 from .situation import Call, Situation
 from .tools import ENDINGS, Ending, Tool
 
-ATTEMPTS: dict[str | None, int] = {"retry": 4, "timeout": 2}  # of one request, by its last error
-BACKOFF_S = 0.5
 MAX_ANSWER, MAX_RESULT = 2000, 4000
 RECENT_STEPS = 12
 
@@ -234,10 +233,9 @@ class Task:
                 return reply
             self.record("model", None)
             self.settle("failed", reply.error, for_model=False)
-            wait_s = BACKOFF_S * 2**attempts if reply.retry_after_s is None else reply.retry_after_s
             if reply.remedy == "no_tools" and asked.tools_field:
                 self._manner = {"tools_in_text": True, "tools_field": False}
-            elif attempts >= ATTEMPTS.get(reply.remedy, 1):
+            elif (wait_s := retry_wait_s(reply, attempts)) is None:
                 raise Exhausted(f"The model failed: {reply.error}")
             elif self.body.now_s + wait_s >= self.deadline_s:
                 raise Exhausted(f"The model failed, and there is no time to wait {wait_s:g} s: {reply.error}")
@@ -252,20 +250,14 @@ class Task:
             raise Exhausted(f"The task used its budget of {spec.max_steps} steps.")
         if tokens_in + tokens_out > spec.max_tokens:
             raise Exhausted(f"The task would exceed its budget of {spec.max_tokens} tokens.")
-        if (self._cost_usd(tokens_in, tokens_out) or 0.0) > spec.max_cost_usd:
+        if (spec.cost_usd(tokens_in, tokens_out) or 0.0) > spec.max_cost_usd:
             raise Exhausted(f"The task would exceed its budget of ${spec.max_cost_usd:g}.")
 
     def _charge(self, prompt: Prompt, reply: Completion, waited_s: float) -> None:
-        billed = not reply.error or reply.remedy == "timeout"
-        guess = (prompt.tokens, len(reply.text + reply.arguments) // 4) if billed else (0, 0)
-        used, trace = reply.tokens or guess, self.trace
+        used, trace = billed_tokens(prompt, reply), self.trace
         tokens_in, tokens_out = trace.tokens_in + used[0], trace.tokens_out + used[1]
-        cost_usd, model_s = self._cost_usd(tokens_in, tokens_out), round(trace.model_s + waited_s, 3)
+        cost_usd, model_s = self.spec.cost_usd(tokens_in, tokens_out), round(trace.model_s + waited_s, 3)
         self.note(tokens_in=tokens_in, tokens_out=tokens_out, cost_usd=cost_usd, model_s=model_s)
-
-    def _cost_usd(self, tokens_in: int, tokens_out: int) -> float | None:
-        price = self.spec.price
-        return None if price is None else (tokens_in * price.input_usd + tokens_out * price.output_usd) / 1e6
 
     @property
     def _age_s(self) -> float:

@@ -99,7 +99,9 @@ class Subject(ABC):
 
     @abstractmethod
     def cases(self, purpose: Purpose, round: int) -> Sequence[str]:
-        """Names of cases, the same at each call. Rounds count from 1, and so do final measurements.
+        """Names of cases, the same at each call. Rounds count from 1.
+
+        A final measurement has the number of its version for a round.
 
         Practice cases may repeat. A recheck or final case must be named by no other purpose or round.
         """
