@@ -11,7 +11,7 @@ from ...core.skills.offer import offered
 from ...core.skills.registry import Skill
 from ...core.table import Item
 from ...core.world import Landmarks
-from .task import Task, anchored
+from .task import Author, Task, anchored
 
 UNDISTURBED_M = 0.005
 ARM, BASE, FETCHER = "so101", "rover", "fetcher"
@@ -35,7 +35,7 @@ class Stage:
         offer = offered(setup.robot, setup.folder)
         return cls(robot, setup.robot.kind, offer, setup.world.site.landmarks, scenario.items)
 
-    def task(self, sentence: str, settings: dict[str, Any], author: Any) -> Task:
+    def task(self, sentence: str, settings: dict[str, Any], author: Author) -> Task:
         """`settings` has a scenario's `success`, and may have its `items`."""
         start_s, each_s = TIMEOUTS_S[self.kind]
         usual = {

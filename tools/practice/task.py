@@ -15,6 +15,7 @@ from ...core.config import Document
 from ...core.errors import ConfigError
 from ...core.runtime.lockstep import LockStep
 from ..scenarios.file import Scenario, load_scenario
+from ..scenarios.success import Ending
 from ..scenarios.trial import JUDGES, draw_layout
 
 Author = Literal["grammar", "model", "user"]
@@ -50,14 +51,33 @@ class Task:
         return list(islice(self._unsolved(first_seed), how_many))
 
     def check(self) -> "Task":
-        """Refuses a task that can't be laid out, or that a program would pass by doing nothing."""
+        """Refuses a task that can't be laid out or done, or that a program would pass by doing nothing."""
         success = self.scenario.settings.success
         if not (success.items or success.near or success.in_room or success.weeds_struck):
             raise ConfigError("the task's `success` asks for nothing; give it `items`, `near` or `in_room`")
         if success.fails_safely:
             raise ConfigError("a task can't have `fails_safely`, since a program that fails would pass it")
+        for name, ending in success.items.items():
+            self._check_ending(name, ending)
         self.layouts(0, 3)
         return self
+
+    def _check_ending(self, name: str, ending: Ending) -> None:
+        """Only what is plainly out of reach, so that no budget is spent on it."""
+        robot = self.scenario.stack.setup.robot
+        if any(item.fixed and item.name == name for item in self.scenario.items):
+            raise ConfigError(f"{name} is fixed to the table")
+        if name in (ending.on, ending.near):
+            raise ConfigError(f"{name} can't end on or near itself")
+        low_m, high_m = (
+            (workspace := self.scenario.stack.setup.arm.spec.safety.workspace).low_m,
+            workspace.high_m,
+        )
+        if (ending.lifted_m or 0) > high_m[2] - low_m[2]:
+            raise ConfigError(f"{robot.name} can't lift {name} by {ending.lifted_m:g} m within its workspace")
+        point = ending.near if isinstance(ending.near, tuple) and not robot.has_base else ()
+        if not all(low <= each <= high for low, each, high in zip(low_m, point, high_m, strict=False)):
+            raise ConfigError(f"{list(point)} is outside the workspace of {robot.name}")
 
     def _unsolved(self, first_seed: int) -> Iterator[int]:
         solved = 0
