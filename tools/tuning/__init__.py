@@ -1,0 +1,1 @@
+"""Measuring an agent on cases that code judges, and improving its wording."""
