@@ -22,12 +22,16 @@ from ..core.programs.tunables import tunables
 from ..core.skills.registry import Operator, Skill
 
 SCRIPT = Path(__file__).with_name("sandbox_process.py")
+# No API key is among them.
+ENVIRONMENT = ("PATH", "HOME", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD_LIBRARY_PATH", "MONTY_BIN")
 
 _spare: dict[int, list[subprocess.Popen[str]]] = defaultdict(list)  # by owner: a fork must start its own
 
 
 def check_program(program: Program, offer: Mapping[str, Skill], limits: Limits = LIMITS) -> None:
     """Raises BadProgram. It checks syntax, tunables and types, and runs what comes before the first skill."""
+    if not program.parse().body:
+        raise program.error(None, "there is no code in it")
     tunables(program)
     with closing(Sandbox(program, offer, limits, stubs(offer))) as sandbox:
         if (turn := sandbox.begin()).error:
@@ -95,7 +99,7 @@ def _take_process() -> subprocess.Popen[str]:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
-        env={key: os.environ[key] for key in ("PATH", "PYTHONPATH", "HOME") if key in os.environ},  # no keys
+        env={key: os.environ[key] for key in ENVIRONMENT if key in os.environ},
         process_group=0,  # Ctrl-C is for its owner, and one signal ends Monty's worker with it
     )
 

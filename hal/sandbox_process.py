@@ -8,7 +8,7 @@ import json
 import re
 import sys
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any
 
 import pydantic_monty as monty
@@ -19,22 +19,23 @@ PRELUDE = "def tunable(value, *, low, high):\n    return value"
 PROGRAM_FILE = "<python-input-1>"  # Monty's name for what is fed after the prelude
 SILENCE_S = 60.0  # of wall time for one turn; the limit on CPU time comes long before
 MAX_ERROR = 2000
+MAX_DEPTH = 20  # of a call's arguments
 POLICY: monty.OSPolicy = {"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": 0}}
-LOOKUPS = ("import", "stub")  # with no mount and no handler, these find nothing
 
 
 def main() -> None:
     clock = "cpu" if sys.platform == "linux" else "wall"
-    with monty.Monty(max_processes=1, request_timeout=SILENCE_S, execution_clock=clock) as pool:
+    pool = monty.Monty(max_processes=1, request_timeout=SILENCE_S, execution_clock=clock)
+    with pool, open(sys.stdout.fileno(), "w", buffering=1, closefd=False) as replies:
         turns = None
         for line in sys.stdin:
             request = json.loads(line)
-            if turns and "source" in request:
-                turns.close()
             if "source" in request:
+                if turns:
+                    turns.close()
                 turns, request = _turns(pool, request), None
             if turns:
-                print(json.dumps(turns.send(request)), flush=True)
+                replies.write(json.dumps(turns.send(request)) + "\n")
         if turns:
             turns.close()
 
@@ -81,14 +82,14 @@ def _calls(
         line = source.count(b"\n", 0, state.position.start) + 1 if known else None
         if not isinstance(state, monty.FunctionSnapshot):
             state = state.resume_auto()
-        elif state.is_os_function and not state.function_name.startswith(LOOKUPS):
+        elif state.is_os_function and state.function_name != "import":  # which finds nothing
             cause = f"a program has no files, environment or clock, and it asked for {state.function_name}"
             yield {"error": cause, "line": line}
         elif state.is_os_function or state.function_name not in skills:
             state = state.resume_auto()
         elif (given := _arguments(state, job["limits"]["argument_bytes"])) is None:
-            size = f"{job['limits']['argument_bytes'] // 1024} KiB"
-            cause = f"{state.function_name} takes numbers, text, lists and dicts, of at most {size} in all"
+            size = f"{job['limits']['argument_bytes'] // 1024} KiB and {MAX_DEPTH} levels"
+            cause = f"{state.function_name} takes finite numbers, text, lists and dicts, of at most {size}"
             state = state.resume({"exc_type": "ValueError", "message": cause})
         else:
             answer = yield {"skill": state.function_name, "line": line, **given}
@@ -109,24 +110,19 @@ def _stand_in(name: str) -> Any:
 
 def _arguments(call: monty.FunctionSnapshot, most: int) -> Data | None:
     """Piece by piece, since a small value that holds its parts many times can have an enormous text."""
-    text = ""
+    text, encoder = "", json.JSONEncoder(ensure_ascii=False, allow_nan=False)
     try:
-        for piece in json.JSONEncoder(ensure_ascii=False).iterencode(
-            {"args": call.args, "kwargs": call.kwargs}
-        ):
+        for piece in encoder.iterencode({"args": call.args, "kwargs": call.kwargs}):
             if len(text := text + piece) > most:
                 return None
-        return json.loads(text) if _depth(text) <= 20 else None
+        return given if _depth(given := json.loads(text)) <= MAX_DEPTH else None
     except (TypeError, ValueError, RecursionError):
         return None
 
 
-def _depth(text: str) -> int:
-    def of(value: Any) -> int:
-        parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-        return 1 + max(map(of, parts), default=0)
-
-    return of(json.loads(text))
+def _depth(value: Any) -> int:
+    parts = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_depth, parts), default=0)
 
 
 def _value(data: Any) -> Any:
@@ -152,11 +148,13 @@ def _failure(error: monty.MontyError, limits: Data) -> Data:
     # The figures in Monty's own words differ from run to run.
     if text.startswith("TimeoutError: feed time limit") or getattr(error, "timed_out", False):
         text, line = f"it computed for longer than the limit of {limits['cpu_s']:g} s", None
+    elif text.startswith("MemoryError") and text.endswith(f"> {limits['printed_bytes']} bytes"):
+        text = f"it printed more than the limit of {limits['printed_bytes'] // 2**10} KiB"
     elif text.startswith("MemoryError"):
-        memory, printed = limits["memory_bytes"] // 2**20, limits["printed_bytes"] // 2**10
-        text = f"it needed more than the limit of {memory} MiB of memory, or printed more than {printed} KiB"
+        text = f"it needed more than the limit of {limits['memory_bytes'] // 2**20} MiB of memory"
     return {"error": text[:MAX_ERROR], "line": line}
 
 
 if __name__ == "__main__":
-    main()
+    with suppress(BrokenPipeError):  # its owner has died
+        main()

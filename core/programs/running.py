@@ -9,6 +9,7 @@ from ..errors import ConfigError, GoalFailed, GoalInterrupted, JobError
 from ..messages import topics
 from ..runtime.heeding import STATUS_S, give_order, sit_out_pause, stopped_since
 from ..runtime.tasks import Cancelled
+from ..safety.rules import HALTS
 from ..skills.registry import Operator, Skill
 from ..skills.results import result_text
 from .program import Limits, Program
@@ -51,7 +52,7 @@ class Execution:
 
     async def run(self, interpreter: Interpreter) -> None:
         """Raises GoalFailed, with the line."""
-        robot, fail = self._starter, partial(self._trace.fail, self._program)
+        robot = self._starter
         try:
             await give_order(robot, robot.origin, robot.progress)
             self._began_s = robot.now_s
@@ -61,12 +62,16 @@ class Execution:
             if ending := self._ending():
                 raise ending
         except GoalFailed as failure:
-            raise type(failure)(fail(str(failure), self._line)) from None
+            raise type(failure)(self._fail(str(failure))) from None
         except JobError as error:
-            raise GoalFailed(fail(f"the sandbox failed: {error}")) from None
+            raise GoalFailed(self._fail(f"the sandbox failed: {error}")) from None
         except Cancelled:
-            fail("it was cancelled, or its time ran out")
+            self._fail("it was cancelled, or its time ran out")
             raise
+
+    def _fail(self, cause: str) -> str:
+        self._trace.error, self._trace.line = cause, self._line
+        return self._program.at(self._line, cause)
 
     def _ending(self) -> GoalFailed | None:
         if (status := self._safety.latest) and status.latch:
@@ -124,6 +129,7 @@ class Execution:
         stops = [stop for stop in status.recent_stops if stop.at_s >= failed.began_s]
         if status.intervention and status.intervention.action != "slow":
             stops.append(status.intervention)
+        stops = [stop for stop in stops if stop.rule not in HALTS]  # a pause is not why it failed
         if stops and self._skills[failed.skill].moves:
             cause = "" if stops[-1].cause in failed.error else f" ({stops[-1].cause})"
             raise GoalFailed(f"the safety gate stopped the robot{cause}: {failed.error}")

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, field
 
-from .program import Program
-
 
 @dataclass
 class Call:
@@ -29,11 +27,6 @@ class Trace:
     printed: str = ""  # after the last call
     error: str = ""  # why it did not reach its end
     line: int | None = None  # where that was
-
-    def fail(self, program: Program, cause: str, line: int | None = None) -> str:
-        """The line is by default that of the last call."""
-        self.error, self.line = cause, line or (self.calls[-1].line if self.calls else None)
-        return program.at(self.line, cause)
 
     def text(self, most: int = 40) -> str:
         """For a person or a model. Of more than `most` calls, the middle ones are left out."""
