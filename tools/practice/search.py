@@ -1,0 +1,113 @@
+"""Practice with no model: each revision is the program with better values for its tunable constants."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+from ...core.errors import ConfigError
+from ...core.programs.program import Program
+from ...core.programs.tunables import Tunable, tunables, with_values
+from ..learning.run import Run
+from ..learning.subject import Past, Result, Revision, merit
+from .climb import Generation, Point, climb
+from .episodes import PROGRAM, Episodes, Layouts
+from .task import Task
+
+ROUND = 5  # generations at least, from one revision to the next
+DIGITS = 3  # a value is written to a thousandth of its range, or finer
+
+
+def searchable(program: Program) -> tuple[Tunable, ...]:
+    if not (found := tunables(program)):
+        raise ConfigError(
+            f"{program.name}: there is nothing to search; "
+            "declare a constant as NAME = tunable(0.02, low=0.0, high=0.05)"
+        )
+    return found
+
+
+class Search(Episodes):
+    """It stores no optimiser. After a resume the climb runs again, on the results that the folder has."""
+
+    def __init__(self, task: Task, run: Run, layouts: Layouts | None, source: str) -> None:
+        super().__init__(task, run, layouts)
+        self._source, self._tunables = source, searchable(Program(source, PROGRAM))
+        if flaw := self.flaw(source):
+            raise ConfigError(flaw)
+        self._start = tuple((each.value - each.low) / (each.high - each.low) for each in self._tunables)
+        self._texts = lru_cache(maxsize=4)(self._written)
+        self._generations = climb(self._start, self._try, self.layouts.seed)
+        self._confirmed = False  # the best version is the very one that the climb settled on
+
+    def first(self) -> Revision:
+        return Revision(texts={PROGRAM: self._source}, memory={"generation": 0, "settled": False})
+
+    def revise(self, best: Past, history: Sequence[Past]) -> Revision | None:
+        done = _recall(history[-1].revision, "generation")
+        found = None
+        for generation in self._generations:
+            if generation.number <= done:
+                continue
+            self.run.note(f"Generation {generation.number}: {_told(generation)}")
+            is_new = self._texts(generation.mean) != best.texts
+            if generation.settled:
+                self._confirmed = not is_new
+                return self._revision(generation, generation.number, best) if is_new else None
+            if generation.best_yet and is_new:
+                found = generation
+            if found and generation.number >= done + ROUND:
+                return self._revision(found, generation.number, best)
+        return None
+
+    def good_enough(self, results: Sequence[Result]) -> bool:
+        """Only once the climb has settled: a program that fails one layout in thirty often passes 24."""
+        versions = self.run.record.versions
+        standing = [one.revision for one in versions if one.verdict in ("first", "trying", "accepted")]
+        return super().good_enough(results) and (self._confirmed or bool(_recall(standing[-1], "settled")))
+
+    def accepts(self, new: Sequence[Result], old: Sequence[Result], *, practised_better: bool) -> bool:
+        """A tie goes to the new version, which did better on the search's many layouts."""
+        return merit(new) >= merit(old)
+
+    def _try(self, tries: Sequence[tuple[Point, int]]) -> list[Result]:
+        pairs = []
+        for point, layout in tries:
+            block, index = divmod(layout, self.layouts.practice)
+            pairs.append((self._texts(point), self.cases("search", block + 1)[index]))
+        return self.run.attempt(self, pairs, "search")
+
+    def _written(self, point: Point) -> dict[str, str]:
+        moved = zip(self._tunables, point, self._start, strict=True)
+        values = {each.name: _value(each, share) for each, share, began in moved if share != began}
+        return {PROGRAM: with_values(self._source, values)}
+
+    def _revision(self, found: Generation, reached: int, best: Past) -> Revision:
+        texts = self._texts(found.mean)
+        pairs = zip(tunables(best.texts[PROGRAM]), tunables(texts[PROGRAM]), strict=True)
+        return Revision(
+            texts=texts,
+            diagnosis=f"In generation {found.number} of the search, {_told(found)}.",
+            reasons=tuple(_change(old, new) for old, new in pairs if old.value != new.value),
+            memory={"generation": reached, "settled": found.settled},
+        )
+
+
+def _recall(revision: Revision, key: str) -> int:
+    return int(revision.memory[key])  # pyright: ignore
+
+
+def _value(tunable: Tunable, share: float) -> float:
+    span = tunable.high - tunable.low
+    return round(tunable.low + share * span, DIGITS - math.floor(math.log10(span))) + 0.0  # never -0.0
+
+
+def _told(generation: Generation) -> str:
+    results = generation.results
+    passed = sum(result.passed for result in results)
+    return (
+        f"its mean passed {passed} of {len(results)} new layouts, with a score of {merit(results).score:.2f}"
+    )
+
+
+def _change(old: Tunable, new: Tunable) -> str:
+    return f"{new.name} from {old.value:g} to {new.value:g}"
