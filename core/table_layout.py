@@ -82,11 +82,16 @@ def lay_out_tables(items: Iterable[Item], tables: Mapping[str, Table], seed: int
     return tuple(placed[item.name] for item in items)
 
 
+def overlap_m(first: Item, second: Item) -> float:
+    """How far two items with poses on one table reach into each other; negative if they are apart."""
+    lower, upper = sorted((first, second), key=lambda item: item.above_m)
+    ours_m, theirs_m = (_corners_m(np.array(item.pose), item.size_m) for item in (first, second))
+    return -float(max(_gaps_m(ours_m[None], theirs_m)[0], upper.above_m - lower.above_m - lower.size_m[2]))
+
+
 def _check_apart(items: list[Item]) -> None:
     for first, second in combinations(items, 2):
-        lower, upper = sorted((first, second), key=lambda item: item.above_m)
-        ours_m, theirs_m = (_corners_m(np.array(item.pose), item.size_m) for item in (first, second))
-        if max(_gaps_m(ours_m[None], theirs_m)[0], upper.above_m - lower.above_m - lower.size_m[2]) < -1e-4:
+        if overlap_m(first, second) > 1e-4:
             raise ConfigError(f"{first.name!r} and {second.name!r} overlap; `above_m` puts one on the other")
 
 

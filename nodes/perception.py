@@ -31,7 +31,7 @@ from ..core.runtime.setup import Setup
 from ..core.space import Extent
 from ..core.vision.boxes import Sighting
 from ..core.vision.detector import Detection, Detector
-from ..core.vision.eye import NO_TABLE, Anchor, Eye, JointHistory
+from ..core.vision.eye import NO_TABLE, NOT_PARKED, Anchor, Eye, JointHistory
 from ..core.vision.naming import UNNAMED
 from ..core.vision.objects import find_objects
 from ..core.vision.showing import show_table
@@ -200,11 +200,7 @@ class Perception(Node):
             return "can't be used, since the arm reported no joint angles at the time of its frame"
         known = self.calibration.latest.cameras if self.calibration.latest else {}
         placed = self.eyes[frame.camera].view(frame, known.get(frame.camera, CameraCalibration()), posture)
-        return (
-            "sees no table before the robot; park at one"
-            if self.robot.has_base and placed == NO_TABLE
-            else placed
-        )
+        return NOT_PARKED if self.robot.has_base and placed == NO_TABLE else placed
 
     async def _detect(self) -> None:
         """One frame at a time, the oldest first. A frame stays in the queue until it is taken in."""

@@ -48,6 +48,7 @@ COMMANDS = {
     "reset": ("orders", "Clear an e-stop or a latch."),
     "skill": ("orders", "List the skills, or run one."),
     "program": ("program", "Check a Python program over the skills, and run it in a sandbox."),
+    "learned": ("learned", "List the skills learned by practice, or show or remove one."),
     "mcp": ("mcp", "Serve the robot's skills to an MCP client."),
     "console": ("console", "Open the console, for a running stack or for recordings."),
     "topic-view": ("topic_view", "Watch the topics' rates, or their messages."),

@@ -10,6 +10,7 @@ from .errands import Dock, Docked, Route, RouteResult
 from .fetching import Fetch, Handled, Park, Parked, PutDown, Take
 from .goal import Done, Goal
 from .interlock import ArmReport, BaseReport
+from .learned import Perform, Performed
 from .log import LogLine
 from .mapping import Explore, Explored, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
 from .motion import DeviceReport, EStop, Halt, HaltRequest, Reset, SafetyStatus, Velocity
@@ -119,6 +120,7 @@ NAME_PLACE = Goal("goal/name_place", NamePlace, NamedPlace, exclusive=False)
 SAVE_MAP = Goal("goal/save_map", SaveMap, SavedMap, exclusive=False)
 WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded, on_pause="wait")
 MOVE_CLAW = Goal("goal/move_claw", MoveClaw, ClawMoved, on_pause="restart")
+PERFORM = Goal("goal/perform", Perform, Performed, on_pause="wait")
 DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
 HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)

@@ -9,6 +9,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from ..devices import Name
+from ..learned.store import REHEARSER
+from ..messages.learned import MAX_LEARNED, Card
 from ..messages.message import Record, Sender, Text
 from ..robot import Kind, Robot
 from ..runtime.child import Child
@@ -32,6 +34,7 @@ class Summary(Record):
     simulated: bool
     kind: Kind
     skills: tuple[Text, ...]
+    learned: Annotated[tuple[Card, ...], Field(max_length=MAX_LEARNED)] = ()
 
 
 class Exit(Record):
@@ -65,14 +68,14 @@ class Beat(Record):
 
 
 def fingerprint(setup: Setup) -> str:
-    """Of what hosts must agree on. Paths and drivers' settings may differ."""
+    """Of what hosts must agree on. Paths, drivers' settings and learned skills may differ."""
     robot, site = setup.robot, setup.world.site
     facts = (
         version("zenrig"),
         robot.model_dump_json(include={"body", "safety", "hosts", "emulated"}),
         robot.base.model_dump_json(exclude={"driver", "params", "emulator"}),
         robot.lidar.model_dump_json(exclude={"driver", "params", "emulator"}),
-        [name for name, spec in robot.nodes.items() if spec.enabled],
+        [name for name, spec in robot.nodes.items() if spec.enabled and name != REHEARSER],
         (setup.initial_pose, setup.mapping, site.grid.resolution_m, site.grid.map_from_grid),
         site.landmarks.model_dump_json(),
     )

@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 from ..errors import ConfigError, GoalInterrupted, ZenrigError
+from ..messages.learned import Card
 from ..messages.message import Origin
 from ..messages.topic import M, Topic
 from ..runtime.blueprint import Blueprint, import_file
@@ -24,6 +25,7 @@ from ..runtime.live import Live
 from ..runtime.storage import ScratchStorage
 from ..runtime.tasks import Cancelled, Task
 from .base import PATIENCE_S, newest
+from .learned import learned_skill
 from .offer import skills_with
 from .registry import Operator, Skill, find_skill
 
@@ -50,7 +52,8 @@ def import_code(status: dict[str, Any]) -> list[ModuleType]:
 
 def offered_by(status: dict[str, Any]) -> dict[str, Skill]:
     """What a running stack offers."""
-    known = skills_with(import_code(status))
+    cards = map(Card.model_validate, status.get("learned", ()))
+    known = {card.name: learned_skill(card) for card in cards} | skills_with(import_code(status))
     return {name: known[name] for name in status.get("skills", known) if name in known}
 
 

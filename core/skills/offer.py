@@ -1,15 +1,17 @@
-"""Which skills a robot offers: the built-in ones that its parts and nodes allow, and its own."""
+"""Which skills a robot offers: the built-in ones that its parts and nodes allow, its own, and learned ones."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
 from ..inputs import named_path
+from ..learned.store import learned_by
 from ..messages.goal import Goal
 from ..robot import Robot
 from ..runtime.blueprint import import_file, load_class
 from ..runtime.node import Node
 from ..runtime.ports import TRIGGERS, Output, members
+from .learned import learned_skill
 from .registry import DECLARED, SKILLS, Need, Skill
 
 _NODES = f"{__name__.partition('.')[0]}.nodes"
@@ -21,7 +23,9 @@ def offered(robot: Robot, folder: Path = Path()) -> dict[str, Skill]:
     means = _parts(robot) + [each for use in uses for each in _services(use, folder)]
     files = [file for use in uses if (file := use.partition(":")[0]).endswith(".py")]
     known = skills_with(import_file(named_path(folder, file)) for file in (*files, *robot.skills))
-    return {name: skill for name, skill in known.items() if all(need in means for need in skill.needs)}
+    offer = {name: skill for name, skill in known.items() if all(need in means for need in skill.needs)}
+    usable = (one.card for one in learned_by(robot) if offer.keys() >= {*one.calls})
+    return offer | {card.name: learned_skill(card) for card in usable if card.name not in known}
 
 
 def skills_with(modules: Iterable[ModuleType]) -> dict[str, Skill]:

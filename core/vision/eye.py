@@ -25,6 +25,7 @@ MAX_JOINTS_GAP_S = 0.2
 TIMING_S = 0.02  # how far a frame's stamp may be from the joints' clock
 UNCALIBRATED_SIGMA_M = 0.006
 MAX_RANGE_M = 10.0
+NOT_PARKED = "sees no table before the robot; park at one"
 NO_TABLE = "does not see the table where it should be; check its mount, or run `zenrig calibrate`"
 
 

@@ -12,6 +12,7 @@ import yaml
 from cyclopts import Parameter
 
 from ...core.errors import ConfigError, ZenrigError
+from ...core.learned.store import installed_names
 from ...core.messages.errands import RouteResult
 from ...core.runtime.home import RunFolder, find_stack, running_stacks
 from ...core.skills.client import Connection, offered_by
@@ -175,6 +176,11 @@ def skill(
         ]
         rows = [[f"{s['name']}({', '.join(s['arguments'])})", s["doc"].splitlines()[0]] for s in listing]
         return report(json, {"skills": listing}, columns(rows))
+    if skill_name not in offer and skill_name in installed_names():
+        raise ZenrigError(
+            f"{find_stack(name)[0].name} does not offer {skill_name}: it started before that was installed, "
+            f"or lacks what `zenrig learned {skill_name}` lists"
+        )
     chosen = find_skill(skill_name, offer)
     schemas = chosen.tool()["parameters"]["properties"]
     named = [re.fullmatch(r"(\w+)=(.*)", argument) for argument in arguments]

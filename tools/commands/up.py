@@ -21,6 +21,7 @@ from ...core.builtin import locate
 from ...core.config import Document, first_problem
 from ...core.errors import ConfigError
 from ...core.geometry import ORIGIN
+from ...core.learned.store import learned_by, read_all, with_learned
 from ...core.map_folder import WORLD_FILE
 from ...core.network.certificate import host_certificate
 from ...core.network.hosting import HostSupervisor
@@ -105,6 +106,8 @@ def up(
     start_pose = parse_pose(start) if start else None
     robot_file = with_edits(read_robot(robot), edited_robots())
     robot_file = _with_model(emulated(robot_file) if emulate else robot_file, model)
+    learned, unreadable = read_all()
+    robot_file = with_learned(robot_file, learned)
     spec = robot_file.validate(Robot)
     folder = RunFolder(name or spec.name)
     if own := host_certificate(spec, host, certificate):
@@ -125,6 +128,8 @@ def up(
         terminal = _Terminal(folder.name, spec, files, autosave, tag_size_m, door)
         if edits := robot_file.overrides:
             terminal.say("robot", "info", f"using your edits of {spec.name}, from {edits.path}")
+        for fault in unreadable:
+            terminal.say("skills", "warning", f"left out: {fault}")
         seed = secrets.randbelow(2**31) if seed is None else seed
         stack = assemble(
             robot_file,
@@ -207,6 +212,7 @@ class _Terminal:
         self._robot, self._tag_size_m = robot, tag_size_m
         self.companions: dict[str, Callable[[], object]] = {"console": self._serve_console} if door else {}
         self.skills: list[str] = []  # those that the robot offers
+        self._learned = [one.card.model_dump() for one in learned_by(robot)]
         self._places: list[str] = []
         self._items: tuple[Item, ...] = ()
         self._errand: str | None = None
@@ -242,6 +248,7 @@ class _Terminal:
         return {
             "kind": self._robot.kind,
             "skills": self.skills,
+            "learned": self._learned,
             "robot_file": str(self._files.robot),
             "world_file": self._files.known and str(self._files.known),
             "autosave": self._autosave and str(self._autosave),

@@ -14,6 +14,7 @@ from ...core.config import Config, Document, Location
 from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.inputs import named_path
+from ...core.learned.store import installed_names, read_learned, with_learned
 from ...core.programs.program import Program
 from ...core.programs.trace import Trace
 from ...core.robot import Robot, overlay, read_robot
@@ -149,7 +150,8 @@ def load_scenario(
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
     if not robot_file.validate(Robot).simulated:
         robot_file = emulated(robot_file)
-    robot_file = with_emulators(robot_file)
+    named = {name for step in settings.steps for name in step}.intersection(installed_names())
+    robot_file = with_learned(with_emulators(robot_file), [*map(read_learned, sorted(named))])
     robot = robot_file.validate(Robot)
     _check_keys_suit(robot, settings, document)
     if settings.items is not None and not robot.has_base:

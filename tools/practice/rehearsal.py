@@ -1,0 +1,69 @@
+"""The process that rehearses one learned skill. Its folder holds all that it may know."""
+
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from ...core.config import Document
+from ...core.errors import ZenrigError
+from ...core.learned.request import REQUEST, SETUP, VERDICT, Request, Verdict
+from ...core.programs.program import Program
+from ...core.runtime.blueprint import load_blueprints
+from ...core.runtime.recording import read_setup
+from ...core.runtime.stack import Stack, place
+from ...core.skills.offer import offered
+from ..scenarios.file import PROGRAM, Scenario, Settings, Step
+from ..scenarios.success import Success
+from ..scenarios.trial import Run
+
+AT_HOME_RAD, OPEN_M = 0.05, 0.003
+POSTURE_S = 15.0  # allowed for taking the real arm's posture
+
+
+def judge(folder: Path) -> Verdict:
+    request = Request.model_validate_json((folder / REQUEST).read_bytes())
+    setup, learned = read_setup(folder / SETUP)[0], request.learned
+    robot, offer = setup.robot, offered(setup.robot, setup.folder)
+    if robot.has_base:
+        place(setup.world, robot, setup.world.scene.start)
+    blueprints = load_blueprints(robot, Document(Path(robot.name), robot.model_dump()), setup.folder)
+    for blueprint in blueprints.values():
+        blueprint.prepare(setup)
+    posture: list[Step] = []
+    # The twin begins at home, from where it sees what the real arm may now hide.
+    if robot.arm and np.abs(np.subtract(request.q_rad, robot.arm.home_rad)).max() > AT_HOME_RAD:
+        if any(item.pose for item in setup.world.scene.items):
+            posture.append(Step("observe", None))
+        posture.append(Step("move_joints", list(request.q_rad)))
+    if robot.arm and request.width_m < robot.arm.gripper.max_width_m - OPEN_M:
+        posture.append(Step("open", max(request.width_m, 0.0)))
+    program = Step.of_program(Program(learned.source, learned.card.name), offer, check=False)
+    settings = Settings(
+        timeout_s=learned.timeout_s + POSTURE_S * bool(posture),
+        steps=({PROGRAM: None},),
+        success=Success.model_validate(learned.success),
+    )
+    steps, items = (*posture, program), setup.world.scene.items
+    run = Run(Scenario(learned.card.name, settings, Stack(setup, blueprints), steps, items=items), 0, None)
+    run.storage.values.update({(key, True): text for key, text in request.stored.items()})
+    outcome = run.finish()
+    failure = "" if outcome.success else outcome.reason
+    if posture and failure.startswith(tuple(f"step {number}," for number in range(1, len(steps)))):
+        failure = f"the simulated arm can't take the real one's posture, so send that home ({run.failure})"
+    failure = failure.removeprefix(f"step {len(steps)}, {program.skill} {program.value}: ")
+    return Verdict(failure=failure[:3000], sim_time_s=outcome.sim_time_s)
+
+
+def main(folder: Path) -> None:
+    os.nice(5)  # the real robot's nodes come first
+    try:
+        verdict = judge(folder)
+    except ZenrigError as error:
+        verdict = Verdict(failure=f"{error!s:.3000}")
+    (folder / VERDICT).write_bytes(verdict.model_dump_json().encode())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
