@@ -10,7 +10,6 @@ from pydantic import Field
 
 from ...core.config import Config
 from ...core.programs.program import BadProgram, Program
-from ...core.skills.offer import offered
 from ...hal.sandbox import check_program
 from ..learning.run import Run
 from ..learning.subject import Attempt, Purpose, Result, Subject
@@ -40,8 +39,7 @@ class Episodes(Subject):
 
     def __init__(self, task: Task, run: Run, layouts: Layouts | None = None) -> None:
         self.task, self.run, self.layouts = task, run, layouts or Layouts()
-        setup = task.scenario.stack.setup
-        self.offer = offered(setup.robot, setup.folder)
+        self.offer = task.offer
         self._seeds = lru_cache(maxsize=16)(task.layouts)
 
     def cases(self, purpose: Purpose, round: int) -> Sequence[str]:
@@ -90,6 +88,7 @@ def _result(attempt: Attempt, outcome: Outcome) -> Result:
     if attempt.purpose != "search":
         details["trace"] = trace.text() if trace else ""
         details["stops"] = [f"{stop['at_s']:.1f} s: {stop['cause']}" for stop in outcome.stops]
+        details["items"] = [*map(_journey, outcome.items)]
         details["captions"] = [picture.caption for picture in outcome.pictures]
     return Result(
         case=attempt.case,
@@ -101,3 +100,8 @@ def _result(attempt: Attempt, outcome: Outcome) -> Result:
         pictures=tuple(picture.path for picture in outcome.pictures),
         recording=outcome.recording,
     )
+
+
+def _journey(item: dict[str, Any]) -> str:
+    start, end = ([round(value, 3) for value in item[key]] for key in ("start", "final_m"))
+    return f"{item['name']} began at x, y, yaw {start} on its table, and ended at x, y, z {end}"

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core.agent.grammar_names import Reading
+from ...core.agent.settings import AgentSpec
 from ...core.agent.situation import Situation
 from ...core.agent.wording import words_of
 from ...core.robot import Kind
-from ...core.skills.offer import offered
 from ...core.skills.registry import Skill
 from ...core.table import Item
 from ...core.world import Landmarks
@@ -26,14 +26,14 @@ class Stage:
     offer: dict[str, Skill]
     landmarks: Landmarks
     items: tuple[Item, ...]  # the world's own
+    agent: AgentSpec
 
     @classmethod
     def of(cls, robot: str) -> "Stage":
         robot = anchored("robot", robot)
-        scenario = Task.of("wait", {"robot": robot}, "user").scenario
-        setup = scenario.stack.setup
-        offer = offered(setup.robot, setup.folder)
-        return cls(robot, setup.robot.kind, offer, setup.world.site.landmarks, scenario.items)
+        idle = Task.of("wait", {"robot": robot}, "user")
+        setup, items = idle.scenario.stack.setup, idle.scenario.items
+        return cls(robot, setup.robot.kind, idle.offer, setup.world.site.landmarks, items, setup.robot.agent)
 
     def task(self, sentence: str, settings: dict[str, Any], author: Author) -> Task:
         """`settings` has a scenario's `success`, and may have its `items`."""

@@ -14,6 +14,8 @@ from ...core.builtin import Kind, builtin_files, locate
 from ...core.config import Document
 from ...core.errors import ConfigError
 from ...core.runtime.lockstep import LockStep
+from ...core.skills.offer import offered
+from ...core.skills.registry import Skill
 from ..scenarios.file import Scenario, load_scenario
 from ..scenarios.success import Ending
 from ..scenarios.trial import JUDGES, draw_layout
@@ -45,6 +47,11 @@ class Task:
                 return load_scenario(path)
             except ConfigError as error:
                 raise ConfigError(str(error).replace(str(path), path.name)) from None
+
+    @property
+    def offer(self) -> dict[str, Skill]:
+        setup = self.scenario.stack.setup
+        return offered(setup.robot, setup.folder)
 
     def layouts(self, first_seed: int, how_many: int) -> list[int]:
         """Seeds from `first_seed` on, less those on which the task is done before it begins."""
@@ -108,6 +115,9 @@ def task_from_scenario(name_or_path: str | Path, robot: str | None = None, sente
         data["robot"] = anchored("robot", robot)
     elif str(name_or_path) in builtin_files("scenario") and loaded.name != document.path.stem:
         data["robot"] = loaded.stack.setup.robot.name  # as in `rebot-lift`
+    match data.get("steps"):
+        case [{"do": str(order)}]:
+            sentence = sentence or order
     return Task.of(sentence or loaded.name, data, "user").check()
 
 
