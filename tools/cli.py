@@ -56,6 +56,7 @@ COMMANDS = {
     "replay": ("replay", "Play a recording back, verify or debug it, or make a test of it."),
     "run": ("run", "Run a scenario in the simulator, over many seeds."),
     "practice": ("practice", "Learn a program from a sentence, or search its constants."),
+    "runs": ("runs", "List the runs of practice and tune, or show one."),
     "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
     "detect": ("detect", "List the objects on a table in a saved frame."),

@@ -6,18 +6,20 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import urlencode
 
-from fastapi.responses import RedirectResponse
-from nicegui import events, ui
+from fastapi.responses import FileResponse, RedirectResponse, Response
+from nicegui import app, events, ui
 
 from ...core.errors import ZenrigError
 from ...core.robot import Kind
 from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
+from ..learning.folder import run_paths
 from ..timeline import Timeline, load_timeline
+from . import learning
 from .fleet import EVERY_ROBOT, Fleet
 from .overview import Overview
 from .panel import Console, Panel, View, sentence
@@ -74,6 +76,7 @@ ARM = Page(
 WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, TuningPanel, SafetyPanel), TALK)
 TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel), TALK)
 OVERVIEW = Page("Robots", "grid_view", (), ())
+LEARNING = Page("Learning", "school", (), ())
 EDIT = Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel))
 
 
@@ -117,6 +120,23 @@ def add_pages(fleet: Fleet) -> None:
     @ui.page("/recordings", response_timeout=600)
     async def recordings(open: str | None = None, robot: str | None = None) -> None:
         await _recordings_page(fleet, _console_of(fleet, robot), open)
+
+    @ui.page("/learning", response_timeout=60)
+    async def runs(
+        run: str | None = None,
+        version: int | None = None,
+        against: int | None = None,
+        robot: str | None = None,
+    ) -> None:
+        console = _console_of(fleet, robot)
+        _frame(fleet, console.running and View(console, console.running), "/learning")
+        await learning.fill(partial(_link, fleet, console.running), run, version, against)
+
+    @app.get(learning.PICTURES)
+    def picture(file: str) -> Response:
+        path = learning.episode_file(file)
+        is_picture = path and path.suffix in (".jpg", ".jpeg", ".png") and path.is_file()
+        return FileResponse(path) if path and is_picture else Response(status_code=404)
 
     if fleet.is_open:
         ui.page("/robots")(lambda: _overview_page(fleet))
@@ -171,18 +191,17 @@ def _overview_page(fleet: Fleet) -> None:
 
 
 async def _recordings_page(fleet: Fleet, console: Console, name: str | None) -> None:
-    """Only what is listed can be opened, so a link can't make the console read any other folder."""
+    """Only what is listed here or in a run opens, so a link can't make the console read any other folder."""
     folders = sorted(
         (path.parent for path in home().glob(f"recordings/*/*/{MANIFEST}")), key=lambda f: f.name
     )[::-1]
     listed = {fleet.opened.name: fleet.opened} if fleet.opened else {}
     listed |= {f"{folder.parent.name}/{folder.name}": folder for folder in folders[:LISTED_RECORDINGS]}
     problem = "" if name is None else "There is no such recording."
-    if name in listed:
+    chosen = name and (listed.get(name) or learning.episode_file(name))
+    if chosen and (chosen / MANIFEST).is_file():
         try:
-            view = View(
-                console, Recorded(await asyncio.to_thread(_timeline, listed[name], _size(listed[name])))
-            )
+            view = View(console, Recorded(await asyncio.to_thread(_timeline, chosen, _size(chosen))))
             _frame(fleet, view, "/recordings")
             return _fill(view, RECORDINGS[view.source.setup.robot.kind])
         except ZenrigError as error:
@@ -221,12 +240,14 @@ def _header(fleet: Fleet, running: Running | None, path: str, subject: str) -> u
     ui.add_css(STYLE)
     ui.colors(primary="#0ea5e9", negative="#e11d48", positive="#16a34a", warning="#fbbf24", dark="#131c2e")
     pages = {"/robots": OVERVIEW} if fleet.is_open else {}
+    pages |= {**_live_pages(running), "/recordings": RECORDINGS["base"]}
+    pages |= {"/learning": LEARNING} if path == "/learning" or run_paths() else {}
     with ui.element("header").classes("top") as header:
         ui.element("img").props("src=/favicon.ico alt=''").classes("logo")
         ui.label(running.folder.name if fleet.is_open and running else "zenrig").classes("brand")
         ui.label(subject).classes("muted subject")
         with ui.element("nav"):
-            for target, page in {**pages, **_live_pages(running), "/recordings": RECORDINGS["base"]}.items():
+            for target, page in pages.items():
                 with ui.link(target=_link(fleet, running, target)).classes(
                     "current" if target == path else ""
                 ):

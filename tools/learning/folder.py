@@ -4,7 +4,7 @@ import fcntl
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,11 +14,11 @@ from ...core.errors import ConfigError, unknown_name
 from ...core.files import read_bytes, try_lock, write_atomically
 from ...core.runtime.home import home
 from .budget import RECEIPT, Receipt
-from .record import RunRecord, State, Tally, Version, digest, texts_digest
+from .record import Exchange, RunRecord, State, Tally, Version, digest, texts_digest
 from .stored import MAX_BYTES, Format, parse, read, write
 from .subject import Purpose, Result, Texts
 
-RECORD, RESULTS = "run.json", "results.jsonl"
+RECORD, RESULTS, EXCHANGES = "run.json", "results.jsonl", "exchanges"
 LOCK_WAIT_S = 1.0  # a reader holds the lock for a moment, and so do the workers of a killed run
 
 Key = tuple[str, Purpose, str]  # the digest of a version's texts, a purpose and a case
@@ -37,19 +37,27 @@ def runs_home() -> Path:
 
 
 def run_paths() -> list[Path]:
-    """Newest first."""
-    return sorted((file.parent for file in runs_home().glob(f"*/{RECORD}")), reverse=True)
+    """The one that changed last comes first."""
+    changed = {}
+    for path in runs_home().glob("*"):
+        with suppress(OSError):  # a folder of the user's choice may have gone
+            changed[path] = (path / RECORD).stat().st_mtime_ns, path.name
+    return sorted(changed, key=changed.__getitem__, reverse=True)
 
 
-def find_run(name: str) -> Path:
-    """By its folder, its name, or "last"."""
+def find_run(name: str, kind: str | None = None) -> Path:
+    """By its name or its folder. "last" is the one of that kind that changed last."""
     known = {path.name: path for path in run_paths()}
     if name in known:
         return known[name]
     if os.path.isfile(Path(name) / RECORD):  # noqa: PTH113, since that raises for a long name
         return Path(name).absolute()
-    if name == "last" and known:
-        return next(iter(known.values()))
+    if name == "last":
+        for path in known.values():
+            with suppress(ConfigError):
+                if kind is None or RunFolder(path).record.kind == kind:
+                    return path
+        raise ConfigError(f"there is no run{f' of zenrig {kind}' if kind else ''} yet")
     raise ConfigError(unknown_name("run", name, list(known)[:10]))
 
 
@@ -81,12 +89,13 @@ class RunFolder:
     @property
     def state(self) -> State:
         """A killed run could not say that it ended, but its lock is free."""
-        if self.record.state != "running":
-            return self.record.state
+        return "interrupted" if self.record.state == "running" and not self.is_locked else self.record.state
+
+    @property
+    def is_locked(self) -> bool:
         with suppress(FileNotFoundError), (self.path / ".lock").open("rb") as lock:
-            if not try_lock(lock.fileno(), fcntl.LOCK_SH):
-                return "running"
-        return "interrupted"
+            return not try_lock(lock.fileno(), fcntl.LOCK_SH)
+        return False
 
     def version_path(self, number: int) -> Path:
         return self.path / "versions" / f"{number:03}"
@@ -99,6 +108,22 @@ class RunFolder:
         texts = texts_digest(version.revision.texts)
         found = (self.result((texts, tally.purpose, case)) for case in tally.cases)
         return [result for result in found if result]
+
+    def failures_of(self, version: Version) -> list[tuple[Tally, Result]]:
+        """Each case once, and those of the newest round first."""
+        tallies = reversed(self.record.tallies_of(version))
+        found = {
+            (one.purpose, result.case): (one, result)
+            for one in tallies
+            for result in self.results_of(version, one)
+        }
+        return [(tally, result) for tally, result in found.values() if not result.passed]
+
+    def answers_of(self, round: int) -> list[Exchange]:
+        """What `Run.ask` was told in that round, in order. Only the names of these files end in a count."""
+        files = (self.path / EXCHANGES).glob(f"{round:03}-*.json")
+        answers = [file for file in files if re.search(r"-\d{1,6}$", file.stem)]
+        return [read(file, Exchange) for file in sorted(answers, key=os.path.getmtime)]
 
     def result(self, key: Key) -> Result | None:
         """Its files have absolute paths here, and relative ones on the disk, so that the folder can move."""
@@ -153,7 +178,7 @@ class RunFolder:
             file.write(Entry(texts=key[0], purpose=key[1], result=result).model_dump_json().encode() + b"\n")
 
 
-def _with_paths(result: Result, changed: Any) -> Result:
+def _with_paths(result: Result, changed: Callable[[str], str]) -> Result:
     recording = result.recording and changed(result.recording)
     return result.model_copy(
         update={"pictures": tuple(map(changed, result.pictures)), "recording": recording}

@@ -28,7 +28,7 @@ def learn(run: Run, subject: Subject) -> RunRecord:
     if endings:
         run.end(endings[0])
     else:
-        run.folder.update(state="done", reason=run.record.settled)
+        run.folder.update(state="done", reason=run.record.settled or "it was only measured")
     run.budget.save_time()
     return run.record
 
@@ -41,7 +41,7 @@ class _Loop:
         run = self.run
         if not run.record.versions:
             self._add(self.subject.first(), None)
-        while not run.record.settled:
+        while run.record.caps.rounds and not run.record.settled:
             if run.record.rounds >= run.record.caps.rounds:
                 raise CapReached(f"the cap of {run.record.caps.rounds} rounds (--rounds)")
             self._play_round()

@@ -8,17 +8,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from pydantic import JsonValue
-
 from ...core.agent.prompt import IMAGE_TOKENS, Prompt
 from ...core.agent.replies import Completion
 from ...core.agent.requests import billed_tokens, retry_wait_s
 from ...core.agent.settings import AgentSpec
 from ...core.errors import ZenrigError
-from ...hal.model import complete
+from ...hal.model import complete, read_key
 from .budget import Budget
-from .record import digest
-from .stored import Format, read, write
+from .folder import EXCHANGES
+from .record import Exchange, digest
+from .stored import read, write
 
 MAX_REPLY_CHARACTERS = 200_000
 
@@ -27,20 +26,9 @@ class ModelFailed(ZenrigError):
     """An endpoint gave no reply, even when asked again."""
 
 
-class Exchange(Format):
-    role: str
-    model: str
-    round: int
-    system: str
-    parts: tuple[str, ...]
-    tools: tuple[JsonValue, ...]
-    reply: Completion
-    waited_s: float
-
-
 class Models:
     def __init__(self, specs: Mapping[str, AgentSpec], budget: Budget, folder: Path) -> None:
-        self._specs, self._budget, self._folder = specs, budget, folder / "exchanges"
+        self._specs, self._budget, self._folder = specs, budget, folder / EXCHANGES
         self._asked: Counter[str] = Counter()
 
     def ask(self, role: str, prompt: Prompt, round: int) -> Completion:
@@ -63,6 +51,7 @@ class Models:
 
     def complete(self, role: str, prompt: Prompt, round: int, answer_path: Path | None = None) -> Completion:
         spec, budget, began_s = self._specs[role], self._budget, time.monotonic()
+        read_key(spec)  # a request that lacks it is never sent, so it must not be charged
         with budget.charge(role, _most_tokens(prompt, spec), spec.reply_tokens) as charge:
             reply = complete(spec, prompt, lambda: budget.left_s > 0, MAX_REPLY_CHARACTERS)
             exchange = Exchange(

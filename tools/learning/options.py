@@ -106,7 +106,7 @@ class RunOptions:
     def reopen(self, kind: str) -> AbstractContextManager[Run]:
         if given := [name for name in _OF_A_NEW_RUN if getattr(self, name)]:
             raise ConfigError(f"a resumed run keeps its models and folder; leave out {_option(given[0])}")
-        path = find_run(self.resume or "last")
+        path = find_run(self.resume or "last", kind)
         record = RunFolder(path).record
         if record.kind != kind:
             raise ConfigError(f"{path}: is a run of zenrig {record.kind}, and not of zenrig {kind}")

@@ -7,6 +7,8 @@ from typing import Literal, Self
 from pydantic import JsonValue, model_validator
 from pydantic_core import to_json
 
+from ...core.agent.replies import Completion
+from ...core.errors import ConfigError
 from .budget import Caps
 from .stored import Format
 from .subject import Purpose, Result, Revision, Stored, Texts, Verdict, merit
@@ -70,6 +72,19 @@ class Version(Stored):
         return next((tally for tally in reversed(self.tallies) if tally.purpose == purpose), None)
 
 
+class Exchange(Format):
+    """One request to a model, and its reply."""
+
+    role: str
+    model: str
+    round: int
+    system: str
+    parts: tuple[str, ...]
+    tools: tuple[str, ...]
+    reply: Completion
+    waited_s: float
+
+
 class RunRecord(Format):
     kind: str
     title: str
@@ -106,6 +121,16 @@ class RunRecord(Format):
     def succeeded(self) -> bool:
         """The best version is measured, and was good enough there or in practice and on fresh cases."""
         return self.final is not None and (self.final.good or self.settled == GOOD)
+
+    def version(self, number: int) -> Version:
+        if not 1 <= number <= len(self.versions):
+            raise ConfigError(f"there is no version {number}; this run has {len(self.versions)}")
+        return self.versions[number - 1]
+
+    def compared_with(self, version: Version, chosen: int | None) -> Version | None:
+        """By default, the one that it was made from."""
+        number = version.parent if chosen is None else chosen
+        return None if number is None else self.version(number)
 
     def tallies_of(self, version: Version) -> list[Tally]:
         return [*version.tallies, *(one for one in self.measurements if one.version == version.number)]

@@ -2,12 +2,15 @@
 
 import difflib
 import shlex
+from pathlib import Path
 from typing import Any
 
+from ...core.errors import ConfigError
 from ..terminal import columns
 from .budget import Receipt
 from .folder import RunFolder
-from .record import Measurement, RunRecord, Version
+from .record import Measurement, RunRecord, Tally, Version
+from .subject import Result
 
 
 def summary(folder: RunFolder) -> tuple[dict[str, Any], str]:
@@ -33,22 +36,64 @@ def summary(folder: RunFolder) -> tuple[dict[str, Any], str]:
     lines.append(spent(record, receipt))
     if receipt.roles:
         lines += ["", columns(receipt_rows(receipt)), ""]
-    if state not in ("running", "done"):
-        cap = ", with a higher cap" if state == "capped" else ""
-        lines.append(f"To go on{cap}: {shlex.join(['zenrig', record.kind, '--resume', str(folder.path)])}")
-    return document, "\n".join(lines).rstrip()
+    return document, "\n".join((*lines, way_on(folder))).rstrip()
+
+
+def version_summary(folder: RunFolder, number: int, against: int | None) -> tuple[dict[str, Any], str]:
+    version = folder.record.version(number)
+    other, failures = folder.record.compared_with(version, against), folder.failures_of(version)
+    diff, revision = "\n".join(difference(other, version)), version.revision
+    document = _version(version) | {
+        "texts": revision.texts,
+        "against": other and other.number,
+        "diff": diff,
+        "failures": [
+            tally.model_dump(include={"purpose", "round"}) | one.model_dump() for tally, one in failures
+        ],
+    }
+    parts = [f"Version {number}: {version.verdict}{version.why and f', {version.why}'}", revision.diagnosis]
+    parts += ["\n".join(f"- {reason}" for reason in revision.reasons), diff]
+    for tally, one in failures:
+        files = dict.fromkeys(str(Path(file).parent) for file in (*one.pictures, one.recording) if file)
+        lines = (
+            f"{occasion(tally)}, {one.case}: {one_line(one.reason, 500)}",
+            failed_line(version, one),
+            *files,
+        )
+        parts.append("\n  ".join(filter(None, lines)))
+    return document, "\n\n".join(filter(None, parts))
 
 
 def brief(folder: RunFolder) -> dict[str, Any]:
-    record = folder.record
-    best, final = record.best_version, record.final
-    return record.model_dump(include={"kind", "title", "started", "reason"}) | {
-        "folder": str(folder.path),
-        "state": folder.state,
-        "best": best and best.number,
-        "final": final
-        and final.model_dump(mode="json", exclude={"cases", "purpose", "round"}) | {"total": final.total},
-    }
+    """A damaged run is listed too, so that it hides no other."""
+    known: dict[str, Any] = {"folder": str(folder.path), "best": None, "final": None}
+    try:
+        record = folder.record
+    except ConfigError as error:
+        return known | {"kind": "", "title": str(error), "started": "", "reason": "", "state": "unreadable"}
+    if best := record.best_version:
+        known["best"] = best.number
+    if final := record.final:
+        known["final"] = final.model_dump(mode="json", exclude={"cases", "purpose", "round"})
+        known["final"]["total"] = final.total
+    return record.model_dump(include={"kind", "title", "started", "reason"}) | {"state": folder.state} | known
+
+
+def way_on(folder: RunFolder) -> str:
+    if (state := folder.state) in ("running", "done"):
+        return ""
+    command = shlex.join(["zenrig", folder.record.kind, "--resume", str(folder.path)])
+    return f"To go on{', with a higher cap' if state == 'capped' else ''}: {command}"
+
+
+def occasion(tally: Tally) -> str:
+    return "final measurement" if tally.purpose == "final" else f"{tally.purpose} of round {tally.round}"
+
+
+def failed_line(version: Version, result: Result) -> str:
+    lines = next(iter(version.revision.texts.values()), "").splitlines()
+    number = result.line or 0
+    return f"line {number}: {lines[number - 1].strip()}" if 1 <= number <= len(lines) else ""
 
 
 def measured(final: Measurement) -> str:
@@ -87,8 +132,8 @@ def difference(old: Version | None, new: Version) -> list[str]:
     before, after, lines = old.revision.texts if old else {}, new.revision.texts, []
     for name in dict.fromkeys((*after, *before)):
         names = f"{old.number}/{name}" if old else "nothing", f"{new.number}/{name}"
-        sides = (texts.get(name, "").splitlines() for texts in (before, after))
-        lines += difflib.unified_diff(*sides, *names, lineterm="")  # pyright: ignore
+        was, now = (texts.get(name, "").splitlines() for texts in (before, after))
+        lines += difflib.unified_diff(was, now, *names, lineterm="")
     return lines
 
 

@@ -88,7 +88,7 @@ class Run:
 
     @contextmanager
     def _running(self) -> Iterator["Run"]:
-        if self.record.state != "done":
+        if not (self.record.settled and self.record.final):
             self.folder.update(state="running", reason="")
         self.note(f"The run is in {self.folder.path}")
         try:
@@ -161,6 +161,7 @@ class Run:
                 for key, result in zip(missing, results, strict=True):
                     folder.add_result(key, result)
                     budget.save_time()
+                    budget.check_time()
             budget.count_attempts(len(missing), before)
         return [result for key in keys if (result := folder.result(key))]
 
@@ -175,13 +176,16 @@ class Run:
             raise _TimeUp
 
         handler = signal.signal(signal.SIGALRM, ring)
-        timer = signal.setitimer(signal.ITIMER_REAL, max(self.budget.left_s, 1e-3))
+        timer = signal.getitimer(signal.ITIMER_REAL)
         try:
-            yield
+            try:
+                signal.setitimer(signal.ITIMER_REAL, max(self.budget.left_s, 1e-3))
+                yield
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, *timer)
         except _TimeUp:
             raise self.budget.out_of_time() from None
         finally:
-            signal.setitimer(signal.ITIMER_REAL, *timer)
             signal.signal(signal.SIGALRM, handler)
 
 
