@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..config import Config, Document
-from ..errors import ConfigError
+from ..errors import ConfigError, unknown_name
 from ..inputs import namesake, read_text
 from .briefing import MAX_PROMPT, MAX_RULE, MAX_RULES, Briefing, ToolWording
 from .settings import AgentSpec
@@ -38,8 +38,10 @@ class AgentFolder:
     def spec(self) -> AgentSpec:
         """Its settings, with its briefing. Errors name the file and the line."""
         document = self._settings()
-        if "briefing" in document.data:
-            raise document.error(("briefing",), f"write that in {PROMPT}, {RULES} and `tools:`")
+        keys = {*_Own.model_fields, *AgentSpec.model_fields} - {"briefing"}
+        for key in document.data:
+            if key not in keys:
+                raise document.error((key,), unknown_name("key", key, keys))
         given = {key: value for key, value in document.data.items() if key in _Own.model_fields}
         own = document.validate_part(
             _Own, {key: value for key, value in given.items() if value is not None}, ()

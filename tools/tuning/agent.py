@@ -6,9 +6,11 @@ from pathlib import Path
 from ...core.agent.folder import PROMPT, RULES, SETTINGS, AgentFolder, is_agent_folder, read_folder
 from ...core.agent.settings import AgentSpec
 from ...core.builtin import builtin_files, locate
-from ...core.errors import ConfigError
+from ...core.errors import ConfigError, ZenrigError
+from ...core.files import write_atomically
 from ...core.inputs import namesake
 from ...core.robot import agent_folder_of, load_robot
+from ..learning.subject import Texts
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,11 @@ class NamedAgent:
     spec: AgentSpec
     robot: str | None = None
     has_folder: bool = True  # False: a robot that names none, and so begins with no wording
+
+    @property
+    def title(self) -> str:
+        path = Path(self.name)
+        return path.parent.name if path.name == "robot.yaml" else path.stem
 
 
 def find_agent(name: str) -> NamedAgent:
@@ -38,3 +45,14 @@ def find_agent(name: str) -> NamedAgent:
 
 def _holds_its_robot(path: Path) -> bool:
     return (path / "robot.yaml").exists() and (not is_agent_folder(path) or agent_folder_of(path) is not None)
+
+
+def write_back(folder: AgentFolder, first: Texts, best: Texts) -> list[str]:
+    """The names of the files that changed. Nothing is written if their owner has edited one meanwhile."""
+    changed = [name for name in best if best[name] != first[name]]
+    now = read_folder(folder.path).texts
+    if edited := [name for name in first if now[name] not in (first[name], best[name])]:
+        raise ZenrigError(f"{folder.path / edited[0]} has changed since the run began, so nothing is applied")
+    for name in changed:
+        write_atomically((folder.path / name).resolve(), best[name].encode())
+    return changed

@@ -29,9 +29,9 @@ def desk_tools(briefing: Briefing, desk: object = None) -> dict[str, Tool]:
     return own_tools(briefing, cast(Operator, desk), {})
 
 
-def answer(spec: AgentSpec, text: str, ask: Ask, left_s: float) -> Reply:
-    """No tool is waited for beyond `left_s`."""
-    desk = _Desk(spec.briefing, ask, time.monotonic() + min(spec.max_task_s, left_s))
+def answer(spec: AgentSpec, text: str, ask: Ask) -> Reply:
+    """`ask` deals with an endpoint's errors itself."""
+    desk = _Desk(spec.briefing, ask, time.monotonic() + spec.max_task_s)
     task = Task(Trace(task=1, text=text), "program", _ignore, cast(Body, desk), spec, Situation, _ignore)
     task.embodied = False
     ending = Ending("failed", "")
@@ -62,9 +62,6 @@ class _Desk:
 
     def in_words(self, result: Any) -> str:
         return result_text(result)
-
-    async def sleep(self, duration_s: float) -> None:
-        time.sleep(duration_s)
 
     async def until(self, condition: Callable[[], object], timeout_s: float = 0.0) -> bool:
         if self.now_s >= self._deadline_s:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import Field, StringConstraints, model_validator
+from pydantic import StringConstraints, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from ...core.agent.briefing import MAX_PROMPT, Briefing, Narrowing
