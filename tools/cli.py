@@ -57,6 +57,7 @@ COMMANDS = {
     "run": ("run", "Run a scenario in the simulator, over many seeds."),
     "practice": ("practice", "Learn a program from a sentence, or search its constants."),
     "runs": ("runs", "List the runs of practice and tune, or show one."),
+    "tune": ("tune", "Improve an agent's prompt and tools' wording, or only measure it."),
     "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
     "detect": ("detect", "List the objects on a table in a saved frame."),
