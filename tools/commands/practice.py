@@ -102,10 +102,10 @@ def practice(
     document |= {"task": _described(task), "installed": None}
     if install:
         try:
-            text += f"\n{_install(install, task, run)}"
+            text += f"\n\n{_install(install, task, run)}"
             document["installed"] = install
         except ZenrigError as error:
-            text += f"\n{error}"
+            text += f"\n\n{error}"
             document |= {"success": False, "reason": str(error)}
     report(json, document, text)
     return 0 if document["success"] else 1

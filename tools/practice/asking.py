@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from textwrap import dedent
 from typing import NamedTuple
 
 from ...core.agent.prompt import Part
@@ -10,7 +11,9 @@ from ..learning.run import Run
 ROLES = CODER, DIAGNOSER = "coder", "diagnoser"
 CHANCES = 3  # replies, of which all but the first mend a fault that shows without running anything
 
-_BLOCK = re.compile(r"^ {0,3}(`{3,})[ \t]*(\w*)[ \t]*\r?\n(.*?)^ {0,3}\1[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+# As in CommonMark, a block that is never closed runs to the end. That also keeps the search linear.
+_BLOCK = re.compile(r"^ *+(`{3,}+) *+(\w*+)[^`\n]*+\n(.*?)(?:^ *+\1`*+ *+$|\Z)", re.DOTALL | re.MULTILINE)
+_LABELS = {"python": ("", "py", "python", "python3"), "yaml": ("", "yml", "yaml")}
 
 
 class Written(NamedTuple):
@@ -40,8 +43,9 @@ def ask_for_code(
 
 def split_reply(text: str, language: str) -> tuple[str, str]:
     """The longest block in that language or in none, and the prose round the blocks."""
-    blocks = [block[3] for block in _BLOCK.finditer(text) if language.startswith(block[2].lower()[:2])]
-    return max(blocks, key=len, default="").replace("\r\n", "\n"), " ".join(_BLOCK.sub("", text).split())
+    text = text.replace("\r\n", "\n")
+    blocks = [block[3] for block in _BLOCK.finditer(text) if block[2].lower() in _LABELS[language]]
+    return dedent(max(blocks, key=len, default="")), " ".join(_BLOCK.sub("", text).split())
 
 
 def fenced(code: str, language: str = "") -> str:

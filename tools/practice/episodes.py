@@ -33,6 +33,11 @@ class Layouts(Config):
     final: HowMany = 50
     seed: Annotated[int, Field(ge=0, le=9999)] = 0
 
+    def seeds(self, task: Task, purpose: Purpose, round: int) -> list[int]:
+        """Each round has new ones. A search gets as many as practice."""
+        block = (self.seed * BLOCK + round) * len(PURPOSES) + PURPOSES.index(purpose)
+        return task.layouts(block * BLOCK, getattr(self, purpose, self.practice))
+
 
 class Episodes(Subject):
     """A subject but for `first` and `revise`. A case is a seed of the task's scenario, such as "seed-7"."""
@@ -40,13 +45,10 @@ class Episodes(Subject):
     def __init__(self, task: Task, run: Run, layouts: Layouts | None = None) -> None:
         self.task, self.run, self.layouts = task, run, layouts or Layouts()
         self.offer = task.offer
-        self._seeds = lru_cache(maxsize=16)(task.layouts)
+        self._seeds = lru_cache(maxsize=16)(self.layouts.seeds)
 
     def cases(self, purpose: Purpose, round: int) -> Sequence[str]:
-        """Each round has new ones. A search gets as many as practice."""
-        block = (self.layouts.seed * BLOCK + round) * len(PURPOSES) + PURPOSES.index(purpose)
-        how_many = getattr(self.layouts, purpose, self.layouts.practice)
-        return [f"seed-{seed}" for seed in self._seeds(block * BLOCK, how_many)]
+        return [f"seed-{seed}" for seed in self._seeds(self.task, purpose, round)]
 
     def flaw(self, source: str) -> str:
         """Why a program can't be tried, if it can't. Nothing runs."""
@@ -94,7 +96,7 @@ def _result(attempt: Attempt, outcome: Outcome) -> Result:
         case=attempt.case,
         passed=False,
         score=outcome.progress,
-        reason=outcome.reason,
+        reason=outcome.reason.removeprefix(f"step 1, program {PROGRAM}: "),
         line=trace.line if trace else None,
         details=details,
         pictures=tuple(picture.path for picture in outcome.pictures),
