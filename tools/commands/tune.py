@@ -8,9 +8,11 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ...core.config import MAX_BYTES, first_problem
+from ...core.agent.settings import AgentSpec
+from ...core.config import MAX_BYTES, Document, first_problem
 from ...core.errors import ConfigError, unknown_name
 from ...core.inputs import read_text
+from ..learning.budget import Caps
 from ..learning.loop import learn
 from ..learning.options import RunOptions
 from ..learning.run import Run
@@ -74,8 +76,8 @@ def tune(
             raise ConfigError(
                 "name an agent and its cases, as in `zenrig tune AGENT cases.yaml`, or use --resume"
             )
-        elif gate and (apply or edits):
-            raise ConfigError("--gate changes nothing, so it takes no --apply or --edits")
+        elif gate and (apply or edits or options.rounds):
+            raise ConfigError("--gate changes nothing, so it takes no --apply, --edits or --rounds")
         else:
             found = find_agent(agent)
             plan = Plan(
@@ -100,11 +102,11 @@ def _start(agent: NamedAgent, plan: Plan, options: RunOptions, apply: bool) -> S
     on_a_robot = agent.robot or cases.robot or all(case.scenario for case in cases.by_name.values())
     models = {}  # a robot's grammar can be measured with none
     if not (plan.gate_only and on_a_robot) or agent.spec.model or options.model or options.roles:
-        roles = (AGENT,) if plan.gate_only else (AGENT, ANALYST, EDITOR)
-        models = options.models(roles, agent.spec, under_test=(AGENT,))
+        models = _models(agent, plan, options)
     bench = Bench(agent, cases, models.get(AGENT, agent.spec))
     title = f"{'gate of ' * plan.gate_only}{agent.title} on {Path(plan.cases_path).name}"
-    with options.start("tune", title, settings=plan.model_dump(mode="json"), models=models) as run:
+    settings, caps = plan.model_dump(mode="json"), Caps(rounds=0) if plan.gate_only else None
+    with options.start("tune", title, settings=settings, models=models, caps=caps) as run:
         return _finish(run, plan, bench, apply)
 
 
@@ -136,6 +138,14 @@ def _finish(run: Run, plan: Plan, bench: Bench, apply: bool) -> Summary:
             command = shlex.join(["zenrig", "tune", "--resume", str(run.folder.path), "--apply"])
             text += f"\nTo write it into the agent's folder: {command}"
     return document, text
+
+
+def _models(agent: NamedAgent, plan: Plan, options: RunOptions) -> dict[str, AgentSpec]:
+    """The gate asks only the agent, and takes the same roles file."""
+    listed = Document.read(options.roles).data if options.roles else {}
+    roles = [AGENT, *(role for role in (ANALYST, EDITOR) if role in listed or not plan.gate_only)]
+    models = options.models(roles, agent.spec, under_test=(AGENT,))
+    return {AGENT: models[AGENT]} if plan.gate_only else models
 
 
 def _check_apply(agent: NamedAgent, apply: bool) -> None:
