@@ -21,6 +21,7 @@ SILENCE_S = 60.0  # of wall time for one turn; the limit on CPU time comes long 
 MAX_ERROR = 2000
 MAX_DEPTH = 20  # of a call's arguments
 POLICY: monty.OSPolicy = {"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": 0}}
+IMPORTS = ("import", "import_stubs")  # with no mount and no handler, they find nothing
 
 
 def main() -> None:
@@ -82,7 +83,7 @@ def _calls(
         line = source.count(b"\n", 0, state.position.start) + 1 if known else None
         if not isinstance(state, monty.FunctionSnapshot):
             state = state.resume_auto()
-        elif state.is_os_function and state.function_name != "import":  # which finds nothing
+        elif state.is_os_function and state.function_name not in IMPORTS:
             cause = f"a program has no files, environment or clock, and it asked for {state.function_name}"
             yield {"error": cause, "line": line}
         elif state.is_os_function or state.function_name not in skills:
@@ -93,9 +94,8 @@ def _calls(
             state = state.resume({"exc_type": "ValueError", "message": cause})
         else:
             answer = yield {"skill": state.function_name, "line": line, **given}
-            if "return_value" in answer:
-                answer = {"return_value": _value(answer["return_value"])}
-            state = state.resume(answer)
+            failed = "exc_type" in answer
+            state = state.resume(answer if failed else {"return_value": _value(answer["return_value"])})
     yield {}
 
 

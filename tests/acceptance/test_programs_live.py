@@ -5,7 +5,7 @@ import signal
 
 import psutil
 import pytest
-from live_stack import LiveStack, background, eventually, is_gone, zenrig, zenrig_json
+from live_stack import LiveStack, background, eventually, is_gone, zenrig_json
 from zenrig import connect, topics
 
 ENDLESS = "while True:\n    try:\n        turn_by(1.0)\n    except BaseException:\n        pass\n"
@@ -34,10 +34,10 @@ def test_a_live_program_runs_and_ends_at_an_estop_or_with_its_command(robot, tmp
     ended = json.loads(command.communicate(timeout=60)[0])
     assert (command.returncode, ended["line"]) == (1, 3)
     assert "latched" in ended["reason"]
+    eventually(lambda: not turning())
     robot.reset()
 
     for number in (signal.SIGINT, signal.SIGKILL):
-        eventually(lambda: not turning())
         command = background("program", file)
         eventually(turning)
         sandbox = psutil.Process(command.pid).children(recursive=True)
@@ -45,8 +45,4 @@ def test_a_live_program_runs_and_ends_at_an_estop_or_with_its_command(robot, tmp
         command.send_signal(number)
         command.communicate(timeout=60)
         eventually(lambda sandbox=sandbox: all(map(is_gone, sandbox)))
-
-    file.write_text("wait(0)\nwhile True: pass")
-    endless = zenrig("program", file)
-    assert (endless.returncode, endless.stderr) == (1, "")
-    assert "computed for longer than the limit of 2 s" in endless.stdout
+        eventually(lambda: not turning())

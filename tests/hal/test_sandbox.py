@@ -161,7 +161,7 @@ def test_a_program_that_outlasts_its_time_on_the_robot_is_ended():
     ],
 )
 def test_what_models_may_not_use_does_not_exist_with_or_without_the_check(line):
-    with pytest.raises(BadProgram, match="py:2: "):
+    with pytest.raises(BadProgram, match=r"py:2: (Name `\w+` used when not defined|Cannot resolve imported)"):
         check_program(Program(f"wait(0)\n{line}"), rover()[1])
     failure = str(Bench(line).result())
     assert failure.startswith(("program.py:1: NameError", "program.py:1: ModuleNotFoundError"))
