@@ -128,8 +128,12 @@ def _finish(run: Run, plan: Plan, bench: Bench, apply: bool) -> Summary:
     best = learn(run, Tuner(plan, bench, run)).best_version
     document, text = tuning_summary(run.folder, plan, bench.cases)
     folder, document["applied"] = bench.agent.folder, []
-    if best and best.revision.texts != plan.texts and bench.agent.has_folder:
-        if not document["success"]:
+    if best and best.revision.texts != plan.texts:
+        if not bench.agent.has_folder:
+            text += (
+                "\nTo use it, copy the best version's folder, and name that as the robot's `agent: folder`."
+            )
+        elif not document["success"]:
             text += f"\n{folder.path} is unchanged."
         elif apply:
             document["applied"] = write_back(folder, plan.texts, best.revision.texts)

@@ -41,7 +41,7 @@ class Judges:
         """None if it passes."""
         found = [reply.scenario_failure] if reply.scenario_failure else []
         if reply.outcome not in ((case.outcome,) if case.outcome else GOOD):
-            if reply.text not in reply.scenario_failure:
+            if not found or reply.text not in reply.scenario_failure:
                 wanted = f" and not as {case.outcome}" if case.outcome else ""
                 found.append(f"the task ended as {reply.outcome}{wanted}: {reply.text}")
             return found

@@ -38,7 +38,7 @@ class _Spoken(Step):
     answers: list[Answer] = field(default_factory=list, compare=False)
     expected: Outcome | None = None
 
-    def bind(self) -> Callable[[Operator], Awaitable[Any]]:
+    def bind(self, trace: object = None) -> Callable[[Operator], Awaitable[Any]]:
         async def run(operator: Operator) -> Answer:
             self.answers.append(answer := await say(operator, _words(self)))
             if not answer.ok and answer.outcome != self.expected:
