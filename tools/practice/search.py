@@ -103,10 +103,8 @@ def _value(tunable: Tunable, share: float) -> float:
 
 def _told(generation: Generation) -> str:
     results = generation.results
-    passed = sum(result.passed for result in results)
-    return (
-        f"its mean passed {passed} of {len(results)} new layouts, with a score of {merit(results).score:.2f}"
-    )
+    passed, score = sum(result.passed for result in results), merit(results).score
+    return f"its mean passed {passed} of {len(results)} new layouts, with a score of {score:.2f}"
 
 
 def _change(old: Tunable, new: Tunable) -> str:
