@@ -21,6 +21,7 @@ from .store import Learned
 
 MAPPED_M = 0.1  # a return this near to a wall of the map is that wall
 WALKER_MARGIN_M = 0.1
+FIXED = ("tray", "mat")
 MAT_M = 0.0005
 BLUR_M = 0.006  # things that touch may be seen to overlap by this much
 ALIKE_M = 0.004  # sizes that perception can't tell apart
@@ -63,8 +64,8 @@ def world_for(learned: Learned, robot: Robot, seen: Perceived) -> tuple[World, t
         raise GoalFailed(f"the map has no table named {min(map(str, lacking))!r}")
     if robot.arm:
         items = _items(seen, robot, wanted)
-        in_view = {item.table for item in items} if robot.has_base else {None}
-        assumed = [item for item in wanted if item.table not in in_view]
+        if robot.has_base:  # it sees at most a part of one table
+            assumed = [want for want in wanted if not any(_looks_like(item, want) for item in items)]
         items = _named(items, [item for item in wanted if item not in assumed], seen.things)
     scene = Scene(start=seen.pose, items=(*items, *assumed), table=not robot.has_base)
     truth = Site(_with_obstacles(seen, robot), landmarks) if robot.has_base else None
@@ -98,11 +99,11 @@ def _items(seen: Perceived, robot: Robot, wanted: Sequence[Item]) -> list[Item]:
     taken = {each.colour for each in (*seen.things, *wanted)}
     spare = next((colour for colour in reversed(COLOURS) if colour not in taken), "black")
     items: dict[int, Item] = {}
-    for thing in sorted(seen.things, key=lambda thing: thing.block.top_m):
+    for thing in sorted(seen.things, key=lambda thing: (thing.label not in FIXED, thing.block.top_m)):
         table, pose = _spot(thing, seen, robot)
-        shape = thing.label if thing.label in ("cylinder", "tray", "mat") else "box"
+        shape = thing.label if thing.label in ("cylinder", *FIXED) else "box"
         under = [item for item in items.values() if item.table == table and _covers(item, pose)]
-        above_m = 0.0 if shape in ("tray", "mat") else max(map(_seat_m, under), default=0.0)
+        above_m = 0.0 if shape in FIXED else max(map(_seat_m, under), default=0.0)
         length_m, width_m, _ = thing.block.size_m
         height_m = thing.block.top_m - robot.arm.table_z_m - above_m
         size_m = np.clip((width_m if shape == "cylinder" else length_m, width_m, height_m), 3 * WALL_M, 1)
@@ -173,7 +174,7 @@ def _named(items: list[Item], wanted: Sequence[Item], things: Sequence[Thing]) -
             raise GoalFailed(f"it needs {want.name!r}, a {want.colour} {want.shape}, and sees {there}")
         best = min(misses_m, key=misses_m.__getitem__)
         rivals = [items[index].name for index in misses_m if misses_m[index] < misses_m[best] + ALIKE_M]
-        if len(rivals) > sum(_looks_like(other, want, False) for other in wanted[number:]):
+        if len(rivals) > sum(_looks_like(other, want) for other in wanted[number:]):
             raise GoalFailed(f"{want.name!r} could be {' or '.join(rivals)}")
         free.remove(best)
         items[best] = items[best].model_copy(
@@ -182,7 +183,7 @@ def _named(items: list[Item], wanted: Sequence[Item], things: Sequence[Thing]) -
     return items
 
 
-def _looks_like(item: Item, want: Item, flat_view: bool) -> bool:
+def _looks_like(item: Item, want: Item, flat_view: bool = False) -> bool:
     """A camera without depth takes a tray for a mat."""
     same_shape = item.shape == want.shape or (flat_view and item.fixed and want.fixed)
-    return same_shape and (item.colour, item.table) == (want.colour, want.table)
+    return same_shape and item.colour == want.colour

@@ -50,7 +50,7 @@ def read_learned(name: str) -> Learned:
 
 
 def read_all() -> tuple[list[Learned], list[str]]:
-    """Those that can be read, and what is wrong with the others. A damaged one keeps no robot from starting."""
+    """Those that can be read, and what is wrong with the others. Those keep no robot from starting."""
     found, faults, names = [], [], installed_names()
     for name in names[:MAX_LEARNED]:
         try:

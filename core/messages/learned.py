@@ -42,6 +42,6 @@ class Perform(Record):
 
 class Performed(Record):
     rehearsed_s: NonNegative  # of simulated time
-    assumed: tuple[Text, ...] = ()  # items on tables out of view, which the rehearsal took from the task
+    assumed: tuple[Text, ...] = ()  # items out of a base's view, which the rehearsal took from the task
     ran: bool = False  # on the robot too
     printed: Text = ""  # the end of what the program printed there

@@ -1,4 +1,4 @@
-"""Which skills a robot offers: the built-in ones that its parts and nodes allow, its own, and learned ones."""
+"""Which skills a robot offers: built-in ones that its parts and nodes allow, its own, and learned ones."""
 
 from collections.abc import Iterable
 from pathlib import Path
