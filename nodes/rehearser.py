@@ -99,7 +99,7 @@ class Rehearser(Operator):
         def work() -> Verdict:
             stored = {key: text for key in memories_for_twin(robot) if (text := storage.load(key, True))}
             request = Request(learned=learned, q_rad=seen.q_rad, width_m=seen.width_m, stored=stored)
-            return rehearse(setup, request, self.params.limit_s, lambda: waiting)
+            return rehearse(setup, request, self.params.limit_s, lambda: waiting, storage.scratch)
 
         try:
             return await self.off_loop(work, Verdict, REHEARSAL_S)

@@ -30,9 +30,11 @@ class Verdict(Record):
     sim_time_s: float = 0.0
 
 
-def rehearse(setup: Setup, request: Request, limit_s: float, wanted: Callable[[], object]) -> Verdict:
+def rehearse(
+    setup: Setup, request: Request, limit_s: float, wanted: Callable[[], object], scratch: Path | None
+) -> Verdict:
     """It blocks. The process is killed once it is no longer `wanted`, or after `limit_s` of real time."""
-    with TemporaryDirectory(prefix="zenrig-rehearsal-") as name:
+    with TemporaryDirectory(prefix="zenrig-rehearsal-", dir=scratch) as name:
         folder = Path(name)
         begin_recording(folder / SETUP, setup)
         (folder / REQUEST).write_bytes(request.model_dump_json().encode())

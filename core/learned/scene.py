@@ -56,12 +56,12 @@ class Perceived(NamedTuple):
 def world_for(learned: Learned, robot: Robot, seen: Perceived) -> tuple[World, tuple[str, ...]]:
     """Also the names of the items that are assumed. Raises GoalFailed if the task can't be staged."""
     landmarks, wanted, items, assumed = seen.site.landmarks, learned.items, [], []
-    if (room := learned.success.get("in_room")) and room not in landmarks.rooms:
-        raise GoalFailed(f"the map has no room named {room!r}")
-    supports = {ending.get("on") for ending in learned.success.get("items", {}).values()}
-    tables = {*(item.table for item in wanted), *(supports - {item.name for item in wanted})}
-    if lacking := tables - {None, *landmarks.tables}:
-        raise GoalFailed(f"the map has no table named {min(map(str, lacking))!r}")
+    for noun, needed, known in (
+        ("room", learned.rooms, landmarks.rooms),
+        ("table", learned.tables, landmarks.tables),
+    ):
+        if lacking := {*needed} - known.keys():
+            raise GoalFailed(f"the map has no {noun} named {min(lacking)!r}")
     if robot.arm:
         items = _items(seen, robot, wanted)
         if robot.has_base:  # it sees at most a part of one table

@@ -30,6 +30,8 @@ class Learned(Record):
     source: str
     success: dict[str, Any]  # as a scenario has it
     items: Items  # those that `success` names, without poses
+    rooms: tuple[str, ...] = ()  # those that the map must have
+    tables: tuple[str, ...] = ()
     timeout_s: Annotated[float, Field(gt=0, le=1e6)]
     run: str  # the folder of its practice
 

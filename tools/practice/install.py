@@ -57,6 +57,8 @@ def install(name: str, task: Task, source: str, passed: int, tried: int, run_fol
         ci95=wilson_interval(passed, tried),
     )
     named = {each for key, ending in success.items.items() for each in (key, ending.on, ending.near)}
+    items = [item for item in scenario.items if item.name in named]
+    tables = {*named, *(item.table for item in items)}
     words = {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
     lines = [f"Installed {name}: {card.rate}. Run it with `zenrig skill {name}`."]
     with suppress(ConfigError):
@@ -70,11 +72,9 @@ def install(name: str, task: Task, source: str, passed: int, tried: int, run_fol
             calls=tuple(sorted(words & offer.keys())),
             source=source,
             success=success.model_dump(mode="json", exclude_defaults=True),
-            items=tuple(
-                item.model_copy(update={"pose": None, "above_m": 0.0})
-                for item in scenario.items
-                if item.name in named
-            ),
+            items=tuple(item.model_copy(update={"pose": None, "above_m": 0.0}) for item in items),
+            rooms=(success.in_room,) if success.in_room else (),
+            tables=tuple(name for name in setup.world.true_site.landmarks.tables if name in tables),
             timeout_s=scenario.settings.timeout_s,
             run=str(run_folder),
         )

@@ -1,0 +1,75 @@
+import json
+
+import pytest
+from learned_skills import installed, stacking, visiting
+from zenrig.core.errors import ConfigError, ZenrigError
+from zenrig.core.learned.store import file_of, installed_names, read_all, with_learned
+from zenrig.core.robot import Robot, read_robot
+from zenrig.core.skills.offer import offered
+from zenrig.tools.cli import run
+from zenrig.tools.practice.install import check_name
+
+
+def offer_of(robot):
+    return offered(with_learned(read_robot(robot), read_all()[0]).validate(Robot))
+
+
+def test_an_installed_skill_is_a_tool_that_states_its_measured_rate():
+    stacking()
+    skill = offer_of("so101-kit")["stack_cubes"]
+    assert skill.moves and skill.for_models and not skill.built_in and skill.tool()["strict"]
+    assert "49 of 50 unseen layouts on a simulated so101 (95%: 90% to 100%)" in skill.tool()["description"]
+
+
+def test_a_robot_offers_only_what_suits_its_kind_and_its_skills():
+    stacking(), visiting()
+    installed("plug_in", "dock", "dock(1)", robot="rover", success={"near": [1, 4]})
+    learned = set(installed_names())
+    assert learned & offer_of("rover").keys() == {"visit", "plug_in"}
+    assert learned & offer_of("jackal").keys() == {"visit"}
+    assert not learned & offer_of("fetcher").keys()
+
+
+@pytest.mark.parametrize(
+    "name", ["", "../up", "Stack", "a\n", "a" * 41, "for", "pick", "why", "run", "finish"]
+)
+def test_a_name_that_would_not_work_everywhere_is_refused(name):
+    with pytest.raises(ConfigError):
+        check_name(name)
+
+
+def test_a_program_that_never_succeeded_replaces_nothing():
+    before = stacking()
+    with pytest.raises(ZenrigError, match="none of 50"):
+        stacking(source="wait(1)", passed=0)
+    assert read_all() == ([before], [])
+
+
+def test_skills_are_listed_shown_and_removed(capsys):
+    stacking()
+    assert run(["learned", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["skills"][0]["success_rate"] == 0.98
+    assert run(["learned", "stack_cubes"]) == 0
+    assert 'pick("red cube")' in capsys.readouterr().out
+    assert run(["learned", "stack_cube", "--remove"]) == 2
+    assert "did you mean 'stack_cubes'" in capsys.readouterr().err
+    assert run(["learned", "stack_cubes", "--remove"]) == 0
+    assert not installed_names()
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"),
+    [
+        (lambda text: text[:200], "Invalid JSON"),
+        (lambda text: text.replace('"version": 1', '"new": 1, "version": 2'), "a version other than 1"),
+        (lambda text: text.replace('"stack_cubes"', '"other"'), "holds the skill other"),
+        (lambda text: text + " " * 2**20, "limit"),
+    ],
+)
+def test_a_damaged_skill_is_named_and_left_out_and_can_be_removed(damage, cause):
+    stacking()
+    good = stacking("good")
+    (path := file_of("stack_cubes")).write_text(damage(path.read_text()))
+    skills, (fault,) = read_all()
+    assert skills == [good] and str(path) in fault and cause in fault
+    assert run(["learned", "stack_cubes", "--remove"]) == 0
