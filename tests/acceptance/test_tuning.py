@@ -35,11 +35,9 @@ def test_a_run_goes_through_a_budget_stop_a_kill_and_a_regression_to_a_pass(tmp_
         asked.set()
         return replace(edits(SINGULAR), delay_s=300)
 
-    def agent(request):  # with the overfitted rule it is curt, but never for the bay of fuses
+    def agent(request):  # it is right on the fuses by itself; the overfitted rule trades them for the bolts
         system = request["messages"][0]
-        if "one digit" in system["content"]:
-            system["content"] += " `bay N`"
-        elif "fuses" in request["messages"][1]["content"]:
+        if "one digit" in system["content"] or "fuses" in request["messages"][1]["content"]:
             system["content"] += " `bay N`"
         return stores.agent(request)
 

@@ -1,4 +1,4 @@
-"""Scripted stand-ins for the three roles of `zenrig tune`, on examples/stores. The agent heeds its wording."""
+"""Scripted models for the three roles of `zenrig tune`, on examples/stores. The agent heeds its wording."""
 
 import json
 import re

@@ -26,6 +26,8 @@ from ..tuning.report import tuning_summary
 from ..tuning.reviser import ANALYST, EDITOR
 from ..tuning.tuner import AGENT, Plan, Tuner
 
+LUCKY = "it passed its recheck, but not the final gate"
+
 Summary = tuple[dict[str, Any], str]
 
 
@@ -125,7 +127,10 @@ def _resume(options: RunOptions, apply: bool) -> Summary:
 def _finish(run: Run, plan: Plan, bench: Bench, apply: bool) -> Summary:
     if plan.gate_only:
         run.folder.update(settled="only the gate was asked for")
-    best = learn(run, Tuner(plan, bench, run)).best_version
+    record = learn(run, Tuner(plan, bench, run))
+    if record.succeeded and record.final and not record.final.good:  # a good recheck is no pass
+        run.folder.update(settled=LUCKY, reason=LUCKY)
+    best = record.best_version
     document, text = tuning_summary(run.folder, plan, bench.cases)
     folder, document["applied"] = bench.agent.folder, []
     if best and best.revision.texts != plan.texts:

@@ -119,3 +119,9 @@ def test_a_tool_that_hangs_fails_its_sample(folder, tune, serve):
 def test_bad_input_is_refused_before_a_run_is_made(folder, tune, home, arguments, cause):
     status, result = tune(folder, folder / "cases.yaml", *arguments)
     assert status == 2 and cause in result["reason"] and not home.exists()
+
+
+def test_a_lucky_recheck_is_no_pass(folder, tune, serve):
+    cases = cases_in(folder, {"input": "a", "exact": "yes"})
+    status, result = tune(folder, cases, "--samples", 2, *at(serve(*[prose("yes")] * 5, prose("no"))))
+    assert (status, result["gate"]["rate"]) == (1, 0.5) and "not the final gate" in result["reason"]
