@@ -12,6 +12,7 @@ from ...core.agent.settings import AgentSpec
 from ...core.config import first_problem
 from ...core.errors import ConfigError, ZenrigError
 from ..compile import compile_kernels
+from ..learning.budget import Caps
 from ..learning.loop import learn
 from ..learning.options import RunOptions
 from ..learning.report import summary
@@ -25,10 +26,11 @@ from ..practice.task import Task
 from ..practice.wording import task_in_words
 from ..terminal import Json, note, report
 
+SEARCH_CAPS = Caps(rounds=30)  # its rounds cost no money
+
 
 def practice(
-    sentence: str = "",
-    *,
+    *words: str,
     robot: str | None = None,
     scenario: str | None = None,
     program: Path | None = None,
@@ -44,7 +46,7 @@ def practice(
 
     Parameters
     ----------
-    sentence
+    words
         What to learn, such as "stack the red cube on the blue one".
     robot
         A built-in name or a robot file. By default so101, or rover or fetcher if the sentence names a place.
@@ -63,6 +65,7 @@ def practice(
     seed
         From 0 to 9999. Each gives other layouts.
     """
+    sentence = " ".join(words)
     if install is not None:
         installing.check_name(install)
     compile_kernels()
@@ -89,7 +92,7 @@ def practice(
         if not show_task:
             note(task_in_words(task))
             if DIAGNOSER in run.models and not run.models[DIAGNOSER].sees:
-                note("The diagnoser gets no pictures. If its model takes them, begin with --vision.")
+                note("The diagnoser gets no pictures. A new run with --vision would send them.")
             learn(run, lesson.subject(task, run))
     if show_task:
         text = f"To go on: zenrig practice --resume {shlex.quote(str(run.folder.path))}"
@@ -124,8 +127,10 @@ def _start(
         raise ConfigError(
             "name a model to write the program, such as --model openai; or give --program and --search"
         )
-    models = {} if lesson.search else options.models(ROLES, agent)
-    return options.start("practice", lesson.sentence, settings=lesson.model_dump(mode="json"), models=models)
+    models, caps = ({}, SEARCH_CAPS) if lesson.search else (options.models(ROLES, agent), None)
+    return options.start(
+        "practice", lesson.sentence, settings=lesson.model_dump(mode="json"), models=models, caps=caps
+    )
 
 
 def _layouts(counts: str | None, seed: int | None) -> Layouts:

@@ -37,7 +37,11 @@ class Task:
     def of(cls, sentence: str, settings: dict[str, Any], author: Author) -> "Task":
         """From the keys of a scenario. Its one step is the sentence, so `zenrig run` gives a baseline."""
         data = {**settings, "steps": [{"do": sentence}]}
-        return cls(sentence, yaml.safe_dump(data, sort_keys=False, default_flow_style=None), author)
+        return cls(
+            sentence,
+            yaml.safe_dump(data, sort_keys=False, default_flow_style=None, allow_unicode=True),
+            author,
+        )
 
     @cached_property
     def scenario(self) -> Scenario:
