@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from unittest.mock import patch
 
 from harness import Measure, require
 from zenrig.core.programs.program import Program
@@ -28,6 +30,11 @@ move_by([0, 0, 0.05])
 
 
 def run(data: Path) -> Iterator[Measure]:
+    with TemporaryDirectory() as home, patch.dict(os.environ, ZENRIG_HOME=home):
+        yield from _measures()
+
+
+def _measures() -> Iterator[Measure]:
     task, count, began = task_from_scenario("so101-lift"), len(SEEDS), os.times()
     for name, source in PROGRAMS.items():
         bare = with_program(task.scenario, Program(source))

@@ -27,6 +27,7 @@ SECTIONS = {
     "agent": ("halt", "language"),
     "fetcher": ("fetch",),
     "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
+    "rehearsal": ("rehearsal",),
     "bringup": ("bringup",),
 }
 # The same for docs/reliability.md. These take long, run only when named, and exit 1 if a target is missed.

@@ -23,6 +23,7 @@ from ..core.runtime.setup import Setup
 from ..core.skills.base import newest
 from ..core.skills.offer import offered
 from ..core.skills.registry import Operator, Skill
+from ..core.skills.standing_rules import bound_by
 from ..core.vision.eye import NOT_PARKED
 from ..core.world import World
 from ..hal.sandbox import run_program
@@ -34,7 +35,7 @@ MAX_PRINTED = 1000
 
 
 class Rehearser(Operator):
-    """Until it is first asked, it hears only the safety status."""
+    """Until it is first asked, it hears only the safety status and the standing rules."""
 
     class Params(Operator.Params):
         skills: Annotated[tuple[Learned, ...], Field(max_length=MAX_LEARNED)] = ()
@@ -42,26 +43,35 @@ class Rehearser(Operator):
 
     unsaved = ("_offer",)
     safety = Input(topics.SAFETY)
+    rules = Input(topics.RULES)
 
     @serve(topics.PERFORM)
     async def perform(self, request: Perform, progress: Callable[[str], None]) -> Performed:
         known: dict[str, Learned] = {each.card.name: each for each in self.params.skills}
         if (learned := known.get(request.name)) is None:
             raise GoalFailed(unknown_name("learned skill", request.name, known))
+
+        def rules() -> tuple[str, ...]:
+            return self.rules.latest.rules if self.rules.latest and request.origin == "model" else ()
+
         try:
-            done = await self._clear(learned, progress)
+            done = await self._clear(learned, rules, progress)
         except GoalFailed as refusal:
             raise type(refusal)(f"{request.name} was not run: {refusal}") from None
         if request.rehearse_only:
             return done
         operator = copy.copy(self)  # its state lies in the host
         origin = "model" if request.origin == "model" else "program"
-        operator.params, operator.progress = Operator.Params(origin=origin, kind=self.robot.kind), progress
-        trace = await run_program(operator, Program(learned.source, request.name), self._offer)
+        vars(operator).update(params=Operator.Params(origin=origin, kind=self.robot.kind), progress=progress)
+        trace = await run_program(
+            operator, Program(learned.source, request.name), bound_by(rules, self._offer)
+        )
         printed = "".join((*(call.printed for call in trace.calls), trace.printed))
         return done.model_copy(update={"ran": True, "printed": printed[-MAX_PRINTED:]})
 
-    async def _clear(self, learned: Learned, progress: Callable[[str], None]) -> Performed:
+    async def _clear(
+        self, learned: Learned, rules: Callable[[], tuple[str, ...]], progress: Callable[[str], None]
+    ) -> Performed:
         """Raises GoalFailed unless the skill works on the scene, and that scene is still there."""
         await self.until(lambda: self.safety.latest and not self.safety.latest.commanded_by, SETTLE_S)
         if hindrance := self._hindrance():
@@ -70,7 +80,7 @@ class Rehearser(Operator):
         seen = await self._perceive()
         world, assumed = world_for(learned, self.robot, seen)
         progress("rehearsing in simulation")
-        verdict = await self.unless(self._rehearse(learned, world, seen), self._hindrance)
+        verdict = await self.unless(self._rehearse(learned, world, seen, rules()), self._hindrance)
         if verdict is None:
             raise self._hindrance() or GoalInterrupted("the rehearsal was interrupted")
         if verdict.failure:
@@ -90,7 +100,9 @@ class Rehearser(Operator):
             return GoalInterrupted(f"a {status.commanded_by} is moving the robot")
         return None
 
-    async def _rehearse(self, learned: Learned, world: World, seen: Perceived) -> Verdict:
+    async def _rehearse(
+        self, learned: Learned, world: World, seen: Perceived, rules: tuple[str, ...]
+    ) -> Verdict:
         robot, storage, waiting = self.robot, self._host.runner.storage, [True]
         urdf = self.arm_model.urdf if robot.arm else b""
         start = seen.pose if robot.has_base else None
@@ -98,7 +110,9 @@ class Rehearser(Operator):
 
         def work() -> Verdict:
             stored = {key: text for key in memories_for_twin(robot) if (text := storage.load(key, True))}
-            request = Request(learned=learned, q_rad=seen.q_rad, width_m=seen.width_m, stored=stored)
+            request = Request(
+                learned=learned, q_rad=seen.q_rad, width_m=seen.width_m, rules=rules, stored=stored
+            )
             return rehearse(setup, request, self.params.limit_s, lambda: waiting, storage.scratch)
 
         try:

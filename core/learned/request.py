@@ -22,6 +22,7 @@ class Request(Record):
     learned: Learned
     q_rad: tuple[float, ...] = ()  # the arm's, now
     width_m: float = 0.0
+    rules: tuple[str, ...] = ()  # the standing ones that bind whoever asked
     stored: dict[str, str]  # what the robot's nodes remember for good and a program may need
 
 

@@ -48,6 +48,15 @@ def test_a_program_that_fails_in_rehearsal_never_moves_the_arm():
     assert not commands
 
 
+def test_a_standing_rule_binds_the_calls_within_a_skill_that_is_asked_for_in_words():
+    stacking(source=f'try:\n    pick("blue cube")\nexcept Exception:\n    pass\n{STACK}')
+    rig = arm_rig()
+    commands = rig.collect(topics.CMD_JOINTS)
+    rig.say("never touch the blue cube")
+    assert "stack_cubes:2: That would break the rule" in rig.say("stack cubes").text
+    assert not commands
+
+
 def test_a_scene_that_changes_or_lacks_an_item_is_refused():
     stacking()
     rig = arm_rig()

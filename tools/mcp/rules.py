@@ -1,16 +1,15 @@
 """The standing rules that a person gave the agent bind an MCP client too."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from typing import Any
 
-from ...core.agent.rules import forbidden
 from ...core.agent.situation import Call
 from ...core.errors import GoalFailed
 from ...core.messages import topics
 from ...core.skills.base import PATIENCE_S
 from ...core.skills.registry import Operator
 from ...core.skills.senses import Senses
+from ...core.skills.standing_rules import broken_rule
 from .link import Joined
 from .overview import setup_of
 
@@ -24,7 +23,6 @@ async def within_rules(
     if inbox.latest and (rules := inbox.latest.rules):
         setup = setup_of(joined.status)
         senses = Senses(robot, joined.skills, setup.robot, setup.world.site)
-        await senses.refresh()
-        if reason := forbidden(call, replace(senses.situation(), rules=rules)):
+        if reason := await broken_rule(call, rules, senses):
             raise GoalFailed(f"{reason} Only a person can say that.")
     return await order(robot)

@@ -14,6 +14,7 @@ from ...core.runtime.blueprint import load_blueprints
 from ...core.runtime.recording import read_setup
 from ...core.runtime.stack import Stack, place
 from ...core.skills.offer import offered
+from ...core.skills.standing_rules import bound_by
 from ..scenarios.file import PROGRAM, Scenario, Settings, Step
 from ..scenarios.success import Success
 from ..scenarios.trial import Run
@@ -39,6 +40,7 @@ def judge(folder: Path) -> Verdict:
         posture.append(Step("move_joints", list(request.q_rad)))
     if robot.arm and request.width_m < robot.arm.gripper.max_width_m - OPEN_M:
         posture.append(Step("open", max(request.width_m, 0.0)))
+    offer = bound_by(lambda: request.rules, offer)
     program = Step.of_program(Program(learned.source, learned.card.name), offer, check=False)
     settings = Settings(
         timeout_s=learned.timeout_s + POSTURE_S * bool(posture),
