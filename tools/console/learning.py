@@ -115,7 +115,7 @@ class _RunSheet:
                 ui.label(self.state).classes(f"chip {TONES[self.state]}")
             if record.final:
                 measured = report.measured(record.final)
-                ui.label(f"On unseen cases, version {record.final.version} passed {measured}.")
+                ui.label(f"On fresh cases, version {record.final.version} passed {measured}.")
             ui.label(record.reason and f"{sentence(record.reason)}.").classes("cause")
             ui.label(report.spent(record, self.receipt)).classes("muted")
             ui.label(report.way_on(self.folder)).classes("muted numbers")

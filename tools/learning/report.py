@@ -30,7 +30,7 @@ def summary(folder: RunFolder) -> tuple[dict[str, Any], str]:
         lines += ["", columns(version_rows(record)), ""]
     if best:
         lines.append(f"The best is version {best.number}, in {folder.version_path(best.number)}.")
-        lines.append(f"On unseen cases it passed {measured(final)}." if final else "It is not measured yet.")
+        lines.append(f"On fresh cases it passed {measured(final)}." if final else "It is not measured yet.")
     else:
         lines.append("There is no version that can be tried.")
     lines.append(spent(record, receipt))
