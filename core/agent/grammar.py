@@ -236,6 +236,8 @@ def _own_skill(clause: str, reading: Reading) -> bool:
     given = [
         word for word in rest.split() if word not in ("the", "to", "at", "with", "and", ",", *parameters)
     ]
+    if given and not parameters:  # a skill named `lift` must not take over "lift the red cube"
+        return False
     if not given and parameters:
         ask(f"{skill} needs {listing(parameters)}.")
     values = [

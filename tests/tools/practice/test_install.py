@@ -1,7 +1,10 @@
 import json
+from dataclasses import replace
 
 import pytest
 from learned_skills import installed, stacking, visiting
+from situations import ARM
+from zenrig.core.agent.grammar import understand
 from zenrig.core.errors import ConfigError, ZenrigError
 from zenrig.core.learned.store import file_of, installed_names, read_all, with_learned
 from zenrig.core.robot import Robot, read_robot
@@ -36,6 +39,12 @@ def test_a_robot_offers_only_what_suits_its_kind_and_its_skills():
 def test_a_name_that_would_not_work_everywhere_is_refused(name):
     with pytest.raises(ConfigError):
         check_name(name)
+
+
+def test_a_skill_named_as_a_verb_leaves_that_verbs_other_orders_alone():
+    situation = replace(ARM, own={"lift": ()})
+    assert understand("lift the red cube", situation) == understand("lift the red cube", ARM)
+    assert "skill='lift'" in repr(understand("run lift", situation))
 
 
 def test_a_program_that_never_succeeded_replaces_nothing():
