@@ -1,8 +1,6 @@
 """zenrig runs"""
 
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from ...core.errors import ConfigError
 from ..learning.folder import RunFolder, find_run, run_paths
@@ -12,7 +10,7 @@ from ..terminal import Json, columns, report
 
 def runs(
     run: str | None = None,
-    number: Annotated[int | None, Parameter(name="--number")] = None,
+    number: int | None = None,
     *,
     against: int | None = None,
     json: Json = False,

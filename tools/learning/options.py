@@ -20,6 +20,7 @@ from .run import Run
 
 # A whole program, or a set of edits, takes more and longer than a robot's next step.
 WRITER = {"reply_tokens": 8000, "reply_timeout_s": 300.0}
+_OF_A_TASK = ("max_steps", "max_task_s", "max_tokens", "max_cost_usd")
 _OF_A_NEW_RUN = ("model", "url", "key_env", "price", "vision", "roles", "out")
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -61,6 +62,9 @@ class RunOptions:
                 raise file.error((role,), unknown_name("role", role, roles))
             if not isinstance(own, dict):
                 raise file.error((role,), f"{role}: expected settings, such as `{{model: openai}}`")
+            if role not in under_test and (idle := [key for key in own if key in _OF_A_TASK]):
+                cause = "it caps a robot's task; a run's caps are --rounds, --minutes, --usd and --tokens"
+                raise file.error((role, idle[0]), f"{idle[0]} does nothing here, since {cause}")
         shared, specs = self._shared(base or AgentSpec()), {}
         for role in roles:
             own = file.data.get(role, {})
