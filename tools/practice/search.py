@@ -8,13 +8,18 @@ from ...core.errors import ConfigError
 from ...core.programs.program import Program
 from ...core.programs.tunables import Tunable, tunables, with_values
 from ..learning.run import Run
-from ..learning.subject import Past, Result, Revision, merit
+from ..learning.subject import Past, Result, Revision, Stored, merit
 from .climb import Generation, Point, climb
 from .episodes import PROGRAM, Episodes, Layouts
 from .task import Task
 
 ROUND = 5  # generations at least, from one revision to the next
 DIGITS = 3  # a value is written to a thousandth of its range, or finer
+
+
+class Memory(Stored):
+    generation: int = 0  # that the climb had reached
+    settled: bool = False
 
 
 def searchable(program: Program) -> tuple[Tunable, ...]:
@@ -37,13 +42,12 @@ class Search(Episodes):
         self._start = tuple((each.value - each.low) / (each.high - each.low) for each in self._tunables)
         self._texts = lru_cache(maxsize=4)(self._written)
         self._generations = climb(self._start, self._try, self.layouts.seed)
-        self._confirmed = False  # the best version is the very one that the climb settled on
 
     def first(self) -> Revision:
-        return Revision(texts={PROGRAM: self._source}, memory={"generation": 0, "settled": False})
+        return Revision(texts={PROGRAM: self._source})
 
     def revise(self, best: Past, history: Sequence[Past]) -> Revision | None:
-        done = _recall(history[-1].revision, "generation")
+        done = _memory(history[-1].revision).generation
         found = None
         for generation in self._generations:
             if generation.number <= done:
@@ -51,7 +55,6 @@ class Search(Episodes):
             self.run.note(f"Generation {generation.number}: {_told(generation)}")
             is_new = self._texts(generation.mean) != best.texts
             if generation.settled:
-                self._confirmed = not is_new
                 return self._revision(generation, generation.number, best) if is_new else None
             if generation.best_yet and is_new:
                 found = generation
@@ -60,10 +63,10 @@ class Search(Episodes):
         return None
 
     def good_enough(self, results: Sequence[Result]) -> bool:
-        """Only once the climb has settled: a program that fails one layout in thirty often passes 24."""
-        versions = self.run.record.versions
-        standing = [one.revision for one in versions if one.verdict in ("first", "trying", "accepted")]
-        return super().good_enough(results) and (self._confirmed or bool(_recall(standing[-1], "settled")))
+        """Only once the climb is over: a program that fails one layout in thirty often passes 24."""
+        record = self.run.record
+        standing = [one for one in record.versions if one.verdict in ("first", "trying", "accepted")][-1]
+        return super().good_enough(results) and bool(record.settled or _memory(standing.revision).settled)
 
     def accepts(self, new: Sequence[Result], old: Sequence[Result], *, practised_better: bool) -> bool:
         """A tie goes to the new version, which did better on the search's many layouts."""
@@ -88,12 +91,12 @@ class Search(Episodes):
             texts=texts,
             diagnosis=f"In generation {found.number} of the search, {_told(found)}.",
             reasons=tuple(_change(old, new) for old, new in pairs if old.value != new.value),
-            memory={"generation": reached, "settled": found.settled},
+            memory=Memory(generation=reached, settled=found.settled).model_dump(),
         )
 
 
-def _recall(revision: Revision, key: str) -> int:
-    return int(revision.memory[key])  # pyright: ignore
+def _memory(revision: Revision) -> Memory:
+    return Memory.model_validate(revision.memory or {})
 
 
 def _value(tunable: Tunable, share: float) -> float:
