@@ -21,6 +21,7 @@ SECTIONS = {
     "trials": ("barn", "people"),
     "arms": ("arm_motion", "arm_simulator", "calibration", "perception"),
     "picking": ("picking",),
+    "search": ("search",),
     "weeds": ("weeds",),
     "weed_models": ("weed_learning",),
     "weeder": ("weeder",),
