@@ -35,10 +35,10 @@ def runs(
 
 
 def _listing() -> tuple[dict[str, Any], str]:
-    documents, rows = [], [["run", "state", "best", "unseen", "title"]]
+    documents, rows = [], [["run", "state", "best", "measured", "title"]]
     for path in run_paths():
         documents.append(one := {"name": path.name} | brief(RunFolder(path)))
-        unseen = "{passed} of {total}".format(**one["final"]) if one["final"] else "-"
-        rows.append([path.name, one["state"], str(one["best"] or "-"), unseen, one_line(one["title"])])
+        final = "{passed} of {total}".format(**one["final"]) if one["final"] else "-"
+        rows.append([path.name, one["state"], str(one["best"] or "-"), final, one_line(one["title"])])
     none = "There are no runs yet. `zenrig practice` and `zenrig tune` make them."
     return {"runs": documents}, columns(rows) if documents else none

@@ -42,8 +42,8 @@ class _Loop:
         if not run.record.versions:
             self._add(self.subject.first(), None)
         while run.record.caps.rounds and not run.record.settled:
-            if run.record.rounds >= run.record.caps.rounds:
-                raise CapReached(f"the cap of {run.record.caps.rounds} rounds (--rounds)")
+            if run.record.rounds >= (rounds := run.record.caps.rounds):
+                raise CapReached(f"the cap of {rounds} round{'s' * (rounds != 1)} (--rounds)")
             self._play_round()
 
     def measure(self) -> None:
@@ -164,4 +164,5 @@ class _Loop:
 def _against(new: Sequence[Result], old: Sequence[Result], best: Version) -> str:
     ours, theirs = (sum(one.passed for one in results) for results in (new, old))
     text = f"it passed {ours} of {len(new)}, and version {best.number} passed {theirs}"
-    return text + (f" (scores {merit(new).score:.3f} and {merit(old).score:.3f})" if ours == theirs else "")
+    gain = merit(new).score - merit(old).score
+    return f"{text}; its score differs by {gain:+.2g}" if ours == theirs and gain else text

@@ -16,7 +16,7 @@ from ...core.agent.tools import Tool
 from ...core.errors import ConfigError, ZenrigError
 from ...hal.model import read_key
 from .budget import Budget, CapReached, Caps, Charge
-from .folder import RECORD, RunFolder, runs_home, slug
+from .folder import RECORD, Key, RunFolder, runs_home, slug
 from .models import Models
 from .record import RunRecord, texts_digest
 from .subject import Attempt, Purpose, Result, Subject, Texts
@@ -148,7 +148,7 @@ class Run:
     ) -> list[Result]:
         """A result for each version and case. Only those that the folder lacks are tried."""
         folder, budget = self.folder, self.budget
-        keys = [(texts_digest(texts), purpose, case) for texts, case in pairs]
+        keys: list[Key] = [(texts_digest(texts), purpose, case) for texts, case in pairs]
         missing = {
             key: Attempt(texts, case, purpose, folder.attempt_path(key))
             for key, (texts, case) in zip(keys, pairs, strict=True)

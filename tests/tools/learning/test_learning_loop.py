@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import threading
+from pathlib import Path
 
 import pytest
 from guessing import Guessing
@@ -97,6 +98,15 @@ def test_a_higher_cap_goes_on_and_a_better_version_gets_unseen_cases_of_its_own(
     assert second.passed == 10 and not set(first.cases) & set(second.cases)
     with Run.resume(folder.path) as run:
         assert learn(run, subject := Guessing(run, "3")).state == "done" and not subject.tried
+
+
+def test_a_stored_run_of_the_first_format_resumes(tmp_path):
+    """It played "3" and "6" under a cap of one round. If this fails, mend the reader and never the files."""
+    stored = shutil.copytree(Path(__file__).parents[2] / "fixtures" / "1" / "learning", tmp_path / "run")
+    with Run.resume(stored, caps={"rounds": 2}) as run:
+        record = learn(run, Guessing(run, "3", "6", "10"))
+    assert [one.passed for one in record.measurements] == [6, 10]
+    assert len(run.folder.failures_of(record.version(1))) == 3 + 5
 
 
 def test_with_no_rounds_it_only_measures():
