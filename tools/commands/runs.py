@@ -4,7 +4,7 @@ from typing import Any
 
 from ...core.errors import ConfigError
 from ..learning.folder import RunFolder, find_run, run_paths
-from ..learning.report import brief, one_line, summary, version_summary
+from ..learning.report import brief, final_of, one_line, summary, version_summary
 from ..terminal import Json, columns, report
 
 
@@ -38,7 +38,6 @@ def _listing() -> tuple[dict[str, Any], str]:
     documents, rows = [], [["run", "state", "best", "measured", "title"]]
     for path in run_paths():
         documents.append(one := {"name": path.name} | brief(RunFolder(path)))
-        final = "{passed} of {total}".format(**one["final"]) if one["final"] else "-"
-        rows.append([path.name, one["state"], str(one["best"] or "-"), final, one_line(one["title"])])
+        rows.append([path.name, one["state"], str(one["best"] or "-"), final_of(one), one_line(one["title"])])
     none = "There are no runs yet. `zenrig practice` and `zenrig tune` make them."
     return {"runs": documents}, columns(rows) if documents else none

@@ -87,7 +87,7 @@ def _draw_list(briefs: Sequence[dict[str, Any]], link: Link) -> None:
                 ui.label(report.one_line(one["title"]))
                 ui.label(one["kind"]).classes("muted")
                 ui.label(_when(one["started"])).classes("muted")
-                ui.label("{passed} of {total}".format(**one["final"]) if one["final"] else "")
+                ui.label(report.final_of(one))
                 ui.label(one["state"]).classes(TONES[one["state"]])
         if not briefs:
             ui.label("There are none yet. “zenrig practice” and “zenrig tune” make them.").classes("muted")
@@ -185,7 +185,7 @@ class _RunSheet:
             ui.label(f"{report.occasion(tally)} · {result.case} · score {result.score:.2f}").classes("muted")
             if result.recording:
                 ui.link("Recording", link("/recordings", open=self._name_of(result.recording)))
-        ui.label(sentence(result.reason[:MAX_CHARACTERS])).classes("prose bad")
+        ui.label(result.reason[:MAX_CHARACTERS]).classes("prose bad")
         if line := report.failed_line(version, result):
             _code([(line, "")])
         details = dict(result.details)

@@ -79,6 +79,10 @@ def brief(folder: RunFolder) -> dict[str, Any]:
     return record.model_dump(include={"kind", "title", "started", "reason"}) | {"state": folder.state} | known
 
 
+def final_of(brief: dict[str, Any]) -> str:
+    return "{passed} of {total}".format(**brief["final"]) if brief["final"] else "-"
+
+
 def way_on(folder: RunFolder) -> str:
     if (state := folder.state) in ("running", "done"):
         return ""
