@@ -22,7 +22,6 @@ SPREAD = 0.3  # of the first generation, which thus reaches across the ranges
 NARROW = 0.08  # the most spread that is left to a mean with a full score
 POPULATION = 16
 FEW = 4  # layouts that the mean is first tried on
-FAILURES = 2  # that end a trial of the mean
 CLEAN = 200  # passes with no failure settle it: a true rate under 98.5% does that once in twenty times
 STALE = 8  # generations with no better mean, before a new start from the best
 RESTARTS = (0.5, 2.0, 0.25, 4.0)  # their spreads, in that of the best; after the last it gives up
@@ -76,8 +75,8 @@ def _optimiser(mean: Point, spread: float, rng: np.random.Generator) -> CMA:
 def _until_it_fails(try_: Trier, point: Point, layouts: Iterator[int]) -> dict[int, Result]:
     """In batches that grow, so that the cores stay busy and few tries are wasted."""
     results: dict[int, Result] = {}
-    while len(results) < CLEAN and sum(not result.passed for result in results.values()) < FAILURES:
-        batch = [*islice(layouts, min(max(FEW, len(results) // 2), CLEAN - len(results)))]
+    while len(results) < CLEAN and all(result.passed for result in results.values()):
+        batch = [*islice(layouts, min(max(FEW, len(results) // 3), CLEAN - len(results)))]
         results.update(zip(batch, try_([(point, layout) for layout in batch]), strict=True))
     return results
 
