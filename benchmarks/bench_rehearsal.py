@@ -13,7 +13,7 @@ from zenrig.tools.practice.task import task_from_scenario
 from zenrig.tools.scenarios.file import load_scenario, with_program
 from zenrig.tools.scenarios.trial import run_trial
 
-SEEDS = range(16)
+SEEDS = range(200, 216)
 PROGRAMS = {
     "sound": 'pick("red cube")',
     # It never turns the hand, so it works only on some layouts.
@@ -22,9 +22,9 @@ x, y, z = locate("red cube").block.centre_m
 open(0.05)
 hand = move([x, y, z + 0.05])
 move_by([-0.022 * hand.across[0], -0.022 * hand.across[1], 0])
-move_by([0, 0, -0.05])
+move_by([0, 0, -0.04])
 close()
-move_by([0, 0, 0.05])
+move([x, y, z + 0.06], down=False)
 """,
 }
 

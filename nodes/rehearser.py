@@ -39,6 +39,7 @@ class Rehearser(Operator):
 
     class Params(Operator.Params):
         skills: Annotated[tuple[Learned, ...], Field(max_length=MAX_LEARNED)] = ()
+        runs: Annotated[int, Field(ge=1, le=100)] = 3  # one could pass by luck
         limit_s: Annotated[float, Field(gt=0, le=3600)] = 300.0  # of real time, for one rehearsal
 
     unsaved = ("_offer",)
@@ -67,7 +68,7 @@ class Rehearser(Operator):
             operator, Program(learned.source, request.name), bound_by(rules, self._offer)
         )
         printed = "".join((*(call.printed for call in trace.calls), trace.printed))
-        return done.model_copy(update={"ran": True, "printed": printed[-MAX_PRINTED:]})
+        return done.model_copy(update={"ran": True, "printed": printed[-MAX_PRINTED:].rstrip()})
 
     async def _clear(
         self, learned: Learned, rules: Callable[[], tuple[str, ...]], progress: Callable[[str], None]
@@ -111,7 +112,12 @@ class Rehearser(Operator):
         def work() -> Verdict:
             stored = {key: text for key in memories_for_twin(robot) if (text := storage.load(key, True))}
             request = Request(
-                learned=learned, q_rad=seen.q_rad, width_m=seen.width_m, rules=rules, stored=stored
+                learned=learned,
+                runs=self.params.runs,
+                q_rad=seen.q_rad,
+                width_m=seen.width_m,
+                rules=rules,
+                stored=stored,
             )
             return rehearse(setup, request, self.params.limit_s, lambda: waiting, storage.scratch)
 

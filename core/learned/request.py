@@ -20,6 +20,7 @@ POLL_S = 0.05
 
 class Request(Record):
     learned: Learned
+    runs: int  # each with other noise; all must succeed
     q_rad: tuple[float, ...] = ()  # the arm's, now
     width_m: float = 0.0
     rules: tuple[str, ...] = ()  # the standing ones that bind whoever asked

@@ -48,14 +48,24 @@ def judge(folder: Path) -> Verdict:
         success=Success.model_validate(learned.success),
     )
     steps, items = (*posture, program), setup.world.scene.items
-    run = Run(Scenario(learned.card.name, settings, Stack(setup, blueprints), steps, items=items), 0, None)
-    run.storage.values.update({(key, True): text for key, text in request.stored.items()})
-    outcome = run.finish()
-    failure = "" if outcome.success else outcome.reason
-    if posture and failure.startswith(tuple(f"step {number}," for number in range(1, len(steps)))):
-        failure = f"the simulated arm can't take the real one's posture, so send that home ({run.failure})"
-    failure = failure.removeprefix(f"step {len(steps)}, {program.skill} {program.value}: ")
-    return Verdict(failure=failure[:3000], sim_time_s=outcome.sim_time_s)
+    scenario, sim_time_s = (
+        Scenario(learned.card.name, settings, Stack(setup, blueprints), steps, items=items),
+        0.0,
+    )
+    for seed in range(request.runs):
+        run = Run(scenario, seed, None)
+        run.storage.values.update({(key, True): text for key, text in request.stored.items()})
+        if not (outcome := run.finish()).success:
+            return Verdict(failure=_in_users_terms(outcome.reason, steps)[:3000])
+        sim_time_s = max(sim_time_s, outcome.sim_time_s)
+    return Verdict(failure="", sim_time_s=sim_time_s)
+
+
+def _in_users_terms(reason: str, steps: tuple[Step, ...]) -> str:
+    """The last step is the program, and the others take the posture."""
+    if reason.startswith(tuple(f"step {number}," for number in range(1, len(steps)))):
+        return f"the simulated arm can't take the real one's posture, so send that home ({reason})"
+    return reason.removeprefix(f"step {len(steps)}, {PROGRAM} {steps[-1].value}: ")
 
 
 def main(folder: Path) -> None:
