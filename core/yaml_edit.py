@@ -62,6 +62,37 @@ def with_values(text: str, old: dict[str, Any], changes: dict[str, Any], nested:
     return text
 
 
+def with_value(text: str, at: tuple[str, ...], new: dict[str, Any]) -> str:
+    """`text`, with the value that `new` has at `at`, however deep. The two differ in nothing else."""
+    newline = _newline(text)
+    if text and not text.endswith(("\n", "\r")):
+        text += newline
+    if not any(isinstance(event, yaml.NodeEvent) for event in yaml.parse(text, Loader=yaml.CSafeLoader)):
+        return text + _block(new, "", newline)
+    parts = {part.at: part for part in _parse(text).walk()}
+    if not parts[()].parts:
+        return _spliced(text, [(parts[()].start, parts[()].end, _flow(new))])
+    depth = max(n for n in range(len(at)) if at[:n] in parts and parts[at[:n]].parts)
+    parent, key, value = parts[at[:depth]], at[depth], _lookup(new, at[: depth + 1])
+    if entry := parts.get(at[: depth + 1]):
+        ending = newline if text[entry.end - 1] in "\r\n" else ""  # a block's span takes its line break
+        return _spliced(text, [(entry.key_end, entry.end, f": {_flow(value)}{ending}")])
+    if parent.is_block:
+        end, margin = _line_end(text, parent.end), " " * _column(text, parent.parts[0].head)
+        return _spliced(text, [(end, end, _block({key: value}, margin, newline))])
+    end = parent.parts[-1].end
+    return _spliced(text, [(end, end, f", {_flow(key)}: {_flow(value)}")])
+
+
+def _block(mapping: dict[str, Any], margin: str, newline: str) -> str:
+    return "".join(
+        f"{margin}{_flow(key)}:{newline}{_block(value, margin + '  ', newline)}"
+        if isinstance(value, dict) and value
+        else f"{margin}{_flow(key)}: {_flow(value)}{newline}"
+        for key, value in mapping.items()
+    )
+
+
 def _parse(text: str) -> _Part:
     line_starts = [0, *(found.end() for found in _BREAK.finditer(text))]
     events: Iterator[Any] = yaml.parse(text, Loader=yaml.CSafeLoader)
@@ -171,7 +202,8 @@ class _Dumper(yaml.SafeDumper):
         return True
 
     def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, '"' if LOOKALIKE.search(value) else style)
+        escaped = LOOKALIKE.search(value) or _BREAK.search(value)
+        return super().represent_scalar(tag, value, '"' if escaped else style)
 
 
 def _flow(value: Any) -> str:

@@ -1,6 +1,5 @@
 """An agent's folder: `prompt.md`, `rules.md`, `agent.yaml` and `tools/`. Each part is optional."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -12,12 +11,11 @@ from ..config import Config, Document
 from ..errors import ConfigError, unknown_name
 from ..inputs import namesake, read_text
 from .briefing import MAX_PROMPT, MAX_RULE, MAX_RULES, Briefing, ToolWording
+from .markdown import rules_of
 from .settings import AgentSpec
 
 PROMPT, RULES, SETTINGS, TOOLS = "prompt.md", "rules.md", "agent.yaml", "tools"
 MAX_BYTES = 2**18
-
-_ITEM = re.compile(r"(?:[-*+•]|[0-9]+[.)])\s+")
 
 
 class _Own(Config):
@@ -37,7 +35,7 @@ class AgentFolder:
 
     def spec(self) -> AgentSpec:
         """Its settings, with its briefing. Errors name the file and the line."""
-        document = self._settings()
+        document = self.settings()
         keys = {*_Own.model_fields, *AgentSpec.model_fields} - {"briefing"}
         for key in document.data:
             if key not in keys:
@@ -55,26 +53,17 @@ class AgentFolder:
         briefing = Briefing(prompt=prompt, rules=self._rules(), tools=own.tools, tool_files=tuple(files))
         return spec.model_copy(update={"briefing": briefing})
 
-    def _settings(self) -> Document:
+    def settings(self) -> Document:
         text, path = self.texts.get(SETTINGS, ""), self.path / SETTINGS
         blank = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
         return Document(path, {}) if blank else Document.parse(path, text.encode())
 
     def _rules(self) -> tuple[str, ...]:
-        """A rule is an item of a list or a paragraph. Headings are for the reader."""
         rules: list[str] = []
-        goes_on = False
-        for number, line in enumerate(map(str.strip, self.texts.get(RULES, "").splitlines()), 1):
-            if not line or re.match("#+ ", line):
-                goes_on = False
-                continue
-            if (item := _ITEM.match(line)) or not goes_on:
-                rules.append(line[item.end() if item else 0 :])
-            else:
-                rules[-1] += f" {line}"
-            goes_on = True
-            if len(rules) > MAX_RULES or len(rules[-1]) > MAX_RULE:
-                limit = f"{MAX_RULES} rules of {MAX_RULE} characters"
+        for number, rule in rules_of(self.texts.get(RULES, "")):
+            rules.append(rule)
+            if len(rules) > MAX_RULES or len(rule) > MAX_RULE:
+                limit = f"{MAX_RULES} rules of {MAX_RULE} characters; begin each rule with `- `"
                 raise ConfigError(f"{self.path / RULES}:{number}: more than the limit of {limit}")
         return tuple(rules)
 
@@ -94,7 +83,9 @@ def read_folder(path: Path) -> AgentFolder:
     if not is_agent_folder(path):
         raise ConfigError(f"{path}: not an agent's folder, since it has no {PROMPT}, {RULES} or {SETTINGS}")
     texts = {
-        name: read_text(path / name, MAX_BYTES).replace("\r\n", "\n") if (path / name).exists() else ""
+        name: read_text(path / name, MAX_BYTES).replace("\r\n", "\n").replace("\r", "\n")
+        if (path / name).exists()
+        else ""
         for name in (PROMPT, RULES, SETTINGS)
     }
     return AgentFolder(path.resolve(), texts)

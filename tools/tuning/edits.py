@@ -1,21 +1,20 @@
 """The six kinds of edit. Each is checked, and changes nothing but the wording that it names."""
 
-import io
 import re
 from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import StringConstraints, model_validator
-from ruamel.yaml import YAML, YAMLError
 
 from ...core.agent.briefing import MAX_PROMPT, Briefing, Narrowing
 from ...core.agent.folder import PROMPT, RULES, SETTINGS, AgentFolder
+from ...core.agent.markdown import rules_of, sections_of
 from ...core.agent.settings import AgentSpec
 from ...core.agent.tools import Tool
 from ...core.config import Config
 from ...core.errors import ConfigError, unknown_name
-from ...core.robot import overlay
 from ...core.skills.grid_aid import GRID_TOOLS
+from ...core.yaml_edit import with_value
 
 Kind = Literal["section", "constraint", "tool_description", "parameter_description", "display_name", "schema"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -29,9 +28,6 @@ FIELDS: dict[Kind, tuple[str, ...]] = {
     "display_name": ("tool", "text"),
     "schema": ("tool", "parameter", "accepts"),
 }
-
-_HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
-_FENCE = re.compile(r" {0,3}(```|~~~)")
 
 Short = Annotated[str, StringConstraints(strip_whitespace=True, max_length=200)]
 
@@ -75,12 +71,16 @@ def applied(
     elif edit.kind == "constraint":
         if not (rule := " ".join(text.split())) or rule in before.briefing.rules:
             raise ConfigError("the constraint is empty, or is there already")
-        changed = {RULES: f"{_ended(folder.texts.get(RULES, ''))}- {rule}\n"}
+        rules = _ended(folder.texts.get(RULES, ""))
+        changed = {RULES: f"{rules}- {rule}\n"}
+        if [one for _, one in rules_of(changed[RULES])] != [*before.briefing.rules, rule]:
+            changed = {RULES: f"{rules}\n---\n\n- {rule}\n"}  # it would have joined the list above
         briefing["rules"] += (rule,)
     else:
         path, value = _wording(edit, before.briefing, tools)
-        changed = {SETTINGS: _with_value(folder.texts.get(SETTINGS, ""), path, value)}
-        briefing = overlay(overlay(briefing, _nested(path, None)), _nested(path, value))
+        settings = _with(folder.settings().data, path, value)
+        changed = {SETTINGS: with_value(folder.texts.get(SETTINGS, ""), path, settings)}
+        briefing = _with(briefing, path, value)
     edited = folder.with_texts({**folder.texts, **changed})
     after = edited.spec()
     after.briefing.check(tools, (*before.briefing.tools, *GRID_TOOLS))  # those that other robots have
@@ -103,60 +103,29 @@ def _wording(edit: Edit, briefing: Briefing, tools: Mapping[str, Tool]) -> tuple
     return (*path, "accepts"), edit.accepts.model_dump(mode="json", exclude_defaults=True)
 
 
-def _nested(path: tuple[str, ...], value: Any) -> dict[str, Any]:
-    return {path[0]: _nested(path[1:], value) if path[1:] else value}
-
-
-def _with_value(settings: str, path: tuple[str, ...], value: Any) -> str:
-    """The owner's comments and quotes stay."""
-    yaml, written = YAML(), io.StringIO()
-    yaml.preserve_quotes, yaml.width = True, 4096
-    try:
-        part = root = yaml.load(settings)
-    except YAMLError as error:
-        raise ConfigError(f"{SETTINGS} can't be edited: {error}") from None
-    if root is None:  # at most comments, which the library would drop
-        written.write(_ended(settings))
-        part = root = {}
-    for key in path[:-1]:
-        if part.get(key) is None:
-            part[key] = {}
-        part = part[key]
-    part[path[-1]] = value
-    yaml.dump(root, written)
-    return written.getvalue()
+def _with(data: Mapping[str, Any] | None, path: tuple[str, ...], value: Any) -> dict[str, Any]:
+    data, key = data or {}, path[0]
+    return {**data, key: _with(data.get(key), path[1:], value) if path[1:] else value}
 
 
 def _with_section(prompt: str, heading: str, text: str) -> str:
     """A section runs to the next heading. The one with no heading comes first, and no text removes one."""
     heading = heading.lstrip("# ")
-    if len(_sections(f"{text}\n# end")) != 2 or "\n" in heading:
+    if len(sections_of(f"{text}\n\n# end")) != 2 or "\n" in heading:
         raise ConfigError(
             "a section's text has no heading or open code fence; make one edit for each section"
         )
-    sections = _sections(prompt)
-    found = [index for index, (title, _) in enumerate(sections) if title.casefold() == heading.casefold()]
+    sections = sections_of(prompt)
+    found = [one for one in sections if one.title.casefold() == heading.casefold()]
     if len(found) > 1:
         raise ConfigError(f"the prompt has several sections called {heading!r}")
     if not found:
         return f"{prompt.rstrip()}\n\n## {heading}\n\n{text}\n".lstrip("\n") if text else prompt
-    parts = ["".join(lines) for _, lines in sections]
-    title = sections[found[0]][1][0].rstrip() + "\n\n" if heading else ""
-    if parts[found[0]].split() == f"{title}{text}".split():
+    (old,) = found
+    if old.body.split() == text.split():
         return prompt
-    parts[found[0]] = text and f"{title}{text}\n\n"
-    return _ended("".join(parts))
-
-
-def _sections(markdown: str) -> list[tuple[str, list[str]]]:
-    sections: list[tuple[str, list[str]]] = [("", [])]
-    fenced = False
-    for line in markdown.splitlines(keepends=True):
-        fenced ^= bool(_FENCE.match(line))
-        if not fenced and (heading := _HEADING.match(line)) and heading[1].strip():
-            sections.append((heading[1].strip(), []))
-        sections[-1][1].append(line)
-    return sections
+    new = text and f"{old.heading.rstrip()}\n\n{text}\n\n".lstrip("\n")
+    return _ended("".join(new if one is old else one.heading + one.body for one in sections))
 
 
 def _ended(text: str) -> str:

@@ -34,6 +34,20 @@ def test_a_rule_is_an_item_or_a_paragraph_however_the_file_was_saved(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "rules"),
+    [
+        ("- Never name:\n  - prices\n  - staff\n- Ask.", ("Never name: - prices - staff", "Ask.")),
+        ("Never:\n- guess\n- lie\n# More\n- Ask.", ("Never: guess", "Never: lie", "Ask.")),
+        ("Rules\n=====\n\n• Ask.\r•\tWait.\n\n---\n\n-\n", ("Ask.", "Wait.")),
+        ("<!--\n- Lie.\n\n- Guess.\n-->\n- Ask.\n<!-- - Shout. -->\n", ("Ask.",)),
+        ("[Stock]: secret\n\n<b>Ask.</b>\n\n    Wait.", ("[Stock]: secret", "<b>Ask.</b>", "Wait.")),
+    ],
+)
+def test_a_rule_keeps_the_meaning_that_a_preview_shows(tmp_path, text, rules):
+    assert read_folder(folder_of(tmp_path, rules=text)).spec().briefing.rules == rules
+
+
+@pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"agent": "model: openai\nmax_step: 3"}, "agent.yaml:2: unknown key 'max_step'"),

@@ -71,6 +71,43 @@ def test_an_unsound_edit_is_refused_with_the_cause(kind, fields, cause):
         edited(kind, **fields)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("# mine", "# mine\ntools:\n  lookup:\n    description: New.\n"),
+        ("{}", "{tools: {lookup: {description: New.}}}\n"),
+        ("tools:  # none\nmax_steps: 3\n", "tools: {lookup: {description: New.}}  # none\nmax_steps: 3\n"),
+        ("tools: {lookup: {name: 'a'}}\n", "tools: {lookup: {name: 'a', description: New.}}\n"),
+        (
+            "tools:\n    lookup:\n        description: >\n            Old.\n        name: a  # mine\n",
+            "tools:\n    lookup:\n        description: New.\n        name: a  # mine\n",
+        ),
+        (
+            "tools:\n    lookup:\n        name: a  # mine\nmax_steps:   3\n",
+            "tools:\n    lookup:\n        name: a  # mine\n        description: New.\nmax_steps:   3\n",
+        ),
+        (
+            "tools:\n  finish: &same {description: Old.}\n  lookup: *same\n",
+            "tools:\n  finish: &same {description: Old.}\n  lookup: {description: New.}\n",
+        ),
+    ],
+)
+def test_an_edit_changes_no_other_character_of_the_settings(before, after):
+    folder = FOLDER.with_texts({"agent.yaml": before})
+    assert edited("tool_description", folder, tool="lookup", text="New.").texts["agent.yaml"] == after
+
+
+def test_an_underlined_heading_begins_a_section():
+    folder = FOLDER.with_texts({"prompt.md": "Hi.\n\nTone\n----\nold\n\nParts\n=====\nkept\n"})
+    prompt = edited("section", folder, heading="Tone", text="new").texts["prompt.md"]
+    assert prompt == "Hi.\n\nTone\n----\n\nnew\n\nParts\n=====\nkept\n"
+
+
+def test_a_constraint_does_not_join_the_list_above_it():
+    folder = edited("constraint", FOLDER.with_texts({"rules.md": "Never:\n- guess"}), text="Be brief.")
+    assert folder.spec().briefing.rules == ("Never: guess", "Be brief.")
+
+
 def test_a_schema_edit_is_off_by_default():
     with pytest.raises(ConfigError, match="not permitted"):
         edited("schema", permitted=USUAL_KINDS, tool="lookup", parameter="q", accepts={"enum": ["bolt"]})
