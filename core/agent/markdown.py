@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 _MARKER = re.compile(r"^\s*(?:[-*+]|[0-9]+[.)])")
 _BULLET = re.compile(r"^([ \t]*)•[ \t]*", re.MULTILINE)  # as a word processor pastes a list
-_COMMENT = re.compile("<!--.*?-->", re.DOTALL)
+_COMMENT = re.compile(r"^[ \t]*<!--.*?(-->|\Z)", re.DOTALL | re.MULTILINE)
 
 
 class Section(NamedTuple):
@@ -40,6 +40,7 @@ def rules_of(text: str) -> Iterator[tuple[int, str]]:
     An item keeps the items below it. So does a line that ends in a colon, without which they may
     say the opposite.
     """
+    text = _COMMENT.sub(lambda found: "\n" * found[0].count("\n") if found[1] else found[0], text)
     text = _BULLET.sub(r"\1- ", text)
     lines, lead = _lines(text), ""
     tokens = [one for one in _tokens(text) if one.map and (one.level == 0 or _is_item(one))]
@@ -50,11 +51,9 @@ def rules_of(text: str) -> Iterator[tuple[int, str]]:
         rule = "".join(lines[first:end])
         if _is_item(token):
             rule = _MARKER.sub("", rule)
-        else:
-            rule, lead = _COMMENT.sub("", rule) if token.type == "html_block" else rule, ""
-            if rule.rstrip().endswith(":") and following and _is_list(following):
-                lead = rule
-                continue
+        elif rule.rstrip().endswith(":") and following and _is_list(following):
+            lead = rule
+            continue
         if rule.strip():
             yield first + 1, " ".join(f"{lead} {rule}".split())
         if following and not _is_item(following):
@@ -78,4 +77,5 @@ def _tokens(text: str) -> list["Token"]:
         return []
     from markdown_it import MarkdownIt  # most robots have no agent's folder, and start without it
 
-    return MarkdownIt().disable(["inline", "reference"]).parse(text)
+    # Prompts use tags as plain text, and pasted ones have no-break spaces after their marks.
+    return MarkdownIt().disable(["inline", "reference", "html_block"]).parse(text.replace("\xa0", " "))

@@ -15,7 +15,7 @@ from nicegui import ui
 from ...core.errors import ConfigError, ZenrigError
 from ..learning import report
 from ..learning.folder import RECORD, RunFolder, run_paths
-from ..learning.record import Exchange, Tally, Version
+from ..learning.record import Exchange, Version
 from ..learning.subject import Result
 from .panel import sentence
 
@@ -80,6 +80,10 @@ def _briefs() -> list[dict[str, Any]]:
     return [{"name": path.name} | report.brief(RunFolder(path)) for path in run_paths()[:MAX_RUNS]]
 
 
+def _tone(state: str, succeeded: bool) -> str:
+    return "warn" if state == "done" and not succeeded else TONES[state]
+
+
 def _draw_list(briefs: Sequence[dict[str, Any]], link: Link) -> None:
     with _card("Learning runs"):
         for one in briefs:
@@ -88,7 +92,7 @@ def _draw_list(briefs: Sequence[dict[str, Any]], link: Link) -> None:
                 ui.label(one["kind"]).classes("muted")
                 ui.label(_when(one["started"])).classes("muted")
                 ui.label(report.final_of(one))
-                ui.label(one["state"]).classes(TONES[one["state"]])
+                ui.label(one["state"]).classes(_tone(one["state"], one["success"]))
         if not briefs:
             ui.label("There are none yet. “zenrig practice” and “zenrig tune” make them.").classes("muted")
 
@@ -104,7 +108,7 @@ class _RunSheet:
         if version := self.version:
             self.other = self.record.compared_with(version, against)
             self.difference = report.difference(self.other, version) if self.other else []
-            self.failures = folder.failures_of(version)
+            self.failures = report.distinct(folder.failures_of(version))
             self.answers = folder.answers_of(version.round)
 
     def draw(self, link: Link) -> None:
@@ -112,10 +116,12 @@ class _RunSheet:
         with _card(f"zenrig {record.kind} · {_when(record.started)}"):
             with ui.element().classes("spread"):
                 ui.label(record.title[:500]).classes("state cause")
-                ui.label(self.state).classes(f"chip {TONES[self.state]}")
+                ui.label(self.state).classes(f"chip {_tone(self.state, record.succeeded)}")
             if record.final:
                 measured = report.measured(record.final)
                 ui.label(f"On fresh cases, version {record.final.version} passed {measured}.")
+            if report.falls_short(record):
+                ui.label(report.FALLS_SHORT).classes("bad")
             ui.label(record.reason and f"{sentence(record.reason)}.").classes("cause")
             ui.label(report.spent(record, self.receipt)).classes("muted")
             ui.label(report.way_on(self.folder)).classes("muted numbers")
@@ -158,7 +164,7 @@ class _RunSheet:
             if self.difference:
                 styles = {"+": "added", "-": "removed", "@": "muted"}
                 _code([(line, styles.get(line[0], "")) for line in self.difference])
-            failed = {result.line for _, result in self.failures}
+            failed = {result.line for result, _ in self.failures}
             for name, text in revision.texts.items():
                 with _fold(name, opened=not self.other):
                     lines = enumerate(text.splitlines(), 1)
@@ -169,9 +175,9 @@ class _RunSheet:
 
     def _draw_failures(self, version: Version, link: Link) -> None:
         with _card(f"Failed cases of version {version.number}"):
-            for tally, result in self.failures[:MAX_FAILURES]:
+            for result, label in self.failures[:MAX_FAILURES]:
                 with ui.element().classes("failure"):
-                    self._draw_failure(version, tally, result, link)
+                    self._draw_failure(version, result, label, link)
             if more := self.failures[MAX_FAILURES:]:
                 command = f"zenrig runs {self.name} {version.number}"
                 ui.label(f"There are {len(more)} more. “{command}” lists them all.").classes("muted")
@@ -180,9 +186,9 @@ class _RunSheet:
                     "muted"
                 )
 
-    def _draw_failure(self, version: Version, tally: Tally, result: Result, link: Link) -> None:
+    def _draw_failure(self, version: Version, result: Result, label: str, link: Link) -> None:
         with ui.element().classes("spread"):
-            ui.label(f"{report.occasion(tally)} · {result.case} · score {result.score:.2f}").classes("muted")
+            ui.label(f"{label} · score {result.score:.2f}").classes("muted")
             if result.recording:
                 ui.link("Recording", link("/recordings", open=self._name_of(result.recording)))
         ui.label(result.reason[:MAX_CHARACTERS]).classes("prose bad")
@@ -248,6 +254,8 @@ def _text(text: str) -> None:
 
 
 def _in_words(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
+        return "".join(f"\n  {one}" for one in value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     return f"\n{text}" if "\n" in text else text
 

@@ -26,7 +26,7 @@ def learn(run: Run, subject: Subject) -> RunRecord:
         except (CapReached, ModelFailed) as error:
             endings.append(error)
     if endings:
-        run.end(endings[0])
+        run.end(*endings)
     else:
         run.folder.update(state="done", reason=run.record.settled or "it was only measured")
     run.budget.save_time()
@@ -164,5 +164,7 @@ class _Loop:
 def _against(new: Sequence[Result], old: Sequence[Result], best: Version) -> str:
     ours, theirs = (sum(one.passed for one in results) for results in (new, old))
     text = f"it passed {ours} of {len(new)}, and version {best.number} passed {theirs}"
+    if len({one.weight for one in new}) > 1:
+        return f"{text}; by weight, {merit(new).rate:.0%} and {merit(old).rate:.0%}"
     gain = merit(new).score - merit(old).score
     return f"{text}; its score differs by {gain:+.2g}" if ours == theirs and gain else text

@@ -2,6 +2,7 @@
 
 import difflib
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,13 @@ from .folder import RunFolder
 from .record import Measurement, RunRecord, Tally, Version
 from .subject import Result
 
+FALLS_SHORT = "That is not good enough."
+
 
 def summary(folder: RunFolder) -> tuple[dict[str, Any], str]:
     record, receipt, state = folder.record, folder.receipt, folder.state
     best, final = record.best_version, record.final
     document = brief(folder) | {
-        "success": record.succeeded,
         "rounds": record.rounds,
         "caps": record.caps.model_dump(),
         "best_path": best and str(folder.version_path(best.number)),
@@ -31,6 +33,7 @@ def summary(folder: RunFolder) -> tuple[dict[str, Any], str]:
     if best:
         lines.append(f"The best is version {best.number}, in {folder.version_path(best.number)}.")
         lines.append(f"On fresh cases it passed {measured(final)}." if final else "It is not measured yet.")
+        lines += [FALLS_SHORT] * falls_short(record)
     else:
         lines.append("There is no version that can be tried.")
     lines.append(spent(record, receipt))
@@ -53,10 +56,10 @@ def version_summary(folder: RunFolder, number: int, against: int | None) -> tupl
     }
     parts = [f"Version {number}: {version.verdict}{version.why and f', {version.why}'}", revision.diagnosis]
     parts += ["\n".join(f"- {reason}" for reason in revision.reasons), diff]
-    for tally, one in failures:
+    for one, label in distinct(failures):
         files = dict.fromkeys(str(Path(file).parent) for file in (*one.pictures, one.recording) if file)
         lines = (
-            f"{occasion(tally)}, {one.case}: {one_line(one.reason, 500)}",
+            f"{label}: {one_line(one.reason, 500)}",
             failed_line(version, one),
             *files,
         )
@@ -66,17 +69,35 @@ def version_summary(folder: RunFolder, number: int, against: int | None) -> tupl
 
 def brief(folder: RunFolder) -> dict[str, Any]:
     """A damaged run is listed too, so that it hides no other."""
-    known: dict[str, Any] = {"folder": str(folder.path), "best": None, "final": None}
+    known: dict[str, Any] = {"folder": str(folder.path), "best": None, "final": None, "success": False}
     try:
         record = folder.record
     except ConfigError as error:
         return known | {"kind": "", "title": str(error), "started": "", "reason": "", "state": "unreadable"}
+    known["success"] = record.succeeded
     if best := record.best_version:
         known["best"] = best.number
     if final := record.final:
         known["final"] = final.model_dump(mode="json", exclude={"cases", "purpose", "round"})
         known["final"]["total"] = final.total
     return record.model_dump(include={"kind", "title", "started", "reason"}) | {"state": folder.state} | known
+
+
+def falls_short(record: RunRecord) -> bool:
+    return record.final is not None and not record.succeeded
+
+
+def distinct(failures: Sequence[tuple[Tally, Result]]) -> list[tuple[Result, str]]:
+    """Repeated samples that failed in just the same way stand once, with a label that counts them."""
+    groups: dict[str, list[tuple[Tally, Result]]] = {}
+    for tally, one in failures:
+        # With no details, only its name says what a case was.
+        key = one.model_dump_json(exclude={"case"} if one.details else None)
+        groups.setdefault(key, []).append((tally, one))
+    return [
+        (one, f"{occasion(tally)}, {one.case}" + f" and {len(more)} more like it" * bool(more))
+        for (tally, one), *more in groups.values()
+    ]
 
 
 def final_of(brief: dict[str, Any]) -> str:
@@ -106,7 +127,8 @@ def measured(final: Measurement) -> str:
 
 def spent(record: RunRecord, receipt: Receipt) -> str:
     use, caps, priced = receipt.use, record.caps, {one.usd is not None for one in receipt.roles.values()}
-    parts = [f"{record.rounds} of {caps.rounds} rounds", f"{use.minutes:.1f} of {caps.minutes:g} minutes"]
+    parts = [f"{record.rounds} of {caps.rounds} rounds"] * bool(record.rounds or caps.rounds)
+    parts += [f"{use.minutes:.1f} of {caps.minutes:g} minutes"]
     parts += [f"${use.usd:.4f} of ${caps.usd:g}"] * (True in priced)
     parts += [f"{use.tokens:,.0f} of {caps.tokens:,} tokens"] * (False in priced)
     return f"It used {', '.join(parts)}{'' if priced else ', and no model'}."

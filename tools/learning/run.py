@@ -104,13 +104,11 @@ class Run:
             with suppress(OSError):  # it would hide the error that a full disk has already caused
                 self.budget.save_time()
 
-    def end(self, error: Exception) -> None:
-        if isinstance(error, CapReached):
-            self.folder.update(state="capped", reason=f"it stopped at {error}")
-        else:
-            self.folder.update(
-                state="failed", reason=str(error) if isinstance(error, ZenrigError) else repr(error)
-            )
+    def end(self, *errors: Exception) -> None:
+        """Revising and the measurement may each end for a cause of its own, and both must be lifted."""
+        capped = all(isinstance(error, CapReached) for error in errors)
+        reason = "; then ".join(dict.fromkeys(map(_cause, errors)))
+        self.folder.update(state="capped" if capped else "failed", reason=reason)
 
     @property
     def record(self) -> RunRecord:
@@ -187,6 +185,12 @@ class Run:
             raise self.budget.out_of_time() from None
         finally:
             signal.signal(signal.SIGALRM, handler)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, CapReached):
+        return f"it stopped at {error}"
+    return str(error) if isinstance(error, ZenrigError | OSError) else repr(error)
 
 
 def _evaluated(subject: Subject, attempts: Sequence[Attempt]) -> Generator[Result, None, None]:

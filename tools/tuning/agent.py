@@ -54,5 +54,7 @@ def write_back(folder: AgentFolder, first: Texts, best: Texts) -> list[str]:
     if edited := [name for name in first if now[name] not in (first[name], best[name])]:
         raise ZenrigError(f"{folder.path / edited[0]} has changed since the run began, so nothing is applied")
     for name in changed:
-        write_atomically((folder.path / name).resolve(), best[name].encode())
+        file = (folder.path / name).resolve()
+        newline = "\r\n" if file.exists() and b"\r\n" in file.read_bytes() else "\n"
+        write_atomically(file, best[name].replace("\n", newline).encode())
     return changed

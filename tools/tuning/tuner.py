@@ -82,6 +82,15 @@ class Tuner(Subject):
     def good_enough(self, results: Sequence[Result]) -> bool:
         return not self._plan.gate.ruling(results).complaints
 
+    def regressed(self, new: Sequence[Result], old: Sequence[Result]) -> bool:
+        return super().regressed(new, old) and not self.good_enough(new)
+
+    def accepts(self, new: Sequence[Result], old: Sequence[Result], *, practised_better: bool) -> bool:
+        """The gate comes first: a higher overall rate is no gain if it leaves a case under its own."""
+        if (clears := self.good_enough(new)) != self.good_enough(old):
+            return clears
+        return super().accepts(new, old, practised_better=practised_better)
+
     def _sample(self, attempt: Attempt) -> Result:
         """A cap or a dead endpoint is no failure of the wording, though a robot's agent takes it for one."""
         stops: list[ZenrigError | OSError] = []

@@ -40,6 +40,7 @@ def test_a_rule_is_an_item_or_a_paragraph_however_the_file_was_saved(tmp_path):
         ("Never:\n- guess\n- lie\n# More\n- Ask.", ("Never: guess", "Never: lie", "Ask.")),
         ("Rules\n=====\n\n• Ask.\r•\tWait.\n\n---\n\n-\n", ("Ask.", "Wait.")),
         ("<!--\n- Lie.\n\n- Guess.\n-->\n- Ask.\n<!-- - Shout. -->\n", ("Ask.",)),
+        ("#\xa0Rules\n-\xa0Ask.\n-\xa0Wait.\n\n<!-- Open", ("Ask.", "Wait.", "<!-- Open")),
         ("[Stock]: secret\n\n<b>Ask.</b>\n\n    Wait.", ("[Stock]: secret", "<b>Ask.</b>", "Wait.")),
     ],
 )

@@ -71,6 +71,40 @@ def test_a_worse_edit_is_dropped_a_better_one_kept_and_only_apply_writes_it(fold
     assert tune(folder, cases, "--gate", "--samples", 2, "--roles", folder / "roles.yaml")[0] == 0
 
 
+def test_a_version_that_clears_the_gate_beats_one_with_a_higher_rate_that_does_not(folder, tune, serve):
+    cases = cases_in(
+        folder, {"input": "Heavy", "exact": "yes", "weight": 9}, {"input": "Light", "exact": "yes"}
+    )
+    (folder / "prompt.md").write_bytes(b"## Answers\r\n\r\nBe helpful.\r\n")
+    turns = itertools.cycle(["yes", "no"])
+
+    def reply(request):
+        if "tools" not in request:
+            return edits(CURT) if "Propose" in json.dumps(request) else stores.analyst(request)
+        heavy, edited = (words in json.dumps(request) for words in ("Heavy", "bay N"))
+        return prose(next(turns) if heavy and edited else "yes" if heavy or edited else "no")
+
+    gate = ("--samples", 2, "--rate", 0.5, "--case-rate", 0.5, "--rounds", 1)
+    status, result = tune(folder, cases, *gate, "--apply", *at(serve(reply)))
+    assert (status, result["best"], result["gate"]["rate"]) == (0, 2, 0.55)
+    assert (folder / "prompt.md").read_bytes() == f"## Answers\r\n\r\n{CURT['text']}\r\n".encode()
+
+
+def test_a_failed_gate_is_listed_as_one_with_each_way_of_failing_once(folder, tune, serve, capsys):
+    cases = cases_in(folder, {"input": "a", "exact": "yes"}, {"input": "b", "exact": "yes"})
+    tune(folder, cases, "--gate", "--samples", 3, *at(serve(prose("no"))))
+    run(["runs", "last"])
+    run(["runs", "last", "1"])
+    said = capsys.readouterr().out
+    assert "not good enough" in said and said.count("not 'yes'") == said.count("and 2 more like it") == 2
+
+
+def test_a_run_names_what_stopped_its_measurement_as_well_as_its_revising(folder, tune, serve):
+    cases, model = cases_in(folder, {"input": "a", "exact": "yes"}), serve(*[prose("no")] * 4, error(404))
+    _, result = tune(folder, cases, "--samples", 2, "--rounds", 1, *at(model))
+    assert result["state"] == "failed" and "--rounds" in result["reason"] and "404" in result["reason"]
+
+
 def test_the_gate_alone_fails_an_agent_that_is_right_only_at_times(folder, tune, serve):
     cases = cases_in(
         folder, {"input": "Say yes.", "exact": "yes", "weight": 99}, {"input": "Again.", "exact": "yes"}
