@@ -131,6 +131,8 @@ class Execution:
             stops.append(status.intervention)
         stops = [stop for stop in stops if stop.rule not in HALTS]  # a pause is not why it failed
         if stops and self._skills[failed.skill].moves:
+            if failed.error.startswith("the safety gate stopped"):
+                raise GoalFailed(failed.error)
             cause = "" if stops[-1].cause in failed.error else f" ({stops[-1].cause})"
             raise GoalFailed(f"the safety gate stopped the robot{cause}: {failed.error}")
 

@@ -2,12 +2,14 @@
 
 import asyncio
 import os
+from dataclasses import replace
 
 import psutil
 from agent_rig import AgentRig
-from learned_skills import STACK, stacking, visiting
+from learned_skills import STACK, installed, stacking, visiting
 from live_stack import ZENRIG, LiveStack, background, eventually, is_gone, zenrig, zenrig_json
 from mcp import Client, StdioServerParameters
+from scripted_model import ScriptedModel, call
 from zenrig import connect, topics
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
@@ -19,8 +21,10 @@ from zenrig.core.skills.offer import offered
 from zenrig.tools.scenarios.trial import run_scenario
 
 
-def arm_rig():
-    return AgentRig(assemble(with_learned(read_robot("so101"), read_all()[0]), seed=3))
+def arm_rig(**sections):
+    robot = read_robot("so101")
+    robot = with_learned(replace(robot, data=robot.data | sections), read_all()[0])
+    return AgentRig(assemble(robot, seed=3))
 
 
 def order(rig, name="stack_cubes", **arguments):
@@ -110,3 +114,21 @@ def test_a_live_robot_offers_it_everywhere_and_a_stop_ends_the_rehearsal():
         assert done.rehearsed_s > 1 and not done.ran
         stacking("later")
         assert "started before that was installed" in zenrig("skill", "later").stderr
+
+
+def test_a_model_is_told_the_rate_and_why_a_rehearsal_failed():
+    stacking(source='print("nothing to do")')
+    with ScriptedModel(call("stack_cubes", rehearse_only=False), call("finish", summary="No.")) as model:
+        rig = arm_rig(agent=model.section())
+        commands = rig.collect(topics.CMD_JOINTS)
+        rig.say("surprise me")
+    assert "49 of 50" in str(model.requests[0]["tools"])
+    assert "failed in rehearsal: red cube is not on blue cube" in str(model.requests[1]["messages"])
+    assert not commands
+
+
+def test_a_base_rehearses_on_the_map_that_it_is_making(tmp_path):
+    installed("creep", "creep on", "drive_by(0.5)", robot="rover", success={"near": [3.1, 2.2]})
+    text = "robot: rover\nknown_map: false\nsteps: [{wait: 2}, creep]\nsuccess: {near: [3.1, 2.2]}"
+    outcome = scenario(tmp_path, text)
+    assert outcome.success, outcome.reason

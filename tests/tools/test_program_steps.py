@@ -55,7 +55,7 @@ def test_a_run_that_times_out_still_has_the_line(tmp_path):
 def test_a_program_cannot_try_again_after_the_arms_gate_has_stopped_it(tmp_path):
     scenario = scenario_of(tmp_path, RECKLESS, "robot: so101\nitems: []\nfaults: [{at_s: 0.2, block: arm}]")
     (outcome,) = run_trials([Trial(scenario)])
-    assert "job.py:3: the safety gate stopped the robot" in outcome.reason
+    assert "job.py:3: the safety gate stopped the arm" in outcome.reason
     assert {call.skill for call in outcome.program.calls} == {"move_by"}
 
 

@@ -1,6 +1,7 @@
 """Files that an earlier version made. When a test here fails, mend the reader and never the file."""
 
 import json
+import shutil
 from collections import Counter
 from pathlib import Path
 
@@ -8,12 +9,19 @@ import numpy as np
 import pytest
 from arm_rig import ArmRig
 from zenrig import Pose2, topics
+from zenrig.core.learned.store import learned_by, read_all, with_learned
 from zenrig.core.messages.topic import TABLE
+from zenrig.core.programs.program import Program
+from zenrig.core.robot import Robot, read_robot
+from zenrig.core.runtime.home import home
 from zenrig.core.runtime.recording import read_messages, read_setup
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.rerun import Terms
+from zenrig.core.skills.offer import offered
 from zenrig.core.world_file import load_world
+from zenrig.hal.sandbox import check_program
 from zenrig.tools.cli import run
+from zenrig.tools.scenarios.success import Success
 
 FIRST = Path(__file__).parents[1] / "fixtures" / "1"
 RECORDING = FIRST / "recording"
@@ -69,3 +77,16 @@ def test_the_stored_calibration_is_put_to_use():
     rig.run(0.1)
     mount = published[-1].cameras["overhead"].mount_from_optical
     assert np.array_equal(mount, entry["finding"]["calibration"]["mount_from_optical"])
+
+
+@pytest.mark.parametrize(
+    ("robot", "name", "support"), [("so101", "stack_cubes", "blue cube"), ("fetcher", "bring", "desk")]
+)
+def test_a_stored_skill_is_offered_and_its_program_and_predicate_are_understood(robot, name, support):
+    shutil.copytree(FIRST / "skills", home() / "skills")
+    skills, faults = read_all()
+    spec = with_learned(read_robot(robot), skills).validate(Robot)
+    (learned,), offer = learned_by(spec), offered(spec)
+    assert not faults and "49 of 50" in offer[name].tool()["description"]
+    assert Success.model_validate(learned.success).items["red cube"].on == support
+    check_program(Program(learned.source), offer)
