@@ -131,7 +131,7 @@ def spent(record: RunRecord, receipt: Receipt) -> str:
     parts += [f"{use.minutes:.1f} of {caps.minutes:g} minutes"]
     parts += [f"${use.usd:.4f} of ${caps.usd:g}"] * (True in priced)
     parts += [f"{use.tokens:,.0f} of {caps.tokens:,} tokens"] * (False in priced)
-    return f"It used {', '.join(parts)}{'' if priced else ', and no model'}."
+    return f"It used {', '.join(parts)}{'' if record.models else ', and no model'}."
 
 
 def version_rows(record: RunRecord) -> list[list[str]]:

@@ -21,6 +21,8 @@ from .models import Models
 from .record import RunRecord, texts_digest
 from .subject import Attempt, Purpose, Result, Subject, Texts
 
+QUIET_S = 30.0  # after which a long batch says how far it is
+
 Note = Callable[[str], object]
 
 
@@ -155,10 +157,13 @@ class Run:
         if missing:
             budget.check_time()
             before = budget.save_time()
+            noted_s = before.seconds
             with closing(_evaluated(subject, list(missing.values()))) as results, self._deadline():
-                for key, result in zip(missing, results, strict=True):
+                for done, (key, result) in enumerate(zip(missing, results, strict=True), 1):
                     folder.add_result(key, result)
-                    budget.save_time()
+                    if (now_s := budget.save_time().seconds) > noted_s + QUIET_S:
+                        noted_s = now_s
+                        self.note(f"{done} of {len(missing)} {purpose} cases are tried")
                     budget.check_time()
             budget.count_attempts(len(missing), before)
         return [result for key in keys if (result := folder.result(key))]
