@@ -4,6 +4,7 @@ It is a process of its own because Monty's client hangs in a fork of any process
 scenario workers and nodes are forks. It imports nothing of zenrig, so that it starts quickly.
 """
 
+import ast
 import json
 import re
 import sys
@@ -15,12 +16,23 @@ import pydantic_monty as monty
 
 Data = dict[str, Any]
 
-PRELUDE = "def tunable(value, *, low, high):\n    return value"
+PRELUDE = "def tunable(value, *, low, high):\n    return value\n"
 PROGRAM_FILE = "<python-input-1>"  # Monty's name for what is fed after the prelude
 SILENCE_S = 60.0  # of wall time for one turn; the limit on CPU time comes long before
 MAX_ERROR = 2000
 MAX_DEPTH = 20  # of a call's arguments
 POLICY: monty.OSPolicy = {"datetime": "call_host", "sleep": "call_host", "random_start": {"seed": 0}}
+# A marked program calls this before each statement. A call to the host is slow, so it tells only of a
+# line's first turn, and of a sample of the turns of loops that thins out.
+MARKER = """\
+_marked, _loop_turns = set(), [0, 0]
+def _mark_line(line, in_a_loop):
+    _loop_turns[0] += in_a_loop
+    if _loop_turns[0] > _loop_turns[1] or line not in _marked:
+        _marked.add(line)
+        _loop_turns[1] = _loop_turns[0] * 1.05
+        _tell_line(line)
+"""
 IMPORTS = ("import", "import_stubs")  # with no mount and no handler, they find nothing
 
 
@@ -50,33 +62,81 @@ def _turns(pool: monty.Monty, job: Data) -> Generator[Data, Any, None]:
         news, told = printed.output[told:], len(printed.output)
         return fields | {"printed": news}
 
-    checkout = pool.checkout(
+    answers: list[Data] = []
+    try:
+        with _checkout(pool, job) as session, closing(_calls(session, job, printed)) as calls:
+            reached = next(calls)
+            while "skill" in reached:
+                answers.append((yield turn(**reached)))
+                reached = calls.send(answers[-1])
+    except monty.MontyError as error:
+        reached = _failure(error, limits)
+        if isinstance(error, monty.MontyRuntimeError) and not reached["line"]:
+            reached["line"] = _stuck_at(pool, job, answers)
+    yield turn(**reached)
+
+
+def _checkout(pool: monty.Monty, job: Data, marks: int = 0) -> monty.MontySession:
+    limits = job["limits"]
+    return pool.checkout(
         limits={
             "max_feed_duration_secs": limits["cpu_s"],
             "max_memory": limits["memory_bytes"],
             "max_recursion_depth": limits["depth"],
-            "max_suspensions": 2 * limits["calls"] + 100,  # also ends a loop of calls that are not passed on
+            # This also ends a loop of calls that are not passed on.
+            "max_suspensions": 2 * limits["calls"] + 100 + marks,
         },
         type_check=bool(job["stubs"]),
         type_check_stubs=job["stubs"] or None,
         type_check_format="concise",
         os_policy=POLICY,
     )
-    try:
-        with checkout as session, closing(_calls(session, job, printed)) as calls:
+
+
+def _stuck_at(pool: monty.Monty, job: Data, answers: list[Data]) -> int | None:
+    """Monty gives no line for its limits on computing and printing, so a marked copy runs into them again.
+
+    It gets the same answers, and no call reaches the robot.
+    """
+    line, left = None, answers[::-1]
+    with suppress(monty.MontyError, SyntaxError, RecursionError, MemoryError, IndexError):
+        source = ast.unparse(_mark(ast.parse(job["source"])))
+        copy = job | {"source": source, "stubs": "", "skills": [*job["skills"], "_tell_line"]}
+        printed = monty.CollectString(job["limits"]["printed_bytes"])
+        with (
+            _checkout(pool, copy, marks=source.count("\n") + 1000) as session,
+            closing(_calls(session, copy, printed, PRELUDE + MARKER)) as calls,
+        ):
             reached = next(calls)
             while "skill" in reached:
-                reached = calls.send((yield turn(**reached)))
-    except monty.MontyError as error:
-        reached = _failure(error, limits)
-    yield turn(**reached)
+                if reached["skill"] == "_tell_line":
+                    line = reached["args"][0]
+                    reached = calls.send({"return_value": None})
+                else:
+                    reached = calls.send(left.pop())
+    return None if left else line
+
+
+def _mark(node: ast.AST, loop_line: int | None = None) -> ast.AST:
+    """A statement in a loop counts as the line of the innermost loop, whichever one a sample hits."""
+    for field, parts in ast.iter_fields(node):
+        if field not in ("body", "orelse", "finalbody", "handlers", "cases"):
+            continue
+        inner = node.lineno if isinstance(node, ast.For | ast.While) and field == "body" else loop_line
+        marked = []
+        for part in parts:
+            if isinstance(part, ast.stmt) and not isinstance(node, ast.ClassDef):
+                marked += ast.parse(f"_mark_line({inner or part.lineno}, {int(bool(inner))})").body
+            marked.append(_mark(part, inner))
+        setattr(node, field, marked)
+    return node
 
 
 def _calls(
-    session: monty.MontySession, job: Data, printed: monty.CollectString
+    session: monty.MontySession, job: Data, printed: monty.CollectString, prelude: str = PRELUDE
 ) -> Generator[Data, Any, None]:
     source, skills = job["source"].encode(), {name: _stand_in(name) for name in job["skills"]}
-    session.feed_run(PRELUDE, inputs=skills, skip_type_check=True)  # as inputs, they also hide `open`
+    session.feed_run(prelude, inputs=skills, skip_type_check=True)  # as inputs, they also hide `open`
     state = session.feed_start(job["source"], print_callback=printed)
     while not isinstance(state, monty.MontyComplete):
         known = state.position.filename == PROGRAM_FILE

@@ -26,6 +26,13 @@ def emulated(robot_file: Document) -> Document:
     return replace(robot_file, data=robot_file.data | {"emulated": True})
 
 
+def opens_hardware(robot: Robot) -> bool:
+    """Also a real sensor or leader on a simulated robot. A user's own driver shows that by its `emulator`."""
+    specs = (robot.lidar, robot.imu, robot.leader, robot.camera, *robot.cameras.values())
+    built_in = {name for drivers in DRIVERS.values() for name in drivers} - {"video"}
+    return not robot.simulated or any(spec.driver in built_in or spec.emulator.use for spec in specs if spec)
+
+
 def with_emulators(robot_file: Document) -> Document:
     """An `emulated` robot gains the simulators, a node for each wire, and simulated cameras."""
     robot, sim = robot_file.validate(Robot), {"driver": "sim"}

@@ -38,7 +38,13 @@ async def shelf(robot: Operator, depth: int = 1) -> Shelf:
     return Shelf(name=robot.origin, counts={"record": 6 // depth}, below=Shelf(name="floor", counts={}))
 
 
-OWN = {"shelf": SKILLS.pop("shelf")}
+@skill(moves=False)
+async def peek(robot: Operator) -> str:
+    """Where the robot truly is."""
+    return str(robot.listen(topics.SIM_STATE).latest)
+
+
+OWN = {name: SKILLS.pop(name) for name in ("shelf", "peek")}
 
 
 @cache
@@ -121,9 +127,9 @@ def test_an_ordinary_failure_can_be_caught(call, kind, cause):
 @pytest.mark.parametrize(
     ("attempt", "cause"),
     [
-        ("while True: pass", "py: it computed for longer than the limit of 0.1 s"),
+        ("while True: pass", ":3: it computed for longer than the limit of 0.1 s"),
         ("while True: wait(0)", ":3: it made more than the limit of 20 calls"),
-        ("while True: print('x' * 1000)", "printed more than the limit of 64 KiB"),
+        ("while True: print('x' * 1000)", ":3: it printed more than the limit of 64 KiB"),
         ("x = [str(n) * 100_000 for n in range(10_000)]", ":3: it needed more than the limit of 64 MiB"),
         ("x = 10**10**9", ":3: it needed more than the limit of 64 MiB"),
         ("print(open(FILE).read())", ":3: a program has no files"),
@@ -135,13 +141,35 @@ def test_an_ordinary_failure_can_be_caught(call, kind, cause):
 )
 def test_a_program_is_contained_and_cannot_catch_that(attempt, cause, tmp_path):
     (file := tmp_path / "notes.txt").write_text("private")
-    bench = Bench(f"FILE = {str(file)!r}\ntry:\n    {attempt}\nexcept BaseException:\n    drive_by(0.5)")
+    source = f"FILE = {str(file)!r}\ntry:\n    {attempt}\nexcept BaseException:\n    drive_by(0.5)"
+    bench = Bench(source, LIMITS if "MiB" in cause else QUICK)  # filling the memory takes CPU time too
     failure = bench.result()
     assert isinstance(failure, GoalFailed)
     assert cause in str(failure)
     assert "drive_by" not in bench.called()
     assert "private" not in bench.trace.text()
     assert file.read_text() == "private"
+
+
+def test_an_endless_loop_is_found_without_making_any_call_twice():
+    bench = Bench(
+        "class Counter:\n"
+        "    def count(self, n):\n"
+        "        while n:\n"
+        "            n += 1\n"
+        "for turn in range(2):\n"
+        "    Counter().count(shelf(7 - turn).counts['record'])\n"
+    )
+    assert str(bench.result()).startswith("program.py:3: it computed for longer")
+    assert bench.called() == ["shelf", "shelf"]
+
+
+def test_the_simulators_truth_reaches_no_program_even_through_a_users_skill():
+    assert "that is the simulator's truth" in str(Bench("print(peek())").result())
+
+
+def test_a_program_that_ends_with_an_e_stop_has_failed():
+    assert "latched" in str(Bench("estop()").result())
 
 
 def test_a_program_that_outlasts_its_time_on_the_robot_is_ended():

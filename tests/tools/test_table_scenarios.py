@@ -72,6 +72,11 @@ def test_each_false_ending_is_named(scenario):
     ]
 
 
+def test_an_item_on_top_of_another_is_not_beside_it(scenario):
+    outcome = run_trial(scenario(f"{WAIT}success: {{items: {{high: {{near: low, within_m: 0.06}}}}}}"), 0)
+    assert outcome.reason == "high is stacked with low, and not beside it"
+
+
 def test_faults_move_and_remove_items(scenario):
     faults = "faults: [{at_s: 0.1, move: loose, by_m: [0, -0.1]}, {at_s: 0.1, remove: inside}]\n"
     endings = "success: {items: {loose: {near: [0.3, -0.25], within_m: 0.001}, inside: {on: tray}}}"

@@ -82,6 +82,8 @@ def practice(
             lesson, task, agent = plan_lesson(
                 sentence, scenario, robot, program, _layouts(layouts, seed), search
             )
+        if install and isinstance(task, Task):
+            installing.check_robot(install, task)
         if show_task and isinstance(task, Task):
             report(json, {"task": _described(task)}, task_in_words(task))
             return 0
@@ -89,6 +91,8 @@ def practice(
     with redirect_stdout(sys.stderr), opening as run:
         lesson = Lesson.of(run)
         task = lesson.task(run)
+        if install:  # a resumed or proposed task is known only now
+            installing.check_robot(install, task)
         if not show_task:
             note(task_in_words(task))
             if DIAGNOSER in run.models and not run.models[DIAGNOSER].sees:

@@ -110,12 +110,15 @@ class Coaching(Episodes):
         facts = [describe(Situation(landmarks=landmarks))]
         facts += [f"Tables: {'; '.join(landmarks.tables)}"] if landmarks.tables else []
         if arm := setup.robot.arm:
-            gripper, workspace = arm.gripper, arm.safety.workspace
-            jaws = "one jaw is fixed" if gripper.fixed_jaw else "both jaws move"
+            workspace = arm.safety.workspace
             facts += [
                 f"The arm has {len(arm.home_rad)} joints. In its frame x is forward, y left and z up.",
                 f"Its tool must stay between {list(workspace.low_m)} and {list(workspace.high_m)}.",
-                f"The gripper opens to {gripper.max_width_m:g} m, and {jaws}.",
+            ]
+        if arm and not setup.robot.weeding:
+            jaws = "one jaw is fixed" if arm.gripper.fixed_jaw else "both jaws move"
+            facts += [
+                f"The gripper opens to {arm.gripper.max_width_m:g} m, and {jaws}.",
                 "Perception names things by colour and kind: cube, block, cylinder, tray or mat.",
             ]
         skills = f"The skills:\n{fenced(stubs(self.offer), 'python')}"

@@ -15,7 +15,7 @@ from ...core.messages.learned import MAX_LEARNED, MAX_SENTENCE, SKILL_NAME, Card
 from ...core.runtime.home import running_stacks
 from ...core.skills.client import Connection
 from ...core.skills.grid_aid import GRID_TOOLS
-from ...core.skills.offer import offered, skills_with
+from ...core.skills.offer import skills_with
 from ..mcp.tools import QUERIES, STOPS
 from ..scenarios.comparison import wilson_interval
 from ..scenarios.file import PROGRAM
@@ -36,18 +36,23 @@ def check_name(name: str) -> None:
         raise ConfigError(f"{MAX_LEARNED} learned skills are the limit; see `zenrig learned --help`")
 
 
+def check_robot(name: str, task: Task) -> None:
+    """As soon as the task is known."""
+    robot = task.scenario.stack.setup.robot
+    if robot.weeding:
+        raise ConfigError(f"{name} can't be installed, since a bed can't be perceived whole for a rehearsal")
+    if name in task.offer:
+        raise ConfigError(f"{name} can't be installed, since {robot.name} has a skill of that name")
+
+
 def install(name: str, task: Task, source: str, passed: int, tried: int, run_folder: Path) -> str:
     """Gives what to tell the user. `passed` of `tried` is the final measurement."""
     check_name(name)
+    check_robot(name, task)
     if not passed:
         raise ZenrigError(f"{name} was not installed, since it succeeded on none of {tried} unseen layouts")
     scenario = task.scenario
     setup, success = scenario.stack.setup, scenario.settings.success
-    if setup.robot.weeding:
-        raise ZenrigError(f"{name} was not installed, since a bed can't be perceived whole for a rehearsal")
-    offer = offered(setup.robot, setup.folder)
-    if name in offer:
-        raise ZenrigError(f"{name} was not installed, since {setup.robot.name} has a skill of that name")
     card = Card(
         name=name,
         sentence=textwrap.shorten(task.sentence, MAX_SENTENCE),
@@ -69,7 +74,7 @@ def install(name: str, task: Task, source: str, passed: int, tried: int, run_fol
             version=1,
             card=card,
             kind=setup.robot.kind,
-            calls=tuple(sorted(words & offer.keys())),
+            calls=tuple(sorted(words & task.offer.keys())),
             source=source,
             success=success.model_dump(mode="json", exclude_defaults=True),
             items=tuple(item.model_copy(update={"pose": None, "above_m": 0.0}) for item in items),

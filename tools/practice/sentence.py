@@ -15,6 +15,7 @@ from ...core.table import COLOURS, Item
 from .stage import UNDISTURBED_M, Stage
 
 LIFTED_M = 0.03
+WEEDS_STRUCK = 0.9
 PUSHING_ROOM_M = 0.025
 BESIDE_M = 0.055  # between the middles of two things, after one was pushed up to the other
 NOWHERE = (9.0, 9.0, 0.0)  # where the grammar is told that things are; no layout exists yet
@@ -27,6 +28,7 @@ SHAPES: dict[str, dict[str, Any]] = {
     "mat": {"shape": "mat"},
 }
 _HEIGHT = re.compile(r"(?: up)?(?: by| to| at least)? (\d{1,3}(?:\.\d+)?) ?(cm|mm)(?: high| up)?\.?$")
+_ON_THE_WAY = "only the end of a run is judged, so a place on the way would go unchecked"
 _HARMLESS = ("observe", "locate", "home", "stow", "wait")
 
 
@@ -66,6 +68,8 @@ def _on_a_table(sentence: str, stage: Stage, lifted_m: float) -> dict[str, Any]:
     for call in _plan(sentence, Situation(stage.offer, things=_as_seen(items.values()), looked=True)):
         given: dict[str, Any] = call.arguments
         thing, to = given.get("thing"), given.get("on") or given.get("at") or given.get("to")
+        if isinstance(thing, str) and thing in endings:
+            raise Unread(_ON_THE_WAY)
         if call.skill == "pick" and isinstance(thing, str):
             held, endings[thing] = thing, {"lifted_m": lifted_m}
         elif call.skill == "place" and to != list(NOWHERE[:2]):
@@ -93,9 +97,15 @@ def _on_a_floor(calls: list[Call], stage: Stage, lifted_m: float) -> dict[str, A
     for call in calls:
         given: dict[str, Any] = call.arguments
         if success:
-            raise Unread("only the end of a run is judged, so a place on the way would go unchecked")
-        if call.skill == "go_to":
+            raise Unread(_ON_THE_WAY)
+        if call.skill == "weed_row" and given.get("length_m") is None:
+            success = {"weeds_struck": WEEDS_STRUCK}
+        elif call.skill == "weed_row":
+            raise Unread("only a whole bed is judged, so a length would go unchecked")
+        elif call.skill == "go_to":
             target = given["target"]
+            if not isinstance(target, str) and len(target) > 2:
+                raise Unread("only where the robot ends is judged, so a heading would go unchecked")
             if isinstance(target, str) and target in landmarks.rooms:
                 success = {"in_room": target}
             else:
@@ -104,6 +114,8 @@ def _on_a_floor(calls: list[Call], stage: Stage, lifted_m: float) -> dict[str, A
                 }
         elif call.skill in ("take", "fetch"):
             held = _laid_out(given["thing"], given.get("source"), given.get("to"), items, stage)
+            if held in endings:
+                raise Unread(_ON_THE_WAY)
             endings[held] = {"lifted_m": lifted_m}
         elif call.skill != "put" or "to" not in given:
             raise Unread(f"where things end does not show whether {call.skill} was done")

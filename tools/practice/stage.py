@@ -14,7 +14,7 @@ from ...core.world import Landmarks
 from .task import Author, Task, anchored
 
 UNDISTURBED_M = 0.005
-ARM, BASE, FETCHER = "so101", "rover", "fetcher"
+ARM, BASE, FETCHER, WEEDER = "so101", "rover", "fetcher", "weeder"
 # Of simulated time: for a start, and for each item that must move.
 TIMEOUTS_S = {"arm": (30, 45), "base": (180, 0), "weeder": (300, 0), "both": (120, 180)}
 
@@ -42,7 +42,7 @@ class Stage:
             "robot": self.robot,
             "timeout_s": start_s + each_s * len(settings["success"].get("items", ())),
         }
-        usual |= {} if self.kind == "arm" else {"start": "random"}
+        usual |= {"start": "random"} if self.kind in ("base", "both") else {}  # a weeder begins at its bed
         return Task.of(sentence, usual | settings, author).check()
 
     def names_a_place(self, sentence: str) -> bool:
@@ -51,8 +51,11 @@ class Stage:
 
 
 def usual_stage(sentence: str) -> Stage:
-    """An arm, unless the sentence names a place: then a base, with an arm if it also names a thing."""
-    handles = {"cube", "block", "cylinder"} & {word.removesuffix("s") for word in words_of(sentence).split()}
+    """An arm, unless the sentence names weeds or a place: then a base, with an arm if it names a thing."""
+    words = {word.removesuffix("s") for word in words_of(sentence).split()}
+    if words & {"weed", "weeding", "hoe"}:
+        return Stage.of(WEEDER)
+    handles = words & {"cube", "block", "cylinder"}
     stage = Stage.of(FETCHER if handles else BASE)
-    drives = not handles and {"go", "drive", "navigate"} & {*words_of(sentence).split()}
+    drives = not handles and words & {"go", "drive", "navigate"}
     return stage if drives or stage.names_a_place(sentence) else Stage.of(ARM)

@@ -65,7 +65,9 @@ class Task:
         """Refuses a task that can't be laid out or done, or that a program would pass by doing nothing."""
         success = self.scenario.settings.success
         if not (success.items or success.near or success.in_room or success.weeds_struck):
-            raise ConfigError("the task's `success` asks for nothing; give it `items`, `near` or `in_room`")
+            raise ConfigError(
+                "the task's `success` asks for nothing; give it `items`, `near`, `in_room` or `weeds_struck`"
+            )
         if success.fails_safely:
             raise ConfigError("a task can't have `fails_safely`, since a program that fails would pass it")
         for name, ending in success.items.items():
@@ -80,10 +82,12 @@ class Task:
             raise ConfigError(f"{name} is fixed to the table")
         if name in (ending.on, ending.near):
             raise ConfigError(f"{name} can't end on or near itself")
-        low_m, high_m = (
-            (workspace := self.scenario.stack.setup.arm.spec.safety.workspace).low_m,
-            workspace.high_m,
-        )
+        endings, below = self.scenario.settings.success.items, ending.on
+        for _ in endings:
+            if (below := endings[below].on if below in endings else None) == name:
+                raise ConfigError(f"{name} can't end both on {ending.on} and under it")
+        workspace = self.scenario.stack.setup.arm.spec.safety.workspace
+        low_m, high_m = workspace.low_m, workspace.high_m
         if (ending.lifted_m or 0) > high_m[2] - low_m[2]:
             raise ConfigError(f"{robot.name} can't lift {name} by {ending.lifted_m:g} m within its workspace")
         point = ending.near if isinstance(ending.near, tuple) and not robot.has_base else ()
@@ -101,8 +105,6 @@ class Task:
 
     def _holds_at_start(self, seed: int) -> bool:
         setup, success = draw_layout(self.scenario, seed)[0], self.scenario.settings.success
-        if success.weeds_struck:
-            return False
         judge = JUDGES[setup.robot.kind](LockStep(setup, {}), success)
         return not set(judge.complaints()) - {UNSETTLED}
 

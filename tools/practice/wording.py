@@ -58,6 +58,6 @@ def _ending(ending: Ending, trays: set[str]) -> Iterator[str]:
         yield f"rests {'in' if ending.on in trays else 'on'} {ending.on}"
     if near := ending.near:
         where = f"that of {near}" if isinstance(near, str) else list(near)
-        yield f"has its middle within {1000 * ending.within_m:g} mm of {where}"
+        yield f"has its middle within {1000 * ending.within_m:g} mm of {where}, seen from above"
     if ending.pushed:
         yield "has never left the table"

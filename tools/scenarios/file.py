@@ -18,7 +18,7 @@ from ...core.learned.store import installed_names, read_learned, with_learned
 from ...core.programs.program import Program
 from ...core.programs.trace import Trace
 from ...core.robot import Robot, overlay, read_robot
-from ...core.runtime.emulation import emulated, with_emulators
+from ...core.runtime.emulation import emulated, opens_hardware, with_emulators
 from ...core.runtime.stack import Stack, assemble, check_world_suits, place, world_of
 from ...core.skills.offer import offered
 from ...core.skills.registry import Operator, Skill, find_skill
@@ -148,7 +148,7 @@ def load_scenario(
     if settings.changes:
         changed = overlay(robot_file.data, settings.changes)
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
-    if not robot_file.validate(Robot).simulated:
+    if opens_hardware(robot_file.validate(Robot)):
         robot_file = emulated(robot_file)
     named = {name for step in settings.steps for name in step}.intersection(installed_names())
     robot_file = with_learned(with_emulators(robot_file), [*map(read_learned, sorted(named))])

@@ -158,8 +158,14 @@ class TableJudge:
             yield f"is not {'in' if support and support.shape == 'tray' else 'on'} {ending.on}"
         if (near := ending.near) is not None and (miss_m := self._miss_m(name, near)) > ending.within_m:
             yield f"ended {miss_m:.3f} m from {near if isinstance(near, str) else list(near)}"
+        elif isinstance(near, str) and not (ending.on or held) and self._are_stacked(name, near):
+            yield f"is stacked with {near}, and not beside it"
         if ending.pushed and self._rise_m[name] > HOP_M:
             yield f"rose by {self._rise_m[name]:.3f} m, so it was not just pushed"
+
+    def _are_stacked(self, one: str, other: str) -> bool:
+        loose = not (self._items[one].fixed or self._items[other].fixed)
+        return loose and (self._is_on(one, other) or self._is_on(other, one))
 
     def _is_on(self, name: str, support: str) -> bool:
         if support not in self._items:

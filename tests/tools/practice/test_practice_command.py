@@ -44,6 +44,7 @@ def proposal(ending):
         ([LIFT, "--layouts", "8,0,50"], "--layouts, recheck"),
         ([LIFT, "--seed=-1"], "--seed"),
         ([LIFT, "--install", "pick"], "already uses the name"),
+        (["weed the row", "--install", "hoe_bed"], "can't be installed"),
         ([LIFT, "--resume", "last"], "keeps its task"),
     ],
 )

@@ -1,12 +1,16 @@
+import os
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.errors import ConfigError
+from zenrig.core.programs.program import Program
 from zenrig.tools.practice.sentence import Unread, read_sentence
 from zenrig.tools.practice.stage import Stage, usual_stage
 from zenrig.tools.practice.task import Task, task_from_scenario
 from zenrig.tools.practice.wording import task_in_words
-from zenrig.tools.scenarios.trial import draw_layout
+from zenrig.tools.scenarios.file import with_program
+from zenrig.tools.scenarios.trial import draw_layout, run_trial
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +49,7 @@ def test_a_sentence_gives_its_predicate_and_a_distractor_that_must_stay(arm, sen
     [
         ("lift the red cube", "so101", "red cube is held at least 30 mm above where it began"),
         ("go to the kitchen", "rover", "the robot ends in kitchen"),
+        ("weed the row", "weeder, in field\n", "90% of the reachable weeds are struck"),
         (
             "bring the red cube from the kitchen to the desk",
             "fetcher",
@@ -59,7 +64,13 @@ def test_the_sentence_picks_the_robot_and_the_predicate_is_put_in_words(sentence
 
 @pytest.mark.parametrize(
     "sentence",
-    ["pick up the banana", "don't lift the red cube", "lift the red cube and put it down", "dance"],
+    [
+        "pick up the banana",
+        "don't lift the red cube",
+        "lift the red cube and put it down",
+        "put the red cube on the blue cube then put the red cube in the tray",
+        "dance",
+    ],
 )
 def test_the_grammar_guesses_no_predicate(arm, sentence):
     with pytest.raises(Unread):
@@ -70,6 +81,7 @@ def test_the_grammar_guesses_no_predicate(arm, sentence):
     ("sentence", "cause"),
     [
         ("lift the tray", "fixed to the table"),
+        ("put the red cube on the blue cube and the blue cube on the red cube", "and under it"),
         ("lift the red cube by 90 cm", "within its workspace"),
         ("put the red cube at 5, 5", "outside the workspace"),
     ],
@@ -104,6 +116,32 @@ def test_a_task_that_an_idle_program_would_pass_is_refused(success, cause):
     keys = {"robot": "so101", "items": [{"name": "cube", "colour": "red"}], "success": success}
     with pytest.raises(ConfigError, match=cause):
         Task.of("lift it", keys, "user").check()
+
+
+def test_a_bed_without_weeds_is_no_task():
+    keys = {"robot": "weeder", "bed": {"weeds_per_m": 0}, "success": {"weeds_struck": 0.9}}
+    with pytest.raises(ConfigError, match="holds from the start"):
+        Task.of("weed", keys, "user").check()
+
+
+@pytest.mark.parametrize(
+    "robot",
+    [
+        "extends: so101-kit\narm: {params: {port: PORT}}",
+        "extends: so101\nleader: {driver: so101, params: {port: PORT}}\nnodes: {leader: {}}",
+        "extends: rover\nlidar: {driver: ld19, params: {port: PORT}}",
+    ],
+    ids=["a kit", "a real leader of a simulated arm", "a real lidar on a simulated base"],
+)
+def test_practice_opens_no_port_of_a_real_device(robot, tmp_path, monkeypatch):
+    port, opened, really_open = str(tmp_path / "port"), [], os.open
+    (tmp_path / "robot.yaml").write_text(robot.replace("PORT", port))
+    monkeypatch.setattr(
+        os, "open", lambda path, *rest, **more: opened.append(path) or really_open(path, *rest, **more)
+    )
+    idle = Task.of("wait", {"robot": str(tmp_path / "robot.yaml")}, "user").scenario
+    assert run_trial(with_program(idle, Program("wait(0.1)"), check=False), 0).success
+    assert port not in opened
 
 
 def test_layouts_that_begin_solved_are_left_out():
