@@ -148,8 +148,12 @@ def load_scenario(
     if settings.changes:
         changed = overlay(robot_file.data, settings.changes)
         robot_file = replace(robot_file, data=changed, overrides=document.part("changes"))
-    if opens_hardware(robot_file.validate(Robot)):
+    if opens_hardware(robot := robot_file.validate(Robot)):
         robot_file = emulated(robot_file)
+    if robot.gamepad and robot.gamepad.driver == "sdl":  # a pad on the desk would steer every run
+        robot_file = replace(
+            robot_file, data=overlay(robot_file.data, {"nodes": {"gamepad": {"enabled": False}}})
+        )
     named = {name for step in settings.steps for name in step}.intersection(installed_names())
     robot_file = with_learned(with_emulators(robot_file), [*map(read_learned, sorted(named))])
     robot = robot_file.validate(Robot)

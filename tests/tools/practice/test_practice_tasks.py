@@ -144,6 +144,11 @@ def test_practice_opens_no_port_of_a_real_device(robot, tmp_path, monkeypatch):
     assert port not in opened
 
 
+def test_a_real_gamepad_has_no_part_in_practice():
+    changes = {"gamepad": {"driver": "sdl"}, "nodes": {"gamepad": None}}
+    assert "gamepad" not in Task.of("wait", {"changes": changes}, "user").scenario.stack.blueprints
+
+
 def test_layouts_that_begin_solved_are_left_out():
     success = {"items": {"cube": {"near": [0.2, 0.0], "within_m": 0.1}}}
     keys = {"robot": "so101", "items": [{"name": "cube", "colour": "red"}], "success": success}
