@@ -145,7 +145,7 @@ class Robot(Config):
     @classmethod
     def _places_each_node_once(cls, hosts: dict[str, HostSpec], info: ValidationInfo) -> dict[str, HostSpec]:
         nodes, placed = info.data.get("nodes", {}), {}
-        known = {*nodes, "mapper", "explorer"}  # --mapping adds these
+        known = {*nodes, "mapper", "explorer", "rehearser"}  # `zenrig up` may add these
         for number, (host, spec) in enumerate(hosts.items()):
             if number and spec.address:
                 raise ValueError(f"only the first host has an address, since {host} connects to that one")

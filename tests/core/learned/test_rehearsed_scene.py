@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -7,6 +9,7 @@ from zenrig.core.builtin import builtin_files
 from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import Pose2
 from zenrig.core.learned.scene import Perceived, world_for
+from zenrig.core.learned.store import with_learned
 from zenrig.core.learned.twin import twin_of
 from zenrig.core.messages.perception import Thing
 from zenrig.core.nav.grid import FREE, OCCUPIED
@@ -118,3 +121,11 @@ def test_a_twin_knows_neither_the_simulators_truth_nor_the_users_files():
     changes = {"actual": {"base": {"wheel_radius_m": 0.04}}, "nodes": nodes}
     twin = twin_of(Robot.model_validate(overlay(read_robot("rover").data, changes)))
     assert not twin.actual and "/mine" not in twin.model_dump_json()
+
+
+def test_the_rehearser_can_be_put_on_another_host_before_any_skill_is_installed():
+    hosts = {"hosts": {"base": {"address": "127.0.0.1"}, "laptop": {"nodes": ["rehearser"]}}}
+    document = replace(rover := read_robot("rover"), data=rover.data | hosts)
+    assert not document.validate(Robot).nodes_on("laptop")
+    robot = with_learned(document, [visiting()]).validate(Robot)
+    assert [*robot.nodes_on("laptop")] == ["rehearser"] and not twin_of(robot).hosts
