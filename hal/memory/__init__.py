@@ -1,0 +1,1 @@
+"""What an agent remembers: turns, facts and sightings."""
