@@ -1,0 +1,1 @@
+"""The HTTP API of `zenrig agents serve`, and its client."""
