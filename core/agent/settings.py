@@ -10,6 +10,7 @@ from pydantic import Field, field_validator, model_validator
 from ..config import Config
 from ..errors import unknown_name
 from ..geometry import NonNegative, Positive
+from ..secrets import Secret
 from .briefing import Briefing
 
 
@@ -70,7 +71,7 @@ class Price(Config):
 class AgentSpec(Config):
     model: Annotated[str, Field(max_length=200)] | None = None  # PROFILE[:NAME]; None: nothing is sent out
     url: str | None = None  # in place of the profile's
-    key_env: str | None = None  # the variable that holds the key for `url`
+    key_env: Secret | None = None  # the name of the key for `url`
     vision: bool | None = None  # None: as the profile has it
     price: Price | None = None
     max_steps: Annotated[int, Field(ge=1, le=200)] = 20  # replies of the model
@@ -101,13 +102,6 @@ class AgentSpec(Config):
         if url is not None and not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./~%-]*)?", url, re.ASCII):
             raise ValueError("expected http(s)://HOST[:PORT]/PATH; a key belongs in the variable `key_env`")
         return url
-
-    @field_validator("key_env")
-    @classmethod
-    def _is_a_variable(cls, name: str | None) -> str | None:
-        if name is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]{0,63}", name):
-            raise ValueError("expected the name of an environment variable, in capitals, and not the key")
-        return name
 
     @model_validator(mode="after")
     def _keeps_keys_with_their_providers(self) -> Self:

@@ -30,9 +30,7 @@ def set_(name: str, /, *rest: Words, json: Json = False) -> None:
     """Put a secret in the system keyring. Its value is asked for, or read from standard input."""
     secret_name(name)
     if rest:
-        raise ConfigError(
-            "give only the name: other users and the shell's history can read a command's words"
-        )
+        raise ConfigError("give only the name: other users can read a command's words")
     try:
         value = getpass.getpass(f"{name}: ") if sys.stdin.isatty() else sys.stdin.read(MAX_CHARACTERS + 1)
     except (EOFError, UnicodeDecodeError):
