@@ -1,4 +1,4 @@
-"""One request to an OpenAI-compatible endpoint. It blocks, so it runs off a node's loop."""
+"""One request to an OpenAI-compatible endpoint. It blocks, so a node makes it with `ask_model`."""
 
 import asyncio
 import json
@@ -7,21 +7,35 @@ import os
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from ..core.agent.draft import Draft
 from ..core.agent.prompt import Prompt
 from ..core.agent.replies import MAX_CHARACTERS, Completion
 from ..core.agent.settings import AgentSpec
-from ..core.errors import ConfigError
+from ..core.agent.tools import ENDINGS
+from ..core.errors import ConfigError, JobError
+
+if TYPE_CHECKING:
+    from ..core.runtime.node import Part
 
 MAX_BODY_BYTES = 2**20
+MAX_STREAM_BYTES = 2**24  # each token comes in some 300 bytes of its own
 KEY_FRAGMENT = 6  # this many characters of a key are already hidden in an error
 POLL_S = 0.1
+REPLY_S = 1.0  # what a reply takes in lock-step
+STREAMING = {"stream": True, "stream_options": {"include_usage": True}}
+
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
 
 
-class _TooLarge(Exception):
-    pass
+class _Unreadable(Exception):
+    """It says what the reply is."""
+
+    def __init__(self, what: str, remedy: Any = None) -> None:
+        self.what, self.remedy = what, remedy
 
 
 def read_key(spec: AgentSpec) -> str:
@@ -34,32 +48,74 @@ def read_key(spec: AgentSpec) -> str:
     return key
 
 
-def complete(
-    spec: AgentSpec, prompt: Prompt, wanted: Callable[[], object], max_characters: int = MAX_CHARACTERS
+async def ask_model(
+    node: "Part", ask: Callable[..., Completion], words: Callable[[str], object]
 ) -> Completion:
-    """The timeout covers the whole exchange, however it trickles. It ends early once it is not `wanted`."""
+    """Run `ask(wanted, draft=...)` off the loop. `words` gets all that is said so far, or "" to withdraw it.
+
+    Each look at the draft is a recorded input, so a replay gives the same words at the same times.
+    """
+    draft, waiting, said = Draft(), [True], ""
+
+    def news() -> str | None:
+        return None if (now := draft.words()) == said else now
+
+    async def relay() -> None:
+        nonlocal said
+        while True:
+            await node.sleep(POLL_S)
+            if (now := await node.off_loop(news, str | None)) is not None:
+                words(said := now)
+
+    relaying = node.spawn(relay())
+    try:
+        reply = await node.off_loop(lambda: ask(lambda: waiting, draft=draft), Completion, REPLY_S)
+    except JobError as error:
+        reply = Completion(error=str(error))
+    finally:
+        waiting.clear()
+        relaying.cancel()
+    if said and reply.name not in ENDINGS:
+        words("")
+    return reply
+
+
+def complete(
+    spec: AgentSpec,
+    prompt: Prompt,
+    wanted: Callable[[], object],
+    max_characters: int = MAX_CHARACTERS,
+    draft: Draft | None = None,
+) -> Completion:
+    """The timeout covers the whole exchange, however it trickles. It ends early once it is not `wanted`.
+
+    With a `draft`, the endpoint is asked to stream into it.
+    """
     import openai  # it takes a second, which no robot without a model pays
 
     logging.getLogger("openai").setLevel(logging.CRITICAL)  # OPENAI_LOG would print what endpoints echo
     key, host, timeout_s = read_key(spec), urlsplit(spec.base_url).netloc, spec.reply_timeout_s
+    if draft:
+        draft.key = key
     try:
-        body = asyncio.run(_while_wanted(_post(spec, prompt.request(spec), key), timeout_s, wanted))
+        body = asyncio.run(_while_wanted(_post(spec, prompt.request(spec), key, draft), timeout_s, wanted))
     except TimeoutError:
         return Completion(error=f"{host} gave no whole reply in {timeout_s:.3g} s", remedy="timeout")
     except openai.APIStatusError as error:
         return _refusal(error.response, host, key)
     except Exception as error:  # its text may quote what the endpoint sent
         cause = error.__cause__ or error
-        if _TooLarge in (type(error), type(cause)):
-            return Completion(error=f"the reply of {host} is larger than {MAX_BODY_BYTES} bytes")
+        for one in (error, cause):
+            if isinstance(one, _Unreadable):
+                return Completion(error=f"the reply of {host} {one.what}", remedy=one.remedy)
         return Completion(error=f"the connection to {host} failed ({type(cause).__name__})", remedy="retry")
     try:
-        return _read(json.loads(body), key, max_characters)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        return _read(body.body() if isinstance(body, Draft) else json.loads(body), key, max_characters)
+    except _MALFORMED:
         return Completion(error=f"the reply of {host} is no chat completion", remedy="retry")
 
 
-async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], object]) -> bytes:
+async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], object]) -> bytes | Draft:
     running = asyncio.ensure_future(exchange)
     async with asyncio.timeout(timeout_s):
         while wanted():
@@ -68,19 +124,19 @@ async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], ob
     raise TimeoutError
 
 
-async def _post(spec: AgentSpec, request: dict[str, Any], key: str) -> bytes:
+async def _post(spec: AgentSpec, request: dict[str, Any], key: str, draft: Draft | None) -> bytes | Draft:
     import httpx2
     import openai
 
     class Capped(httpx2.AsyncByteStream):
-        def __init__(self, stream: Any) -> None:
-            self._stream = stream
+        def __init__(self, stream: Any, limit_bytes: int) -> None:
+            self._stream, self._limit_bytes = stream, limit_bytes
 
         async def __aiter__(self) -> AsyncIterator[bytes]:
             size = 0
             async for chunk in self._stream:
-                if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                    raise _TooLarge
+                if (size := size + len(chunk)) > self._limit_bytes:
+                    raise _Unreadable(f"is larger than {self._limit_bytes} bytes")
                 yield chunk
 
         async def aclose(self) -> None:
@@ -94,7 +150,7 @@ async def _post(spec: AgentSpec, request: dict[str, Any], key: str) -> bytes:
 
     async def cap(response: httpx2.Response) -> None:
         response.headers.pop("content-encoding", None)  # none was asked for, and it would evade the cap
-        response.stream = Capped(response.stream)
+        response.stream = Capped(response.stream, MAX_STREAM_BYTES if _streams(response) else MAX_BODY_BYTES)
 
     secure = spec.base_url.startswith("https:")  # only then may a proxy from the environment carry it
     hooks = {"request": [sign], "response": [cap]}
@@ -102,7 +158,38 @@ async def _post(spec: AgentSpec, request: dict[str, Any], key: str) -> bytes:
         client = openai.AsyncOpenAI(
             api_key="unsent", base_url=spec.base_url, http_client=http, max_retries=0, timeout=None
         )
-        return (await client.post("/chat/completions", body=request, cast_to=httpx2.Response)).content
+        post: Any = partial(client.post, "/chat/completions", cast_to=httpx2.Response)
+        if draft:
+            try:
+                response = await post(body=request | STREAMING, stream=True)
+                return await _gather(response, draft) if _streams(response) else await response.aread()
+            except openai.APIStatusError as error:  # some models and accounts may not stream
+                if error.status_code not in (400, 422) or "stream" not in error.response.text.casefold():
+                    raise
+        return (await post(body=request)).content
+
+
+def _streams(response: Any) -> bool:
+    return response.is_success and response.headers.get("content-type", "").startswith("text/event-stream")
+
+
+async def _gather(response: Any, draft: Draft) -> Draft:
+    """Half a reply is never used, since half a call could still be a valid one."""
+    import httpx2
+
+    async for event in httpx2.EventSource(response, MAX_BODY_BYTES):
+        if event.data == "[DONE]":
+            return draft
+        try:
+            chunk = json.loads(event.data or "{}")
+            if chunk.get("error"):
+                raise _Unreadable("broke off with an error", "retry")
+            draft.add(chunk)
+        except _MALFORMED:
+            raise _Unreadable("is no chat completion", "retry") from None
+    if not draft.finish_reason:
+        raise _Unreadable("broke off", "retry")
+    return draft
 
 
 def _refusal(response: Any, host: str, key: str) -> Completion:

@@ -1,18 +1,19 @@
 """The agent node: serves `do`, and gives the agent's logic its senses, skills, model and storage."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, cast
 
 from ..core.agent.aids import Aid
 from ..core.agent.dispatch import Dispatcher
+from ..core.agent.draft import Draft
 from ..core.agent.loop import tools_of
 from ..core.agent.prompt import Prompt
 from ..core.agent.replies import Completion
 from ..core.agent.situation import Situation
 from ..core.agent.task import Task
 from ..core.agent.tools import Tool
-from ..core.errors import ConfigError, JobError
+from ..core.errors import ConfigError
 from ..core.messages import topics
 from ..core.messages.agent import Answer, Say, StandingRules, Trace
 from ..core.messages.goal import GoalRequest
@@ -30,9 +31,7 @@ from ..core.skills.results import result_text
 from ..core.skills.senses import Senses
 from ..core.skills.toolbox import as_tool
 from ..core.vision.detector import has_no_detector
-from ..hal.model import complete
-
-REPLY_S = 1.0  # what a model's reply takes in lock-step
+from ..hal.model import ask_model, complete
 
 
 class Agent(Operator):
@@ -108,18 +107,12 @@ class Agent(Operator):
     async def claim(self, task: Task) -> None:
         await give_order(self, task.origin, task.progress, task.began_s)
 
-    async def complete(self, prompt: Prompt) -> Completion:
-        waiting = [True]
-        try:
-            return await self.off_loop(lambda: self.ask(prompt, lambda: waiting), Completion, REPLY_S)
-        except JobError as error:
-            return Completion(error=str(error))
-        finally:
-            waiting.clear()
+    async def complete(self, prompt: Prompt, words: Callable[[str], object]) -> Completion:
+        return await ask_model(self, partial(self.ask, prompt), words)
 
-    def ask(self, prompt: Prompt, wanted: Callable[[], object]) -> Completion:
+    def ask(self, prompt: Prompt, wanted: Callable[[], object], draft: Draft) -> Completion:
         """It blocks, off the loop."""
-        return complete(self.robot.agent, prompt, wanted)
+        return complete(self.robot.agent, prompt, wanted, draft=draft)
 
     async def keep(self, name: str, value: Record) -> None:
         """One write at a time, so that an older one can't land last."""

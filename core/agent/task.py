@@ -22,6 +22,7 @@ from .tools import ENDINGS, Ending, Tool
 
 MAX_ANSWER, MAX_RESULT = 2000, 4000
 RECENT_STEPS = 12
+SAYING = "saying: "  # begins the progress that is a draft of the answer
 
 Saved = TypeVar("Saved", bound=Record)
 
@@ -48,7 +49,9 @@ class Body(Protocol):
     async def claim(self, task: "Task") -> None:
         """End the stop or pause that came before the task, if its speaker may."""
 
-    async def complete(self, prompt: Prompt) -> Completion: ...
+    async def complete(self, prompt: Prompt, words: Callable[[str], object]) -> Completion:
+        """`words` gets what the model has said so far, each time in place of the last."""
+
     def show(self, trace: Trace) -> None: ...
     def show_rules(self, rules: tuple[str, ...]) -> None: ...
 
@@ -75,6 +78,7 @@ class Task:
         self.trace, self.body, self.spec, self.situation = trace, body, spec, situation
         self.origin: Origin = origin
         self.progress = progress
+        self.saying: Callable[[str], object] = lambda words: progress(clip(SAYING + words, MAX_ANSWER))
         self.hints: list[str] = []  # replaced, never changed in place
         self.steps: deque[str] = deque(maxlen=RECENT_STEPS)  # and their results, for the model
         self.held = False  # by a pause
@@ -227,7 +231,7 @@ class Task:
             await self.gate()
             asked, began_s = replace(prompt, **self._manner), self.body.now_s
             self._check_budgets(asked.tokens)
-            reply = await self.body.complete(asked)
+            reply = await self.body.complete(asked, self.saying)
             self._charge(asked, reply, self.body.now_s - began_s)
             if not reply.error:
                 return reply

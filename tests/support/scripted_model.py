@@ -4,10 +4,12 @@
         ...  # a robot with `agent: model.section()`; `model.requests` holds what it was sent
 
 A reply is a Response, or a function from the request's body to one. The last reply repeats.
+A completion is streamed to whoever asks for that, in pieces of `piece` characters.
 """
 
 import json
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,12 +22,43 @@ class Response:
     headers: dict = field(default_factory=dict)
     delay_s: float = 0.0  # before the first byte
     byte_s: float = 0.0  # between two bytes of the body
+    piece: int = 0  # characters in a chunk; 0: it is never streamed
+    pace: Callable[[int], object] | None = None  # called before each chunk with its number; it may block
 
 
 def completion(message, tokens=(100, 10), finish_reason="stop"):
     choice = {"index": 0, "finish_reason": finish_reason, "message": {"role": "assistant", **message}}
     usage = tokens and {"prompt_tokens": tokens[0], "completion_tokens": tokens[1]}
-    return Response(json.dumps({"object": "chat.completion", "choices": [choice], "usage": usage}).encode())
+    body = {"object": "chat.completion", "choices": [choice], "usage": usage}
+    return Response(json.dumps(body).encode(), piece=16)
+
+
+def chunks(reply, with_usage=True):
+    """A completion as the data of its server-sent events."""
+    whole = json.loads(reply.body)
+    choice = whole["choices"][0]
+
+    def pieces(text):
+        if not isinstance(text, str):
+            return [text]
+        return [text[start : start + reply.piece] for start in range(0, len(text), reply.piece)]
+
+    deltas = [{"role": "assistant"}, *({"content": one} for one in pieces(choice["message"].get("content")))]
+    for index, made in enumerate(choice["message"].get("tool_calls", ())):
+        function = made["function"]
+        parts = [made | {"function": function | {"arguments": ""}}]
+        parts += [{"function": {"arguments": one}} for one in pieces(function.get("arguments", ""))]
+        deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
+    events = [{"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
+    events.append({"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]})
+    events += [{"choices": [], "usage": whole["usage"]}] * with_usage
+    return [*map(json.dumps, events), "[DONE]"]
+
+
+def stream(*data):
+    """Server-sent events, exactly as given."""
+    body = "".join(f"data: {one}\n\n" for one in data).encode()
+    return Response(body, headers={"Content-Type": "text/event-stream"})
 
 
 def calls(*named, **options):
@@ -97,6 +130,8 @@ class ScriptedModel:
         if self._closed.wait(reply.delay_s):
             return
         handler.send_response(reply.status)
+        if request.get("stream") and reply.piece:
+            return self._stream(handler, reply, request.get("stream_options", {}).get("include_usage", False))
         usual = {"Content-Type": "application/json", "Content-Length": str(len(reply.body))}
         for name, value in (usual | reply.headers).items():
             handler.send_header(name, value)
@@ -106,3 +141,11 @@ class ScriptedModel:
             handler.wfile.write(reply.body[start : start + step])
             if self._closed.wait(reply.byte_s):
                 return
+
+    def _stream(self, handler, reply, with_usage):
+        handler.send_header("Content-Type", "text/event-stream; charset=utf-8")
+        handler.end_headers()
+        for number, data in enumerate(chunks(reply, with_usage)):
+            if reply.pace:
+                reply.pace(number)
+            handler.wfile.write(stream(data).body)

@@ -68,7 +68,7 @@ class _Desk:
             raise Exhausted("The task used its budget of time.")
         return bool(condition())
 
-    async def complete(self, prompt: Prompt) -> Completion:
+    async def complete(self, prompt: Prompt, words: Callable[[str], object]) -> Completion:
         return self._ask(prompt)
 
     async def off_loop(self, work: Callable[[], Any]) -> Any:

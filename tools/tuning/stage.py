@@ -111,4 +111,4 @@ class Stage:
 
 def _asking(node: type, ask: Ask) -> type:
     """Its requests go through the run, which counts and caps them."""
-    return type(node.__name__, (node,), {"ask": lambda _, prompt, wanted: ask(prompt)})
+    return type(node.__name__, (node,), {"ask": lambda _, prompt, wanted, draft: ask(prompt)})
