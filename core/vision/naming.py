@@ -43,12 +43,17 @@ def find(things: Iterable[Thing], words: str | int) -> Thing:
 def matching(things: Sequence[Thing], text: str) -> list[Thing]:
     if number := re.fullmatch(r"#?([0-9]{1,18})", text):
         return [thing for thing in things if thing.id == int(number[1])]
+    names = names_matching([name_of(thing) for thing in things], text)
+    return [thing for thing in things if name_of(thing) in names]
+
+
+def names_matching(names: Sequence[str], text: str) -> list[str]:
+    """Those that have all the words, or else those whose label is a near one."""
     if not _words(text):
         return []
     wanted = _words(text) - _FILLERS
-    exact = [thing for thing in things if wanted <= _words(name_of(thing))]
-    return exact or [
-        thing for thing in things if wanted <= _words(f"{name_of(thing)} {_NEAR_LABELS.get(thing.label, '')}")
+    return [name for name in names if wanted <= _words(name)] or [
+        name for name in names if wanted <= _words(f"{name} {_NEAR_LABELS.get(name.split(' ')[-1], '')}")
     ]
 
 

@@ -1,0 +1,36 @@
+"""What an agent's memory holds. Times are Unix seconds."""
+
+from typing import Literal
+
+from ..geometry import Point2
+from ..messages.message import Record
+
+Kind = Literal["user", "agent", "fact", "seen"]
+TURNS: tuple[Kind, ...] = ("user", "agent")
+
+
+class Entry(Record):
+    id: int
+    kind: Kind
+    thread: str  # of a turn
+    name: str  # a turn's speaker, a fact's key, or the thing seen
+    text: str  # the words said, the fact's value, or where the thing was
+    at: float  # of a sighting: the last time at this place
+    point_m: Point2 | None = None  # of a sighting: on the map, or before a bolted arm
+    gone_at: float | None = None  # when its place was first seen empty
+
+
+class ThreadInfo(Record):
+    name: str
+    turns: int
+    last_at: float
+    title: str  # how it began
+
+
+class Sighting(Record):
+    name: str
+    where: str
+    point_m: Point2 | None  # None: in the gripper, or the robot was lost
+    at: float
+    within_m: float = 0.0  # a sighting this near is of the same thing, unmoved
+    gone: bool = False  # its place is in view, and empty
