@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 from ..core.agent.draft import Draft
 from ..core.agent.prompt import Prompt
 from ..core.agent.replies import MAX_CHARACTERS, Completion
-from ..core.agent.settings import AgentSpec
+from ..core.agent.settings import AgentSpec, Endpoint
 from ..core.agent.tools import ENDINGS
 from ..core.errors import ConfigError, JobError
 
@@ -38,7 +38,7 @@ class _Unreadable(Exception):
         self.what, self.remedy = what, remedy
 
 
-def read_key(spec: AgentSpec) -> str:
+def read_key(spec: Endpoint) -> str:
     """Empty where the endpoint gets none."""
     if not (variable := spec.key_variable):
         return ""
@@ -91,14 +91,33 @@ def complete(
 
     With a `draft`, the endpoint is asked to stream into it.
     """
+    body = exchange(spec, "/chat/completions", prompt.request(spec), spec.reply_timeout_s, wanted, draft)
+    if isinstance(body, Completion):
+        return body
+    key, host = read_key(spec), urlsplit(spec.base_url).netloc
+    try:
+        return _read(body.body() if isinstance(body, Draft) else json.loads(body), key, max_characters)
+    except _MALFORMED:
+        return Completion(error=f"the reply of {host} is no chat completion", remedy="retry")
+
+
+def exchange(
+    spec: Endpoint,
+    path: str,
+    request: dict[str, Any],
+    timeout_s: float,
+    wanted: Callable[[], object],
+    draft: Draft | None = None,
+) -> bytes | Draft | Completion:
+    """The reply's body, or a Completion with the error."""
     import openai  # it takes a second, which no robot without a model pays
 
     logging.getLogger("openai").setLevel(logging.CRITICAL)  # OPENAI_LOG would print what endpoints echo
-    key, host, timeout_s = read_key(spec), urlsplit(spec.base_url).netloc, spec.reply_timeout_s
+    key, host = read_key(spec), urlsplit(spec.base_url).netloc
     if draft:
         draft.key = key
     try:
-        body = asyncio.run(_while_wanted(_post(spec, prompt.request(spec), key, draft), timeout_s, wanted))
+        return asyncio.run(_while_wanted(_post(spec, path, request, key, draft), timeout_s, wanted))
     except TimeoutError:
         return Completion(error=f"{host} gave no whole reply in {timeout_s:.3g} s", remedy="timeout")
     except openai.APIStatusError as error:
@@ -109,10 +128,6 @@ def complete(
             if isinstance(one, _Unreadable):
                 return Completion(error=f"the reply of {host} {one.what}", remedy=one.remedy)
         return Completion(error=f"the connection to {host} failed ({type(cause).__name__})", remedy="retry")
-    try:
-        return _read(body.body() if isinstance(body, Draft) else json.loads(body), key, max_characters)
-    except _MALFORMED:
-        return Completion(error=f"the reply of {host} is no chat completion", remedy="retry")
 
 
 async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], object]) -> bytes | Draft:
@@ -124,7 +139,9 @@ async def _while_wanted(exchange: Any, timeout_s: float, wanted: Callable[[], ob
     raise TimeoutError
 
 
-async def _post(spec: AgentSpec, request: dict[str, Any], key: str, draft: Draft | None) -> bytes | Draft:
+async def _post(
+    spec: Endpoint, path: str, request: dict[str, Any], key: str, draft: Draft | None
+) -> bytes | Draft:
     import httpx2
     import openai
 
@@ -158,7 +175,7 @@ async def _post(spec: AgentSpec, request: dict[str, Any], key: str, draft: Draft
         client = openai.AsyncOpenAI(
             api_key="unsent", base_url=spec.base_url, http_client=http, max_retries=0, timeout=None
         )
-        post: Any = partial(client.post, "/chat/completions", cast_to=httpx2.Response)
+        post: Any = partial(client.post, path, cast_to=httpx2.Response)
         if draft:
             try:
                 response = await post(body=request | STREAMING, stream=True)

@@ -68,21 +68,12 @@ class Price(Config):
     output_usd: NonNegative
 
 
-class AgentSpec(Config):
+class Endpoint(Config):
+    """A model, where it is served, and which key may go there."""
+
     model: Annotated[str, Field(max_length=200)] | None = None  # PROFILE[:NAME]; None: nothing is sent out
     url: str | None = None  # in place of the profile's
     key_env: Secret | None = None  # the name of the key for `url`
-    vision: bool | None = None  # None: as the profile has it
-    price: Price | None = None
-    max_steps: Annotated[int, Field(ge=1, le=200)] = 20  # replies of the model
-    max_task_s: Positive = 600.0  # motion included, pauses not
-    max_tokens: Annotated[int, Field(ge=1)] = 150_000
-    max_cost_usd: Positive = 0.5  # where `price` is given
-    reply_timeout_s: Annotated[float, Field(gt=0, le=600)] = 60.0
-    reply_tokens: Annotated[int, Field(ge=1, le=32_000)] = 2000
-    second_look: bool = True  # with no detector, the model confirms its aim before the jaws close
-    min_confidence: Annotated[float, Field(gt=0, le=1)] = 0.7  # of that confirmation
-    briefing: Briefing = Briefing()  # read from the agent's folder, so that a recording holds it
 
     @field_validator("model")
     @classmethod
@@ -128,6 +119,23 @@ class AgentSpec(Config):
     def key_variable(self) -> str | None:
         return self.key_env or (self.profile.key_env if self._is_at(self.profile) else None)
 
+    def _is_at(self, profile: Profile) -> bool:
+        return urlsplit(self.base_url)[:2] == urlsplit(profile.url)[:2]
+
+
+class AgentSpec(Endpoint):
+    vision: bool | None = None  # None: as the profile has it
+    price: Price | None = None
+    max_steps: Annotated[int, Field(ge=1, le=200)] = 20  # replies of the model
+    max_task_s: Positive = 600.0  # motion included, pauses not
+    max_tokens: Annotated[int, Field(ge=1)] = 150_000
+    max_cost_usd: Positive = 0.5  # where `price` is given
+    reply_timeout_s: Annotated[float, Field(gt=0, le=600)] = 60.0
+    reply_tokens: Annotated[int, Field(ge=1, le=32_000)] = 2000
+    second_look: bool = True  # with no detector, the model confirms its aim before the jaws close
+    min_confidence: Annotated[float, Field(gt=0, le=1)] = 0.7  # of that confirmation
+    briefing: Briefing = Briefing()  # read from the agent's folder, so that a recording holds it
+
     @property
     def sees(self) -> bool:
         """Whether there is a model, and it takes images."""
@@ -148,6 +156,3 @@ class AgentSpec(Config):
             same_provider = self.model.partition(":")[0] == model.partition(":")[0]
             section |= dict.fromkeys(("vision", "price", *(() if same_provider else ("url", "key_env"))))
         return section | {"model": model}
-
-    def _is_at(self, profile: Profile) -> bool:
-        return urlsplit(self.base_url)[:2] == urlsplit(profile.url)[:2]
