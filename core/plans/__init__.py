@@ -1,0 +1,1 @@
+"""Plans and the schedule that starts them, with no bus, file or clock."""
