@@ -3,7 +3,6 @@
 import asyncio
 import json
 import logging
-import os
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
@@ -17,6 +16,7 @@ from ..core.agent.replies import MAX_CHARACTERS, Completion
 from ..core.agent.settings import AgentSpec, Endpoint
 from ..core.agent.tools import ENDINGS
 from ..core.errors import ConfigError, JobError
+from .secrets import read_secret
 
 if TYPE_CHECKING:
     from ..core.runtime.node import Part
@@ -42,9 +42,9 @@ def read_key(spec: Endpoint) -> str:
     """Empty where the endpoint gets none."""
     if not (variable := spec.key_variable):
         return ""
-    key = os.environ.get(variable, "").strip()
+    key = read_secret(variable, f"the model {spec.model}")
     if not re.fullmatch(r"[!-~]+", key):
-        raise ConfigError(f"the model {spec.model} needs a key in the environment variable {variable}")
+        raise ConfigError(f"the key {variable} has a space or a character that is not ASCII; copy it again")
     return key
 
 

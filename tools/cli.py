@@ -25,6 +25,7 @@ COMMANDS = {
     "attach": ("network", "Use a robot that runs on another machine."),
     "do": ("language", "Give an order or ask a question in plain words."),
     "chat": ("language", "Talk to the robot, by keyboard or voice."),
+    "secrets": ("secrets", "Put a key or token in the system keyring, or see where one is found."),
     "goto": ("orders", "Drive to a place or to X,Y[,YAW], and wait for the result."),
     "route": ("orders", "Drive through waypoints in order."),
     "patrol": ("orders", "Drive round waypoints, lap after lap."),

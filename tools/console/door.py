@@ -18,7 +18,7 @@ from ...core.errors import ConfigError
 DEFAULT_PORT = 8765
 TOKEN_VARIABLE = "ZENRIG_CONSOLE_TOKEN"
 
-_LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 # Vue compiles templates in the page, hence the eval. Nothing may load from elsewhere, or frame the page.
 _HEADERS = [
     (
@@ -130,7 +130,7 @@ class Door:
         if headers.get("origin", f"http://{host}") not in (f"http://{host}", f"https://{host}"):
             return "The console answers only its own pages."
         if not self.token:
-            return "" if _LOOPBACK_HOST.fullmatch(host) else "Open the console at localhost or 127.0.0.1."
+            return "" if LOOPBACK_HOST.fullmatch(host) else "Open the console at localhost or 127.0.0.1."
         offered = re.findall(rf"zenrig-{self.port}=([\w-]+)", headers.get("cookie", ""))
         offered += parse_qs(scope["query_string"].decode("latin-1")).get("token", ())
         if any(secrets.compare_digest(token.encode(), self.token.encode()) for token in offered):

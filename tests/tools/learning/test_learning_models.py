@@ -124,7 +124,7 @@ def test_a_role_can_have_its_own_endpoint_and_gets_no_key_or_price_of_another(tm
         ({"minutes": float("nan")}, "--minutes"),
         ({"rounds": -1}, "--rounds"),
         ({"jobs": 0}, "--jobs"),
-        ({"url": "http://127.0.0.1:9/v1", "key_env": "NOT_SET"}, "needs a key"),
+        ({"url": "http://127.0.0.1:9/v1", "key_env": "NOT_SET"}, "needs the secret NOT_SET"),
         ({"roles": "codr: {}"}, r"roles.yaml:1: .*did you mean 'coder'"),
         ({"roles": "coder:\n  modl: x"}, r"roles.yaml:2: .*did you mean 'model'"),
         ({"roles": "coder: {max_cost_usd: 1}"}, r"roles.yaml:1: .*--usd"),
