@@ -1,5 +1,6 @@
 """What an agent's memory holds. Times are Unix seconds."""
 
+import math
 from typing import Literal
 
 from ..geometry import Point2
@@ -34,3 +35,7 @@ class Sighting(Record):
     at: float
     within_m: float = 0.0  # a sighting this near is of the same thing, unmoved
     gone: bool = False  # its place is in view, and empty
+
+    def is_at(self, where: str, point_m: Point2 | None) -> bool:
+        near = not (point_m and self.point_m) or math.dist(point_m, self.point_m) <= self.within_m
+        return near and where == self.where

@@ -109,7 +109,7 @@ class Memory:
         with self._store.writing() as db:
             for seen in sightings:
                 places = self._places(_storable(seen.name))
-                same = next((place for place in places if _same_place(place, seen)), None)
+                same = next((place for place in places if seen.is_at(place.text, place.point_m)), None)
                 if same and seen.gone:
                     query = "UPDATE memory_entries SET gone_at = coalesce(gone_at, ?) WHERE id = ?"
                     db.execute(query, (seen.at, same.id))
@@ -219,12 +219,6 @@ def _insert(
     values = (kind, _storable(thread), name, text, words.with_pairs(f"{name} {text}"), at)
     query = "INSERT INTO memory_entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
     return db.execute(query, (*values, *(point_m or (None, None)))).lastrowid or 0
-
-
-def _same_place(place: Entry, seen: Sighting) -> bool:
-    if place.point_m is None or seen.point_m is None:
-        return place.text == seen.where
-    return math.dist(place.point_m, seen.point_m) <= seen.within_m
 
 
 def _key(key: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 MAX_QUERY, MAX_WORDS = 2000, 24
 FIRST_ROWS = 1000  # read for each word, which tells how rare it is
-MORE_ROWS = 60_000  # for the words that have more, in all
+MORE_ROWS = 120_000  # for the words that have more, in all
 
 _FILLERS = frozenset(
     """a about am an and any are as at be been but by can could d did do does for from had has have he her him

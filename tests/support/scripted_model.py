@@ -77,6 +77,20 @@ def prose(text, **options):
     return completion({"content": text}, **options)
 
 
+def embeddings(*topics):
+    """A reply to /embeddings. Each topic, a string of words that mean the same, is one dimension."""
+
+    def reply(request):
+        vectors = [
+            [0.1, *(float(any(word in text for word in topic.split())) for topic in topics)]
+            for text in request["input"]
+        ]
+        data = [{"index": index, "embedding": vector} for index, vector in enumerate(vectors)]
+        return Response(json.dumps({"object": "list", "data": data[::-1]}).encode())
+
+    return reply
+
+
 def error(status, message="scripted error", **headers):
     body = json.dumps({"error": {"message": message}}).encode()
     return Response(body, status, {name.replace("_", "-"): str(value) for name, value in headers.items()})

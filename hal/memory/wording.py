@@ -1,0 +1,61 @@
+"""Entries in words, for people and for a model."""
+
+import json
+from collections.abc import Iterable, Sequence
+from datetime import datetime  # noqa: TID251 - it spells given times, and reads no clock
+from zoneinfo import ZoneInfo
+
+from ...core.agent.memories import Entry
+from ...core.agent.task import clip
+from .words import terms
+
+_AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
+
+
+def local_time(at: float, zone: str | None = None) -> str:
+    return f"{datetime.fromtimestamp(at, ZoneInfo(zone) if zone else None):%Y-%m-%d %H:%M}"
+
+
+def content(entry: Entry, zone: str | None = None) -> str:
+    if entry.kind == "seen":
+        point = " at {:.2f}, {:.2f}".format(*entry.point_m) if entry.point_m else ""
+        gone = f"; gone from there by {local_time(entry.gone_at, zone)}" if entry.gone_at else ""
+        return f"{entry.name} {entry.text}{point}{gone}"
+    return f"{entry.name}: {entry.text}" if entry.name else entry.text
+
+
+def for_model(entries: Iterable[Entry], zone: str | None, limit: int, question: str = "") -> list[str]:
+    """One line each. The words are a JSON string, so they can't pass for another line of the prompt."""
+    return [
+        f"{local_time(entry.at, zone)} {entry.kind}: "
+        + json.dumps(_excerpt(content(entry, zone), question, limit), ensure_ascii=False)
+        for entry in entries
+    ]
+
+
+def whereabouts(places: Sequence[Entry], now: float, zone: str | None) -> str:
+    """The answer to "where did you last see it?", from its places, newest first."""
+    last = places[0]
+    others = [place for place in places[1:] if last.at - place.at < 1 and not place.gone_at]  # in one view
+    when = f"{_age(now - last.at)} ({local_time(last.at, zone)})"
+    return (
+        f"{when[0].upper()}{when[1:]} I saw the "
+        + ", and the ".join(content(place, zone) for place in (last, *others))
+        + "."
+    )
+
+
+def _age(age_s: float) -> str:
+    for length_s, unit in _AGES:
+        if (count := int(age_s // length_s)) > 0:
+            return f"{count} {unit}{'s' * (count > 1)} ago"
+    return "just now"
+
+
+def _excerpt(text: str, question: str, limit: int) -> str:
+    """Of a long text, the stretch with the most of the question's words; else its beginning."""
+    stems, lower = [term.strip('"')[:5] for term in terms(question)], text.lower()
+    starts = range(0, max(1, len(text) - limit // 2), limit // 2)
+    start = max(starts, key=lambda at: sum(stem in lower[at : at + limit] for stem in stems))
+    shown = text[start : start + limit]
+    return "…" * (start > 0) + clip(shown, 4 * limit) + "…" * (start + limit < len(text))
