@@ -1,0 +1,217 @@
+"""The owner's documents, cut into passages and indexed. Each use first brings the index up to date."""
+
+import os
+import re
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from ...core.errors import ConfigError, MissingExtra, unknown_name
+from ..memory.words import match_any, with_pairs
+from ..secrets import hide
+from ..store import Store, Tables
+from .documents import Reader, Section, printable
+from .pages import page_of, pages
+
+MAX_FILES, MAX_ENTRIES = 10_000, 100_000  # documents; and all names that are met on the way
+MAX_CHARACTERS = 2**28
+HITS = 8
+CATCH_UP_S = 10.0  # for which one call reads new documents, before it answers with what it has
+# A passage has up to 700 characters, and ends with a line or else a word.
+PASSAGE = re.compile(r".{1,700}\Z|.{350,699}\n|.{350,699}\s|.{700}", re.DOTALL)
+TABLES = Tables(
+    "library",
+    {
+        1: """
+        CREATE TABLE library_files (
+            name TEXT PRIMARY KEY, state TEXT NOT NULL, characters INTEGER NOT NULL, fault TEXT NOT NULL
+        );
+        CREATE TABLE library_passages (
+            id INTEGER PRIMARY KEY,
+            file TEXT NOT NULL REFERENCES library_files ON DELETE CASCADE,
+            number INTEGER NOT NULL, place TEXT NOT NULL, text TEXT NOT NULL, pairs TEXT NOT NULL
+        );
+        CREATE INDEX library_passages_by_file ON library_passages (file, number);
+        CREATE VIRTUAL TABLE library_index USING fts5(
+            file, place, text, pairs, content = library_passages, content_rowid = id,
+            tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
+        );
+        CREATE TRIGGER library_added AFTER INSERT ON library_passages BEGIN
+            INSERT INTO library_index (rowid, file, place, text, pairs)
+            VALUES (new.id, new.file, new.place, new.text, new.pairs);
+        END;
+        CREATE TRIGGER library_removed AFTER DELETE ON library_passages BEGIN
+            INSERT INTO library_index (library_index, rowid, file, place, text, pairs)
+            VALUES ('delete', old.id, old.file, old.place, old.text, old.pairs);
+        END;
+        """
+    },
+)
+
+Words = Annotated[str, Field(max_length=1000)]
+Number = Annotated[int, Field(ge=1, le=10**9)]
+
+
+class Library:
+    def __init__(self, store: Store, folders: Sequence[Path]) -> None:
+        self._store, self._folders, self._lock = store.use(TABLES), folders, threading.Lock()
+
+    def search_library(self, words: Words) -> str:
+        """Find passages in the owner's documents, the best first. Say which document an answer comes from.
+
+        Args:
+            words: Words that the passage would hold. If nothing fits, try others that mean the same.
+        """
+        note, hits = self.catch_up(), []
+        with self._store.reading() as db:
+            if query := match_any(words):
+                best = (
+                    "SELECT rowid, rank FROM library_index WHERE library_index MATCH ? ORDER BY rank LIMIT ?"
+                )
+                hits = db.execute(
+                    f"SELECT * FROM ({best}) AS hit JOIN library_passages ON id = hit.rowid ORDER BY rank",
+                    (query, HITS),
+                ).fetchall()
+            (faults,) = db.execute("SELECT count(*) FROM library_files WHERE fault != ''").fetchone()
+        unread = f"{faults} of the files can't be read; list_documents says why." if faults else ""
+        return _joined(pages([*map(_quoted, hits)] or ["No passage has those words."])[0], note, unread)
+
+    def read_document(self, name: Words, passage: Number = 1) -> str:
+        """Read on in a document. A table's header is in its first passage.
+
+        Args:
+            passage: The number of the passage to begin with.
+        """
+        self.catch_up()
+        with self._store.reading() as db:
+            if not (file := db.execute("SELECT fault FROM library_files WHERE name = ?", (name,)).fetchone()):
+                names = [row[0] for row in db.execute("SELECT name FROM library_files")]
+                raise ConfigError(unknown_name("document", name, names)[:1000])
+            of_it = "FROM library_passages WHERE file = ?"
+            (count,) = db.execute(f"SELECT count(*) {of_it}", (name,)).fetchone()
+            rows = db.execute(f"SELECT * {of_it} AND number >= ? ORDER BY number LIMIT 50", (name, passage))
+            found = [*map(_quoted, rows)]
+        if not found:
+            raise ConfigError(f"{name}: {file['fault'] or f'the last passage is {count}'}")
+        return f"{pages(found)[0]}\n(the last passage is {count})"
+
+    def list_documents(self, containing: Words = "", page: Number = 1) -> str:
+        """The names of the owner's documents, and why any of them can't be read.
+
+        Args:
+            containing: Only names with this in them.
+        """
+        note, wanted = self.catch_up(), containing.casefold()
+        lines = [
+            f"{name} (unread: {fault})" if fault else name
+            for name, fault in self.documents().items()
+            if wanted in name.casefold()
+        ]
+        return _joined(page_of(lines, page) or "There is no such document.", note)
+
+    def documents(self) -> dict[str, str]:
+        """Each name, with why the document can't be read, or with nothing."""
+        with self._store.reading() as db:
+            return dict(db.execute("SELECT name, fault FROM library_files ORDER BY fault = '', name"))
+
+    def catch_up(self, within_s: float = CATCH_UP_S) -> str:
+        """Index what has changed, the smallest first, and drop what is gone. Says what is still missing."""
+        with self._lock, closing(Reader()) as reader:
+            notes, deadline_s = list[str](), time.monotonic() + within_s
+            files = dict(self._walk(notes))
+            with self._store.reading() as db:
+                known = dict(db.execute("SELECT name, state FROM library_files"))
+            if stale := [
+                (name,) for name in known if name not in files or _state(files[name][1]) != known[name]
+            ]:
+                with self._store.writing() as db:
+                    db.executemany("DELETE FROM library_files WHERE name = ?", stale)
+            with self._store.reading() as db:
+                (size,) = db.execute("SELECT total(characters) FROM library_files").fetchone()
+            due = [name for name, (_, status) in files.items() if _state(status) != known.get(name)]
+            for done, name in enumerate(sorted(due, key=lambda name: files[name][1].st_size)):
+                if size >= MAX_CHARACTERS:
+                    notes.append(f"{len(due) - done} documents are past the library's limit of size.")
+                    break
+                if done and time.monotonic() > deadline_s:
+                    notes.append(f"{len(due) - done} documents are not indexed yet; ask again to go on.")
+                    break
+                size += self._index(name, *files[name], reader)
+        return " ".join(notes)[:300]
+
+    def _index(self, name: str, path: Path, status: os.stat_result, reader: Reader) -> int:
+        state, passages, fault = _state(status), [], ""
+        try:
+            if path.is_symlink() and not any(
+                path.resolve().is_relative_to(f.resolve()) for f in self._folders
+            ):
+                raise ConfigError("a link that leads out of the library")
+            passages = [*_passages(reader.read(path))]
+        except ConfigError as error:
+            fault = printable(str(error).removeprefix(f"{path}: "))
+            state = "" if isinstance(error, MissingExtra) else state  # so that it is tried again
+        size = sum(len(one.text) for one in passages)
+        with self._store.writing() as db:
+            db.execute(
+                "DELETE FROM library_files WHERE name = ?", (name,)
+            )  # another process may have been first
+            db.execute("INSERT INTO library_files VALUES (?, ?, ?, ?)", (name, state, size, fault))
+            db.executemany(
+                "INSERT INTO library_passages VALUES (NULL, ?, ?, ?, ?, ?)",
+                ((name, number, *one, with_pairs(one.text)) for number, one in enumerate(passages, 1)),
+            )
+        return size
+
+    def _walk(self, notes: list[str]) -> Iterator[tuple[str, tuple[Path, os.stat_result]]]:
+        """Hidden files, Office's lock files and links to folders are left out."""
+        prefixes, files, entries = [one.name for one in self._folders], 0, 0
+        if len(set(prefixes)) < len(prefixes):
+            prefixes = [f"{name}-{number}" for number, name in enumerate(prefixes, 1)]
+        left = [
+            (one, f"{name}/" * (len(prefixes) > 1)) for one, name in zip(self._folders, prefixes, strict=True)
+        ]
+        while left:
+            folder, prefix = left.pop()
+            try:
+                listed = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            except OSError as error:
+                notes.append(printable(f"The folder {folder} can't be read: {error.strerror}."))
+                continue
+            for entry in listed:
+                if (entries := entries + 1) > MAX_ENTRIES or files >= MAX_FILES:
+                    notes.append(f"Only {files:,} files are in the library, since its folders hold too many.")
+                    return
+                if entry.name.startswith((".", "~$")):
+                    continue
+                name = prefix + printable(entry.name)
+                with suppress(OSError):  # gone meanwhile, or a link to nothing
+                    if entry.is_dir(follow_symlinks=False):
+                        left.append((Path(entry), f"{name}/"))
+                    else:
+                        files += 1
+                        yield name, (Path(entry), entry.stat())
+
+
+def _state(status: os.stat_result) -> str:
+    """ctime also moves when a copy keeps the old date, or the permissions change."""
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def _passages(sections: Sequence[Section]) -> Iterator[Section]:
+    for where, text in sections:
+        yield from (Section(where, one.strip()) for one in PASSAGE.findall(hide(text)) if one.strip())
+
+
+def _quoted(row: sqlite3.Row) -> str:
+    source = ", ".join(filter(None, (row["file"], row["place"], f"passage {row['number']}")))
+    return f"[{source}]\n{row['text']}"
+
+
+def _joined(*parts: str) -> str:
+    return "\n".join(filter(None, parts))
