@@ -10,12 +10,12 @@ from ..core.agent.draft import Draft
 from ..core.agent.loop import tools_of
 from ..core.agent.prompt import Prompt
 from ..core.agent.replies import Completion
-from ..core.agent.situation import Situation
-from ..core.agent.task import Task
+from ..core.agent.situation import Call, Situation
+from ..core.agent.task import Exhausted, Task, clip
 from ..core.agent.tools import Tool
-from ..core.errors import ConfigError
+from ..core.errors import ConfigError, GoalFailed
 from ..core.messages import topics
-from ..core.messages.agent import Answer, Say, StandingRules, Trace
+from ..core.messages.agent import Answer, Enact, Inquiry, Outlook, Say, StandingRules, Trace
 from ..core.messages.goal import GoalRequest
 from ..core.messages.message import Origin, Record
 from ..core.messages.motion import HaltAction, HaltRequest, SafetyStatus
@@ -24,6 +24,7 @@ from ..core.runtime.ports import Output, on, serve
 from ..core.runtime.setup import Setup
 from ..core.skills.functions import own_tools
 from ..core.skills.grid_aid import GRID_TOOLS, GridAid, TableAid
+from ..core.skills.lending import outlook
 from ..core.skills.map_aids import LayoutAid, TraceAid
 from ..core.skills.offer import offered
 from ..core.skills.registry import Operator, Skill
@@ -68,6 +69,18 @@ class Agent(Operator):
     @serve(topics.DO)
     async def do(self, request: Say, progress: Callable[[str], None]) -> Answer:
         return await self._dispatcher.hear(request, progress)
+
+    @serve(topics.ENACT)
+    async def enact(self, request: Enact, progress: Callable[[str], None]) -> Answer:
+        call = Call(request.skill, request.arguments)
+        return await self._dispatcher.hear(Say(text=clip(str(call)), origin="model"), progress, call)
+
+    @serve(topics.INQUIRE)
+    async def inquire(self, request: Inquiry, progress: Callable[[str], None]) -> Outlook:
+        try:
+            return outlook(request, await self._dispatcher.prepare(), self._offer, self._tools)
+        except Exhausted as error:
+            raise GoalFailed(str(error)) from None
 
     @on(topics.SAFETY)
     def heed(self, status: SafetyStatus) -> None:

@@ -26,6 +26,7 @@ COMMANDS = {
     "do": ("language", "Give an order or ask a question in plain words."),
     "chat": ("language", "Talk to the robot, by keyboard or voice."),
     "secrets": ("secrets", "Put a key or token in the system keyring, or see where one is found."),
+    "agents": ("agents", "Host agents that live in folders, list them, or make one."),
     "goto": ("orders", "Drive to a place or to X,Y[,YAW], and wait for the result."),
     "route": ("orders", "Drive through waypoints in order."),
     "patrol": ("orders", "Drive round waypoints, lap after lap."),

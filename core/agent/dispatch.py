@@ -12,7 +12,7 @@ from .loop import Evidence, think
 from .lore import Lore
 from .rules import forbidden
 from .settings import AgentSpec
-from .situation import Ask, Forget, Hint, Interrupt, Question, Refuse, Reply, Rule, Situation
+from .situation import Ask, Call, Forget, Hint, Interrupt, Question, Refuse, Reply, Rule, Situation
 from .task import Body, Exhausted, Refused, Task
 from .tiers import carry_out
 from .tools import Ending
@@ -39,13 +39,13 @@ class Dispatcher:
         except Exhausted as error:
             self._body.warn(str(error))
 
-    async def hear(self, say: Say, progress: Callable[[str], object]) -> Answer:
-        """Cancelling this cancels the task."""
+    async def hear(self, say: Say, progress: Callable[[str], object], call: Call | None = None) -> Answer:
+        """Cancelling this cancels the task. With a model's `call`, the words are only its title."""
         self._count += 1
         trace = Trace(task=self._count, text=say.text)
         task = Task(trace, say.origin, progress, self._body, self._spec, self._situation, self._show)
         self._tasks.append(task)
-        work = self._body.spawn(self._work(task))
+        work = self._body.spawn(self._work(task, call))
         try:
             await task.supervise()
         except BaseException as cancellation:
@@ -58,6 +58,12 @@ class Dispatcher:
             text=task.trace.answer,
             trace=task.trace.model_copy(update={"before": (), "after": ()}),
         )
+
+    async def prepare(self) -> Situation:
+        """Bring the senses and the rules up to date."""
+        await self._body.wake()
+        await self._lore.load()
+        return self._situation()
 
     def heed(self, status: SafetyStatus) -> None:
         """What the safety gate says outranks every task."""
@@ -90,9 +96,10 @@ class Dispatcher:
         if self._steering:
             self._steering.progress(text)
 
-    async def _work(self, task: Task) -> None:
+    async def _work(self, task: Task, call: Call | None) -> None:
         try:
-            ending = await self._handle(task)
+            await self.prepare()
+            ending = await (self._enact(task, call) if call else self._handle(task))
         except GoalInterrupted as interruption:
             ending = Ending("stopped", str(interruption))
             if task is self._steering:
@@ -104,9 +111,14 @@ class Dispatcher:
             await task.add_pictures("after")
         task.end(*ending)
 
+    async def _enact(self, task: Task, call: Call) -> Ending:
+        skills = self._body.skills()
+        task.beside = call.skill not in skills or not skills[call.skill].moves
+        if not task.beside:
+            await self._take_turn(task)
+        return Ending("done", self._body.in_words(await task.perform(call, skills, "model")))
+
     async def _handle(self, task: Task) -> Ending:
-        await self._body.wake()
-        await self._lore.load()
         lore, situation = self._lore, self._situation()
         meaning = grammar.understand(task.text, situation)
         task.beside = isinstance(meaning, Interrupt | Reply | Question | Hint | Rule | Forget)

@@ -11,6 +11,7 @@ from ..config import Config, Document
 from ..errors import ConfigError, unknown_name
 from ..inputs import namesake, read_text
 from .briefing import MAX_PROMPT, MAX_RULE, MAX_RULES, Briefing, ToolWording
+from .hosting import Hosting
 from .markdown import rules_of
 from .settings import AgentSpec
 
@@ -36,7 +37,7 @@ class AgentFolder:
     def spec(self) -> AgentSpec:
         """Its settings, with its briefing. Errors name the file and the line."""
         document = self.settings()
-        keys = {*_Own.model_fields, *AgentSpec.model_fields} - {"briefing"}
+        keys = {*_Own.model_fields, *AgentSpec.model_fields, *Hosting.model_fields} - {"briefing"}
         for key in document.data:
             if key not in keys:
                 raise document.error((key,), unknown_name("key", key, keys))
@@ -45,13 +46,21 @@ class AgentFolder:
             _Own, {key: value for key, value in given.items() if value is not None}, ()
         )
         spec = document.validate_part(
-            AgentSpec, {k: v for k, v in document.data.items() if k not in given}, ()
+            AgentSpec, {k: v for k, v in document.data.items() if k in AgentSpec.model_fields}, ()
         )
+        self.hosting()
         if len(prompt := self.texts.get(PROMPT, "")) > MAX_PROMPT:
             raise ConfigError(f"{self.path / PROMPT}: longer than the limit of {MAX_PROMPT:,} characters")
         files = [str(file) for file in sorted((self.path / TOOLS).glob("[!_.]*.py"))]
         briefing = Briefing(prompt=prompt, rules=self._rules(), tools=own.tools, tool_files=tuple(files))
         return spec.model_copy(update={"briefing": briefing})
+
+    def hosting(self) -> Hosting:
+        """What a host reads of it. A key with nothing after it has its default, unless that allows more."""
+        document = self.settings()
+        given = {key: value for key, value in document.data.items() if key in Hosting.model_fields}
+        kept = {key: value for key, value in given.items() if value is not None}
+        return document.validate_part(Hosting, {"toolboxes": ()} | kept if "toolboxes" in given else kept, ())
 
     def settings(self) -> Document:
         text, path = self.texts.get(SETTINGS, ""), self.path / SETTINGS

@@ -63,15 +63,18 @@ def model_tools(task: Task) -> dict[str, Tool]:
 
 async def think(task: Task, earlier: Sequence[str], evidence: Evidence) -> Ending:
     """An interrupted skill, a spent budget or a failed endpoint raises, and never goes back to the model."""
-    spec, tools, wasted = task.spec, model_tools(task), 0
+    spec, skills, wasted = task.spec, task.body.skills(), 0
+    tools = model_tools(task)
     briefing, talks = spec.briefing, task.beside or not task.embodied  # its words are all that it gives
     instructions = briefing.instructions(INSTRUCTIONS if task.embodied else WITHOUT_ROBOT)
-    shown = [replace(tool, name=briefing.shown(name)) for name, tool in tools.items()]
     task.deadline_s = task.body.now_s + spec.max_task_s
     task.note(tier="model", model=f"{(spec.model or '').partition(':')[0]}:{spec.model_name}")
     while wasted < MAX_WASTED:
         await task.gate()
         parts, hints = await _parts(task, earlier), task.hints
+        if task.body.skills() is not skills:  # toolboxes open and close between steps
+            skills, tools = task.body.skills(), model_tools(task)
+        shown = [replace(tool, name=briefing.shown(name)) for name, tool in tools.items()]
         try:
             proposal = await task.consult(parts, shown, instructions)
         except Unusable as fault:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from ..geometry import NonNegative
 from .message import Count, Message, Origin, Record, Text
@@ -14,6 +14,7 @@ MAX_PICTURES = 2
 MAX_JPEG_BYTES = 24_000
 
 Tier = Literal["grammar", "habit", "model"]
+RobotToolbox = Literal["navigation", "manipulation", "robot_skills"]
 Note = Annotated[str, Field(max_length=MAX_NOTE)]
 # answered: a question. noted: a hint or a rule. asked: it needs an answer. stopped: by a stop, a latch or
 # a person at the controls. refused: nothing was tried.
@@ -25,6 +26,38 @@ INTERRUPTED = {"stop": "Stopped.", "pause": "Paused.", "resume": "Going on."}
 class Say(Record):
     text: Annotated[Text, Field(min_length=1)]
     origin: Origin = "program"  # the speaker's; it decides only whose stop or pause the order may end
+
+
+class Enact(Record):
+    """One call that a hosted agent's model chose."""
+
+    skill: Note
+    arguments: dict[str, JsonValue]
+
+
+class Inquiry(Record):
+    text: Text = ""  # a sentence to judge, and not to carry out
+    tools: bool = False  # list them too
+
+
+class Declared(Record):
+    """A skill as a model's tool."""
+
+    name: Note
+    toolbox: RobotToolbox
+    description: str
+    parameters: dict[str, JsonValue]
+    moves: bool
+    reads: bool
+    strict: bool
+
+
+class Outlook(Record):
+    state: str  # the robot's, as a prompt gives it
+    plain: bool  # the grammar reads the sentence as an order, or as a rule that it can enforce
+    resumes: bool
+    needs: tuple[RobotToolbox, ...]  # the toolboxes whose skills it may call
+    tools: tuple[Declared, ...]
 
 
 class Decision(Record):

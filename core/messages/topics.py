@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .agent import Answer, Say, StandingRules, Trace
+from .agent import Answer, Enact, Inquiry, Outlook, Say, StandingRules, Trace
 from .arm import Jog, JointCommand, JointState, Move, Moved, Replay, Taught, Teach
 from .calibration import Amend, Calibrate, Findings, Sampled, TakeSample, TargetWanted
 from .claw import ClawMoved, ClawState, MoveClaw
@@ -122,6 +122,8 @@ WEED_ROW = Goal("goal/weed_row", WeedRow, Weeded, on_pause="wait")
 MOVE_CLAW = Goal("goal/move_claw", MoveClaw, ClawMoved, on_pause="restart")
 PERFORM = Goal("goal/perform", Perform, Performed, on_pause="wait")
 DO = Goal("goal/do", Say, Answer, exclusive=False, max_bytes=2**18)
+ENACT = Goal("goal/enact", Enact, Answer, exclusive=False, max_bytes=2**18)
+INQUIRE = Goal("goal/inquire", Inquiry, Outlook, exclusive=False, max_bytes=2**18)
 HALT = Goal("safety/halt", HaltRequest, Halt, exclusive=False)
 ESTOP = Goal("safety/estop", EStop, Done, exclusive=False, repeatable=True)
 RESET = Goal("safety/reset", Reset, Done, exclusive=False)

@@ -105,7 +105,8 @@ class _Loader:
     def node(self, name: str) -> Blueprint:
         spec, at = self.robot.nodes[name], ("nodes", name)
         builtin = importlib.import_module(f"{PACKAGE}.nodes")
-        modules = {module.name: f"nodes.{module.name}" for module in pkgutil.iter_modules(builtin.__path__)}
+        found = pkgutil.iter_modules(builtin.__path__)
+        modules = {module.name: f"nodes.{module.name}" for module in found if not module.ispkg}
         node_class = self.find(spec.use or name, Node, "node", modules, (*at, "use"))
         devices = {key: value for key, value in members(node_class).items() if isinstance(value, Device)}
         robot = self.robot.as_it_is() if node_class.sees_truth else self.robot

@@ -122,6 +122,17 @@ def state_folder(robot: str, *, simulated: bool, stack: str | None = None) -> Pa
     return home() / "robots" / robot / (f"simulation{suffix}" if simulated else "hardware")
 
 
+def agent_state(name: str) -> Path:
+    """What a hosted agent keeps."""
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ConfigError(f"the name {name!r:.60} must be up to 32 letters, digits, - and _")
+    return home() / "agents" / name
+
+
+def agent_store(name: str) -> Path:
+    return agent_state(name) / "agent.sqlite"
+
+
 def claim_hardware(state: Path) -> int:
     """Only one stack may own a real robot, whatever its --name. Closing the descriptor ends the claim."""
     state.mkdir(parents=True, exist_ok=True)

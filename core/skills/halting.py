@@ -3,31 +3,33 @@
 from typing import Literal
 
 from ..messages import topics
-from ..messages.motion import HaltRequest
+from ..messages.message import Origin
+from ..messages.motion import Halt, HaltRequest
 from ..runtime.heeding import STATUS_S, halt_of
 from .registry import Operator, skill
 
 
-async def _ask(robot: Operator, action: Literal["stop", "pause", "resume"]) -> None:
+async def ask_gate(robot: Operator, action: Literal["stop", "pause", "resume"], origin: Origin) -> Halt:
     safety = robot.listen(topics.SAFETY)
-    halt = await robot.call(topics.HALT, HaltRequest(action=action, origin=robot.origin, given_s=robot.now_s))
+    halt = await robot.call(topics.HALT, HaltRequest(action=action, origin=origin, given_s=robot.now_s))
     # The caller's next order must find it in the status.
     await robot.until(lambda: safety.latest and (seen := halt_of(robot)) and seen.at_s >= halt.at_s, STATUS_S)
+    return halt
 
 
 @skill(moves=False)
 async def stop(robot: Operator) -> None:
     """Stop all motion now and end every task, whoever asked for it. A new order needs no reset."""
-    await _ask(robot, "stop")
+    await ask_gate(robot, "stop", robot.origin)
 
 
 @skill(moves=False)
 async def pause(robot: Operator) -> None:
     """Hold all motion now, and keep the task for `resume`."""
-    await _ask(robot, "pause")
+    await ask_gate(robot, "pause", robot.origin)
 
 
 @skill(moves=False)
 async def resume(robot: Operator) -> None:
     """Go on with what was paused. Only a person may end a person's pause or stop."""
-    await _ask(robot, "resume")
+    await ask_gate(robot, "resume", robot.origin)

@@ -1,0 +1,1 @@
+"""A hosted agent: its node, and the parts that it is made of."""

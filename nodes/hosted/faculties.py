@@ -1,0 +1,18 @@
+"""The parts of every hosted agent. They start in this order, and an earlier one's tool keeps its name."""
+
+from .attachments import Attachments
+from .delegation import Delegation
+from .faculty import Faculty
+from .messages import Messages
+from .own import OwnWork
+from .robot import RobotLink
+from .switch import Switch
+
+FACULTIES: tuple[type[Faculty], ...] = (
+    Switch,
+    Messages,
+    Delegation,
+    RobotLink,
+    OwnWork,
+    Attachments,
+)

@@ -1,0 +1,1 @@
+"""The host of agents, and the interface that every way in uses."""

@@ -1,0 +1,8 @@
+"""The ways in that belong to one agent. Each is entered when it goes live, and left before it goes."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+
+from .contact import Contact
+
+WAYS: tuple[Callable[[Contact], AbstractContextManager[object]], ...] = ()
