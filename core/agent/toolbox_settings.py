@@ -40,6 +40,14 @@ class McpServerSpec(Config):
             raise ValueError("write the program and its arguments as a list, such as [python3, server.py]")
         return command
 
+    @field_validator("env")
+    @classmethod
+    def _holds_no_secret(cls, env: dict[str, str]) -> dict[str, str]:
+        for name in env:
+            if name.upper().endswith(("PASSWORD", "_PASS", "SECRET", "TOKEN", "KEY")):
+                raise ValueError(f"{name} goes under `secrets`, with the name of the secret for its value")
+        return env
+
     @field_validator("url")
     @classmethod
     def _is_private(cls, url: str | None) -> str | None:
