@@ -23,9 +23,10 @@ MAX_FILES, MAX_ENTRIES = 10_000, 100_000  # documents; and all names that are me
 MAX_CHARACTERS = 2**28
 HITS = 8
 CATCH_UP_S = 10.0  # for which one call reads new documents, before it answers with what it has
+UNFINISHED = "documents are not indexed yet; ask again to go on."
 # A passage has up to 700 characters, and ends with a line or else a word.
 PASSAGE = re.compile(r".{1,700}\Z|.{350,699}\n|.{350,699}\s|.{700}", re.DOTALL)
-TABLES = Tables(
+LIBRARY_TABLES = Tables(
     "library",
     {
         1: """
@@ -60,7 +61,7 @@ Number = Annotated[int, Field(ge=1, le=10**9)]
 
 class Library:
     def __init__(self, store: Store, folders: Sequence[Path]) -> None:
-        self._store, self._folders, self._lock = store.use(TABLES), folders, threading.Lock()
+        self._store, self._folders, self._lock = store.use(LIBRARY_TABLES), folders, threading.Lock()
 
     def search_library(self, words: Words) -> str:
         """Find passages in the owner's documents, the best first. Say which document an answer comes from.
@@ -110,12 +111,19 @@ class Library:
         note, wanted = self.catch_up(), containing.casefold()
         lines = [
             f"{name} (unread: {fault})" if fault else name
-            for name, fault in self.documents().items()
+            for name, fault in self._documents().items()
             if wanted in name.casefold()
         ]
         return _joined(page_of(lines, page) or "There is no such document.", note)
 
-    def documents(self) -> dict[str, str]:
+    def index_ahead(self) -> bool:
+        """Whether there is more to do."""
+        return UNFINISHED in self.catch_up()
+
+    def faults(self) -> list[str]:
+        return [f"{name}: {fault}" for name, fault in self._documents().items() if fault]
+
+    def _documents(self) -> dict[str, str]:
         """Each name, with why the document can't be read, or with nothing."""
         with self._store.reading() as db:
             return dict(db.execute("SELECT name, fault FROM library_files ORDER BY fault = '', name"))
@@ -140,7 +148,7 @@ class Library:
                     notes.append(f"{len(due) - done} documents are past the library's limit of size.")
                     break
                 if done and time.monotonic() > deadline_s:
-                    notes.append(f"{len(due) - done} documents are not indexed yet; ask again to go on.")
+                    notes.insert(0, f"{len(due) - done} {UNFINISHED}")
                     break
                 size += self._index(name, *files[name], reader)
         return " ".join(notes)[:300]

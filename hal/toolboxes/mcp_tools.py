@@ -1,6 +1,8 @@
-"""What a model gets of an MCP server. The server's words are data: only the owner's settings permit anything."""
+"""What a model gets of an MCP server. Its words are data: only the owner's settings permit anything."""
 
+import base64
 import json
+import mimetypes
 import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
@@ -38,7 +40,7 @@ class Offer(Record):
                     type(value) is type(one) and value == one for one in allowed[name]
                 ):
                     listed = ", ".join(map(repr, allowed[name])) or "nothing"
-                    raise ConfigError(f"as {name} the owner allows only {listed}, not {value!r:.100}")
+                    raise ConfigError(f"the owner allows {listed} for `{name}`, and not {value!r:.100}")
 
 
 class Listing(Record):
@@ -104,8 +106,8 @@ def _offer(server: str, spec: McpServerSpec, tool: "types.Tool") -> Offer:
     )
 
 
-def answer(result: "types.CallToolResult") -> tuple[str, list[tuple[str, str]]]:
-    """Its text, and each file as its media type and base64. A link is told, and never followed."""
+def answer(result: "types.CallToolResult") -> tuple[str, list[tuple[str, bytes]]]:
+    """Its text, and each file as its ending and content. A link is told, and never followed."""
     parts = [*_parts(result)]
     texts, files = (
         [one for one in parts if isinstance(one, str)],
@@ -118,7 +120,9 @@ def answer(result: "types.CallToolResult") -> tuple[str, list[tuple[str, str]]]:
     text = clip(hide("\n".join(texts)), MAX_TEXT)
     if result.is_error:
         raise ZenrigError(text or "the tool failed, and gave no reason")
-    return text, files[:MAX_FILES]
+    return text, [
+        (mimetypes.guess_extension(kind) or "", base64.b64decode(data)) for kind, data in files[:MAX_FILES]
+    ]
 
 
 def _parts(result: "types.CallToolResult") -> Iterator[str | tuple[str, str]]:

@@ -14,7 +14,7 @@ from .report_formats import Format, Report, render
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_PICTURES, MAX_KEPT = 10_000, 50, 1_000_000, 24, 50
 PICTURE_BYTES, PICTURE_PIXELS, PICTURE_SIDE = 20 * 2**20, 50_000_000, 1024
-TABLES = Tables(
+REPORT_TABLES = Tables(
     "reports",
     {
         1: """
@@ -30,7 +30,7 @@ TABLES = Tables(
 
 class Reports:
     def __init__(self, store: Store) -> None:
-        self._store = store.use(TABLES)
+        self._store = store.use(REPORT_TABLES)
 
     def write(
         self,
@@ -39,9 +39,9 @@ class Reports:
         text: str,
         rows: Sequence[Sequence[str]],
         pictures: Sequence[Path],
-    ) -> tuple[Format, bytes]:
-        """Begin a report, or with no format add to the one of that title. Gives the whole file."""
-        title, text = " ".join(printable(title).split()), printable(text).strip("\n")
+    ) -> Format:
+        """Begin a report, or with no format add to the one of that title."""
+        title, text = _tidy(title), printable(text).strip("\n")
         if not (text or rows or pictures):
             raise ConfigError("give some text, rows or pictures")
         jpegs = [*map(_jpeg, pictures)]
@@ -53,7 +53,10 @@ class Reports:
             db.executemany("INSERT INTO report_pictures VALUES (?, ?)", ((number, one) for one in jpegs))
             latest = "SELECT id FROM reports ORDER BY id DESC LIMIT ?"
             db.execute(f"DELETE FROM reports WHERE id NOT IN ({latest})", (MAX_KEPT,))
-        return report.format, render(report, jpegs)
+        return report.format
+
+    def file(self, title: str) -> bytes:
+        return render(*self._find(_tidy(title)))
 
     def _find(self, title: str) -> tuple[Report, list[bytes]]:
         with self._store.reading() as db:
@@ -66,6 +69,10 @@ class Reports:
                 "SELECT jpeg FROM report_pictures WHERE report = ? ORDER BY rowid", (row["id"],)
             )
             return Report.model_validate_json(row["report"]), [one[0] for one in jpegs]
+
+
+def _tidy(title: str) -> str:
+    return " ".join(printable(title).split())
 
 
 def _extended(old: Report, text: str, rows: Sequence[Sequence[str]], captions: Sequence[str]) -> Report:

@@ -11,7 +11,7 @@ from ..store import Store, Tables
 from .pages import page_of
 
 MAX_OPEN, MAX_DONE = 1000, 1000
-TABLES = Tables(
+TODO_TABLES = Tables(
     "todos",
     {
         1: """CREATE TABLE todos (
@@ -27,7 +27,7 @@ Row = sqlite3.Row | dict[str, Any]
 
 class Todos:
     def __init__(self, store: Store) -> None:
-        self._store = store.use(TABLES)
+        self._store = store.use(TODO_TABLES)
 
     def add_todo(self, text: Text, due: Day | None = None) -> str:
         """Put something on the to-do list. Nothing happens by itself when it is due.

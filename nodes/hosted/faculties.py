@@ -3,7 +3,9 @@
 from .attachments import Attachments
 from .delegation import Delegation
 from .faculty import Faculty
+from .mcp_servers import McpServers
 from .messages import Messages
+from .office import Office
 from .own import OwnWork
 from .robot import RobotLink
 from .switch import Switch
@@ -14,5 +16,7 @@ FACULTIES: tuple[type[Faculty], ...] = (
     Delegation,
     RobotLink,
     OwnWork,
+    Office,
     Attachments,
+    McpServers,  # last, since it takes no name that another has
 )

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import psutil
 import pytest
-
 from zenrig.core.agent.toolbox_settings import McpServerSpec
 from zenrig.core.errors import ZenrigError
 from zenrig.hal.toolboxes.mcp_server import MAX_STARTS, McpServer
@@ -82,13 +81,15 @@ def over_http(folder, port=0):
 def test_a_server_on_http_takes_a_token_and_is_found_again_after_an_outage(tmp_path, monkeypatch):
     monkeypatch.setenv("MAIL_TOKEN", "a-token-that-is-wrong")
     with over_http(tmp_path) as port:
-        server = McpServer("mail", McpServerSpec(url=f"http://127.0.0.1:{port}/mcp", token="MAIL_TOKEN"), tmp_path)
+        server = McpServer(
+            "mail", McpServerSpec(url=f"http://127.0.0.1:{port}/mcp", token="MAIL_TOKEN"), tmp_path
+        )
         with pytest.raises(ZenrigError, match="HTTP 401"):
             server.tools()
         monkeypatch.setenv("MAIL_TOKEN", TOKEN)
         assert ask(server, "well") == "MAIL_TOKEN=[secret]"
     with closing(server):
-        with pytest.raises(ZenrigError, match=r"mail did not start: .*connect"):
+        with pytest.raises(ZenrigError, match=r"mail did not start: .*Connect"):
             ask(server, "well")
         with over_http(tmp_path, port):
             assert ask(server, "well") == "MAIL_TOKEN=[secret]"
@@ -102,7 +103,9 @@ def test_a_server_on_http_takes_a_token_and_is_found_again_after_an_outage(tmp_p
         (["sh", "-c", "cat >/dev/null"], 0.05, "no answer in 0.05 s"),
     ],
 )
-def test_a_server_that_never_starts_says_why_and_is_not_tried_without_end(tmp_path, command, start_timeout_s, cause):
+def test_a_server_that_never_starts_says_why_and_is_not_tried_without_end(
+    tmp_path, command, start_timeout_s, cause
+):
     with linked(tmp_path, command=command, start_timeout_s=start_timeout_s) as server:
         for _ in range(MAX_STARTS):
             with pytest.raises(ZenrigError, match=cause):

@@ -5,7 +5,6 @@ from contextlib import closing
 
 import pytest
 from made_documents import make_docx, make_pdf, make_xlsx
-
 from zenrig.core.agent.task import MAX_RESULT
 from zenrig.core.errors import ConfigError
 from zenrig.core.skills.results import result_text
@@ -36,17 +35,15 @@ def test_each_kind_of_document_is_found_with_its_place_and_as_it_is_shown(librar
     make_pdf(folder / "Manual.PDF", "Welcome", "Grease the gearbox\nevery 500 hours, José")
     edits = "<w:del><w:r><w:delText>four</w:delText></w:r></w:del><w:ins><w:r><w:t>six</w:t></w:r></w:ins>"
     table = [("Door", "Key"), ("Cellar", "K7")]
-    make_docx(
-        folder / "rules.docx", "Night shift", "It ends at ", xml=edits, table=table, footer="Revision C"
-    )
+    make_docx(folder / "rules.docx", "Nights", "It ends at ", xml=edits, table=table, footer="Revision C")
     row = ["bearing", (42, "00000"), (0.075, "0.0%"), (datetime.date(2027, 3, 1), "d.m.yy"), 0.1 + 0.2]
     make_xlsx(folder / "stock.xlsx", Tools=[["saw"]], Parts=[[], row])
     (folder / "deep").mkdir()
     (folder / "deep" / "notes.txt").write_bytes("\ufeffThe charger hums.\r\n倉庫の鍵は受付にある".encode())
     for words, expected in {
-        "when is the gearbox greased?": "[Manual.PDF, page 2, passage 2]\nGrease the gearbox\nevery 500 hours, José",
+        "when is it greased?": "[Manual.PDF, page 2, passage 2]\nGrease the gearbox\nevery 500 hours, José",
         "jose": "José",
-        "cellar": "[rules.docx, Night shift, passage 1]\nNight shift\nIt ends at six\nDoor | Key\nCellar | K7",
+        "cellar": "[rules.docx, Nights, passage 1]\nNights\nIt ends at six\nDoor | Key\nCellar | K7",
         "revision": "[rules.docx, footer, passage 2]\nRevision C",
         "bearings": "sheet Parts, from row 2, passage 2]\nbearing | 00042 | 7.5% | 2027-03-01 | 0.3",
         "受付": "[deep/notes.txt, passage 1]\nThe charger hums.\n倉庫",

@@ -1,7 +1,6 @@
 import pytest
 from mcp import types
 from pydantic import ValidationError
-
 from zenrig.core.agent.briefing import TOOL_NAME
 from zenrig.core.agent.prompt import Prompt
 from zenrig.core.agent.toolbox_settings import McpServerSpec

@@ -7,7 +7,6 @@ import openpyxl
 import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
-
 from zenrig.core.errors import ConfigError
 from zenrig.hal.store import Store
 from zenrig.hal.toolboxes.reports import MAX_ROWS, Reports
@@ -32,18 +31,24 @@ def picture(tmp_path):
     return tmp_path / "kitchen.png"
 
 
+def written(store, title, *content):
+    Reports(store).write(title, *content)
+    return Reports(store).file(title)
+
+
 def test_every_cell_of_a_workbook_is_the_text_that_was_given(store, picture):
-    _, content = Reports(store).write("=Round", "xlsx", "=2+2", ROWS, [picture])
+    content = written(store, "=Round", "xlsx", "=2+2", ROWS, [picture])
     table, notes = openpyxl.load_workbook(io.BytesIO(content))
     assert [[cell.value for cell in row] for row in table.rows] == ROWS
     cells = [cell for sheet in (table, notes) for row in sheet.rows for cell in row if cell.value]
     assert {(cell.data_type, cell.number_format, cell.hyperlink) for cell in cells} == {("s", "@", None)}
     assert [cell.value for cell in cells[-3:]] == ["=Round", "=2+2", "kitchen"]
-    assert Image.open(zipfile.ZipFile(io.BytesIO(content)).open("xl/media/image1.jpeg")).size == (1024, 512)
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        assert Image.open(io.BytesIO(archive.read("xl/media/image1.jpeg"))).size == (1024, 512)
 
 
 def test_no_cell_of_a_csv_file_is_a_formula_with_either_separator(store):
-    text = Reports(store).write("Round", "csv", "", [row[::-1] for row in ROWS], [])[1].decode("utf-8-sig")
+    text = written(store, "Round", "csv", "", [row[::-1] for row in ROWS], []).decode("utf-8-sig")
     assert [row[1].replace("'", "") for row in csv.reader(io.StringIO(text))][1:] == CELLS
     for separator in ",;":
         cells = [cell.strip() for row in csv.reader(io.StringIO(text), delimiter=separator) for cell in row]
@@ -52,7 +57,7 @@ def test_no_cell_of_a_csv_file_is_a_formula_with_either_separator(store):
 
 def test_markdown_shows_cells_as_they_are_and_loads_nothing_from_elsewhere(store, picture):
     text = "\n\n".join(("- **one**", *CELLS, "[1]: http://127.0.0.1/", "```", "~~~"))
-    content = Reports(store).write("<b>Round", "md", text, ROWS, [picture])[1].decode()
+    content = written(store, "<b>Round", "md", text, ROWS, [picture]).decode()
     blocks = MarkdownIt("commonmark").enable("table").parse(content)
     cells = [blocks[n + 1].children for n, block in enumerate(blocks) if block.type == "td_open"][::2]
     assert [[one.content for one in cell] for cell in cells] == [[" ".join(cell.split())] for cell in CELLS]
@@ -64,12 +69,11 @@ def test_markdown_shows_cells_as_they_are_and_loads_nothing_from_elsewhere(store
 
 
 def test_a_report_grows_after_a_restart_and_keeps_its_pictures(store, picture):
-    Reports(store).write("Night log", "md", "Monday", [["room"], ["hall"]], [picture])
+    written(store, "Night log", "md", "Monday", [["room"], ["hall"]], [picture])
     picture.unlink()
-    kind, content = Reports(store).write("night  LOG", None, "Tuesday", [["room"], ["yard"]], [])
-    assert kind == "md"
+    content = written(store, "night  LOG", None, "Tuesday", [["room"], ["yard"]], [])
     assert b"# Night log\n\nMonday\n\nTuesday\n\n| room |\n|---|\n| hall |\n| yard |\n\n![kitchen]" in content
-    assert b"Monday" not in Reports(store).write("Night log", "md", "Anew", [], [])[1]
+    assert b"Monday" not in written(store, "Night log", "md", "Anew", [], [])
 
 
 @pytest.mark.parametrize(
@@ -83,8 +87,7 @@ def test_a_report_grows_after_a_restart_and_keeps_its_pictures(store, picture):
     ],
 )
 def test_a_refused_addition_leaves_the_report_as_it_was(store, title, text, rows, cause):
-    reports = Reports(store)
-    reports.write("Log", "csv", "", [["a", "b"]], [])
+    written(store, "Log", "csv", "", [["a", "b"]], [])
     with pytest.raises(ConfigError, match=cause):
-        reports.write(title, None, text, rows, [])
-    assert reports.write("Log", None, "", [["c", "d"]], [])[1].decode() == '\ufeff"a","b"\r\n"c","d"\r\n'
+        written(store, title, None, text, rows, [])
+    assert written(store, "Log", None, "", [["c", "d"]], []).decode() == '\ufeff"a","b"\r\n"c","d"\r\n'

@@ -1,7 +1,6 @@
 from contextlib import closing
 
 import pytest
-
 from zenrig.core.errors import ConfigError
 from zenrig.hal.store import Store
 from zenrig.hal.toolboxes.todos import MAX_OPEN, Todos
