@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from ..core.errors import ConfigError
-from ..core.plans.plan import Plan
+from ..core.plans.plan import OPEN, Plan
 from .store import Store, Tables
 
 MAX_OPEN, MAX_KEPT = 20, 500
@@ -64,7 +64,7 @@ class PlanBook:
         )
         return bool(late)
 
-    def recover(self) -> None:
+    def recover(self, why: str) -> None:
         """Nothing that was under way goes on by itself. An event that has not begun may, if timely."""
         self._cut_short(
             lambda plan: (
@@ -72,20 +72,27 @@ class PlanBook:
                 or any(one.state != "waiting" for one in plan.steps)
                 or not plan.scheduled
             ),
-            lambda plan: plan.cut_short("interrupted", "I was shut down before its end."),
+            lambda plan: plan.cut_short("interrupted", why),
         )
 
-    def stop_waiting(self, why: str, number: int | None = None) -> None:
-        self._cut_short(
-            lambda plan: plan.state == "waiting" and number in (None, plan.number),
-            lambda plan: plan.cut_short("stopped", why),
-        )
+    def stop_waiting(self, why: str) -> None:
+        self._cut_short(lambda plan: plan.state == "waiting", lambda plan: plan.cut_short("stopped", why))
+
+    def drop(self, number: int, why: str) -> bool:
+        """False: it is running, so only its runner can end it."""
+        with self._store.writing():
+            if (plan := self.get(number)).state not in OPEN:
+                raise ConfigError(f"plan {number} has ended already: it is {plan.state}")
+            return plan.state == "waiting" and bool(self.save(plan.cut_short("stopped", why)))
+
+    def resumable(self, number: int) -> Plan:
+        if not (plan := self.get(number)).resumable:
+            raise ConfigError(f"plan {number} is {plan.state}, so there is nothing to resume")
+        return plan
 
     def resume(self, number: int, now_s: float) -> Plan:
         with self._store.writing():
-            if not (plan := self.get(number)).resumable:
-                raise ConfigError(f"plan {number} is {plan.state}, so there is nothing to resume")
-            return self.save(plan.resumed(now_s))
+            return self.save(self.resumable(number).resumed(now_s))
 
     def untold(self) -> list[Plan]:
         """Those that have ended, and whose report is owed."""

@@ -53,7 +53,7 @@ class EventsFile:
     def read(self, content: bytes | None = None) -> tuple[Events, str]:
         """The events, and the zone of their times."""
         events = document_of(self.path, self.content() if content is None else content).validate(Events)
-        return events, events.timezone or self._default_zone()
+        return events, events.timezone or self.default_zone()
 
     def upcoming(self, marks: dict[str, Mark], now_s: float) -> list[Upcoming]:
         (events, zone), rows = self.read(), []
@@ -78,7 +78,7 @@ class EventsFile:
         zone = self.read(content := self.content())[1]
         write_atomically(self.path.resolve(), with_event(self.path, content, name, event, zone))
 
-    def _default_zone(self) -> str:
+    def default_zone(self) -> str:
         try:
             return self._zone or tzlocal.get_localzone_name() or "UTC"
         except (LookupError, ValueError):
@@ -98,7 +98,7 @@ class Schedule:
         self._file, self._store, self._book = file, store.use(TABLES), PlanBook(store)
         self._glimpsed: bytes | None = None
         self._content: bytes | None = None
-        self._events, self._zone = Events(), "UTC"
+        self._events, self.zone = Events(), "UTC"
         self._idle_s = (0.0, 0.0)  # nothing falls due between these
 
     def tick(self, now_s: float) -> bool:
@@ -108,7 +108,7 @@ class Schedule:
         if glimpsed not in (None, content):  # an editor may be halfway through saving it
             return False
         if content != self._content:
-            self._events, self._zone = self._file.read(content)
+            self._events, self.zone = self._file.read(content)
             self._content, self._idle_s = content, (0.0, 0.0)
         return not self._idle_s[0] <= now_s < self._idle_s[1] and self._make_plans(now_s)
 
@@ -119,9 +119,9 @@ class Schedule:
             marks = marks_in(self._store)
             db.execute("DELETE FROM schedule_marks")
             for name, event in self._events.events.items():
-                mark, plans = fall_due(name, event, marks.get(name), self._zone, now_s)
+                mark, plans = fall_due(name, event, marks.get(name), self.zone, now_s)
                 db.execute("INSERT INTO schedule_marks VALUES (?, ?)", (name, mark.model_dump_json()))
                 made |= bool([*map(self._book.add, plans)])
-                wake_s = min(wake_s, next_due_s(event, mark, self._zone) or math.inf)
+                wake_s = min(wake_s, next_due_s(event, mark, self.zone) or math.inf)
         self._idle_s = now_s, wake_s
         return made

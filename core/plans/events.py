@@ -27,7 +27,7 @@ class Event(Timing):
     steps: Steps | None = None
     remind: Text | None = None
     enabled: bool = True
-    late_min: float = Field(5, ge=1, le=30)
+    late_min: float = Field(default=5, ge=1, le=30)
     report: Literal["always", "trouble"] = "always"
 
     @model_validator(mode="after")
@@ -41,8 +41,8 @@ class Event(Timing):
     def work(self) -> tuple[Step, ...]:
         """No leg of a patrol depends on another, so a blocked one costs only its own picture."""
         places = (place if isinstance(place, str) else "{:g}, {:g}".format(*place) for place in self.patrol)
-        legs = [Step(do=f"go to {place}", id=None, after=(), photo=True, ask=self.ask) for place in places]
-        return self.steps or linked([Step.model_validate({"do": self.do})] if self.do else legs)
+        legs = [Step(do=f"go to {place}", after=(), photo=True, ask=self.ask) for place in places]
+        return self.steps or linked([Step(do=self.do)] if self.do else legs)
 
     def work_in_words(self) -> str:
         if self.patrol:
@@ -120,3 +120,12 @@ def fall_due(name: str, event: Event, old: Mark | None, zone: str, now_s: float)
         plans.append(plan(missed[0], "missed", f"It fell due {when}, while my schedule was not running."))
     plans += [plan(at_s, "waiting") for at_s in timely]
     return mark.model_copy(update={"after_s": now_s, "last_s": (timely or due)[-1]}), plans
+
+
+def amended(written: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """A new timing replaces the whole of the old one, and so does new work. The other keys stay."""
+    old = dict(written)
+    for leads, rest in ((("every", "once"), "at"), (("do", "patrol", "steps", "remind"), "ask")):
+        if changes.keys() & leads:
+            old = {key: value for key, value in old.items() if key in changes or key not in (*leads, rest)}
+    return old | changes

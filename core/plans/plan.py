@@ -22,12 +22,14 @@ OPEN: tuple[State, ...] = ("waiting", "running")
 
 class Step(Config):
     do: Sentence = Field(description="An order or a question in plain words, such as 'go to the hall'.")
-    id: Label | None = Field(None, description="Its name in `after`. Null means its number, from 1.")
+    id: Label | None = Field(default=None, description="Its name in `after`. Null means its number, from 1.")
     after: tuple[Label, ...] | None = Field(
-        None, max_length=MAX_STEPS, description="Steps that must succeed first. Null means the one before."
+        default=None,
+        max_length=MAX_STEPS,
+        description="Steps that must succeed first. Null means the one before.",
     )
-    photo: bool = Field(False, description="Then take a picture for the report.")
-    ask: Sentence | None = Field(None, description="A question for the model about that picture.")
+    photo: bool = Field(default=False, description="Then take a picture for the report.")
+    ask: Sentence | None = Field(default=None, description="A question for the model about that picture.")
 
 
 def _spelt_out(step: Any) -> Any:

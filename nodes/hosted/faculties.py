@@ -7,13 +7,19 @@ from .mcp_servers import McpServers
 from .messages import Messages
 from .office import Office
 from .own import OwnWork
+from .plan_queue import PlanQueue
+from .plans import Plans
 from .robot import RobotLink
+from .schedule import Scheduler
 from .switch import Switch
 
 FACULTIES: tuple[type[Faculty], ...] = (
     Switch,
     Messages,
     Delegation,
+    PlanQueue,
+    Plans,
+    Scheduler,
     RobotLink,
     OwnWork,
     Office,

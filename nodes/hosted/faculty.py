@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from ...core.agent.prompt import Part
 from ...core.agent.toolbox import Toolbox
+from ...core.agent.tools import Ending
 from ...core.messages.conversation import End, Outbound
 
 if TYPE_CHECKING:
@@ -26,6 +27,10 @@ class Faculty:
 
     def toolboxes(self) -> Sequence[Toolbox]:
         return ()
+
+    async def understand(self, turn: "Turn") -> Ending | None:
+        """Deal with words that need no model. None leaves them to the next part, and at last to the model."""
+        return None
 
     async def context(self, turn: "Turn") -> list[Part]:
         """More for the prompt of one step. A ZenrigError ends the turn."""

@@ -117,7 +117,7 @@ class HostedAgent(Operator):
         by: Speaker = "owner",
         emit: Callable[[Event], object] | None = None,
         way: str = "",
-        attachments: Sequence[tuple[str, bytes]] = (),
+        attachments: Sequence[File | tuple[str, bytes]] = (),
         within: Collection[str] | None = None,
         chain: tuple[str, ...] = (),
     ) -> End:
@@ -211,7 +211,7 @@ class HostedAgent(Operator):
 
         return await self.off_loop(read, list[Said])
 
-    async def _take(self, turn: Turn, attachments: Sequence[tuple[str, bytes]]) -> End:
+    async def _take(self, turn: Turn, attachments: Sequence[File | tuple[str, bytes]]) -> End:
         def has_the_word() -> bool:
             """An answer is awaited so that the next message can build on it, but a drive is not."""
             earlier = (one for one in self.turns[: self.turns.index(turn)] if one.thread == turn.thread)
@@ -219,7 +219,9 @@ class HostedAgent(Operator):
 
         await self.until(has_the_word)
         try:
-            turn.attachments = tuple([await self.save_file(name, content) for name, content in attachments])
+            turn.attachments = tuple(
+                [one if isinstance(one, File) else await self.save_file(*one) for one in attachments]
+            )
         except JobError as error:
             return End(outcome="failed", text=f"I could not keep the attached file: {error}")
         speaker = f"agent {turn.chain[-1]}" if turn.chain else turn.by

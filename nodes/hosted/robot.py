@@ -83,7 +83,7 @@ class RobotLink(Faculty):
             return Ending("refused", refusal)
         turn.task.moved = True
         if outlook.plain and outlook.needs:
-            await self._claim(turn)
+            await self.claim(turn)
         turn.task.record("grammar", Call("robot", {"order": turn.text}))
         answer = await self._say(turn.text, turn.progress)
         turn.task.settle("done" if answer.ok else "failed", answer.text)
@@ -145,7 +145,8 @@ class RobotLink(Faculty):
             return False
         return halt_of(self.agent) == owners and turn.task.began_s >= owners.at_s
 
-    async def _claim(self, turn: "Turn") -> None:
+    async def claim(self, turn: "Turn") -> None:
+        """Before a motion, end the stop or pause that the turn's speaker may end."""
         if self._stopped_s > turn.task.began_s:
             raise GoalInterrupted("the robot was stopped")
         if self._may_lift(turn):
@@ -183,7 +184,7 @@ class RobotLink(Faculty):
                 turn: Any = task.body
                 await self._require()
                 if declared.moves:
-                    await self._claim(turn)
+                    await self.claim(turn)
                 request = Enact(skill=declared.name, arguments=arguments)  # the robot checks them
                 answer = await self.agent.call(topics.ENACT, request, turn.progress)
                 if not answer.ok:
