@@ -16,7 +16,7 @@ from ..core.agent.replies import MAX_CHARACTERS, Completion
 from ..core.agent.settings import AgentSpec, Endpoint
 from ..core.agent.tools import ENDINGS
 from ..core.errors import ConfigError, JobError
-from .secrets import read_secret
+from .secrets import hide, read_secret
 
 if TYPE_CHECKING:
     from ..core.runtime.node import Part
@@ -114,6 +114,7 @@ def exchange(
 
     logging.getLogger("openai").setLevel(logging.CRITICAL)  # OPENAI_LOG would print what endpoints echo
     key, host = read_key(spec), urlsplit(spec.base_url).netloc
+    request = json.loads(hide(json.dumps(request)))  # a document or a tool's error may hold any secret
     if draft:
         draft.key = key
     try:

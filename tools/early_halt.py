@@ -18,11 +18,10 @@ PATIENCE_S = 0.3  # for a gate that is frozen
 
 def halt_early(arguments: list[str]) -> None:
     command, *words = (word for word in arguments if word != "--json")
-    name = None
-    if "--name" in words[:-1]:
-        at = words.index("--name")
-        name, words = words[at + 1], words[:at] + words[at + 2 :]
+    name, agent, _ = (_take(words, option) for option in ("--name", "--agent", "--thread"))
     if any(word.startswith("-") for word in words):
+        return
+    if agent and " ".join(words).strip(" .!").casefold() != "stop":  # the rest is for its own robot alone
         return
     if not (action := interruption(" ".join(words)) if command == "do" else None if words else command):
         return
@@ -33,6 +32,14 @@ def halt_early(arguments: list[str]) -> None:
             sender.start()
         for sender in senders:
             sender.join(PATIENCE_S)
+
+
+def _take(words: list[str], option: str) -> str | None:
+    """The option's value. Both leave the words."""
+    if option not in words[:-1]:
+        return None
+    del words[at := words.index(option)]
+    return words.pop(at)
 
 
 def _send(folder: RunFolder, action: str) -> None:

@@ -53,6 +53,11 @@ def note(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
+def show_progress(text: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{printable(text)[:100]}", end="", file=sys.stderr, flush=True)
+
+
 def printable(text: str) -> str:
     """Names and reasons come from files and the bus, and must not steer the terminal."""
     return _CONTROL_CHARACTERS.sub("�", text)

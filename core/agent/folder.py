@@ -10,6 +10,7 @@ from pydantic import Field
 from ..config import Config, Document
 from ..errors import ConfigError, unknown_name
 from ..inputs import namesake, read_text
+from ..secrets import refuse_pasted
 from .briefing import MAX_PROMPT, MAX_RULE, MAX_RULES, Briefing, ToolWording
 from .hosting import Hosting
 from .markdown import rules_of
@@ -64,6 +65,7 @@ class AgentFolder:
 
     def settings(self) -> Document:
         text, path = self.texts.get(SETTINGS, ""), self.path / SETTINGS
+        refuse_pasted(path, text)
         blank = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
         return Document(path, {}) if blank else Document.parse(path, text.encode())
 

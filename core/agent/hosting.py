@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 
 from ..builtin import NAME_PATTERN
 from ..config import Config
+from .api import ApiSpec
 from .toolbox_settings import LibrarySpec, McpServerSpec, ServerName
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -22,6 +23,7 @@ class Hosting(Config):
     mcp_servers: Annotated[dict[ServerName, McpServerSpec], Field(max_length=16)] = Field(
         default_factory=dict
     )
+    api: ApiSpec = ApiSpec()
 
     @field_validator("timezone")
     @classmethod

@@ -30,17 +30,22 @@ def test_only_a_stop_or_pause_for_this_robot_reaches_its_gate_early(gate):
         "stop --help",
         "stop --name other",
         "pause now",
+        "do --agent keeper cancel the night round",
         "do please pause --json",
     ):
         halt_early(words.split())
     halt_early(["stop", "--name", "rover"])
+    halt_early(["do", "--agent", "keeper", "Stop!", "--thread", "stock"])
     requests = []
     for _ in range(300):
         requests += [topics.HALT.requests.decode(packet_of(sample)).request for *_, sample in gate.take()]
-        if len(requests) >= 2:
+        if len(requests) >= 3:
             break
         gate.wait(0.1)
-    assert sorted((one.action, one.origin) for one in requests) == [("pause", "person"), ("stop", "person")]
+    assert sorted((one.action, one.origin) for one in requests) == [
+        ("pause", "person"),
+        *[("stop", "person")] * 2,
+    ]
 
 
 def test_it_waits_for_no_heavy_library():

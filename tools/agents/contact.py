@@ -25,6 +25,7 @@ from ...core.messages.conversation import (
     ThreadInfo,
 )
 from ...core.runtime.tasks import Cancelled, Task
+from ...hal.secrets import hide
 from ...hal.store import Store
 from ...nodes.hosted.node import HostedAgent
 
@@ -95,7 +96,7 @@ class Contact:
         on_event: Callable[[Event], object] | None = None,
     ) -> Exchange:
         """The owner's message. One past the limits raises ConfigError, though a stop in it still counts."""
-        text = text.encode(errors="replace").decode().strip() or "See the attached." * bool(attachments)
+        text = hide(text.encode(errors="replace").decode().strip()) or "See the attached." * bool(attachments)
         if problem := _problem(text, thread, attachments):
             if word := interruption(text[:MAX_FILE_BYTES]):
                 self.run(lambda agent: agent.halt(word))

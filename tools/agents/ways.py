@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 
+from ..api.access import api_tokens
 from .contact import Contact
 
-WAYS: tuple[Callable[[Contact], AbstractContextManager[object]], ...] = ()
+WAYS: tuple[Callable[[Contact], AbstractContextManager[object]], ...] = (api_tokens,)

@@ -10,9 +10,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from ...core.agent.interruption import MAX_CHARACTERS, interruption
-from ...core.errors import ConfigError, GoalInterrupted
+from ...core.errors import ConfigError, GoalInterrupted, ZenrigError
 from ...core.messages.agent import INTERRUPTED, Answer
-from ...core.runtime.home import find_stack
+from ...core.runtime.home import find_stack, running_stacks
 from ...core.skills.client import Connection
 from ...core.skills.language import say
 from ..terminal import Json, PoseText, StackName, note, report
@@ -22,7 +22,15 @@ WHISPER = "openai/whisper-tiny.en"  # a larger one hears "stop" later
 LEAVING = ("quit", "exit", "/quit")
 
 
-def do(*sentence: PoseText, group: bool = False, name: StackName = None, json: Json = False) -> int:
+def do(
+    *sentence: PoseText,
+    group: bool = False,
+    agent: str | None = None,
+    thread: str | None = None,
+    attach: list[Path] | None = None,
+    name: StackName = None,
+    json: Json = False,
+) -> int:
     """Give an order or ask a question in plain words, and wait for the result. Ctrl-C cancels it.
 
     Parameters
@@ -31,14 +39,36 @@ def do(*sentence: PoseText, group: bool = False, name: StackName = None, json: J
         Such as "go to the kitchen". Without --name, "stop" stops every running robot.
     group
         Instead of a sentence: have a model group similar things on the table.
+    agent
+        Say it to this agent of `zenrig agents serve`.
+    thread
+        The conversation with that agent; by default `main`.
+    attach
+        A file for that agent. Repeat it for more.
     """
     text = " ".join(sentence).strip()
-    if interruption(text) == "stop":
+    stops = interruption(text) == "stop"
+    if not stops:
+        if option := next((word for word in sentence if word.startswith("--")), None):
+            raise ConfigError(f"unknown option {option}")
+        if agent is None and (thread or attach):
+            raise ConfigError("--thread and --attach need --agent NAME")
+        if agent is not None and (group or name):
+            raise ConfigError("--agent goes with neither --group nor --name: its agent.yaml names its robot")
+    if agent is not None:
+        from ..api.one_turn import one_turn
+
+        try:
+            return one_turn(agent, text, thread, attach or (), json)
+        except ZenrigError:
+            if stops and running_stacks():
+                stopped = on_every_robot(name, "stop", lambda robot: say(robot, "stop"))
+                note(f"Stopped {', '.join(stopped)} without the agent.")
+            raise
+    if stops:
         on_every_robot(name, "stop", lambda robot: say(robot, "stop"))
         answer = Answer(outcome="done", text=INTERRUPTED["stop"])
     else:
-        if option := next((word for word in sentence if word.startswith("--")), None):
-            raise ConfigError(f"unknown option {option}")
         if bool(text) == group:
             raise ConfigError('give either a sentence, such as `zenrig do "go to the kitchen"`, or --group')
         text = _checked(text or "tidy up")

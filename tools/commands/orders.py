@@ -2,7 +2,6 @@
 
 import math
 import re
-import sys
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, repeat
@@ -19,7 +18,7 @@ from ...core.skills.client import Connection, offered_by
 from ...core.skills.registry import SKILLS, Operator, find_skill
 from ...core.skills.results import result_data
 from ...core.skills.schema import from_text
-from ..terminal import Json, PoseText, StackName, columns, parse_numbers, printable, report
+from ..terminal import Json, PoseText, StackName, columns, parse_numbers, report, show_progress
 
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
 
@@ -220,12 +219,7 @@ def _report_route(json: bool, result: RouteResult) -> None:
 def perform(name: str | None, order: Callable[[Operator], Awaitable[Any]]) -> Any:
     folder: RunFolder = find_stack(name)[0]
     try:
-        with Connection(folder, "person", _show_progress) as robot:
+        with Connection(folder, "person", show_progress) as robot:
             return robot.run(order)
     finally:
-        _show_progress("")
-
-
-def _show_progress(text: str) -> None:
-    if sys.stderr.isatty():
-        print(f"\r\x1b[K{printable(text)[:100]}", end="", file=sys.stderr, flush=True)
+        show_progress("")

@@ -1,0 +1,58 @@
+"""What callers send: a message as JSON or as a form with files, and a query."""
+
+from typing import Any, TypeVar
+
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from ...core.config import Config, first_problem
+from ...core.errors import ConfigError
+from ...core.inputs import larger_than
+from ...core.messages.conversation import MAX_FILE_BYTES, MAX_FILES
+
+MAX_JSON_BYTES = 2**16
+MAX_FORM_BYTES = MAX_FILES * MAX_FILE_BYTES + MAX_JSON_BYTES
+FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+
+Fields = TypeVar("Fields", bound=Config)
+
+
+class Message(Config):
+    text: str
+    thread: str = "main"
+
+
+class Page(Config):
+    thread: str = "main"
+    limit: int = Field(50, ge=1, le=1000)
+
+
+async def read_message(request: Request) -> tuple[Message, list[tuple[str, bytes]]]:
+    """With its files, by name. The size is checked before a byte of it is read."""
+    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind not in ("application/json", *FORMS):
+        raise HTTPException(415, "send application/json, or a form")
+    if "transfer-encoding" in request.headers:
+        raise HTTPException(411, "send a Content-Length")
+    limit_bytes = MAX_FORM_BYTES if kind == FORMS[0] else MAX_JSON_BYTES
+    if int(request.headers.get("content-length", 0)) > limit_bytes:
+        raise HTTPException(413, f"the request is {larger_than(limit_bytes)}")
+    if kind not in FORMS:
+        try:
+            data = from_json(await request.body())
+        except ValueError as error:
+            raise ConfigError(f"the request is no JSON: {error}") from None
+        return checked(Message, data), []
+    async with request.form(max_files=MAX_FILES, max_fields=8, max_part_size=MAX_JSON_BYTES) as form:
+        parts = form.multi_items()
+        message = checked(Message, {key: part for key, part in parts if isinstance(part, str)})
+        return message, [(p.filename or "file", await p.read()) for _, p in parts if not isinstance(p, str)]
+
+
+def checked(fields: type[Fields], data: Any) -> Fields:
+    try:
+        return fields.model_validate(data)
+    except ValidationError as error:
+        raise ConfigError(first_problem(error)[1]) from None

@@ -1,0 +1,75 @@
+"""Serving the API, from a thread of the host."""
+
+import os
+import socket
+import threading
+from contextlib import ExitStack
+from typing import Self
+
+import uvicorn
+
+from ...core.errors import ConfigError
+from ..agents.host import AgentHost
+from .address import listening
+from .routes import Api
+
+FAREWELL_S = 1  # for the last events of the open streams
+
+
+class ApiServer:
+    """On the unix socket, and with `port` on loopback too; 0 picks a free one.
+
+    Open it before the host and close it after. Then a second host fails before any agent runs twice, early
+    callers wait for their answer, and the last ones hear how their turns ended.
+    """
+
+    def __init__(self, port: int | None = None) -> None:
+        with ExitStack() as undo:
+            self._own = undo.enter_context(listening())
+            self._ports = [] if port is None else [undo.enter_context(_open_port(port))]
+            self._undo = undo.pop_all()
+        self.url = f"http://127.0.0.1:{self._ports[0].getsockname()[1]}" if self._ports else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._undo.close()
+
+    def serve(self, host: AgentHost) -> None:
+        api = Api(host, self._own.getsockname())
+        settings = uvicorn.Config(
+            api,
+            interface="asgi3",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            loop="asyncio",
+            http="h11",
+            ws="none",
+            lifespan="off",
+            proxy_headers=False,
+            server_header=False,
+            timeout_graceful_shutdown=FAREWELL_S,
+        )
+        server = uvicorn.Server(settings)
+        thread = threading.Thread(
+            target=server.run, args=([self._own, *self._ports],), name="api", daemon=True
+        )
+        thread.start()
+
+        @self._undo.callback
+        def _() -> None:
+            api.closing = server.should_exit = True
+            thread.join(FAREWELL_S + 2)
+
+
+def _open_port(port: int) -> socket.socket:
+    if not 0 <= port <= 65535:
+        raise ConfigError(f"--port must lie between 0 and 65535, not {port}")
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise ConfigError(f"the API can't listen on port {port}: {os.strerror(error.errno or 0)}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
+    return listener
