@@ -1,0 +1,44 @@
+"""The agent's side of its chat apps: what it sends unasked goes into their outboxes."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from ...core.agent.chat_text import DIALECTS
+from ...core.errors import JobError
+from ...core.messages.conversation import Outbound
+from ...hal.outbox import Outbox
+from .faculty import Faculty
+
+
+class ChatApps(Faculty):
+    stops = 0  # so that an order whose files were still on their way is not begun after one
+    on_letter: Callable[[], object] | None = None
+
+    async def start(self) -> None:
+        store, apps = self.agent.store, self.agent.settings.chat_apps.apps
+
+        def admit() -> None:
+            for app in DIALECTS:
+                Outbox(store, app).admit(apps[app].allow if app in apps else ())
+
+        await self.agent.off_loop(admit)
+
+    async def deliver(self, outbound: Outbound) -> None:
+        store, apps = self.agent.store, self.agent.settings.chat_apps.apps
+        if not apps:
+            return
+
+        def put() -> None:
+            with store.writing():
+                for app, spec in apps.items():
+                    Outbox(store, app).put(spec.notified, outbound.text, [Path(one.path) for one in outbound.files])
+
+        try:
+            await self.agent.off_loop(put)
+        except JobError as error:
+            self.agent.warn(f"a message could not be kept for the chat apps: {error}")
+        if self.on_letter:
+            self.on_letter()
+
+    def stopped(self) -> None:
+        self.stops += 1

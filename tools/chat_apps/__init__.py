@@ -1,0 +1,1 @@
+"""Telegram, Discord and WhatsApp as ways in to a hosted agent."""
