@@ -203,7 +203,7 @@ class WhatsApp(Adapter):
             case errors.AuthorizationError(code=code):
                 return Trouble(f"it refused the token in {self._spec.token} ({code})")
             case errors.ThrottlingError():
-                return Trouble("it asks for fewer messages")
+                return Trouble("it asks for fewer messages", after_s=1)  # it names no time; the waits grow
             case errors.ReEngagementMessage():
                 return Trouble("they have not written for 24 hours", "person")
             case errors.WhatsAppError(code=code, subcode=subcode):
