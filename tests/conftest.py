@@ -7,6 +7,8 @@ from hypothesis import settings
 # No test, and no process that one starts, opens the user's own keyring or KeePass file.
 os.environ["PYTHON_KEYRING_BACKEND"] = "keyring.backends.null.Keyring"
 os.environ.pop("ZENRIG_KEEPASS", None)
+# Nor can one reach a chat service: without a stand-in's address, an app refuses to start.
+os.environ.update({f"ZENRIG_{app}_URL": "none" for app in ("TELEGRAM", "DISCORD", "WHATSAPP")})
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from ..builtin import NAME_PATTERN
 from ..config import Config
 from .api import ApiSpec
+from .chat_apps import ChatAppsSpec
 from .toolbox_settings import LibrarySpec, McpServerSpec, ServerName
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -19,6 +20,7 @@ class Hosting(Config):
     open_toolboxes: tuple[str, ...] | None = None  # in a new conversation; None: as each has it
     delegates: tuple[Name, ...] = ()  # the agents that it may ask
     timezone: str | None = None  # None: the computer's
+    chat_apps: ChatAppsSpec = ChatAppsSpec()
     library: LibrarySpec = LibrarySpec()
     mcp_servers: Annotated[dict[ServerName, McpServerSpec], Field(max_length=16)] = Field(
         default_factory=dict

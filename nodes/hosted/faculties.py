@@ -1,6 +1,7 @@
 """The parts of every hosted agent. They start in this order, and an earlier one's tool keeps its name."""
 
 from .attachments import Attachments
+from .chat_apps import ChatApps
 from .delegation import Delegation
 from .faculty import Faculty
 from .mcp_servers import McpServers
@@ -14,6 +15,7 @@ from .schedule import Scheduler
 from .switch import Switch
 
 FACULTIES: tuple[type[Faculty], ...] = (
+    ChatApps,  # first, so that what another part says as it starts can be kept
     Switch,
     Messages,
     Delegation,

@@ -26,7 +26,7 @@ def jpeg():
 
 
 def finish(text):
-    return call("finish", answer=text, success=True)
+    return call("finish", summary=text)
 
 
 def heard(rig, service):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 
 from ..api.access import api_tokens
+from ..chat_apps.bridge import chat_apps
 from .contact import Contact
 
-WAYS: tuple[Callable[[Contact], AbstractContextManager[object]], ...] = (api_tokens,)
+WAYS: tuple[Callable[[Contact], AbstractContextManager[object]], ...] = (api_tokens, chat_apps)
