@@ -62,7 +62,7 @@ def rig(service, tmp_path):
 def test_files_go_both_ways_and_a_forward_is_only_data(service, tmp_path):
     replies = [call("attach_file", name="photo.jpg"), finish("A blue one."), finish("A list."), finish("Noted.")]
     with ScriptedModel(*replies) as model, ChatRig(folder_on(tmp_path, service, **model.section())) as rig:
-        assert rig.answer(service, "what is this?", file=("x.jpg", jpeg())) == "A blue one."
+        assert rig.answer(service, "what is this?", file=("photo.jpg", jpeg())) == "A blue one."
         rig.until(lambda: service.shown()[1:])
         assert (service.shown()[1].picture, service.shown()[1].content) == (True, jpeg())
         assert rig.answer(service, file=("../../list.csv", b"a,b\n")) == "A list."
