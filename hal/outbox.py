@@ -150,7 +150,9 @@ class Outbox:
 
     def hurry(self, person: str) -> None:
         with self._store.writing() as db:
-            db.execute(f"UPDATE outbox_letters SET due_at = 0 WHERE {_THEIRS} AND due_at", (self._app, person))
+            db.execute(
+                f"UPDATE outbox_letters SET due_at = 0 WHERE {_THEIRS} AND due_at", (self._app, person)
+            )
 
     def waiting(self) -> int:
         with self._store.reading() as db:
@@ -207,7 +209,9 @@ class Outbox:
 
     def _of(self, person: str, column: str) -> float:
         with self._store.reading() as db:
-            return db.execute(f"SELECT {column} FROM outbox_people WHERE {_THEIRS}", (self._app, person)).fetchone()[0]
+            return db.execute(
+                f"SELECT {column} FROM outbox_people WHERE {_THEIRS}", (self._app, person)
+            ).fetchone()[0]
 
     def _set(self, person: str, column: str, value: float) -> None:
         with self._store.writing() as db:

@@ -65,8 +65,6 @@ class WhatsAppSpec(AppSpec):
 
 
 class ChatAppsSpec(Config):
-    """Read it with its scalars as text: Discord's ids have more digits than YAML's numbers keep."""
-
     telegram: TelegramSpec | None = None
     discord: DiscordSpec | None = None
     whatsapp: WhatsAppSpec | None = None

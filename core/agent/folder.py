@@ -61,13 +61,15 @@ class AgentFolder:
         document = self.settings()
         given = {key: value for key, value in document.data.items() if key in Hosting.model_fields}
         kept = {key: value for key, value in given.items() if value is not None}
+        if "chat_apps" in kept:  # as numbers, ids would lose a leading zero or their last digits
+            kept["chat_apps"] = self.settings(as_text=True).data["chat_apps"]
         return document.validate_part(Hosting, {"toolboxes": ()} | kept if "toolboxes" in given else kept, ())
 
-    def settings(self) -> Document:
+    def settings(self, *, as_text: bool = False) -> Document:
         text, path = self.texts.get(SETTINGS, ""), self.path / SETTINGS
         refuse_pasted(path, text)
         blank = all(line.strip()[:1] in ("", "#") for line in text.splitlines())
-        return Document(path, {}) if blank else Document.parse(path, text.encode())
+        return Document(path, {}) if blank else Document.parse(path, text.encode(), as_text=as_text)
 
     def _rules(self) -> tuple[str, ...]:
         rules: list[str] = []

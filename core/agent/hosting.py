@@ -20,7 +20,7 @@ class Hosting(Config):
     open_toolboxes: tuple[str, ...] | None = None  # in a new conversation; None: as each has it
     delegates: tuple[Name, ...] = ()  # the agents that it may ask
     timezone: str | None = None  # None: the computer's
-    chat_apps: ChatAppsSpec = ChatAppsSpec()
+    chat_apps: ChatAppsSpec = Field(default_factory=ChatAppsSpec)
     library: LibrarySpec = LibrarySpec()
     mcp_servers: Annotated[dict[ServerName, McpServerSpec], Field(max_length=16)] = Field(
         default_factory=dict

@@ -31,7 +31,9 @@ class ChatApps(Faculty):
         def put() -> None:
             with store.writing():
                 for app, spec in apps.items():
-                    Outbox(store, app).put(spec.notified, outbound.text, [Path(one.path) for one in outbound.files])
+                    Outbox(store, app).put(
+                        spec.notified, outbound.text, [Path(one.path) for one in outbound.files]
+                    )
 
         try:
             await self.agent.off_loop(put)

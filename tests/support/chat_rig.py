@@ -54,7 +54,9 @@ class ChatRig(HostedRig):
 
     def notify(self, text, **files):
         async def send(agent):
-            saved = [await agent.save_file(name.replace("_", "."), content) for name, content in files.items()]
+            saved = [
+                await agent.save_file(name.replace("_", "."), content) for name, content in files.items()
+            ]
             await agent.notify(text, saved)
 
         self.wait(self.contact().run(send))

@@ -142,7 +142,10 @@ class Telegram(Service):
         super().__init__(monkeypatch)
 
     def _routes(self):
-        return [web.post("/bot{token}/{method}", self._method), web.get("/file/bot{token}/{file}", self._download)]
+        return [
+            web.post("/bot{token}/{method}", self._method),
+            web.get("/file/bot{token}/{file}", self._download),
+        ]
 
     def _message(self, number, person, text, file, at, how):
         chat = {"id": -100, "type": "group"} if how == "group" else {"id": int(person), "type": "private"}
@@ -176,7 +179,9 @@ class Telegram(Service):
         if request.match_info["token"] != self.token:
             return self._error(401, "Unauthorized")
         result = await getattr(self, f"_{method}", self._send)(form)
-        return result if isinstance(result, web.Response) else web.json_response({"ok": True, "result": result})
+        return (
+            result if isinstance(result, web.Response) else web.json_response({"ok": True, "result": result})
+        )
 
     async def _getUpdates(self, form):
         if self.webhook_is_set:
@@ -211,7 +216,9 @@ class Telegram(Service):
         if person in self.unreachable:
             return self._error(403, "Forbidden: bot was blocked by the user")
         if not (content if file else text.strip()):
-            return self._error(400, "Bad Request: " + ("file must be non-empty" if file else "message text is empty"))
+            return self._error(
+                400, "Bad Request: " + ("file must be non-empty" if file else "message text is empty")
+            )
         if units(text) > (1024 if file else 4096):
             return self._error(400, "Bad Request: message is too long")
         if len(content) > 50e6:
@@ -222,8 +229,14 @@ class Telegram(Service):
             self.faults.append(f"markup in {text!r}")
         if "://" in text and not json.loads(form.get("link_preview_options", "{}")).get("is_disabled"):
             self.faults.append(f"a link is fetched in {text!r}")
-        self._show(person, text=text, name=file.filename if file else "", content=content, picture="photo" in form)
-        return {"message_id": next(self._ids), "date": int(time.time()), "chat": {"id": int(person), "type": "private"}}
+        self._show(
+            person, text=text, name=file.filename if file else "", content=content, picture="photo" in form
+        )
+        return {
+            "message_id": next(self._ids),
+            "date": int(time.time()),
+            "chat": {"id": int(person), "type": "private"},
+        }
 
 
 class Discord(Service):
@@ -250,7 +263,13 @@ class Discord(Service):
         ]
 
     def _user(self, person):
-        return {"id": person, "username": "a", "discriminator": "0", "avatar": None, "bot": person == self.bot}
+        return {
+            "id": person,
+            "username": "a",
+            "discriminator": "0",
+            "avatar": None,
+            "bot": person == self.bot,
+        }
 
     def _message(self, number, person, text, file, at, how):
         stamp, url = datetime.fromtimestamp(at, UTC).isoformat(), f"{self.url}/attachments/{number}"
@@ -275,7 +294,9 @@ class Discord(Service):
     async def _deliver(self, message):
         await self._online.wait()
         if "guild_id" not in message or self._intents & 1 << 9:
-            await self._dispatch("MESSAGE_UPDATE" if message["edited_timestamp"] else "MESSAGE_CREATE", message)
+            await self._dispatch(
+                "MESSAGE_UPDATE" if message["edited_timestamp"] else "MESSAGE_CREATE", message
+            )
 
     async def _dispatch(self, kind, data):
         self._events.append({"op": 0, "t": kind, "s": len(self._events) + 1, "d": data})
@@ -348,7 +369,9 @@ class Discord(Service):
         if self._is_down():
             return self._json({"code": 0, "message": "Service Unavailable"}, 503)
         if wait_s := self._wait_s(person):
-            return self._json({"message": "You are being rate limited.", "retry_after": wait_s, "global": False}, 429)
+            return self._json(
+                {"message": "You are being rate limited.", "retry_after": wait_s, "global": False}, 429
+            )
         if person in self.unreachable:
             return self._json({"code": 50007, "message": "Cannot send messages to this user"}, 403)
         if not (file or text.strip()):
@@ -357,7 +380,9 @@ class Discord(Service):
             return self._json({"code": 50035, "message": "Invalid Form Body"}, 400)
         if len(content) > 10 * 2**20:
             return self._json({"code": 40005, "message": "Request entity too large"}, 413)
-        if self.MARKUP.search(re.sub(r"\\[^\w\s]|\\_", "x", text)) or body.get("allowed_mentions") != {"parse": []}:
+        if self.MARKUP.search(re.sub(r"\\[^\w\s]|\\_", "x", text)) or body.get("allowed_mentions") != {
+            "parse": []
+        }:
             self.faults.append(f"markup or a mention in {text!r}")
         if not body.get("flags", 0) & 1 << 2:
             self.faults.append(f"links are fetched in {text!r}")
@@ -415,7 +440,10 @@ class WhatsApp(Service):
         return self._message(next(self._ids), person or self.owner, text, None, time.time(), "new")
 
     def _routes(self):
-        return [web.route("*", r"/{version:v\d+\.0}/{path:.*}", self._graph), web.get("/media/{file}", self._media)]
+        return [
+            web.route("*", r"/{version:v\d+\.0}/{path:.*}", self._graph),
+            web.get("/media/{file}", self._media),
+        ]
 
     def _envelope(self, **value):
         value |= {"messaging_product": "whatsapp", "metadata": {"phone_number_id": self.phone_id}}
@@ -427,8 +455,16 @@ class WhatsApp(Service):
         kind, part = "text", {"body": text}
         if file:
             kind = "audio" if how == "voice" else "image" if is_picture(file[1]) else "document"
-            part = {"id": str(number), "caption": text} | ({"filename": file[0]} if kind == "document" else {})
-        message = {"from": person, "id": f"wamid.{number}", "timestamp": str(int(at)), "type": kind, kind: part}
+            part = {"id": str(number), "caption": text} | (
+                {"filename": file[0]} if kind == "document" else {}
+            )
+        message = {
+            "from": person,
+            "id": f"wamid.{number}",
+            "timestamp": str(int(at)),
+            "type": kind,
+            kind: part,
+        }
         message |= {"forwarded": {"context": {"forwarded": True}}, "group": {"group_id": "g"}}.get(how, {})
         return self._envelope(contacts=[{"wa_id": person, "profile": {"name": "A"}}], messages=[message])
 

@@ -60,7 +60,12 @@ def rig(service, tmp_path):
 
 
 def test_files_go_both_ways_and_a_forward_is_only_data(service, tmp_path):
-    replies = [call("attach_file", name="photo.jpg"), finish("A blue one."), finish("A list."), finish("Noted.")]
+    replies = [
+        call("attach_file", name="photo.jpg"),
+        finish("A blue one."),
+        finish("A list."),
+        finish("Noted."),
+    ]
     with ScriptedModel(*replies) as model, ChatRig(folder_on(tmp_path, service, **model.section())) as rig:
         assert rig.answer(service, "what is this?", file=("photo.jpg", jpeg())) == "A blue one."
         rig.until(lambda: service.shown()[1:])
@@ -229,7 +234,9 @@ def test_a_file_that_cannot_go_is_named_and_the_rest_goes_on(service, rig, name,
 
 
 @only(WhatsApp)
-def test_outside_the_window_a_template_asks_once_and_the_reply_frees_the_report(service, tmp_path, monkeypatch):
+def test_outside_the_window_a_template_asks_once_and_the_reply_frees_the_report(
+    service, tmp_path, monkeypatch
+):
     with ChatRig(folder_on(tmp_path, service, app={"template": service.template})) as rig:
         with monkeypatch.context() as earlier:
             earlier.setattr(outbox, "now", lambda: time.time() - 2.5 * DAY_S)
@@ -277,7 +284,10 @@ def test_the_webhook_takes_only_what_the_app_signed_for_this_number(service, rig
 
 @only(WhatsApp)
 def test_a_taken_port_is_named_and_tried_again(service, tmp_path):
-    with socket.create_server(("127.0.0.1", service.port)) as taken, ChatRig(folder_on(tmp_path, service)) as rig:
+    with (
+        socket.create_server(("127.0.0.1", service.port)) as taken,
+        ChatRig(folder_on(tmp_path, service)) as rig,
+    ):
         rig.warning(f"port {service.port}")
         taken.close()
         assert rig.answer(service, "hello")

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...core.agent.chat_text import span
-
 from ...hal.outbox import Letter, Outbox, not_sent, now
 from ...hal.store import StoreError
 from .adapter import TIMEOUT_S, Adapter, Trouble
@@ -42,7 +41,10 @@ class Courier:
                 wait_s, asked_s = await self._step(person)
             except StoreError as error:
                 self._report(f"sending to {person}", str(error))
-                wait_s, asked_s = 0.0, MAX_WAIT_S  # a letter that can't be struck off would be sent without end
+                wait_s, asked_s = (
+                    0.0,
+                    MAX_WAIT_S,
+                )  # a letter that can't be struck off would be sent without end
             quiet_until = loop.time() + asked_s
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(wait_s, MAX_WAIT_S)):

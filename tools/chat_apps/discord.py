@@ -80,7 +80,11 @@ class Discord(Adapter):
 
     def explain(self, failure: Exception) -> Trouble | None:
         match failure:
-            case discord.LoginFailure() | discord.HTTPException(status=401) | discord.ConnectionClosed(code=4004):
+            case (
+                discord.LoginFailure()
+                | discord.HTTPException(status=401)
+                | discord.ConnectionClosed(code=4004)
+            ):
                 return Trouble(f"it refused the token in {self._name}", after_s=REFUSED_S)
             case discord.ConnectionClosed(code=code):
                 return Trouble(f"it closed the connection with the code {code}", after_s=REFUSED_S)

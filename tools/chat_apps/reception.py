@@ -122,7 +122,10 @@ class Reception:
             raise ZenrigError(f"it has more than {MAX_FILES} files")
         text, files = message.text, [await self._fetch(offer) for offer in message.files]
         if message.kind == "forwarded":  # someone else's words are data, as a document's are
-            text, files = "I forward this.", [("forwarded.txt", text.encode(errors="replace"))] * bool(text) + files
+            text, files = (
+                "I forward this.",
+                [("forwarded.txt", text.encode(errors="replace"))] * bool(text) + files,
+            )
         stopped = await wrap_future(self._contact.run(_count_stops)) != stops
         if stopped or message.sent_at < self._halted_at:
             raise ZenrigError("I was told to stop after it was written")

@@ -13,7 +13,17 @@ from telegram.warnings import PTBDeprecationWarning
 from ...core.agent.chat_apps import TelegramSpec
 from ...hal.outbox import Letter
 from ...hal.secrets import read_secret
-from .adapter import TIMEOUT_S, Adapter, Inbox, Incoming, Offer, Trouble, address, client_options, picture_type
+from .adapter import (
+    TIMEOUT_S,
+    Adapter,
+    Inbox,
+    Incoming,
+    Offer,
+    Trouble,
+    address,
+    client_options,
+    picture_type,
+)
 
 POLL_S = 20
 COMMANDS = {"/start": "help", "/help": "help", "/stop": "stop"}
@@ -88,7 +98,9 @@ class Telegram(Adapter):
             case error.InvalidToken():
                 return Trouble(f"it refused the token in {self._token}")
             case error.Conflict():
-                return Trouble("another program or a webhook takes this bot's messages; give each its own bot")
+                return Trouble(
+                    "another program or a webhook takes this bot's messages; give each its own bot"
+                )
             case error.Forbidden():
                 return Trouble("they have blocked the bot, or have not pressed Start", "person")
             case error.BadRequest(message=said):

@@ -174,7 +174,9 @@ class WhatsApp(Adapter):
     async def _send(self, person: str, kind: str, content: dict[str, Any], key: str | None = None) -> None:
         """Without the plus sign, the sender's own country code may be put before the number."""
         to, sender = f"+{person}", self._spec.phone_id
-        await self._api.send_message(sender, to, None, "individual", kind, content, biz_opaque_callback_data=key)
+        await self._api.send_message(
+            sender, to, None, "individual", kind, content, biz_opaque_callback_data=key
+        )
 
     async def send_text(self, letter: Letter, text: str) -> None:
         await self._send(letter.person, "text", {"body": text, "preview_url": False}, letter.key)
@@ -187,7 +189,9 @@ class WhatsApp(Adapter):
             raise Trouble("WhatsApp takes no file of this type", "drop")
         media = await self._api.upload_media(self._spec.phone_id, content, media_type, name)
         label = {"caption": DIALECTS["whatsapp"].plain(name)} if picture else {"filename": name}
-        await self._send(letter.person, "image" if picture else "document", {"id": media["id"], **label}, letter.key)
+        await self._send(
+            letter.person, "image" if picture else "document", {"id": media["id"], **label}, letter.key
+        )
 
     async def invite(self, person: str) -> None:
         if not self._spec.template:
@@ -208,7 +212,9 @@ class WhatsApp(Adapter):
                 return Trouble("they have not written for 24 hours", "person")
             case errors.WhatsAppError(code=code, subcode=subcode):
                 bad = code in BAD_CONTENT and subcode != NO_SUCH_OBJECT
-                return Trouble(f"{failure.details or failure.message:.200} ({code})", "drop" if bad else "retry")
+                return Trouble(
+                    f"{failure.details or failure.message:.200} ({code})", "drop" if bad else "retry"
+                )
         return None
 
     async def aclose(self) -> None:
