@@ -71,6 +71,7 @@ class Progress(Record):
     result: str = ""
     seen: str = ""
     picture: str = ""  # a file's name
+    files: tuple[str, ...] = ()  # that came with the result
 
 
 class Plan(Record):

@@ -102,12 +102,12 @@ class PlanQueue(Faculty):
         self._untold = False
         for plan in await agent.off_loop(lambda: self.book.untold(), list[Plan]):
             if not (plan.quiet and plan.state == "done"):
-                await agent.notify(report(plan), await self._pictures(plan), plan.thread)
+                await agent.notify(report(plan), await self._files(plan), plan.thread)
             await agent.off_loop(partial(self._close, plan))
 
-    async def _pictures(self, plan: Plan) -> list[File]:
+    async def _files(self, plan: Plan) -> list[File]:
         files = []
-        for name in filter(None, (one.picture for one in plan.steps)):
+        for name in filter(None, (name for one in plan.steps for name in (*one.files, one.picture))):
             with suppress(JobError):  # the owner has deleted it
                 files.append(await self.agent.find_file(name))
         return files

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from .node import HostedAgent
 
 BOOT_S = 60.0  # for a robot that starts beside its host
-MAX_RESULT = 1000
+MAX_RESULTS = 40_000  # bytes, which a plan's steps share
 HELD_UP = ("waiting for its turn", "paused")  # how the robot's progress begins while an order is kept waiting
 
 
@@ -42,8 +42,9 @@ class PlanRun:
             end = await self._say(self._plan.steps[index].step.do)
             if end is None or end.outcome == "stopped":
                 return await self._end_early(end)
-            result = clip(end.text, MAX_RESULT) if end.text != "Done." else ""
-            await self._keep(self._plan.with_step(index, state="done" if end.ok else "failed", result=result))
+            result, files = self._clipped(end.text) * (end.text != "Done."), tuple(one.name for one in end.files)
+            state = "done" if end.ok else "failed"
+            await self._keep(self._plan.with_step(index, state=state, result=result, files=files))
             if end.ok:
                 await self._look(index)
         return await self._keep(self._plan.finished())
@@ -87,8 +88,11 @@ class PlanRun:
         seen = f"{in_view}Picture: {picture.name}."
         await self._keep(self._plan.with_step(index, seen=seen, picture=picture.name))
         if step.ask and (end := await self._say(step.ask, picture)):
-            answer = clip(end.text if end.ok else f"No answer: {end.text}", MAX_RESULT)
+            answer = self._clipped(end.text if end.ok else f"No answer: {end.text}")
             await self._keep(self._plan.with_step(index, seen=f"{seen} {step.ask} {answer}"))
+
+    def _clipped(self, text: str) -> str:
+        return clip(text, MAX_RESULTS // len(self._plan.steps))
 
     def _in_view(self) -> str:
         tags, things = self._tags.fresh, self._things.fresh
