@@ -133,6 +133,19 @@ def agent_store(name: str) -> Path:
     return agent_state(name) / "agent.sqlite"
 
 
+def find_agent_store(name: str | None) -> Path:
+    """That agent's, or the only one's, whether or not it runs and also once its folder is gone."""
+    sample = agent_store("any")
+    files = {file.parent.name: file for file in sample.parents[1].glob(f"*/{sample.name}")}
+    if not files:
+        raise ConfigError("no agent has been hosted yet; see `zenrig agents serve`")
+    if name is None and len(files) > 1:
+        raise ConfigError(f"name the agent: {', '.join(sorted(files))}")
+    if name is not None and name not in files:
+        raise ConfigError(unknown_name("agent", name, files))
+    return files[name or next(iter(files))]
+
+
 def claim_hardware(state: Path) -> int:
     """Only one stack may own a real robot, whatever its --name. Closing the descriptor ends the claim."""
     state.mkdir(parents=True, exist_ok=True)
