@@ -1,5 +1,6 @@
 """Opening users' images and NumPy files. The size is checked in the header, before anything is decoded."""
 
+import io
 import math
 import tokenize
 import warnings
@@ -9,12 +10,13 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import Image, ImageFile, ImageOps
 
 from .errors import ConfigError
 from .inputs import open_input
 
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "TIFF", "WEBP", "GIF")  # Pillow hands some others to outside programs
+PHOTO_PIXELS, PHOTO_SIDE = 50_000_000, 1024
 
 
 @contextmanager
@@ -47,6 +49,15 @@ def read_rgb(path: Path, max_bytes: int, max_pixels: int) -> np.ndarray:
         if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white
             return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
         return np.asarray(image.convert("RGB"))
+
+
+def read_photo(path: Path, max_bytes: int) -> bytes:
+    """As a small, upright JPEG. It is made anew, which leaves out a photo's place and other metadata."""
+    file = io.BytesIO()
+    with open_image(path, max_bytes, PHOTO_PIXELS) as image:
+        image.thumbnail((PHOTO_SIDE, PHOTO_SIDE))
+        ImageOps.exif_transpose(image).convert("RGB").save(file, "JPEG", quality=85, comment=b"")
+    return file.getvalue()
 
 
 def read_array(file: IO[bytes], max_values: int, kind: type[np.generic] = np.number) -> np.ndarray:

@@ -6,7 +6,10 @@ from pathlib import Path
 
 from ..core.errors import ConfigError, unknown_name
 from ..core.files import read_bytes, write_atomically
+from ..core.inputs import larger_than
 from ..core.messages.conversation import File
+
+MAX_FOLDER_BYTES = 2**31
 
 
 def save_file(folder: Path, name: str, content: bytes) -> File:
@@ -14,7 +17,10 @@ def save_file(folder: Path, name: str, content: bytes) -> File:
     given = Path(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).strip("._-") or "file")
     stem, suffix = given.stem[:50], given.suffix[:10]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path, number = folder / f"{stem}{suffix}", 1
+    sizes = [path.lstat().st_size for path in folder.glob("[!.]*")]
+    if sum(sizes) + len(content) > MAX_FOLDER_BYTES:
+        raise ConfigError(f"{folder} would be {larger_than(MAX_FOLDER_BYTES)}; delete some files there")
+    path, number = folder / f"{stem}{suffix}", len(sizes)
     while True:
         try:
             path.touch(0o600, exist_ok=False)  # which claims the name

@@ -78,6 +78,10 @@ class Live:
         self._stopping = True
         self.bus.wake()
 
+    def close(self) -> None:
+        """For a process that outlives its node. Jobs that have begun run to their end."""
+        self._workers.shutdown(wait=False, cancel_futures=True)
+
     def subscribe(self, host: Host, topic: Topic[Any]) -> None:
         self.bus.listen(topic)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..agent.briefing import TOOL_NAME, Briefing
 from ..agent.tools import ENDINGS, Tool
-from ..errors import ConfigError
+from ..errors import ConfigError, JobError
 from ..runtime.blueprint import import_file
 from .registry import Operator, Skill
 from .results import result_data
@@ -56,9 +56,16 @@ def _as_skill(name: str, function: Callable[..., Any]) -> Skill:
     async def run(operator: Operator, /, **arguments: Any) -> Any:
         if on_the_loop:
             return await function(operator, **arguments)
-        return await operator.off_loop(lambda: result_data(function(**arguments)))
+        return await operator.off_loop(lambda: _result(function, arguments))
 
     first = inspect.Parameter("_operator", inspect.Parameter.POSITIONAL_ONLY)
     vars(run)["__signature__"], run.__name__ = inspect.Signature([first, *parameters]), name
     run.__annotations__ = {one.name: one.annotation for one in parameters if one.annotation is not one.empty}
     return Skill(run, moves=False)
+
+
+def _result(function: Callable[..., Any], arguments: dict[str, Any]) -> Any:
+    try:
+        return result_data(function(**arguments))
+    except SystemExit as exit:  # it would end the thread, and leave the task waiting
+        raise JobError(f"the tool exited ({exit.code})") from None

@@ -1,19 +1,16 @@
 """The reports that an agent has written. They are kept, so that one can grow over several calls or days."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import ImageOps
-
 from ...core.errors import ConfigError, unknown_name
-from ...core.images import open_image
+from ...core.images import read_photo
 from ..store import Store, Tables
 from .documents import printable
 from .report_formats import Format, Report, render
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_PICTURES, MAX_KEPT = 10_000, 50, 1_000_000, 24, 50
-PICTURE_BYTES, PICTURE_PIXELS, PICTURE_SIDE = 20 * 2**20, 50_000_000, 1024
+PICTURE_BYTES = 20 * 2**20
 REPORT_TABLES = Tables(
     "reports",
     {
@@ -44,7 +41,7 @@ class Reports:
         title, text = _tidy(title), printable(text).strip("\n")
         if not (text or rows or pictures):
             raise ConfigError("give some text, rows or pictures")
-        jpegs = [*map(_jpeg, pictures)]
+        jpegs = [read_photo(path, PICTURE_BYTES) for path in pictures]
         with self._store.writing() as db:
             old, earlier = (Report(title=title, format=begin_as), []) if begin_as else self._find(title)
             report, jpegs = _extended(old, text, rows, [one.stem for one in pictures]), earlier + jpegs
@@ -93,12 +90,3 @@ def _extended(old: Report, text: str, rows: Sequence[Sequence[str]], captions: S
         if count > limit:
             raise ConfigError(f"a report holds at most {limit:,} {what}; begin another")
     return Report(title=old.title, format=old.format, text=text, rows=tuple(table), pictures=pictures)
-
-
-def _jpeg(path: Path) -> bytes:
-    """Made anew, which leaves out a photo's place and other metadata."""
-    file = io.BytesIO()
-    with open_image(path, PICTURE_BYTES, PICTURE_PIXELS) as image:
-        image.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
-        ImageOps.exif_transpose(image).convert("RGB").save(file, "JPEG", quality=85, comment=b"")
-    return file.getvalue()

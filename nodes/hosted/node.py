@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from ...core.agent.hosting import Hosting
 from ...core.agent.interruption import interruption
@@ -123,43 +123,35 @@ class HostedAgent(Operator):
     ) -> End:
         """One whole turn. It uses no toolbox but those `within`. `chain` names the agents that asked."""
         turn = Turn(self, text, thread, by, emit, way, within, chain)
-        word = interruption(text) if by == "owner" else None
-        if word:
-            bare = len(text.split()) <= BARE_WORDS
+        if by == "owner" and (word := interruption(text)):
+            bare, was_busy = len(text.split()) <= BARE_WORDS, self.faculty(RobotLink).is_busy
             halted = await self.halt(word, firmly=bare)
-            if bare or not (halted.ok and self.spec.model):
+            if bare or not self.spec.model or len(self.turns) >= MAX_TURNS:
                 turn.task.end(halted.outcome, halted.text)
-            turn.may_move = False
-        elif len(self.turns) >= MAX_TURNS:
+                self.spawn(self._see_through(turn, ()))  # no busy disk may hold up this answer
+                return halted
+            turn.may_move, turn.preface = False, f"{halted.text} " * was_busy
+        if len(self.turns) >= MAX_TURNS:
             return End(
                 outcome="refused", text=f"{MAX_TURNS} messages are already waiting, which is the limit."
             )
-        self.turns.append(turn)
-        try:
-            await self.until(lambda: self.ready)
-            return await self._conclude(turn, await self._take(turn, attachments))
-        except Cancelled:
-            self.spawn(self._conclude(turn, End(outcome="stopped", text="cancelled")))
-            raise
-        finally:
-            self.turns.remove(turn)
+        return await self._see_through(turn, attachments)
 
-    async def halt(self, word: str = "stop", *, firmly: bool = True) -> End:
+    async def halt(self, word: Literal["stop", "pause"] = "stop", *, firmly: bool = True) -> End:
         """The owner's stop or pause. The robot's gate hears of it within this step."""
-        link = self.faculty(RobotLink)
-        asking = link.halt(word, firmly=firmly or any(turn.task.moved for turn in self.turns))
+        confirming = self.faculty(RobotLink).halt(word, firmly=firmly)
         if word == "stop":
             self.end_work(self.turns)
         try:
-            await asking
+            await confirming
         except GoalFailed as failure:
-            return End(outcome="failed" if link.is_up else "done", text=str(failure))
+            return End(outcome="failed", text=f"{'I have ended my own work. ' * (word == 'stop')}{failure}")
         nothing_held = word == "pause" and not self.settings.robot
         return End(outcome="done", text="I have no robot to pause." if nothing_held else INTERRUPTED[word])
 
-    def end_work(self, turns: Iterable[Turn]) -> None:
+    def end_work(self, turns: Iterable[Turn], reason: str = "stopped before it was done") -> None:
         for turn in turns:
-            turn.task.end("stopped", "stopped before it was done")
+            turn.task.end("stopped", reason)
         for faculty in self.faculties:
             faculty.stopped()
 
@@ -196,7 +188,7 @@ class HostedAgent(Operator):
             return [(one.name, one.last_at, one.title) for one in self.memory.threads()]
 
         return [
-            ThreadInfo(name=name, updated_s=at_s, title=title, toolboxes=tuple(switch.open_in(name)))
+            ThreadInfo(name=name, updated_s=at_s, title=title, toolboxes=switch.names_open_in(name))
             for name, at_s, title in sorted(await self.off_loop(read), key=lambda row: -row[1])
         ]
 
@@ -210,6 +202,17 @@ class HostedAgent(Operator):
             ]
 
         return await self.off_loop(read, list[Said])
+
+    async def _see_through(self, turn: Turn, attachments: Sequence[File | tuple[str, bytes]]) -> End:
+        self.turns.append(turn)
+        try:
+            await self.until(lambda: self.ready)
+            return await self._conclude(turn, await self._take(turn, attachments))
+        except Cancelled:
+            self.spawn(self._conclude(turn, End(outcome="stopped", text="cancelled")))
+            raise
+        finally:
+            self.turns.remove(turn)
 
     async def _take(self, turn: Turn, attachments: Sequence[File | tuple[str, bytes]]) -> End:
         def has_the_word() -> bool:

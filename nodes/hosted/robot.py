@@ -1,8 +1,9 @@
 """The link to the robot. Its own agent stays the arbiter: every sentence and call goes to that."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from ...core.agent.dispatch import REPLACED
 from ...core.agent.prompt import Part
 from ...core.agent.situation import Call
 from ...core.agent.task import Task
@@ -37,7 +38,8 @@ class RobotLink(Faculty):
         self._name, self._began_s = agent.settings.robot, agent.now_s
         self._boxes: list[Toolbox] = []
         self._owners: Halt | None = None  # the stop or pause that the owner gave through this agent
-        self._stopped_s = agent.now_s  # of the last stop that was heeded
+        self._stopped_s = agent.now_s  # of the last stop or latch that was heeded
+        self._status: SafetyStatus | None = None
         self._safety = agent.listen(topics.SAFETY) if self._name else None
         if self._safety:
             self._safety.handlers.append(self._heed)
@@ -45,6 +47,11 @@ class RobotLink(Faculty):
     @property
     def is_up(self) -> bool:
         return bool(self._safety and self._safety.fresh)
+
+    @property
+    def is_busy(self) -> bool:
+        driven = self.is_up and self._status and self._status.commanded_by
+        return bool(driven) or any(turn.task.moved for turn in self.agent.turns)
 
     @property
     def absence(self) -> str:
@@ -74,7 +81,9 @@ class RobotLink(Faculty):
             outlook = await self._inquire(turn.text)
         except GoalFailed as failure:
             return None if has_model else Ending("refused", str(failure))
-        if outlook.resumes and self._may_lift(turn):
+        if outlook.resumes and (halt := halt_of(self.agent)) and halt.holds:
+            if not self._may_lift(turn):
+                return Ending("refused", f"That {halt.action} was not given here; `zenrig resume` ends it.")
             await ask_gate(self.agent, "resume", "person")
             return Ending("done", INTERRUPTED["resume"])
         if has_model and not outlook.plain:
@@ -104,16 +113,15 @@ class RobotLink(Faculty):
         await self._require()
         return (await snapshot(self.agent)).jpeg.tobytes()
 
-    def halt(self, word: Any, *, firmly: bool) -> Awaitable[None]:
+    def halt(self, word: Literal["stop", "pause"], *, firmly: bool) -> Awaitable[None]:
         """The request leaves before this returns. What comes back waits for the gate's answer.
 
         A person's stop holds until a person's order. So a word that may have been meant otherwise, said
         to a robot at rest, goes as a program's, and does not keep it from its next scheduled round.
         """
-        before, status = self._name and halt_of(self.agent), self._safety and self._safety.latest
+        before, failures = self._status and self._status.halt, list[GoalFailed]()
         anothers = before and before.holds and before.origin == "person" and before != self._owners
-        origin = "person" if firmly or (status and status.commanded_by) else "program"
-        failures: list[GoalFailed] = []
+        origin = "person" if firmly or self.is_busy else "program"
 
         async def ask() -> None:
             try:
@@ -126,7 +134,7 @@ class RobotLink(Faculty):
 
         async def confirmed() -> None:
             if asking and not await self.agent.until(lambda: asking.done, JOIN_S) and not self.is_up:
-                raise GoalFailed(f"{'I have stopped my own work. ' * (word == 'stop')}{self.absence}")
+                raise GoalFailed(self.absence)
             await self.agent.until(lambda: not asking or asking.done)
             if failures:
                 raise failures[0]
@@ -134,9 +142,21 @@ class RobotLink(Faculty):
         return confirmed()
 
     def _heed(self, status: SafetyStatus) -> None:
-        if status.halt and (stopped_s := status.halt.stopped_s or 0.0) > self._stopped_s:
-            self._stopped_s, turns = stopped_s, self.agent.turns
-            self.agent.end_work(one for one in turns if one.task.moved and one.task.began_s < stopped_s)
+        """The robot's agent ends a call that is under way. This reaches a turn between two calls."""
+        was, self._status, halt = self._status, status, status.halt
+        moving = [turn for turn in self.agent.turns if turn.task.moved]
+        if status.latch and was and not was.latch:
+            self._stopped_s = self.agent.now_s
+            self.agent.end_work(moving, status.latch.refusal)
+        if not halt or (was and halt == was.halt):
+            return
+        if halt.stopped_s is not None and halt.stopped_s > self._stopped_s:
+            self._stopped_s = halt.stopped_s
+            self.agent.end_work([turn for turn in moving if turn.task.began_s < halt.stopped_s])
+        for turn in moving:
+            if turn.task.held and halt.action == "order":
+                turn.task.end("stopped", REPLACED)
+            turn.task.hold(halt.action == "pause" and turn.task.began_s <= halt.at_s)
 
     def _may_lift(self, turn: "Turn") -> bool:
         """The owner may end a stop or pause of their own, and never that of someone at the robot."""

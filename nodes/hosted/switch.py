@@ -61,6 +61,9 @@ class Switch(Faculty):
             if self._switched.get((thread, name), box.open if at_first is None else name in at_first)
         }
 
+    def names_open_in(self, thread: str) -> tuple[str, ...]:
+        return tuple(name for name, box in self.open_in(thread).items() if box.tools or box.load)
+
     async def tools(self, turn: "Turn") -> tuple[dict[str, Tool], list[str]]:
         """Those of one step, and why any are missing."""
         boxes: list[tuple[str, Sequence[Tool]]] = [("", self._own)]

@@ -54,6 +54,7 @@ class Turn(Aid):
         self.entry: int | None = None  # of its message, in the memory
         self.notes: dict[str, list[Part]] = {}  # they join the prompt of every later step
         self.may_move, self.concluded = True, False
+        self.preface = ""  # of its answer
         self.sent = 0  # messages to the owner
         self._files: dict[str, File] = {}
         self._told: dict[int, str] = {}  # each decision's state, as the last event gave it
@@ -85,7 +86,7 @@ class Turn(Aid):
                 self.task.end("stopped", "cancelled")
                 work.cancel()
         outcome, text = self._ending or (self.task.outcome, self.task.trace.answer)
-        return End(outcome=outcome, text=text, files=tuple(self._files.values()))
+        return End(outcome=outcome, text=self.preface + text, files=tuple(self._files.values()))
 
     async def _work(self) -> None:
         try:

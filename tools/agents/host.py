@@ -62,6 +62,8 @@ class AgentHost:
     def contact(self, name: str) -> Contact:
         if (seat := self._seats.get(name)) is None:
             raise ConfigError(unknown_name("agent", name, [*self._seats]))
+        if not seat.resident:
+            raise ZenrigError(f"the agent {name} is not live: {seat.error or 'it is starting'}")
         return seat.contact
 
     def status(self) -> list[dict[str, Any]]:
@@ -104,7 +106,7 @@ class AgentHost:
             try:
                 log = partial(self._log_for, name)
                 seat.resident = Resident(character, seat.contact, self._post, log)
-            except ZenrigError as error:
+            except (ZenrigError, OSError) as error:
                 return self._fail(seat, str(error), retry=True)
             self._log(f"{name}: {'restarted with its new settings' if old else 'live'}")
         seat.error = ""
@@ -116,7 +118,7 @@ class AgentHost:
         seat.error, seat.retry_s = error, time.monotonic() + RETRY_S if retry else None
 
     def _log_for(self, name: str, text: str) -> None:
-        self._log(f"{name}: {text}")
+        self._log(hide(f"{name}: {text}"))
 
     def _vacate(self, seat: _Seat) -> None:
         resident, seat.resident = seat.resident, None

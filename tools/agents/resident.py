@@ -5,10 +5,12 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from fcntl import LOCK_EX
 from pathlib import Path
 from typing import Any, cast
 
 from ...core.errors import ZenrigError, in_users_code
+from ...core.files import try_lock
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.bus import Bus
 from ...core.runtime.home import agent_store
@@ -16,6 +18,7 @@ from ...core.runtime.host import Host
 from ...core.runtime.live import Live
 from ...core.runtime.storage import ScratchStorage
 from ...hal.memory.memory import Memory
+from ...hal.secrets import hide
 from ...hal.store import Store
 from ...nodes.hosted.node import HostedAgent
 from ...nodes.hosted.residence import Character, Residence
@@ -31,28 +34,30 @@ class Resident:
         self, character: Character, contact: Contact, post: Any, log: Callable[[str], object]
     ) -> None:
         self.character, self.crash, self._contact, self._log = character, "", contact, log
-        self._link, self._undo = Link(), ExitStack()
+        self._link, self.troubles = Link(), list[str]()
         self._address: Path | None = None
-        store = self._undo.enter_context(closing(Store(agent_store(character.name))))
         self._live = Live(cast(Bus, self._link), ScratchStorage(), lambda _, text: log(text))
-        blueprint = Blueprint(
-            HostedAgent, Residence(character, store, Memory(store), time.time, post, contact.tell)
-        )
-        # Goals are told apart by this name, and the robot remembers those of an earlier run.
-        self._host = Host(f"{character.name}-{secrets.token_hex(4)}", blueprint, None, self._live)
-        self.agent: HostedAgent = self._host.node
         self._thread = threading.Thread(target=self._loop, name=character.name, daemon=True)
-        self.follow_robot()
-        contact.attach(self.agent, self._act)
-        self._thread.start()
-        self._undo.callback(self._end_loop)
-        self.troubles: list[str] = []
-        for way in WAYS:
-            try:
-                self._undo.enter_context(way(contact))
-            except ZenrigError as error:
-                self.troubles.append(str(error))
-                log(str(error))
+        with ExitStack() as undo:
+            store = undo.enter_context(closing(Store(agent_store(character.name))))
+            if not try_lock(undo.enter_context(store.path.with_name("lock").open("wb")).fileno(), LOCK_EX):
+                raise ZenrigError("another host runs an agent of that name")
+            residence = Residence(character, store, Memory(store), time.time, post, contact.tell)
+            # Goals are told apart by this name, and the robot remembers those of an earlier run.
+            name = f"{character.name}-{secrets.token_hex(4)}"
+            self._host = Host(name, Blueprint(HostedAgent, residence), None, self._live)
+            self.agent: HostedAgent = self._host.node
+            self.follow_robot()
+            contact.attach(self.agent, self._act)
+            self._thread.start()
+            undo.callback(self._end_loop)
+            for way in WAYS:
+                try:
+                    undo.enter_context(way(contact))
+                except ZenrigError as error:
+                    self.troubles.append(hide(str(error)))
+                    log(str(error))
+            self._undo = undo.pop_all()
 
     def follow_robot(self) -> None:
         """Join its bus once it runs, and leave when it has gone."""
@@ -93,6 +98,7 @@ class Resident:
         finally:
             self._link.plug(None)
             self._host.close()
+            self._live.close()
 
     def _act(self, action: Callable[[], object]) -> None:
         self._live.call_soon(lambda now_s: self._host.act(now_s, action))

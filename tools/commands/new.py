@@ -45,7 +45,7 @@ def new(folder: Path, /, *, robot: str = "rover", json: Json = False) -> None:
     }
     templates = sorted((*TEMPLATES.glob("both/*.in"), *TEMPLATES.glob(f"{kind}/*.in")))
     files = {folder / each.stem: Template(each.read_text()).substitute(fields) for each in templates}
-    _create(folder, files)
+    create_files(folder, files)
     place = str(folder) if folder.is_absolute() else f"./{folder}"
     text = (
         f"Made {', '.join(sorted(file.name for file in files))} in {folder}.\n"
@@ -102,18 +102,18 @@ def _yaml(value: Any) -> str:
     return json_module.dumps(value, ensure_ascii=False)
 
 
-def _create(folder: Path, files: dict[Path, str]) -> None:
+def create_files(folder: Path, files: dict[Path, str]) -> None:
     """All of them or none."""
     if taken := [file.name for file in files if os.path.lexists(file)]:
         raise ConfigError(f"{folder} already holds {', '.join(taken)}; name another folder")
     made = []
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         for file, text in files.items():
+            file.parent.mkdir(parents=True, exist_ok=True)
             with file.open("x", encoding="utf-8") as stream:
                 made.append(file)
                 stream.write(text)
     except OSError as error:
         for file in made:
             file.unlink()
-        raise ConfigError(f"{folder}: can't be the robot's folder: {error.strerror}") from None
+        raise ConfigError(f"{folder}: can't be the new folder: {error.strerror}") from None
