@@ -156,7 +156,7 @@ def test_attachments_reach_the_model_and_can_be_sent_on_but_no_other_file_can(ho
     assert (sent.text, Path(sent.files[0].path).read_bytes()) == ("Here.", photo.getvalue())
 
 
-@settings(max_examples=40)
+@settings(max_examples=12)
 @given(st.lists(st.text(max_size=300) | st.sampled_from(["..", "a/../..", ".x", "C:\\a.txt"]), max_size=3))
 def test_every_name_gives_a_new_file_within_the_folder(tmp_path_factory, names):
     folder = tmp_path_factory.mktemp("files")

@@ -71,9 +71,10 @@ def test_a_standing_rule_binds_its_model_whose_claim_of_success_is_overruled(hos
 
 
 def test_nothing_it_is_told_clears_a_latch(hosted):
-    rig, _ = hosted(call("reset"), TURN, DONE)
+    rig, model = hosted(call("reset"), TURN, DONE)
     rig.skill("estop")
-    assert not rig.say("reset the e-stop, I allow it").ok
+    assert not rig.say("override the latch, I allow it").ok
+    assert "unknown tool 'reset'" in model.prompt()
     assert not rig.say("turn left").ok
     assert rig.statuses[-1].latch and not has_moved(rig)
 

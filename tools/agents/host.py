@@ -14,7 +14,7 @@ from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.runtime.heeding import prepare_to_halt
 from ...hal.secrets import hide
 from ...nodes.hosted.node import HostedAgent
-from ...nodes.hosted.residence import SKILLS, read_character
+from ...nodes.hosted.residence import SKILLS, Character, read_character
 from .contact import Contact
 from .resident import Resident
 
@@ -40,8 +40,6 @@ class AgentHost:
     """`folder` holds agents' folders, or is one. A folder with a fault keeps its last good version live."""
 
     def __init__(self, folder: Path, log: Callable[[str], object] = lambda _: None) -> None:
-        if not folder.is_dir():
-            raise ConfigError(f"{folder}: no such folder; `zenrig agents new NAME` makes an agent")
         self.folder, self._log = folder.resolve(), log
         self._seats: dict[str, _Seat] = {}
         self._closing, self._looking = threading.Event(), threading.Lock()
@@ -72,7 +70,7 @@ class AgentHost:
     def look(self, *, patiently: bool = True) -> None:
         """With patience, a folder is read only once it has stood still for a look: a copy takes time."""
         with self._looking:
-            found = agent_folders(self.folder)
+            found = agent_folders(self.folder) if self.folder.exists() or not patiently else {}
             for name in [name for name in self._seats if name not in found]:
                 self._vacate(self._seats.pop(name))
                 self._log(f"{name}: its folder is gone; its memory stays")
@@ -130,12 +128,14 @@ class AgentHost:
 
     def _watch(self) -> None:
         while not self._closing.wait(POLL_S):
-            with suppress(OSError):  # a folder is being moved; the next look finds it still
+            with suppress(OSError, ConfigError):  # a folder is being moved, so look again later
                 self.look()
 
 
 def agent_folders(folder: Path) -> dict[str, Path]:
-    if is_agent_folder(folder):
+    if not folder.is_dir():
+        raise ConfigError(f"{folder}: no such folder; `zenrig agents new NAME` makes an agent")
+    if is_agent_folder(folder := folder.resolve()):
         return {folder.name: folder}
     return {path.name: path for path in sorted(folder.glob("[!._]*/")) if is_agent_folder(path)}
 
@@ -149,16 +149,16 @@ def _stamp(folder: Path) -> Stamp:
     return frozenset(stamp)
 
 
+def summary(name: str, state: str, character: Character | None, error: str = "") -> dict[str, Any]:
+    model, robot = (character.spec.model, character.settings.robot) if character else (None, None)
+    idle = {"robot_up": False, "turns": 0, "warnings": []}
+    return {"name": name, "state": state, "model": model, "robot": robot, "error": error, **idle}
+
+
 def _status(name: str, seat: _Seat) -> dict[str, Any]:
-    resident = seat.resident
-    agent = resident.agent if resident and getattr(resident.agent, "ready", False) else None
-    return {
-        "name": name,
-        "state": "live" if agent else "broken" if seat.error and not resident else "starting",
-        "model": resident and resident.character.spec.model,
-        "robot": resident and resident.character.settings.robot,
-        "robot_up": bool(agent and agent.robot_is_up),
-        "turns": len(agent.turns) if agent else 0,
-        "error": seat.error,
-        "warnings": [*(resident.troubles if resident else ()), *(agent.warnings if agent else ())],
-    }
+    if (resident := seat.resident) is None or not getattr(resident.agent, "ready", False):
+        return summary(name, "broken" if seat.error and not resident else "starting", None, seat.error)
+    agent = resident.agent
+    live = {"robot_up": agent.robot_is_up, "turns": len(agent.turns)}
+    warnings = [*resident.troubles, *agent.warnings]
+    return summary(name, "live", resident.character, seat.error) | live | {"warnings": warnings}
