@@ -23,7 +23,7 @@ MAX_KEY, MAX_VALUE, MAX_TURN = 100, 1000, 200_000  # characters
 MAX_PLACES = 100  # kept for each thing seen
 CANDIDATES = 60  # from each kind of search
 USUAL_LENGTH = 200  # characters, against which BM25 marks down a long entry
-FUSION = 10  # reciprocal rank fusion's constant: small, so that either search's best comes through
+FUSION = 2  # reciprocal rank fusion's constant: small, so that either search's best comes through
 FACT_WEIGHT = 1.3  # a fact is current, where a turn that says the same may have been corrected since
 PAGE = 2000
 
