@@ -26,6 +26,7 @@ SECTIONS = {
     "weed_models": ("weed_learning",),
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
+    "memory": ("memory",),
     "fetcher": ("fetch",),
     "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
     "rehearsal": ("rehearsal",),

@@ -11,7 +11,6 @@ from pathlib import Path
 from ..core.errors import ConfigError
 
 VERSION = 1
-FILE_NAME = "agent.sqlite"
 APPLICATION_ID = int.from_bytes(b"zrig")
 BUSY_S = 30.0  # to wait for another process's write
 

@@ -78,7 +78,8 @@ class Agent(Operator):
     @serve(topics.INQUIRE)
     async def inquire(self, request: Inquiry, progress: Callable[[str], None]) -> Outlook:
         try:
-            return outlook(request, await self._dispatcher.prepare(), self._offer, self._tools)
+            situation = await self._dispatcher.prepare()
+            return outlook(request, situation, self._offer, self._tools, self.robot)
         except Exhausted as error:
             raise GoalFailed(str(error)) from None
 

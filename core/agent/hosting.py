@@ -9,6 +9,7 @@ from ..builtin import NAME_PATTERN
 from ..config import Config
 from .api import ApiSpec
 from .chat_apps import ChatAppsSpec
+from .memory_settings import MemorySpec
 from .toolbox_settings import LibrarySpec, McpServerSpec, ServerName
 
 Name = Annotated[str, Field(pattern=NAME_PATTERN)]
@@ -21,6 +22,7 @@ class Hosting(Config):
     delegates: tuple[Name, ...] = ()  # the agents that it may ask
     timezone: str | None = None  # None: the computer's
     chat_apps: ChatAppsSpec = Field(default_factory=ChatAppsSpec)
+    memory: MemorySpec = MemorySpec()
     library: LibrarySpec = LibrarySpec()
     mcp_servers: Annotated[dict[ServerName, McpServerSpec], Field(max_length=16)] = Field(
         default_factory=dict

@@ -1,24 +1,55 @@
 """From what perception publishes to sightings in words, and when they are worth a write."""
 
 import math
+import re
 from collections.abc import Sequence
 
 import numpy as np
 
+from ..config import Config
 from ..furniture import map_from_arm
 from ..geometry import Pose2
 from ..messages.perception import Thing, Things
 from ..messages.sensors import TagSightings
+from ..robot import Robot
 from ..space import Placement, apply
 from ..vision.naming import UNNAMED, name_of
 from ..world import Landmarks
+from .grammar_names import bare
 from .memories import Sighting
 from .rules import room_at
+from .wording import request_of, words_of
 
 # Within these a thing has not moved: before a bolted arm, seen from a base, and a tag across a room.
 BOLTED_M, MOBILE_M, TAG_M = 0.02, 0.1, 1.0
 NEAR_M = 1.5  # of a named place
 UNPLACED = "while I did not know where I was"
+OFF_THE_WALL_M = 0.3  # a tag hangs on its room's outline, so it is named by the floor before it
+
+_WHERE = re.compile(
+    r"(?:where|when)(?: and (?:where|when))? (?:(?:did|have) you (?:last )?seen? (.+?)(?: last)?"
+    r"|(?:was|were) (.+?) (?:last seen|seen last))"
+)
+
+
+class Surroundings(Config):
+    """What it takes to put a sighting on the map, and to name its place."""
+
+    landmarks: Landmarks
+    mount: Placement | None  # of an arm on a base
+
+    @classmethod
+    def of(cls, robot: Robot, known: Landmarks) -> "Surroundings":
+        mount = robot.arm.mount if robot.arm and robot.has_base else None
+        return cls(
+            landmarks=Landmarks(rooms=known.rooms, places=known.places, tables=known.tables), mount=mount
+        )
+
+
+def sought_in(text: str) -> str | None:
+    """The thing of a question such as "where did you last see the blue cube?"."""
+    asked = _WHERE.fullmatch(request_of(words_of(text))) if len(text) <= 200 else None
+    return asked and bare(asked[1] or asked[2])
 
 
 class Lookout:
@@ -29,10 +60,9 @@ class Lookout:
         self._waiting: dict[tuple[str, int], list[Sighting]] = {}
         self._last: dict[tuple[str, int], Sighting] = {}  # of the things that perception still has
 
-    def see_things(
-        self, things: Things, landmarks: Landmarks, mount: Placement | None, pose: Pose2 | None
-    ) -> None:
-        """A bolted arm has no `mount`, and a base that is lost has no `pose`."""
+    def see_things(self, things: Things, around: Surroundings, pose: Pose2 | None) -> None:
+        """A base that is lost has no `pose`."""
+        landmarks, mount = around.landmarks, around.mount
         named = {("thing", thing.id): thing for thing in things.things if thing.colour != UNNAMED}
         self._last = {key: last for key, last in self._last.items() if key[0] == "tag" or key in named}
         for key, thing in named.items():
@@ -54,11 +84,11 @@ class Lookout:
                     key, Sighting(name=name, where=where, point_m=point_m, at=thing.seen_s, within_m=within_m)
                 )
 
-    def see_tags(self, tags: TagSightings, landmarks: Landmarks, pose: Pose2 | None) -> None:
-        for tag in tags.tags if pose else ():
-            assert pose
-            point_m = (pose @ tag.base_from_tag)[:2]
-            name, where = f"tag {tag.id}", _where(point_m, landmarks)
+    def see_tags(self, tags: TagSightings, around: Surroundings, pose: Pose2) -> None:
+        for tag in tags.tags:
+            map_from_tag = pose @ tag.base_from_tag
+            point_m, floor_m = map_from_tag[:2], (map_from_tag @ Pose2(OFF_THE_WALL_M, 0))[:2]
+            name, where = f"tag {tag.id}", _where(floor_m, around.landmarks)
             seen = Sighting(name=name, where=where, point_m=point_m, at=tags.stamp_s, within_m=TAG_M)
             self._note(("tag", tag.id), seen)
 

@@ -7,7 +7,6 @@ from ..geometry import Point2
 from ..messages.message import Record
 
 Kind = Literal["user", "agent", "fact", "seen"]
-TURNS: tuple[Kind, ...] = ("user", "agent")
 
 
 class Entry(Record):

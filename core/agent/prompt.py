@@ -92,22 +92,22 @@ def describe(situation: Situation) -> str:
         "The last task ended early": situation.last_failure,
     }
     state = "\n".join(f"{title}: {text}" for title, text in lines.items() if text)
-    return "\n\n".join(filter(None, (state, _section("Standing rules", situation.rules))))
+    return "\n\n".join(filter(None, (state, section("Standing rules", situation.rules))))
 
 
 def narrate(
     request: str, earlier: Iterable[str], hints: Iterable[str], steps: Iterable[str], *, question: bool
 ) -> str:
     sections = (
-        _section("Said before", earlier),
+        section("Said before", earlier),
         f"{'Answer this with finish, and move nothing' if question else 'Request'}: {request}",
-        _section("Hints from the person since, which outrank the request", hints),
-        _section("Your steps so far", steps),
+        section("Hints from the person since, which outrank the request", hints),
+        section("Your steps so far", steps),
     )
     return "\n\n".join(filter(None, sections))
 
 
-def _section(title: str, lines: Iterable[str]) -> str:
+def section(title: str, lines: Iterable[str]) -> str:
     listed = "".join(f"\n- {line}" for line in lines)
     return listed and f"{title}:{listed}"
 

@@ -38,6 +38,7 @@ class Enact(Record):
 class Inquiry(Record):
     text: Text = ""  # a sentence to judge, and not to carry out
     tools: bool = False  # list them too
+    surroundings: bool = False  # give those too
 
 
 class Declared(Record):
@@ -58,6 +59,7 @@ class Outlook(Record):
     resumes: bool
     needs: tuple[RobotToolbox, ...]  # the toolboxes whose skills it may call
     tools: tuple[Declared, ...]
+    surroundings: JsonValue = None  # its rooms, places and tables, and its arm's mount
 
 
 class Decision(Record):

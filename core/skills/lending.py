@@ -4,18 +4,24 @@ from collections.abc import Mapping
 
 from ..agent import grammar
 from ..agent.grammar_names import Reading
+from ..agent.lookout import Surroundings
 from ..agent.prompt import describe
 from ..agent.rules import ban_in
 from ..agent.situation import Interrupt, Look, Plan, Rule, Situation
 from ..agent.tools import Tool
 from ..messages.agent import Declared, Inquiry, Outlook, RobotToolbox
+from ..robot import Robot
 from .registry import Skill
 
 _OF_THE_ARM = ("claw", "fetching", "motion", "picking", "sight", "teleop")  # modules
 
 
 def outlook(
-    inquiry: Inquiry, situation: Situation, skills: Mapping[str, Skill], tools: Mapping[str, Tool]
+    inquiry: Inquiry,
+    situation: Situation,
+    skills: Mapping[str, Skill],
+    tools: Mapping[str, Tool],
+    robot: Robot,
 ) -> Outlook:
     boxes: dict[str, RobotToolbox] = {name: _toolbox(one, "drive" in skills) for name, one in skills.items()}
     meaning = grammar.understand(inquiry.text, situation) if inquiry.text else None
@@ -33,6 +39,9 @@ def outlook(
         resumes=meaning == Interrupt("resume"),
         needs=tuple(sorted(needs)),
         tools=tuple(_declared(tool, boxes[tool.name]) for tool in lent),
+        surroundings=Surroundings.of(robot, situation.landmarks).model_dump(mode="json")
+        if inquiry.surroundings
+        else None,
     )
 
 

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Sequence
 from datetime import datetime  # noqa: TID251 - it spells given times, and reads no clock
+from itertools import accumulate
 from zoneinfo import ZoneInfo
 
 from ...core.agent.memories import Entry
 from ...core.agent.task import clip
 from .words import terms
 
+RECENT_CHARACTERS = 16_000  # of the turns in one prompt
 _AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
@@ -24,25 +26,35 @@ def content(entry: Entry, zone: str | None = None) -> str:
     return f"{entry.name}: {entry.text}" if entry.name else entry.text
 
 
-def for_model(entries: Iterable[Entry], zone: str | None, limit: int, question: str = "") -> list[str]:
+def conversation(turns: Sequence[Entry], count: int) -> list[Entry]:
+    """The latest that fit whole. The last one always comes, so that a reply can build on it."""
+    newest_first = turns[::-1][:count]
+    sizes = accumulate(len(turn.text) for turn in newest_first)
+    fitting = sum(size <= RECENT_CHARACTERS for size in sizes)
+    return list(newest_first[: max(1, fitting)][::-1])
+
+
+def for_model(
+    entries: Iterable[Entry], zone: str | None, limit: int = RECENT_CHARACTERS, question: str = ""
+) -> list[str]:
     """One line each. The words are a JSON string, so they can't pass for another line of the prompt."""
-    return [
-        f"{local_time(entry.at, zone)} {entry.kind}: "
-        + json.dumps(_excerpt(content(entry, zone), question, limit), ensure_ascii=False)
-        for entry in entries
-    ]
+
+    def line(entry: Entry) -> str:
+        who, text = (entry.name, entry.text) if entry.kind == "user" else ("", content(entry, zone))
+        quoted = json.dumps(_excerpt(text, question, limit), ensure_ascii=False)
+        return f"{local_time(entry.at, zone)} {who or entry.kind}: {quoted}"
+
+    return list(map(line, entries))
 
 
 def whereabouts(places: Sequence[Entry], now: float, zone: str | None) -> str:
-    """The answer to "where did you last see it?", from its places, newest first."""
+    """The answer to "where did you last see it?", from its places, newest first. "" with none."""
+    if not places:
+        return ""
     last = places[0]
     others = [place for place in places[1:] if last.at - place.at < 1 and not place.gone_at]  # in one view
-    when = f"{_age(now - last.at)} ({local_time(last.at, zone)})"
-    return (
-        f"{when[0].upper()}{when[1:]} I saw the "
-        + ", and the ".join(content(place, zone) for place in (last, *others))
-        + "."
-    )
+    seen = ", and the ".join(content(place, zone) for place in (last, *others))
+    return f"{_age(now - last.at).capitalize()} ({local_time(last.at, zone)}) I saw the {seen}."
 
 
 def _age(age_s: float) -> str:

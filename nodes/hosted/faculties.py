@@ -10,8 +10,10 @@ from .office import Office
 from .own import OwnWork
 from .plan_queue import PlanQueue
 from .plans import Plans
+from .recollection import Recollection
 from .robot import RobotLink
 from .schedule import Scheduler
+from .sightings import Sightings
 from .switch import Switch
 
 FACULTIES: tuple[type[Faculty], ...] = (
@@ -22,6 +24,8 @@ FACULTIES: tuple[type[Faculty], ...] = (
     PlanQueue,
     Plans,
     Scheduler,
+    Recollection,
+    Sightings,
     RobotLink,
     OwnWork,
     Office,

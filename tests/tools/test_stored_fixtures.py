@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,9 @@ from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.rerun import Terms
 from zenrig.core.skills.offer import offered
 from zenrig.core.world_file import load_world
+from zenrig.hal.memory.memory import Embedded, Memory
 from zenrig.hal.sandbox import check_program
+from zenrig.hal.store import Store
 from zenrig.tools.cli import run
 from zenrig.tools.scenarios.success import Success
 
@@ -90,3 +93,25 @@ def test_a_stored_skill_is_offered_and_its_program_and_predicate_are_understood(
     assert not faults and "49 of 50" in offer[name].tool()["description"]
     assert Success.model_validate(learned.success).items["red cube"].on == support
     check_program(Program(learned.source), offer)
+
+
+def test_the_stored_memory_is_recalled_and_ends_up_with_the_tables_of_a_new_one(tmp_path):
+    def tables(store):
+        with store.reading() as db:
+            return {row["name"]: row["sql"] for row in db.execute("SELECT * FROM sqlite_master")}
+
+    shutil.copy(FIRST / "agent.sqlite", tmp_path)
+    with closing(Store(tmp_path / "agent.sqlite")) as old, closing(Store(tmp_path / "new.sqlite")) as new:
+        memory, _ = Memory(old), Memory(new)
+        assert tables(old) == tables(new)
+        assert [(turn.name, turn.at) for turn in memory.turns("main")] == [
+            ("owner", 1.7991e9),
+            ("", 1.7991e9 + 1),
+        ]
+        assert [entry.id for words in ("ladder", "厨房", "gate") for entry in memory.recall(words)] == [
+            1,
+            1,
+            3,
+        ]
+        assert memory.recall("", 1, Embedded("made", np.eye(3)[2]))[0].text == "4711"
+        assert memory.last_seen("cube")[0].point_m == (6.9, 4.5)

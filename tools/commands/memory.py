@@ -1,0 +1,209 @@
+"""zenrig memory"""
+
+import json as json_module
+import sys
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from ...core.agent.memories import Entry, Kind
+from ...core.errors import ConfigError, unknown_name
+from ...core.files import check_writable, write_atomically
+from ...core.runtime.home import agent_store
+from ...hal.memory.memory import Choice, Memory
+from ...hal.memory.wording import content, local_time
+from ...hal.store import Store
+from ..terminal import Json, columns, note, report, require_positive
+
+EXPORT_FORMAT = 1
+SHOWN = 160  # characters of an entry in a listing
+MAX_ID = 2**63 - 1
+
+AgentName = Annotated[str | None, Parameter(help="Needed where several have a memory.")]
+
+memory = App(name="memory")
+
+
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class Which:
+    """Entries must meet every condition that is given.
+
+    Parameters
+    ----------
+    id
+        Those with these ids.
+    kind
+        What the user or the agent said, facts, or what the robot has seen.
+    thread
+        The turns of this thread.
+    containing
+        Those with this text, in capitals or not.
+    before
+        Those older than this local date or time, such as 2027-01-04 or 2027-01-04T22:00.
+    """
+
+    id: Annotated[tuple[int, ...], Parameter(consume_multiple=True)] = ()
+    kind: Annotated[tuple[Kind, ...], Parameter(consume_multiple=True)] = ()
+    thread: str | None = None
+    containing: str | None = None
+    before: str | None = None
+
+    def choice(self) -> Choice:
+        if self.containing is not None and not self.containing.strip():  # an unset shell variable
+            raise ConfigError("--containing needs some text")
+        try:
+            before = None if self.before is None else datetime.fromisoformat(self.before).timestamp()
+        except (ValueError, OverflowError):
+            raise ConfigError(f"--before: {self.before!r} is no date such as 2027-01-04") from None
+        return Choice(self.id, self.kind, self.thread, self.containing, before)
+
+
+EVERY = Which()
+
+
+@memory.command(name="list")
+def list_(agent: AgentName = None, /, *, which: Which = EVERY, count: int = 30, json: Json = False) -> None:
+    """Show the latest entries.
+
+    Parameters
+    ----------
+    count
+        How many at most.
+    """
+    require_positive("--count", count)
+    with _opened(agent) as remembered:
+        entries, total = (
+            remembered.latest(which.choice(), min(count, MAX_ID)),
+            remembered.count(which.choice()),
+        )
+    text = _table(entries) + f"\nThe latest {count:,} of {total:,}; see --count." * (total > count)
+    report(json, {"entries": [*map(_exported, entries)], "total": total}, text)
+
+
+@memory.command
+def recall(words: str, /, *, agent: AgentName = None, count: int = 10, json: Json = False) -> None:
+    """Search by words as the agent does, the best first.
+
+    Parameters
+    ----------
+    words
+        A question, or a few words.
+    count
+        How many at most.
+    """
+    require_positive("--count", count)
+    with _opened(agent) as remembered:
+        entries = remembered.recall(words, count)
+    report(json, {"entries": [*map(_exported, entries)]}, _table(entries))
+
+
+@memory.command
+def export(
+    agent: AgentName = None,
+    /,
+    *,
+    which: Which = EVERY,
+    output: Annotated[Path | None, Parameter(alias="-o")] = None,
+    json: Json = False,
+) -> None:
+    """Write the entries as JSON Lines.
+
+    Parameters
+    ----------
+    output
+        A .jsonl file, which only you can read. Without it they are printed.
+    """
+    if output:
+        if output.suffix.lower() != ".jsonl":
+            raise ConfigError(f"{output}: an export is JSON Lines; give it a name that ends in .jsonl")
+        check_writable(output)
+    with _opened(agent) as remembered:
+        documents = ({"format": EXPORT_FORMAT} | _exported(one) for one in remembered.every(which.choice()))
+        if output is None:
+            sys.stdout.writelines(f"{json_module.dumps(one)}\n" for one in documents)
+            return
+        lines = [f"{json_module.dumps(one, ensure_ascii=False)}\n" for one in documents]
+    output.touch(0o600)
+    write_atomically(output, "".join(lines).encode())
+    done = {"success": True, "entries": len(lines), "file": str(output)}
+    report(json, done, f"Wrote {_counted(len(lines))} to {output}.")
+
+
+@memory.command
+def delete(
+    agent: AgentName = None,
+    /,
+    *,
+    which: Which = EVERY,
+    all: bool = False,
+    yes: bool = False,
+    json: Json = False,
+) -> int:
+    """Delete entries, and leave nothing of them in the file.
+
+    Parameters
+    ----------
+    all
+        Every turn, fact and sighting.
+    yes
+        Don't ask first.
+    """
+    if all == (which != EVERY):
+        raise ConfigError("give either --all, or some of --id, --kind, --thread, --containing and --before")
+    choice = which.choice()
+    with _opened(agent) as remembered:
+        if not yes and (total := remembered.count(choice)):
+            if not sys.stdin.isatty():
+                raise ConfigError(f"this would delete {_counted(total)} for good; add --yes")
+            note(f"{_table(remembered.latest(choice, 10))}\nDelete {_counted(total)} for good? [y/N]")
+            if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+                report(json, {"success": False, "deleted": 0}, "Nothing was deleted.")
+                return 1
+        deleted = remembered.delete(choice)
+    report(json, {"success": True, "deleted": deleted}, f"Deleted {_counted(deleted)}.")
+    return 0
+
+
+@contextmanager
+def _opened(agent: str | None) -> Iterator[Memory]:
+    """Whether or not the agent runs, and also once its folder is gone."""
+    sample = agent_store("any")
+    files = {file.parent.name: file for file in sample.parents[1].glob(f"*/{sample.name}")}
+    if not files:
+        raise ConfigError("no agent has a memory yet; see `zenrig agents serve`")
+    if agent is None and len(files) > 1:
+        raise ConfigError(f"name the agent: {', '.join(sorted(files))}")
+    if agent is not None and agent not in files:
+        raise ConfigError(unknown_name("agent", agent, files))
+    with closing(Store(files[agent or next(iter(files))])) as store:
+        yield Memory(store)
+
+
+def _exported(entry: Entry) -> dict[str, Any]:
+    times = {"at": entry.at, "gone_at": entry.gone_at}
+    return entry.model_dump(mode="json") | {
+        key: datetime.fromtimestamp(at, UTC).isoformat(timespec="seconds")
+        for key, at in times.items()
+        if at is not None
+    }
+
+
+def _table(entries: list[Entry]) -> str:
+    def row(entry: Entry) -> list[str]:
+        text = " ".join(content(entry).split())
+        text = text if len(text) <= SHOWN else f"{text[: SHOWN - 1]}…"
+        return [str(entry.id), local_time(entry.at), entry.kind, entry.thread, text]
+
+    return (
+        columns([["ID", "WHEN", "KIND", "THREAD", "ENTRY"], *map(row, entries)]) if entries else "No entries."
+    )
+
+
+def _counted(count: int) -> str:
+    return f"{count:,} {'entry' if count == 1 else 'entries'}"
