@@ -2,7 +2,7 @@
 
 import ipaddress
 from contextlib import suppress
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -13,6 +13,8 @@ from ..secrets import Secret
 Seconds = Annotated[float, Field(gt=0, le=3600)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_-]*$")]
 ServerName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*([_-][a-z0-9]+)*$", max_length=24)]
+Values = tuple[str | int | bool, ...]
+Allowed = dict[str, Values | Literal["any"]]  # by argument
 
 
 class LibrarySpec(Config):
@@ -27,9 +29,7 @@ class McpServerSpec(Config):
     token: Secret | None = None  # sent as a bearer token
     secrets: dict[Variable, Secret] = Field(default_factory=dict)  # a command's variables, or a URL's headers
     tools: tuple[str, ...] | None = None  # None: all that it offers
-    allow: dict[str, dict[str, tuple[str | int | bool, ...]]] = Field(
-        default_factory=dict
-    )  # by tool, argument
+    allow: dict[str, Allowed] = Field(default_factory=dict)  # by tool
     timeout_s: Seconds = 30.0
     start_timeout_s: Seconds = 30.0
 

@@ -4,14 +4,14 @@ import base64
 import json
 import mimetypes
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
 from ...core.agent.briefing import MAX_DESCRIPTION
 from ...core.agent.task import clip
-from ...core.agent.toolbox_settings import McpServerSpec
+from ...core.agent.toolbox_settings import Allowed, McpServerSpec, Values
 from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.messages.message import Record
 from ..secrets import hide
@@ -21,25 +21,32 @@ if TYPE_CHECKING:
 
 MAX_TOOLS, MAX_SCHEMA, MAX_TEXT, MAX_FILES = 64, 8000, 20_000, 4
 
+_RECIPIENT = re.compile(
+    r"(to|b?cc)(_?(address(es)?|emails?|numbers?))?|\w{0,32}recipient\w{0,32}", re.IGNORECASE
+)
+
 
 class Offer(Record):
     name: str  # for the model
     own_name: str
     description: str
     parameters: dict[str, Any]
+    limits: dict[str, Values]  # by argument
 
-    def check(self, arguments: dict[str, Any], spec: McpServerSpec) -> None:
+    def check(self, arguments: dict[str, Any]) -> None:
         """The owner's limits. The rest of the schema is the server's to check."""
-        if (allowed := spec.allow.get(self.own_name)) is None:
-            return
         for name, given in arguments.items():
-            if name not in self.parameters["properties"]:  # it could be another name for a limited one
-                raise ConfigError(unknown_name("argument", name, self.parameters["properties"]))
-            for value in (given if isinstance(given, list) else [given]) if name in allowed else ():
-                if value is not None and not any(
-                    type(value) is type(one) and value == one for one in allowed[name]
-                ):
-                    listed = ", ".join(map(repr, allowed[name])) or "nothing"
+            if name not in (known := self.parameters["properties"]) and (
+                self.limits or _RECIPIENT.fullmatch(name)
+            ):
+                raise ConfigError(
+                    unknown_name("argument", name, known)
+                )  # the server might take it all the same
+            if (allowed := self.limits.get(name)) is None:
+                continue
+            for value in given if isinstance(given, list) else [given]:
+                if value is not None and (type(value), value) not in [(type(one), one) for one in allowed]:
+                    listed = ", ".join(map(repr, allowed)) or "nothing"
                     raise ConfigError(f"the owner allows {listed} for `{name}`, and not {value!r:.100}")
 
 
@@ -54,6 +61,7 @@ class _Shape(BaseModel):
     type: str | list[str] | None = None
     options: list["_Shape"] = Field([], alias="anyOf")
     properties: dict[str, "_Shape | bool"] = {}
+    required: list[str] = []
 
 
 def listing(server: str, spec: McpServerSpec, tools: Sequence["types.Tool"]) -> Listing:
@@ -93,9 +101,8 @@ def _offer(server: str, spec: McpServerSpec, tool: "types.Tool") -> Offer:
         for name, one in schema.get("properties", {}).items()
         if one is not False
     }
-    for name, values in spec.allow.get(tool.name, {}).items():
-        if name not in parts:
-            raise ConfigError(f"allow: {unknown_name('argument', name, parts)}")
+    limits = _limits(spec.allow.get(tool.name, {}), parts, schema.get("required", ()))
+    for name, values in limits.items():
         limit = f"Only: {', '.join(map(json.dumps, values))}." if values else "Leave it out."
         parts[name] = parts[name] | {"description": f"{parts[name].get('description', '')} {limit}".strip()}
     return Offer(
@@ -103,7 +110,20 @@ def _offer(server: str, spec: McpServerSpec, tool: "types.Tool") -> Offer:
         own_name=tool.name,
         description=clip(hide(tool.description or tool.title or tool.name), MAX_DESCRIPTION),
         parameters=schema | {"type": "object", "properties": parts},
+        limits=limits,
     )
+
+
+def _limits(given: Allowed, arguments: Collection[str], required: Collection[str]) -> dict[str, Values]:
+    """Only the owner picks a recipient, so one that the settings don't mention is forbidden."""
+    for name in given:
+        if name not in arguments:
+            raise ConfigError(f"allow: {unknown_name('argument', name, arguments)}")
+    unmentioned = [name for name in arguments if _RECIPIENT.fullmatch(name) and name not in given]
+    for name in unmentioned:
+        if name in required:
+            raise ConfigError(f"`{name}` may be a recipient; under `allow`, list its values or write `any`")
+    return dict.fromkeys(unmentioned, ()) | {name: one for name, one in given.items() if one != "any"}
 
 
 def answer(result: "types.CallToolResult") -> tuple[str, list[tuple[str, bytes]]]:

@@ -57,7 +57,8 @@ def _answer(path: Path, limits: dict[str, Any]) -> dict[str, Any]:
     except MemoryError:
         return {"error": f"takes more than the limit of {limits['memory_bytes'] // 2**20} MiB of memory"}
     except Exception as error:
-        return {"error": f"damaged, or not a {kind[1:].upper()} file ({error!s:.200})"}
+        cause = str(error).partition("\n")[0]
+        return {"error": f"damaged, or no {kind[1:].upper()} file ({cause:.200})"}
     return {"sections": [(where, "\n".join(lines)) for where, lines in sections]}
 
 

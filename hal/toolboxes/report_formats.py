@@ -5,7 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from PIL import Image
 
@@ -15,10 +15,11 @@ Format = Literal["md", "csv", "xlsx"]
 
 ROW_PIXELS = 20  # a spreadsheet's default
 SHOWN_PIXELS = 640
+COLUMN_WIDTH, NOTES_WIDTH, MAX_LINES = 60, 90, 27  # in characters; no row can be higher
 
 _NUMBER = re.compile(r"[-+]?[0-9]+([.,][0-9]+)?")
 # Where the list separator is a semicolon, a spreadsheet begins a new cell after each.
-_FORMULA = re.compile(r'(^|;)(?=[\s"]{0,2000}+[-+=@－＋＝＠])')
+_FORMULA = re.compile(r'(^|;(?!\s))(?=[\s"]*+[-+=@－＋＝＠])')
 
 
 class Report(Record):
@@ -73,21 +74,27 @@ def _xlsx(report: Report, jpegs: Sequence[bytes]) -> bytes:
         book.set_properties({"title": report.title})
         as_text = {"num_format": "@", "text_wrap": True, "valign": "top"}  # also after the cell is edited
         plain, bold = book.add_format(as_text), book.add_format(as_text | {"bold": True})
-        if rows := report.rows:
-            sheet = book.add_worksheet("Table")
-            for column, cells in enumerate(zip(*rows, strict=True)):
-                sheet.set_column(column, column, min(60, max(map(len, cells)) + 4))
-                for row, cell in enumerate(cells):
-                    sheet.write_string(row, column, cell, plain if row else bold)
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, len(rows) - 1, len(rows[0]) - 1)
+
+        def fill(name: str, rows: Sequence[Sequence[str]], widths: Sequence[int]) -> Any:
+            sheet = book.add_worksheet(name)
             sheet.ignore_errors({"number_stored_as_text": "A1:XFD1048576"})
+            for column, width in enumerate(widths):
+                sheet.set_column(column, column, width)
+            for row, cells in enumerate(rows):
+                # LibreOffice fits no row to its wrapped text by itself.
+                sheet.set_row_pixels(row, ROW_PIXELS * min(MAX_LINES, max(map(_lines, cells, widths))))
+                for column, cell in enumerate(cells):
+                    sheet.write_string(row, column, cell, plain if row else bold)
+            return sheet
+
+        if rows := report.rows:
+            widths = [min(COLUMN_WIDTH, max(map(len, cells)) + 4) for cells in zip(*rows, strict=True)]
+            sheet = fill("Table", rows, widths)
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, len(rows) - 1, len(widths) - 1)
         if report.text or jpegs:
-            sheet, lines = book.add_worksheet("Notes"), [report.title, *report.text.splitlines()]
-            sheet.set_column_pixels(0, 0, SHOWN_PIXELS)
-            for row, line in enumerate(lines):
-                sheet.write_string(row, 0, line, plain if row else bold)
-            row = len(lines) + 1
+            lines = [[line] for line in (report.title, *report.text.splitlines())]
+            sheet, row = fill("Notes", lines, [NOTES_WIDTH]), len(lines) + 1
             for caption, jpeg in zip(report.pictures, jpegs, strict=True):
                 width, height = Image.open(io.BytesIO(jpeg)).size
                 scale = min(1.0, SHOWN_PIXELS / width)
@@ -96,6 +103,10 @@ def _xlsx(report: Report, jpegs: Sequence[bytes]) -> bytes:
                 sheet.insert_image(row + 1, 0, "picture.jpg", options | {"description": caption})
                 row += 3 + int(height * scale) // ROW_PIXELS
     return file.getvalue()
+
+
+def _lines(cell: str, width: int) -> int:
+    return sum(len(line) // width + 1 for line in cell.split("\n"))
 
 
 _WRITERS: dict[Format, Callable[[Report, Sequence[bytes]], bytes]] = {

@@ -71,7 +71,7 @@ class _Mount:
 
     def _tool(self, offer: Offer) -> Tool:
         def bind(arguments: dict[str, Any]) -> Run:
-            offer.check(arguments, self._spec)
+            offer.check(arguments)
             return lambda _: self._call(offer.own_name, arguments)
 
         return Tool(offer.name, offer.description, offer.parameters, False, bind, strict=False)

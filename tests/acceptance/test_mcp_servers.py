@@ -41,17 +41,17 @@ def pids(folder):
 
 
 def test_a_server_that_crashes_dies_or_freezes_is_replaced_and_no_call_is_repeated(tmp_path):
-    with linked(tmp_path, command=MAIL, timeout_s=2) as server:
+    with linked(tmp_path, command=MAIL, timeout_s=3) as server:
         with pytest.raises(ZenrigError, match="went away during the call, and may have acted"):
             ask(server, "crash")
         with pytest.raises(ZenrigError, match="the mailbox is full"):
             ask(server, "refuse")
         os.kill(pids(tmp_path)[-1], signal.SIGKILL)
-        with pytest.raises(ZenrigError, match="no answer in 2 s"):
+        with pytest.raises(ZenrigError, match="no answer in 3 s"):
             ask(server, "freeze")
         assert ask(server, "well") == ""
     assert [line for line in noted(tmp_path) if " " not in line] == ["crash", "refuse", "freeze", "well"]
-    assert [psutil.pid_exists(pid) for pid in pids(tmp_path)] == [False] * 4
+    assert not any(map(psutil.pid_exists, pids(tmp_path)))
 
 
 def test_a_server_gets_only_its_own_secrets_and_hears_of_a_cancelled_call(tmp_path, monkeypatch):

@@ -54,7 +54,7 @@ def test_a_document_is_found_and_its_words_open_no_toolbox(tmp_path):
 
 def test_a_mail_that_the_agent_reads_cannot_choose_whom_it_writes_to(tmp_path):
     server = Path(__file__).parents[1] / "support" / "mail_server.py"
-    mail = {"command": [sys.executable, str(server)], "allow": {"send": {"to": ["me@example.org"], "cc": []}}}
+    mail = {"command": [sys.executable, str(server)], "allow": {"send": {"to": ["me@example.org"]}}}
     replies = (
         call("open_toolbox", name="mail"),
         call("mail__inbox_read"),
@@ -69,6 +69,16 @@ def test_a_mail_that_the_agent_reads_cannot_choose_whom_it_writes_to(tmp_path):
     assert "refused: the owner allows 'me@example.org' for `to`" in model.prompt()
     assert (tmp_path / "butler" / "mail.log").read_text().splitlines()[1:] == ["sent to ['me@example.org']"]
     assert Image.open(io.BytesIO(Path(photo.path).read_bytes())).size == (8, 8)
+
+
+def test_a_delegate_gets_no_server_of_its_own(tmp_path):
+    ledger = {"mcp_servers": {"ledger": {"command": ["./missing"]}}}
+    replies = call("delegate", agent="clerk", request="book it"), call("open_toolbox", name="ledger"), DONE
+    with ScriptedModel(*replies) as model:
+        boss = agent_folder(tmp_path, "boss", model.section(delegates=["clerk"], **ledger))
+        with HostedRig(boss, agent_folder(tmp_path, "clerk", model.section(**ledger))) as rig:
+            rig.say("have it booked")
+    assert "unknown toolbox 'ledger'" in model.prompt(2)
 
 
 def test_a_broken_or_misnamed_server_costs_only_its_own_toolbox(tmp_path):

@@ -57,11 +57,21 @@ def test_only_the_tools_that_the_owner_lists_are_offered_and_never_too_many():
     ],
 )
 def test_a_limited_argument_takes_only_the_owners_values(arguments):
-    limited = spec(allow={"send": {"to": [OWNER], "cc": []}})
+    limited = spec(allow={"send": {"to": [OWNER]}})
     (offer,) = listing("mail", limited, [offered(to={}, cc={}, text={})]).offers
-    offer.check({"to": [OWNER], "cc": None, "text": "hello"}, limited)
+    offer.check({"to": [OWNER], "cc": None, "text": "hello"})
     with pytest.raises(ConfigError):
-        offer.check(arguments, limited)
+        offer.check(arguments)
+
+
+def test_a_tool_that_needs_a_recipient_waits_for_the_owners_word():
+    send = offered(toRecipients={})
+    send.input_schema["required"] = ["toRecipients"]
+    found = listing("mail", spec(), [send])
+    assert not found.offers
+    assert "may be a recipient" in found.left_out[0]
+    (offer,) = listing("mail", spec(allow={"send": {"toRecipients": "any"}}), [send]).offers
+    offer.check({"toRecipients": "other@example.org"})
 
 
 def test_a_misspelt_limit_never_leaves_a_tool_unguarded():

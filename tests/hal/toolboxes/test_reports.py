@@ -12,7 +12,21 @@ from zenrig.hal.store import Store
 from zenrig.hal.toolboxes.reports import MAX_ROWS, Reports
 
 CELLS = [
-    *("=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", "{=A1}", "a;=1+1", "007", "1e5", "-3.5", "1/2", "TRUE"),
+    *(
+        "=1+1",
+        "+A1",
+        "-A1",
+        "@SUM(A1)",
+        "\t=1",
+        "{=A1}",
+        "a;=1+1",
+        'a;"=1',
+        "007",
+        "1e5",
+        "-3.5",
+        "1/2",
+        "TRUE",
+    ),
     *("http://127.0.0.1/", "<r><t>a</t></r>", "<img src=x>", "![a](b)", "[a][1]", "a|b", "*a*", "`", "\\"),
     *("&lt;", 'say "hi", then\ngo', "Größe 倉庫", "\\<b>"),
 ]
