@@ -12,9 +12,9 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 from ...core.agent.memories import Entry, Kind
-from ...core.errors import ConfigError, unknown_name
+from ...core.errors import ConfigError
 from ...core.files import check_writable, write_atomically
-from ...core.runtime.home import agent_store
+from ...core.runtime.home import find_agent_store
 from ...hal.memory.memory import Choice, Memory
 from ...hal.memory.wording import content, local_time
 from ...hal.store import Store
@@ -173,15 +173,7 @@ def delete(
 @contextmanager
 def _opened(agent: str | None) -> Iterator[Memory]:
     """Whether or not the agent runs, and also once its folder is gone."""
-    sample = agent_store("any")
-    files = {file.parent.name: file for file in sample.parents[1].glob(f"*/{sample.name}")}
-    if not files:
-        raise ConfigError("no agent has a memory yet; see `zenrig agents serve`")
-    if agent is None and len(files) > 1:
-        raise ConfigError(f"name the agent: {', '.join(sorted(files))}")
-    if agent is not None and agent not in files:
-        raise ConfigError(unknown_name("agent", agent, files))
-    with closing(Store(files[agent or next(iter(files))])) as store:
+    with closing(Store(find_agent_store(agent))) as store:
         yield Memory(store)
 
 
