@@ -27,6 +27,7 @@ SECTIONS = {
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
     "memory": ("memory",),
+    "library": ("library",),
     "fetcher": ("fetch",),
     "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
     "rehearsal": ("rehearsal",),
