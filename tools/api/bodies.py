@@ -14,7 +14,7 @@ from ...core.messages.conversation import MAX_FILE_BYTES, MAX_FILES
 
 MAX_JSON_BYTES = 2**16
 MAX_FORM_BYTES = MAX_FILES * MAX_FILE_BYTES + MAX_JSON_BYTES
-FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+JSON, FORM = "application/json", "multipart/form-data"
 
 Fields = TypeVar("Fields", bound=Config)
 
@@ -32,14 +32,14 @@ class Page(Config):
 async def read_message(request: Request) -> tuple[Message, list[tuple[str, bytes]]]:
     """With its files, by name. The size is checked before a byte of it is read."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind not in ("application/json", *FORMS):
-        raise HTTPException(415, "send application/json, or a form")
+    if kind not in (JSON, FORM):
+        raise HTTPException(415, f"send the Content-Type {JSON} or {FORM}")
     if "transfer-encoding" in request.headers:
         raise HTTPException(411, "send a Content-Length")
-    limit_bytes = MAX_FORM_BYTES if kind == FORMS[0] else MAX_JSON_BYTES
+    limit_bytes = MAX_FORM_BYTES if kind == FORM else MAX_JSON_BYTES
     if int(request.headers.get("content-length", 0)) > limit_bytes:
         raise HTTPException(413, f"the request is {larger_than(limit_bytes)}")
-    if kind not in FORMS:
+    if kind == JSON:
         try:
             data = from_json(await request.body())
         except ValueError as error:

@@ -15,10 +15,9 @@ MAX_CHARACTERS = 8192
 
 secrets = App(
     name="secrets",
-    help="""Keep keys and tokens out of your files.
-
-A setting holds a secret's name, such as TELEGRAM_TOKEN. Its value is the environment variable of that name,
-or else the entry of that title in the KeePass file $ZENRIG_KEEPASS, or else is in the system keyring.""",
+    help_epilogue="A setting holds a secret's name, such as TELEGRAM_TOKEN. Its value is the environment "
+    "variable of that name, or else the entry of that title in the KeePass file $ZENRIG_KEEPASS, or else is "
+    "in the system keyring.",
 )
 
 # Whatever follows the name may be the secret, which the parser's own errors would repeat.
