@@ -27,7 +27,9 @@ def halt_early(arguments: list[str]) -> None:
         return
     stacks = [stack for stack in running_stacks() if name in (None, stack)]
     if action == "stop" or len(stacks) == 1:
-        senders = [threading.Thread(target=_send, args=(RunFolder(s), action), daemon=True) for s in stacks]
+        # The agent repeats it as its owner's. It could not lift the stop of a person at the robot.
+        halt = {"action": action, "origin": "program" if agent else "person"}
+        senders = [threading.Thread(target=_send, args=(RunFolder(s), halt), daemon=True) for s in stacks]
         for sender in senders:
             sender.start()
         for sender in senders:
@@ -42,14 +44,13 @@ def _take(words: list[str], option: str) -> str | None:
     return words.pop(at)
 
 
-def _send(folder: RunFolder, action: str) -> None:
+def _send(folder: RunFolder, halt: dict[str, str]) -> None:
     import zenoh
 
     from ..core.runtime.mesh import configuration
 
     now_s = time.monotonic()
-    request = {"version": 1, "stamp_s": now_s, "id": f"early/{os.getpid()}/{now_s}"}
-    request["request"] = {"action": action, "origin": "person"}
+    request = {"version": 1, "stamp_s": now_s, "id": f"early/{os.getpid()}/{now_s}", "request": halt}
     if gates := [path for gate in GATES if (path := folder.scratch / f"{gate}.sock").exists()]:
         with suppress(zenoh.ZError), zenoh.open(configuration(None, gates[:1])) as session:
             session.put(f"{folder.name}/safety/halt", json.dumps(request), express=True)

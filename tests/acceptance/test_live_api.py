@@ -48,7 +48,8 @@ def test_every_way_to_end_a_drive_does_and_a_token_clears_no_latch(tmp_path, mon
 
         def drive():
             order = background("do", "--agent", "keeper", "go to the front door", "--json")
-            eventually(lambda: robot.read(topics.SAFETY).commanded_by == "model")
+            eventually(lambda: robot.read(topics.SAFETY).commanded_by or order.poll() is not None)
+            assert order.poll() is None, order.stdout.read()
             return order
 
         def rests():
@@ -58,6 +59,8 @@ def test_every_way_to_end_a_drive_does_and_a_token_clears_no_latch(tmp_path, mon
         with drive() as order:
             assert http.post("stop").json()["outcome"] == "done"
             assert json.load(order.stdout)["outcome"] == "stopped" and order.wait() == 1 and rests()
+        with drive() as order:
+            assert zenrig("do", "--agent", "keeper", "stop").returncode == 0 and order.wait() == 1 and rests()
         with drive() as order:
             order.send_signal(signal.SIGINT)
             assert order.wait() == 130 and rests()

@@ -44,7 +44,8 @@ def test_only_a_stop_or_pause_for_this_robot_reaches_its_gate_early(gate):
         gate.wait(0.1)
     assert sorted((one.action, one.origin) for one in requests) == [
         ("pause", "person"),
-        *[("stop", "person")] * 2,
+        ("stop", "person"),
+        ("stop", "program"),
     ]
 
 
