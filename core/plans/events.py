@@ -99,7 +99,15 @@ def fall_due(name: str, event: Event, old: Mark | None, zone: str, now_s: float)
         fields: dict[str, Any] = {"due_s": due_s, "zone": zone, "late_s": late_s, "quiet": quiet}
         if event.remind:  # it moves nothing, so late is better than never
             fields["quiet"], state, note = False, "done", f"{event.remind}\n{note}".rstrip()
-        return Plan(name=name, steps=steps, state=state, note=note, scheduled=True, **fields)
+        return Plan(
+            name=name,
+            steps=steps,
+            state=state,
+            note=note,
+            scheduled=True,
+            direct=bool(event.patrol),
+            **fields,
+        )
 
     def due_after(after_s: float) -> list[float]:
         instants = (one for one in event.instants(after_s, mark.since_s, zone) if one != mark.last_s)

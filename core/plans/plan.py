@@ -86,6 +86,7 @@ class Plan(Record):
     quiet: bool = False  # the owner hears only of trouble
     thread: str = "main"  # it gets the report
     scheduled: bool = False
+    direct: bool = False  # its orders go straight to the robot, so that no model can talk one into a success
 
     @property
     def resumable(self) -> bool:

@@ -78,7 +78,7 @@ def _days_of(every: tuple[str, ...]) -> set[int]:
     for word in every:
         if (numbers := _DAYS.get(word.lower().removesuffix("s"))) is None:
             valid = (*_WEEK, "day", "weekdays", "weekends")
-            raise ValueError(f"{unknown_name('day', word, valid)} An interval reads `30 min` or `2 hours`.")
+            raise ValueError(f"{unknown_name('day', word, valid)} (an interval reads `30 min` or `2 hours`)")
         days.update(numbers)
     return days
 

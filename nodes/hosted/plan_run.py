@@ -42,7 +42,10 @@ class PlanRun:
             end = await self._say(self._plan.steps[index].step.do)
             if end is None or end.outcome == "stopped":
                 return await self._end_early(end)
-            result, files = self._clipped(end.text) * (end.text != "Done."), tuple(one.name for one in end.files)
+            result, files = (
+                self._clipped(end.text) * (end.text != "Done."),
+                tuple(one.name for one in end.files),
+            )
             state = "done" if end.ok else "failed"
             await self._keep(self._plan.with_step(index, state=state, result=result, files=files))
             if end.ok:
@@ -51,18 +54,30 @@ class PlanRun:
 
     async def _say(self, text: str, picture: File | None = None) -> End | None:
         """None: it was stopped, or kept waiting for too long."""
-        agent, plan, self._held_s = self._agent, self._plan, math.inf
+        self._held_s = math.inf
         if self._halted():
             return None
+        work = self._order(text) if self._plan.direct and not picture else self._turn(text, picture)
+        return await self._agent.unless(work, lambda: self._halted() or self._overdue)
+
+    async def _order(self, text: str) -> End:
+        answer = await self._agent.faculty(RobotLink).order(text, self._follow)
+        return End(outcome=answer.outcome, text=answer.text)
+
+    async def _turn(self, text: str, picture: File | None) -> End:
+        def emit(event: Event) -> None:
+            if isinstance(event, Progress):
+                self._follow(event.text)
+
+        plan = self._plan
         by, thread = ("schedule", f"schedule: {plan.name}") if plan.scheduled else ("plan", plan.thread)
         files, within = ([picture], ()) if picture else ((), None)  # what a picture shows can use no tool
-        turn = agent.handle(text, thread=thread, by=by, emit=self._follow, attachments=files, within=within)
-        return await agent.unless(turn, lambda: self._halted() or self._overdue)
+        return await self._agent.handle(
+            text, thread=thread, by=by, emit=emit, attachments=files, within=within
+        )
 
-    def _follow(self, event: Event) -> None:
-        if isinstance(event, Progress):
-            held = event.text.startswith(HELD_UP)
-            self._held_s = min(self._held_s, self._agent.now_s) if held else math.inf
+    def _follow(self, progress: str) -> None:
+        self._held_s = min(self._held_s, self._agent.now_s) if progress.startswith(HELD_UP) else math.inf
 
     @property
     def _overdue(self) -> bool:

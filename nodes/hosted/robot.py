@@ -98,14 +98,14 @@ class RobotLink(Faculty):
         turn.task.settle("done" if answer.ok else "failed", answer.text)
         return Ending(answer.outcome, answer.text)
 
-    async def order(self, sentence: str) -> Answer:
+    async def order(self, sentence: str, progress: Callable[[str], object] | None = None) -> Answer:
         try:
             if refusal := self._forbids(await self._inquire(sentence), None):
                 raise GoalFailed(refusal)
         except GoalFailed as failure:
             return Answer(outcome="refused", text=str(failure))
         try:
-            return await self._say(sentence, None)
+            return await self._say(sentence, progress)
         except GoalFailed as failure:
             return Answer(outcome="failed", text=str(failure))
 

@@ -1,12 +1,13 @@
 """Watches the calendar and `events.yaml`, and gives a model the tools to edit that."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ...core.agent.prompt import Part
 from ...core.agent.toolbox import Toolbox
-from ...core.errors import ConfigError, JobError, unknown_name
+from ...core.errors import ConfigError, JobError, ZenrigError, unknown_name
 from ...core.plans.events import EventName, amended
 from ...core.plans.plan import Step
 from ...core.plans.timing import local_time
@@ -140,5 +141,6 @@ class Scheduler(Faculty):
             except JobError as fault:
                 if (text := f"My schedule is on hold: {fault}") != told:
                     agent.warn(told := text)
-                    await agent.notify(told)
+                    with suppress(ZenrigError):  # the fault may be the disk's
+                        await agent.notify(told)
             await agent.sleep(TICK_S)

@@ -71,7 +71,7 @@ def test_a_daily_event_falls_due_once_a_day_however_often_it_is_asked(zone):
         ({"every": "wendsday", "at": "7:00"}, "did you mean 'wednesday'"),
         ({"every": "30 min", "at": "7:00"}, "only with days"),
         ({"every": "5 s"}, "between 1 minute"),
-        ({"every": "500 ms"}, "An interval reads"),
+        ({"every": "500 ms"}, "an interval reads"),
         ({"once": "01/02/2030 10:00"}, "year first"),
         ({"once": "2030-02-30 10:00"}, "out of range|must be in range"),
         ({"every": "1 h", "timezone": "new york"}, "America/New_York"),

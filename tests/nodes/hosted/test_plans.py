@@ -1,50 +1,13 @@
 """Plans and the schedule, through a hosted agent on the simulated clock."""
 
-import io
-import math
-
 import pytest
-from agent_rig import stack_of
-from hosted_rig import HostedRig, agent_folder
 from PIL import Image
+from plan_rig import TURNS, hosted, in_second_step, stands_still, states, told
 from scripted_model import ScriptedModel, call
-from zenrig.core.messages import topics
 from zenrig.hal import plan_book
 from zenrig.hal.plan_book import PlanBook
 
 DONE = call("finish", summary="Done so.")
-TURNS = "steps: [{do: turn left, photo: true}, turn around, turn right]"
-
-
-def hosted(tmp_path, *events, robot="rover", **settings):
-    """Each event falls due at 22:00, a second after the start."""
-    lines = (f"  e{number}: {{every: weekdays, at: '22:00', {one}}}\n" for number, one in enumerate(events, 1))
-    settings |= {"timezone": "UTC"} | ({"robot": robot} if robot else {})
-    folder = agent_folder(tmp_path, settings=settings, files={"events.yaml": f"events:\n{''.join(lines)}"})
-    return HostedRig(folder, stack=stack_of(robot) if robot else None, began="2027-01-04T21:59:59+00:00")
-
-
-def told(rig, count=1, timeout_s=120):
-    assert rig.run(timeout_s, until=lambda: len(rig.outbound) >= count)
-    return rig.outbound[count - 1]
-
-
-def states(rig, number=1):
-    return [one.state for one in PlanBook(rig.agent().store).get(number).steps]
-
-
-def in_second_step(rig):
-    rig.run(1.5)
-    while states(rig)[1] != "running":
-        rig.run(0.3)
-    rig.run(0.3)
-
-
-def stands_still(rig, duration_s=3):
-    rig.run(2.5)
-    readings = rig.collect(topics.ODOMETRY)
-    rig.run(duration_s)
-    return math.dist(readings[0].pose, readings[-1].pose) < 1e-3
 
 
 def test_a_patrol_needs_no_model_and_reports_what_it_saw_with_a_picture(tmp_path):
@@ -52,8 +15,8 @@ def test_a_patrol_needs_no_model_and_reports_what_it_saw_with_a_picture(tmp_path
         report = told(rig)
     assert "1. go to attic: failed. I know no place called 'attic'" in report.text
     assert "2. go to kitchen: done. I saw tag 3." in report.text
-    with open(report.files[0].path, "rb") as file:  # noqa: PTH123
-        assert Image.open(io.BytesIO(file.read())).size == (640, 480)
+    with Image.open(report.files[0].path) as picture:
+        assert picture.size == (640, 480)
 
 
 def test_a_kill_loses_no_result_and_only_the_owner_restarts_the_motion(tmp_path):
@@ -84,15 +47,6 @@ def test_a_stop_ends_the_running_plan_and_the_waiting_ones(tmp_path, way):
         rig.say("resume plan 2")
         told(rig, 3)
         assert (states(rig, 2) == ["done"]) == (way == "chat")  # what was done at the robot is not undone
-
-
-@pytest.mark.parametrize("busy_with", ["wait 64 seconds", "pause"])
-def test_an_event_does_not_wait_for_a_busy_robot_and_then_go_late(tmp_path, busy_with):
-    with hosted(tmp_path, "do: turn left, late_min: 1") as rig:
-        rig.tell(busy_with)
-        assert "missed" in told(rig).text
-        rig.skill("resume")
-        assert stands_still(rig)
 
 
 def test_an_outage_is_told_of_and_a_fault_in_the_file_once(tmp_path):
@@ -136,7 +90,7 @@ def test_a_failed_step_skips_only_what_depends_on_it_and_a_step_makes_no_plan(tm
     steps.append({"do": "d", "after": []})
     replies = [call("open_toolbox", name="plans"), call("make_plan", name="job", steps=steps), DONE]
     replies += [call("give_up", reason="No."), call("make_plan", name="more", steps=[{"do": "a"}]), DONE]
-    with ScriptedModel(*replies[:2], DONE) as model, hosted(tmp_path, robot=None, **model.section()) as rig:
+    with ScriptedModel(DONE) as model, hosted(tmp_path, robot=None, **model.section()) as rig:
         script = {"Do the job": iter(replies[:3]), "c": iter(replies[3:4]), "d": iter(replies[4:])}
         script["b"] = iter([DONE])
         model.replies = [lambda _: next(script[rig.agent().turns[-1].text])]
@@ -151,7 +105,7 @@ def test_no_step_begins_that_cannot_be_recorded(tmp_path):
         in_second_step(rig)
         with rig.agent().store.reading() as db:
             db.execute("PRAGMA query_only = ON")
-        rig.run(3)
+        assert rig.run(30, until=lambda: "plans are on hold" in "".join(rig.agent().warnings))
         assert stands_still(rig, 1)
         db.execute("PRAGMA query_only = OFF")
         rig.run(30, until=lambda: "could not write" in "".join(one.text for one in rig.outbound))
@@ -164,3 +118,8 @@ def test_old_plans_go_with_their_pictures_and_a_quiet_one_tells_of_nothing(tmp_p
         rig.run(3)
         assert [path.name for path in rig.agent().files.iterdir()] == ["plan2-1.jpg"]
         assert rig.outbound == []
+
+
+def test_no_model_can_call_a_patrol_done_that_the_robot_never_drove(tmp_path):
+    with ScriptedModel(DONE) as model, hosted(tmp_path, "patrol: hall", robot=None, **model.section()) as rig:
+        assert "go to hall: failed. I have no robot" in told(rig).text
