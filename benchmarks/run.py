@@ -26,6 +26,7 @@ SECTIONS = {
     "weed_models": ("weed_learning",),
     "weeder": ("weeder",),
     "agent": ("halt", "language"),
+    "agents": ("agents",),
     "memory": ("memory",),
     "library": ("library",),
     "fetcher": ("fetch",),

@@ -27,7 +27,9 @@ def outlook(
     meaning = grammar.understand(inquiry.text, situation) if inquiry.text else None
     match meaning:
         case Plan(calls):
-            plain, needs = True, {boxes[call.skill] for call in calls if call.skill in boxes}
+            named = [skills[call.skill] for call in calls if call.skill in skills]
+            plain = any(one.moves for one in named)  # "save this as a report" is no name for a place
+            needs = {boxes[one.name] for one in named}
         case Look() | None:  # what will be called is not yet known
             plain, needs = meaning is not None, {*boxes.values()}
         case _:

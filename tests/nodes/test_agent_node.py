@@ -54,9 +54,10 @@ def skills(answer):
     return [(one.skill, one.state) for one in answer.trace.decisions]
 
 
-def test_an_idle_agent_hears_only_its_goal_and_the_gate(start):
+def test_an_idle_agent_hears_only_its_goals_and_the_gate(start):
     rig, _ = start()
-    assert set(rig.hosts["agent"].inputs) == {topics.DO.requests.name, topics.SAFETY.name}
+    goals = {goal.requests.name for goal in (topics.DO, topics.ENACT, topics.INQUIRE)}
+    assert set(rig.hosts["agent"].inputs) == {*goals, topics.SAFETY.name}
 
 
 def test_without_a_model_strange_words_are_refused_though_a_key_lies_about(start, monkeypatch):

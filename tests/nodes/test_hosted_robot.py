@@ -61,6 +61,7 @@ def test_a_model_drives_and_sends_a_picture(hosted):
     assert Path(rig.outbound[0].files[0].path).read_bytes()[:2] == b"\xff\xd8"
     asked = len(model.requests)
     assert rig.say("turn left 10 degrees").ok and len(model.requests) == asked
+    assert rig.say("save this as a report").text == "Done so."
 
 
 def test_a_standing_rule_binds_its_model_whose_claim_of_success_is_overruled(hosted):
