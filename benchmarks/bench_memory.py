@@ -1,4 +1,4 @@
-"""Recall from an agent's memory of made entries, by words and by embeddings. `ENTRIES=1000000` for growth."""
+"""Recall from an agent's memory of made entries, by words and by embeddings. See ENTRIES for growth."""
 
 import os
 import time
@@ -14,7 +14,8 @@ from zenrig.hal.memory.memory import Choice, Embedded, Memory
 from zenrig.hal.store import Store
 
 ENTRIES = int(os.environ.get("ENTRIES", 100_000))
-DIMENSIONS, VOCABULARY, TOPICS, QUESTIONS, CHUNK = 1536, 30_000, 300, 200, 5000
+DIMENSIONS = int(os.environ.get("DIMENSIONS", 1536))
+VOCABULARY, TOPICS, QUESTIONS, CHUNK = 30_000, 300, 200, 5000
 REPORT = "patrol ended kitchen hall office store dock door closed lights dark nobody present floor clear"
 TARGET_MS = 50
 
