@@ -1,6 +1,7 @@
 """What the robot's agent tells a hosted one: its skills by toolbox, and what it makes of a sentence."""
 
 from collections.abc import Mapping
+from typing import get_args
 
 from ..agent import grammar
 from ..agent.grammar_names import Reading
@@ -25,6 +26,7 @@ def outlook(
 ) -> Outlook:
     boxes: dict[str, RobotToolbox] = {name: _toolbox(one, "drive" in skills) for name, one in skills.items()}
     meaning = grammar.understand(inquiry.text, situation) if inquiry.text else None
+    needs: set[str]
     match meaning:
         case Plan(calls):
             named = [skills[call.skill] for call in calls if call.skill in skills]
@@ -39,7 +41,7 @@ def outlook(
         state=describe(situation),
         plain=plain,
         resumes=meaning == Interrupt("resume"),
-        needs=tuple(sorted(needs)),
+        needs=tuple(name for name in get_args(RobotToolbox) if name in needs),
         tools=tuple(_declared(tool, boxes[tool.name]) for tool in lent),
         surroundings=Surroundings.of(robot, situation.landmarks).model_dump(mode="json")
         if inquiry.surroundings

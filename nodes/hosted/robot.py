@@ -132,10 +132,13 @@ class RobotLink(Faculty):
 
         asking = self.agent.spawn(ask()) if self._name else None  # also if it seems down: it may yet hear
 
+        def answered() -> bool:
+            return asking is None or asking.done
+
         async def confirmed() -> None:
-            if asking and not await self.agent.until(lambda: asking.done, JOIN_S) and not self.is_up:
+            if not await self.agent.until(answered, JOIN_S) and not self.is_up:
                 raise GoalFailed(self.absence)
-            await self.agent.until(lambda: not asking or asking.done)
+            await self.agent.until(answered)
             if failures:
                 raise failures[0]
 
@@ -148,15 +151,15 @@ class RobotLink(Faculty):
         if status.latch and was and not was.latch:
             self._stopped_s = self.agent.now_s
             self.agent.end_work(moving, status.latch.refusal)
-        if not halt or (was and halt == was.halt):
+        if halt == (was and was.halt):
             return
-        if halt.stopped_s is not None and halt.stopped_s > self._stopped_s:
+        if halt and halt.stopped_s is not None and halt.stopped_s > self._stopped_s:
             self._stopped_s = halt.stopped_s
             self.agent.end_work([turn for turn in moving if turn.task.began_s < halt.stopped_s])
         for turn in moving:
-            if turn.task.held and halt.action == "order":
-                turn.task.end("stopped", REPLACED)
-            turn.task.hold(halt.action == "pause" and turn.task.began_s <= halt.at_s)
+            if turn.task.held and not (halt and halt.action in ("pause", "resume")):
+                turn.task.end("stopped", REPLACED if halt else "the robot restarted during a pause")
+            turn.task.hold(halt is not None and halt.action == "pause" and turn.task.began_s <= halt.at_s)
 
     def _may_lift(self, turn: "Turn") -> bool:
         """The owner may end a stop or pause of their own, and never that of someone at the robot."""

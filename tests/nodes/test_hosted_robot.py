@@ -114,6 +114,17 @@ def test_a_halt_while_the_model_thinks_ends_the_turn_though_it_is_lifted_at_once
     assert rig.wait(exchange.end).outcome == "stopped" and not has_moved(rig)
 
 
+def test_a_pause_between_two_calls_holds_the_turn_and_a_new_order_replaces_it(hosted):
+    rig, model = hosted(TURN, TURN, DONE, max_task_s=8)
+    events = []
+    exchange = rig.contact().say(ORDER, on_event=events.append)
+    assert rig.run(8.0, until=lambda: any(one.kind == "tool_ended" for one in events))
+    rig.skill("pause")
+    assert not rig.run(10.0, until=exchange.end.done)
+    rig.skill("turn_by", -0.1)
+    assert rig.wait(exchange.end).text == "replaced by a newer order" and len(model.requests) == 2
+
+
 def test_a_longer_message_with_a_word_of_stopping_halts_first_and_is_then_answered_with_no_motion(hosted):
     rig, model = hosted(DONE)
     assert rig.say("is there enough coffee?").text == "Done so."
