@@ -9,7 +9,7 @@ from ..secrets import Secret
 
 
 class ApiSpec(Config):
-    tokens: tuple[Secret, ...] = Field((), max_length=32)  # with none, nobody may
+    tokens: tuple[Secret, ...] = Field(default=(), max_length=32)  # with none, nobody may
 
     @model_validator(mode="before")
     @classmethod

@@ -26,7 +26,7 @@ class Message(Config):
 
 class Page(Config):
     thread: str = "main"
-    limit: int = Field(50, ge=1, le=1000)
+    limit: int = Field(default=50, ge=1, le=1000)
 
 
 async def read_message(request: Request) -> tuple[Message, list[tuple[str, bytes]]]:

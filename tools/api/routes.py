@@ -66,6 +66,8 @@ class Api:
     async def _say(self, request: Request) -> Response:
         contact = await self._contact(request)
         message, files = await read_message(request)
+        if not contact.post(lambda _: None):  # an `end` would not tell a caller that its stop went nowhere
+            raise ZenrigError(f"the agent {contact.name} is not live; see `zenrig agents list`")
         ending: ExitStack = request.scope["ending"]
         text, word = message.text, interruption(message.text)
         try:

@@ -237,6 +237,8 @@ def test_do_gives_the_answer_and_its_status(site, tmp_path, capsys):
     assert site.client.history("stock")[0].text == "how many\n[file: note.txt]"
     assert run(["do", "--agent", "clerk", "how many", "--json"]) == 1
     assert json.loads(capsys.readouterr().out)["outcome"] == "refused"
+    with pytest.raises(ZenrigError, match="not live"), AgentClient("broken") as broken:
+        broken.say("stop")
     for words, cause in [
         (["--agent", "keper", "hi"], "did you mean 'keeper'"),
         (["--agent", "", "hi"], "agent"),
