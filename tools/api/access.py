@@ -36,8 +36,7 @@ def offered_token(headers: Headers) -> str:
 
 def admits(contact: Contact, offered: str) -> bool:
     """It may block. A token that can't be read lets nobody in, and leaves the others as they are."""
-    settings = getattr(contact, "settings", None)  # a folder that was broken from the start has none
-    for name in settings.api.tokens if settings else ():
+    for name in contact.settings.api.tokens:
         with suppress(ConfigError):
             if secrets.compare_digest(_token(name).encode(), offered.encode()):
                 return True

@@ -58,7 +58,7 @@ class Api:
     async def _agents(self, request: Request) -> Response:
         agents = self._host.status()
         if not self._is_owner(request):
-            agents = [each for each in agents if await self._admitted(request, each["name"])]
+            agents = [each for each in agents if await self._opened(request, each["name"])]
             if not agents:
                 raise _unknown_caller()
         return _json({"agents": agents})
@@ -117,10 +117,10 @@ class Api:
         ending.callback(contact.listen(_put_into(messages)))
 
         async def follow() -> AsyncIterator[Outbound]:
-            while not self.closing and self._find(contact.name) is contact:
+            while not self.closing and any(each["name"] == contact.name for each in self._host.status()):
                 with suppress(TimeoutError):
                     message = await asyncio.wait_for(messages.get(), WATCH_S)
-                    if not await self._admitted(request, contact.name):  # its token has been withdrawn
+                    if not await self._may_reach(request, contact):  # its token has been withdrawn
                         return
                     yield message
 
@@ -134,20 +134,20 @@ class Api:
                 return self._host.contact(name)
             except ConfigError as error:
                 raise HTTPException(404, str(error)) from None
-        if contact := await self._admitted(request, name):
+        if contact := await self._opened(request, name):
             return contact
         raise _unknown_caller()
 
-    async def _admitted(self, request: Request, name: str) -> Contact | None:
-        contact, token = self._find(name), offered_token(request.headers)
-        if self._is_owner(request) or (contact and token and await run_in_threadpool(admits, contact, token)):
-            return contact
+    async def _opened(self, request: Request, name: str) -> Contact | None:
+        """The live agent of that name, if the request's token is one of its own."""
+        with suppress(ZenrigError):  # why it is not live is for the owner alone
+            if await self._may_reach(request, contact := self._host.contact(name)):
+                return contact
         return None
 
-    def _find(self, name: str) -> Contact | None:
-        with suppress(ConfigError):
-            return self._host.contact(name)
-        return None
+    async def _may_reach(self, request: Request, contact: Contact) -> bool:
+        token = offered_token(request.headers)
+        return self._is_owner(request) or bool(token and await run_in_threadpool(admits, contact, token))
 
     def _is_owner(self, request: Request) -> bool:
         """Refuses a web page, also one that comes to the socket through a tunnel."""
