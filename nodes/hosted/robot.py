@@ -72,7 +72,7 @@ class RobotLink(Faculty):
         halted = "" if turn.may_move else "It was halted on a word of this request, and can't move for it.\n"
         return [f"Your robot is {self._name}. Obey its standing rules. Units are SI.\n{halted}{state}"]
 
-    async def try_words(self, turn: "Turn") -> Ending | None:
+    async def understand(self, turn: "Turn") -> Ending | None:
         """Have the robot carry out what needs no model of this agent's. None: it is for that model."""
         has_model = bool(turn.task.spec.model)
         if not self._name or not turn.may_move or (has_model and turn.attachments):

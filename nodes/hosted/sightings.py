@@ -47,7 +47,7 @@ class Sightings(Faculty):
     def toolboxes(self) -> Sequence[Toolbox]:
         return self._boxes
 
-    async def try_words(self, turn: "Turn") -> Ending | None:
+    async def understand(self, turn: "Turn") -> Ending | None:
         """The plain question needs no model. A model gets those that the sightings don't answer."""
         if not (self.agent.settings.robot and self.agent.faculty(Switch).permits(TOOLBOX, turn)):
             return None

@@ -27,7 +27,6 @@ from ...core.messages.conversation import (
 from ...core.skills.results import result_text
 from ...hal.model import ask_model, complete
 from ...hal.secrets import hide
-from .robot import RobotLink
 from .switch import Switch
 
 if TYPE_CHECKING:
@@ -90,7 +89,7 @@ class Turn(Aid):
 
     async def _work(self) -> None:
         try:
-            ending = await self.agent.faculty(RobotLink).try_words(self) or await self._think()
+            ending = await self._understand() or await self._think()
         except GoalInterrupted as interruption:
             ending = Ending("stopped", str(interruption))
         except (ZenrigError, Exhausted) as failure:
@@ -98,6 +97,12 @@ class Turn(Aid):
         if not self.task.ended:
             self._ending = ending
             self.task.end(*ending)
+
+    async def _understand(self) -> Ending | None:
+        for faculty in self.agent.faculties:
+            if ending := await faculty.understand(self):
+                return ending
+        return None
 
     async def _think(self) -> Ending:
         if not self.task.spec.model:
