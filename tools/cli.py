@@ -27,12 +27,9 @@ COMMANDS = {
     "chat": ("language", "Talk to the robot, by keyboard or voice."),
     "secrets": ("secrets", "Put a key or token in the system keyring, or see where one is found."),
     "agents": ("agents", "Host agents that live in folders, list them, or make one."),
-<<<<<<< ours
     "plans": ("plans", "List a hosted agent's plans, or show the steps of one."),
     "schedule": ("plans", "Check an agent's events.yaml, and show what is due when."),
-=======
     "memory": ("memory", "List, search, export or delete what an agent remembers."),
->>>>>>> theirs
     "goto": ("orders", "Drive to a place or to X,Y[,YAW], and wait for the result."),
     "route": ("orders", "Drive through waypoints in order."),
     "patrol": ("orders", "Drive round waypoints, lap after lap."),

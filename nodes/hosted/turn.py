@@ -27,11 +27,6 @@ from ...core.messages.conversation import (
 from ...core.skills.results import result_text
 from ...hal.model import ask_model, complete
 from ...hal.secrets import hide
-<<<<<<< ours
-=======
-from .robot import RobotLink
-from .sightings import Sightings
->>>>>>> theirs
 from .switch import Switch
 
 if TYPE_CHECKING:
@@ -94,15 +89,7 @@ class Turn(Aid):
 
     async def _work(self) -> None:
         try:
-<<<<<<< ours
             ending = await self._understand() or await self._think()
-=======
-            ending = (
-                await self.agent.faculty(Sightings).try_words(self)
-                or await self.agent.faculty(RobotLink).try_words(self)
-                or await self._think()
-            )
->>>>>>> theirs
         except GoalInterrupted as interruption:
             ending = Ending("stopped", str(interruption))
         except (ZenrigError, Exhausted) as failure:
