@@ -13,7 +13,7 @@ import numpy as np
 from zenrig.core.agent.grammar import understand
 from zenrig.core.agent.hearing import FRAME, RATE_HZ, Listener
 from zenrig.core.agent.situation import Plan
-from zenrig.tools.commands.language import WHISPER
+from zenrig.tools.commands.chat import WHISPER
 from zenrig.tools.voice import Whisper, wav_frames
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))

@@ -24,7 +24,7 @@ COMMANDS = {
     "certs": ("network", "Make the certificates for a robot on several machines."),
     "attach": ("network", "Use a robot that runs on another machine."),
     "do": ("language", "Give an order or ask a question in plain words."),
-    "chat": ("language", "Talk to the robot, by keyboard or voice."),
+    "chat": ("chat", "Talk to a robot or a hosted agent, by keyboard or voice."),
     "secrets": ("secrets", "Put a key or token in the system keyring, or see where one is found."),
     "agents": ("agents", "Host agents that live in folders, list them, or make one."),
     "plans": ("plans", "List a hosted agent's plans, or show the steps of one."),

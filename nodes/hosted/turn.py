@@ -10,7 +10,8 @@ from ...core.agent.prompt import Part, Prompt
 from ...core.agent.replies import Completion
 from ...core.agent.situation import Situation
 from ...core.agent.task import Body, Exhausted, Refused, Task
-from ...core.agent.tools import ENDINGS, Ending, Tool
+from ...core.agent.tool_events import tool_events
+from ...core.agent.tools import Ending, Tool
 from ...core.errors import GoalInterrupted, ZenrigError
 from ...core.messages.agent import Trace
 from ...core.messages.conversation import (
@@ -20,8 +21,6 @@ from ...core.messages.conversation import (
     File,
     Progress,
     Speaker,
-    ToolEnded,
-    ToolStarted,
     Words,
 )
 from ...core.skills.results import result_text
@@ -114,14 +113,8 @@ class Turn(Aid):
         return ending
 
     def _report(self, task: Task) -> None:
-        for id, one in enumerate(task.trace.decisions, task.trace.earlier_decisions):
-            if not one.skill or one.skill in ENDINGS or self._told.get(id) == one.state:
-                continue
-            if id not in self._told:
-                self.emit(ToolStarted(id=id, name=one.skill, arguments=hide(one.arguments)))
-            if one.state != "running":
-                self.emit(ToolEnded(id=id, name=one.skill, state=one.state, result=hide(one.result)))
-            self._told[id] = one.state
+        for event in tool_events(task.trace, self._told, hide):
+            self.emit(event)
 
     async def parts(self, situation: Situation) -> list[Part]:
         parts = [part for faculty in self.agent.faculties for part in await faculty.context(self)]

@@ -10,14 +10,11 @@ from typing import Any, TypeVar
 
 from ...core.agent.hosting import Hosting
 from ...core.agent.interruption import interruption
+from ...core.agent.message_limits import message_problem
 from ...core.errors import ConfigError, ZenrigError
-from ...core.inputs import larger_than
 from ...core.messages.conversation import (
     MAIN,
     MAX_FILE_BYTES,
-    MAX_FILES,
-    MAX_TEXT,
-    MAX_THREAD,
     End,
     Event,
     Outbound,
@@ -97,7 +94,7 @@ class Contact:
     ) -> Exchange:
         """The owner's message. One past the limits raises ConfigError, though a stop in it still counts."""
         text = hide(text.encode(errors="replace").decode().strip()) or "See the attached." * bool(attachments)
-        if problem := _problem(text, thread, attachments):
+        if problem := message_problem(text, thread, [(name, len(data)) for name, data in attachments]):
             if word := interruption(text[:MAX_FILE_BYTES]):
                 self.run(lambda agent: agent.halt(word))
             raise ConfigError(problem)
@@ -193,16 +190,3 @@ def _pending() -> Future[Any]:
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
     return future
-
-
-def _problem(text: str, thread: str, attachments: Sequence[tuple[str, bytes]]) -> str:
-    if not text:
-        return "the message is empty"
-    if len(text) > MAX_TEXT:
-        return f"the message is longer than the limit of {MAX_TEXT:,} characters; attach it as a file"
-    if not (0 < len(thread) <= MAX_THREAD and thread.isprintable()):
-        return f"a thread's name is 1 to {MAX_THREAD} printable characters"
-    if len(attachments) > MAX_FILES:
-        return f"more than the limit of {MAX_FILES} attached files"
-    large = [name for name, content in attachments if len(content) > MAX_FILE_BYTES]
-    return f"{large[0]:.100}: {larger_than(MAX_FILE_BYTES)}" if large else ""

@@ -1,0 +1,72 @@
+import asyncio
+from concurrent.futures import Future
+
+from chat_screen import chatting
+from zenrig.core.errors import ConfigError
+from zenrig.core.messages.conversation import End, ToolEnded, ToolStarted, Words
+from zenrig.tools.chat.partner import Partner
+from zenrig.tools.chat.widgets import preview
+
+
+class Puppet(Partner):
+    """The test answers for it."""
+
+    name = "rover"
+
+    def __init__(self):
+        self.heard, self.emit = [], {}
+
+    def say(self, text, thread, attachments, emit):
+        if len(text) > 100:
+            raise ConfigError("it is too long")
+        self.heard.append(text)
+        self.emit[text] = emit
+        return Future()
+
+    def failure(self, reason):
+        return {"reason": reason}
+
+    def close(self):
+        pass
+
+    def trouble(self):
+        return "the robot is latched"
+
+
+def test_tools_and_words_show_as_they_come_and_stay_text():
+    async def session():
+        async with chatting(robot := Puppet()) as screen:
+            screen.press(*"go", "enter", *"hm", "enter")
+            await screen.until(lambda: robot.heard == ["go", "hm"])
+            emit = robot.emit["go"]
+            emit(ToolStarted(id=0, name="go_to", arguments='{"target": "[b]hall[/]"}'))
+            await screen.shows('◌ go_to  {"target": "[b]hall[/]"}', "the robot is latched")
+            emit(ToolEnded(id=0, name="go_to", state="failed", result="no way\x1b[2J"))
+            emit(Words(text="I am [@click=app.quit]there"))
+            await screen.shows("✗ go_to", "no way�[2J", "I am [@click=app.quit]there")
+            emit(End(outcome="failed", text="Not done."))
+            await screen.shows("[failed] Not done.", without="I am")
+
+    asyncio.run(session())
+
+
+def test_escape_stops_and_nothing_typed_is_lost():
+    async def session():
+        async with chatting(robot := Puppet()) as screen:
+            screen.send("one\r\ntwo")
+            screen.send("x" * 101)
+            await screen.shows("it is too long", "xxxx")
+            screen.press("escape", "backspace", "enter")
+            await screen.until(lambda: len(robot.heard) == 3)
+            screen.press("up", "up", "up", "enter")
+            screen.send("/stop")
+            await screen.until(lambda: len(robot.heard) == 5)
+            assert robot.heard == ["one\ntwo", "stop", "x" * 100, "one\ntwo", "/stop"]
+            screen.send("/new")
+            await screen.shows("need a hosted agent")
+
+    asyncio.run(session())
+
+
+def test_a_damaged_picture_has_no_preview():
+    assert preview(b"\xff\xd8\xff\xe0 not really") is None

@@ -1,0 +1,1 @@
+"""`zenrig chat`: a full-screen terminal UI, or lines, with a robot or a hosted agent."""
