@@ -78,7 +78,7 @@ class Task:
         self.trace, self.body, self.spec, self.situation = trace, body, spec, situation
         self.origin: Origin = origin
         self.progress = progress
-        self.saying: Callable[[str], object] = lambda words: progress(clip(SAYING + words, MAX_ANSWER))
+        self.saying: Callable[[str], object] | None = None  # takes the drafts that else go to `progress`
         self.hints: list[str] = []  # replaced, never changed in place
         self.steps: deque[str] = deque(maxlen=RECENT_STEPS)  # and their results, for the model
         self.held = False  # by a pause
@@ -125,6 +125,9 @@ class Task:
             self.held = held
             self.note(state="paused" if held else "running")
             self.progress("paused" if held else "going on")
+
+    def _draft(self, words: str) -> None:
+        self.progress(clip(SAYING + words, MAX_ANSWER))
 
     def note(self, **changes: Any) -> None:
         if not self.ended:
@@ -231,7 +234,7 @@ class Task:
             await self.gate()
             asked, began_s = replace(prompt, **self._manner), self.body.now_s
             self._check_budgets(asked.tokens)
-            reply = await self.body.complete(asked, self.saying)
+            reply = await self.body.complete(asked, self.saying or self._draft)
             self._charge(asked, reply, self.body.now_s - began_s)
             if not reply.error:
                 return reply

@@ -29,7 +29,7 @@ class Screen:
 
     async def until(self, condition):
         """The limit only keeps a broken run from hanging."""
-        deadline_s = time.monotonic() + 60
+        deadline_s = time.monotonic() + 30
         while not condition():
             assert time.monotonic() < deadline_s, self.text()
             await asyncio.sleep(0.05)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import ZenrigError
 from ...core.messages.conversation import MAIN, End, Progress, ToolStarted, Words
+from ..answers import agent_document
 from ..terminal import report, show_progress
 from .client import GONE, AgentClient
 
@@ -26,7 +27,6 @@ def one_turn(agent: str, text: str, thread: str | None, attachments: Sequence[Pa
             show_progress("")
     if end is None:
         raise ZenrigError(GONE)
-    document = {"success": end.ok, "outcome": end.outcome, "reason": end.text, "tools": tools}
-    document["files"] = [file.model_dump(mode="json") for file in end.files]
-    report(json, document, "\n".join([end.text, *(f"file: {file.path}" for file in end.files)]))
+    lines = [end.text, *(f"file: {file.path}" for file in end.files)]
+    report(json, agent_document(end, tools), "\n".join(lines))
     return 0 if end.ok else 1

@@ -164,6 +164,7 @@ class Composer(TextArea):
     """Enter sends. A paste keeps its lines, and sends nothing."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "send", show=False),
         Binding("ctrl+j,shift+enter", "new_line", show=False),
         Binding("tab", "complete", show=False),
     ]
@@ -201,14 +202,18 @@ class Composer(TextArea):
         event.text = printable("\n".join(event.text.splitlines()))
 
     async def _on_key(self, event: events.Key) -> None:
-        """Not a binding: one with priority would overtake the letters that were typed before it."""
-        if event.key == "enter":
+        """Textual runs a binding once its key has bubbled up, and so after the letters typed behind it."""
+        bound = self.screen.active_bindings.get(event.key)
+        if bound and bound.node is self:
             event.stop()
             event.prevent_default()
-            if text := self.text.strip():
-                self._sent, self._recalled = [*self._sent[-99:], text], 0
-                self.put("")
-                self.post_message(self.Sent(text))
+            await self.run_action(bound.binding.action)
+
+    def action_send(self) -> None:
+        if text := self.text.strip():
+            self._sent, self._recalled = [*self._sent[-99:], text], 0
+            self.put("")
+            self.post_message(self.Sent(text))
 
     def action_new_line(self) -> None:
         self.insert("\n")
@@ -227,7 +232,7 @@ class Composer(TextArea):
             names = sorted(glob.glob(glob.escape(begun) + "*"))  # noqa: PTH207
             names = [name + "/" * os.path.isdir(name) for name in names if name.isprintable()]  # noqa: PTH112
             if names:
-                self.put(ATTACH + os.path.commonprefix(names))
+                self.put(ATTACH + os.path.commonprefix(names))  # noqa: RUF071 - by letters, as a shell
             self.post_message(self.Choices(names))
 
     def _recall(self, step: int) -> bool:
