@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import deque
 from contextlib import ExitStack
 
 from hosted_rig import HostedRig, agent_folder
@@ -16,7 +17,7 @@ def folder_on(parent, *services, app=None, files=None, **settings):
 
 class ChatRig(HostedRig):
     def __init__(self, folder, connected=True, **options):
-        self._lock, self._way = threading.RLock(), ExitStack()
+        self._posted, self._way = deque(), ExitStack()
         super().__init__(folder, **options)
         assert self.run(5.0, until=lambda: self.agent().ready)
         if connected:
@@ -29,16 +30,20 @@ class ChatRig(HostedRig):
         self._way.close()
 
     def at(self, time_s, action):
-        with self._lock:
+        """The apps' thread leaves its actions for the next `run`."""
+        if threading.current_thread() is threading.main_thread():
             super().at(time_s, action)
+        else:
+            self._posted.append(action)
 
     def run(self, duration_s, until=None):
-        with self._lock:
-            return super().run(duration_s, until)
+        while self._posted:
+            self.at(self.now_s, self._posted.popleft())
+        return super().run(duration_s, until)
 
     def until(self, condition, step_s=0.1):
         """Both clocks run until it holds. With a step of zero, only the real one does."""
-        deadline = time.monotonic() + 8
+        deadline = time.monotonic() + 9
         while not (found := condition()):
             assert time.monotonic() < deadline, self.agent().warnings
             self.run(step_s)

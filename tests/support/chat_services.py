@@ -156,7 +156,7 @@ class Telegram(Service):
         if file and is_picture(file[1]):
             thumbnail = {"file_id": "thumbnail", "file_unique_id": "t", "width": 9, "height": 9}
             message["photo"] = [thumbnail, stored | {"width": 90, "height": 90}]
-        elif file:
+        elif file and how != "voice":
             message["document"] = stored | {"file_name": file[0]}
         message |= {
             "voice": {"voice": stored | {"duration": 2}},

@@ -39,7 +39,9 @@ class Incoming:
 class Trouble(Exception):
     """Why a request failed, and whether to `retry` it, `drop` it, or wait until the `person` writes."""
 
-    def __init__(self, text: str, remedy: Literal["retry", "drop", "person"] = "retry", after_s: float = 0):
+    def __init__(
+        self, text: str, remedy: Literal["retry", "drop", "person"] = "retry", after_s: float = 0
+    ) -> None:
         super().__init__(text)
         self.remedy, self.after_s = remedy, after_s
 

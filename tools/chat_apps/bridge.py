@@ -22,6 +22,7 @@ from .reception import Reception
 
 RECONNECT_S = 15.0  # the longest wait, since "stop" can't arrive meanwhile
 RESTART_S = 30.0  # after a secret or a library was missing
+CLOSE_S = 2.0
 CUT_OFF = "I was restarted before I had answered you, and I have not taken that up again."
 LIBRARIES = ("telegram", "discord", "pywa", "pywa_async", "httpx", "httpcore", "aiohttp.server")
 
@@ -62,6 +63,9 @@ class _Bridge:
             await closing.wait()
             for task in tasks:
                 task.cancel()
+            while (await asyncio.wait(tasks, timeout=CLOSE_S))[1]:  # a library may swallow a cancellation
+                for task in asyncio.all_tasks() - {asyncio.current_task()}:
+                    task.cancel()
 
     def _wake(self) -> None:
         with suppress(RuntimeError):  # the loop has closed, and the letter waits for the next
