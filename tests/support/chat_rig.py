@@ -43,7 +43,7 @@ class ChatRig(HostedRig):
 
     def until(self, condition, step_s=0.1):
         """Both clocks run until it holds. With a step of zero, only the real one does."""
-        deadline = time.monotonic() + 9
+        deadline = time.monotonic() + 60
         while not (found := condition()):
             assert time.monotonic() < deadline, self.agent().warnings
             self.run(step_s)

@@ -248,11 +248,12 @@ class Discord(Service):
 
     def __init__(self, monkeypatch):
         self._socket, self._online, self._events, self._nonces = None, asyncio.Event(), [], {}
-        self.lose_replies = self.sign_ins = 0
+        self.lose_replies, self.sign_ins, self._dropped = 0, 0, None
         super().__init__(monkeypatch)
 
     def drop_connection(self):
         """The session lives on, and what is written meanwhile is replayed when it resumes."""
+        self._dropped = self._socket
         self._call(self._socket.close(code=4000))
 
     def _routes(self):
@@ -326,7 +327,7 @@ class Discord(Service):
                 session = {"session_id": "s", "resume_gateway_url": self._gateway_url()}
                 await self._dispatch("READY", session | {"v": 10, "user": self._user(self.bot), "guilds": []})
                 self._online.set()
-        if link.close_code == 1000 and link is self._socket:
+        if link is self._socket and link is not self._dropped:
             self._online.clear()
         return link
 
