@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Literal
 
 from ...core.agent.chat_text import MAX_FILE_BYTES, span
 from ...core.agent.interruption import interruption
@@ -71,7 +72,7 @@ class Reception:
             stops = self._contact.run(_count_stops)
             self._tasks.create_task(self._attend(message, answer, partial(wrap_future, stops)))
 
-    def _halt(self, message: Incoming, word: str) -> Exchange | None:
+    def _halt(self, message: Incoming, word: Literal["stop", "pause"]) -> Exchange | None:
         """However old it is, and before any file or table is touched. None: its files must come first."""
         self._halts.append((message.person, message.id))
         self._halted_at = max(self._halted_at, message.sent_at)
