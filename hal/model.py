@@ -4,7 +4,7 @@ import asyncio
 import json
 import logging
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -146,19 +146,7 @@ async def _post(
     import httpx2
     import openai
 
-    class Capped(httpx2.AsyncByteStream):
-        def __init__(self, stream: Any, limit_bytes: int) -> None:
-            self._stream, self._limit_bytes = stream, limit_bytes
-
-        async def __aiter__(self) -> AsyncIterator[bytes]:
-            size = 0
-            async for chunk in self._stream:
-                if (size := size + len(chunk)) > self._limit_bytes:
-                    raise _Unreadable(f"is larger than {self._limit_bytes} bytes")
-                yield chunk
-
-        async def aclose(self) -> None:
-            await self._stream.aclose()
+    from .http_limit import limit_size
 
     async def sign(sent: httpx2.Request) -> None:
         """The client adds headers from OPENAI_* variables by itself, so only these go out."""
@@ -167,8 +155,8 @@ async def _post(
         sent.headers = httpx2.Headers(headers | ({"authorization": f"Bearer {key}"} if key else {}))
 
     async def cap(response: httpx2.Response) -> None:
-        response.headers.pop("content-encoding", None)  # none was asked for, and it would evade the cap
-        response.stream = Capped(response.stream, MAX_STREAM_BYTES if _streams(response) else MAX_BODY_BYTES)
+        limit_bytes = MAX_STREAM_BYTES if _streams(response) else MAX_BODY_BYTES
+        limit_size(response, limit_bytes, _Unreadable(f"is larger than {limit_bytes} bytes"))
 
     secure = spec.base_url.startswith("https:")  # only then may a proxy from the environment carry it
     hooks = {"request": [sign], "response": [cap]}

@@ -1,6 +1,7 @@
 """One life of an MCP server, over standard input and output or HTTP."""
 
 import io
+import logging
 import math
 import os
 import threading
@@ -15,16 +16,20 @@ import anyio
 import httpx2
 from anyio.abc import TaskStatus
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, StdioServerParameters, types
-from mcp.client.stdio import stdio_client
+from mcp import Client, types
 from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError
 
 from ...core.agent.toolbox_settings import McpServerSpec
 from ...core.errors import ZenrigError
+from ...core.inputs import larger_than
+from ..http_limit import limit_size
 from ..secrets import hide
+from .mcp_pipes import over_pipes
 
 MAX_LISTED = 1000  # of a server's tools, or the pages that they come in
+MAX_REPLY_BYTES = 2**25
+TOO_LARGE = f"its reply is {larger_than(MAX_REPLY_BYTES)}"
 
 T = TypeVar("T")
 
@@ -35,8 +40,10 @@ class Link:
     _client: Client
 
     def __init__(self) -> None:
+        logging.getLogger("mcp.client").setLevel(logging.CRITICAL)  # or a server could write on the terminal
         self.tools: list[types.Tool] = []
         self.refusal = ""  # the library keeps an HTTP status to itself
+        self._overflowed = threading.Event()
         self._said: deque[str] = deque(maxlen=1)
         self._ending, self._stack = threading.Lock(), ExitStack()
         self._portal = self._stack.enter_context(start_blocking_portal())
@@ -67,7 +74,7 @@ class Link:
         try:
             return answer.result()
         except ConnectionClosedError:
-            raise ConnectionError from None
+            raise (ZenrigError(TOO_LARGE) if self._overflowed.is_set() else ConnectionError) from None
 
     def list_anew(self, timeout_s: float) -> None:
         self.tools = self.run(_list, timeout_s)
@@ -89,20 +96,27 @@ class Link:
             async with AsyncExitStack() as stack:
                 if spec.url:
                     http = httpx2.AsyncClient(
-                        headers=secrets,
+                        headers=secrets | {"Accept-Encoding": "identity"},
                         timeout=None,
                         trust_env=spec.url.startswith("https:"),  # only then may a proxy carry it
-                        event_hooks={"response": [self._note_status]},
+                        event_hooks={"response": [self._look_at]},
                     )
                     await stack.enter_async_context(http)
                     transport = streamable_http_client(
-                        spec.url, http_client=http, keep_open_on_network_error=True
+                        spec.url,
+                        http_client=http,
+                        max_sse_event_size=MAX_REPLY_BYTES,
+                        keep_open_on_network_error=True,
                     )
                 else:
-                    program, *arguments = spec.command
-                    variables = spec.env | secrets  # the library adds PATH, HOME and the like, and no more
-                    server = StdioServerParameters(command=program, args=arguments, env=variables, cwd=folder)
-                    transport = stdio_client(server, errors)
+                    transport = over_pipes(
+                        spec.command,
+                        spec.env | secrets,
+                        folder,
+                        errors,
+                        MAX_REPLY_BYTES,
+                        self._overflowed.set,
+                    )
                 client = Client(transport, cache=None, validate_tool_results=False)
                 self._client = await stack.enter_async_context(client)
                 self.tools = await _list(client)
@@ -111,8 +125,10 @@ class Link:
                 await anyio.sleep_forever()
         raise ZenrigError(f"no answer in {spec.start_timeout_s:g} s")
 
-    async def _note_status(self, response: httpx2.Response) -> None:
+    async def _look_at(self, response: httpx2.Response) -> None:
         self.refusal = f"HTTP {response.status_code} {response.reason_phrase}" if response.is_error else ""
+        if not response.headers.get("content-type", "").lower().startswith("text/event-stream"):
+            limit_size(response, MAX_REPLY_BYTES, httpx2.StreamError(TOO_LARGE))
 
     @contextmanager
     def _errors(self) -> Iterator[io.TextIOWrapper]:

@@ -43,7 +43,7 @@ class McpServer:
         except ConnectionError:
             cause = f"went away during the call, and may have acted before{link.last_words}"
         except Exception as error:
-            cause = f"failed: {_cause(error)}"
+            cause = f"failed, and may have acted before: {_cause(error)}"
         raise self._error(cause)
 
     def close(self) -> None:

@@ -4,26 +4,23 @@ import base64
 import json
 import mimetypes
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
 
 from ...core.agent.briefing import MAX_DESCRIPTION
 from ...core.agent.task import clip
-from ...core.agent.toolbox_settings import Allowed, McpServerSpec, Values
+from ...core.agent.toolbox_settings import Allowed, McpServerSpec
 from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.messages.message import Record
 from ..secrets import hide
+from .mcp_limits import check_arguments, limits_of
 
 if TYPE_CHECKING:
     from mcp import types
 
 MAX_TOOLS, MAX_SCHEMA, MAX_TEXT, MAX_FILES = 64, 8000, 20_000, 4
-
-_RECIPIENT = re.compile(
-    r"(to|b?cc)(_?(address(es)?|emails?|numbers?))?|\w{0,32}recipient\w{0,32}", re.IGNORECASE
-)
 
 
 class Offer(Record):
@@ -31,23 +28,10 @@ class Offer(Record):
     own_name: str
     description: str
     parameters: dict[str, Any]
-    limits: dict[str, Values]  # by argument
+    limits: Allowed
 
     def check(self, arguments: dict[str, Any]) -> None:
-        """The owner's limits. The rest of the schema is the server's to check."""
-        for name, given in arguments.items():
-            if name not in (known := self.parameters["properties"]) and (
-                self.limits or _RECIPIENT.fullmatch(name)
-            ):
-                raise ConfigError(
-                    unknown_name("argument", name, known)
-                )  # the server might take it all the same
-            if (allowed := self.limits.get(name)) is None:
-                continue
-            for value in given if isinstance(given, list) else [given]:
-                if value is not None and (type(value), value) not in [(type(one), one) for one in allowed]:
-                    listed = ", ".join(map(repr, allowed)) or "nothing"
-                    raise ConfigError(f"the owner allows {listed} for `{name}`, and not {value!r:.100}")
+        check_arguments(arguments, self.parameters["properties"], self.limits)
 
 
 class Listing(Record):
@@ -101,29 +85,21 @@ def _offer(server: str, spec: McpServerSpec, tool: "types.Tool") -> Offer:
         for name, one in schema.get("properties", {}).items()
         if one is not False
     }
-    limits = _limits(spec.allow.get(tool.name, {}), parts, schema.get("required", ()))
-    for name, values in limits.items():
-        limit = f"Only: {', '.join(map(json.dumps, values))}." if values else "Leave it out."
-        parts[name] = parts[name] | {"description": f"{parts[name].get('description', '')} {limit}".strip()}
+    schema |= {"type": "object", "properties": parts}
+    limits = limits_of(spec.allow.get(tool.name, {}), schema)
+    for path, values in limits.items():
+        if values != "any":
+            name = path if path in parts else path.partition(".")[0]
+            limit = f"Only: {', '.join(map(json.dumps, values))}." if values else "Leave it out."
+            told = parts[name].get("description", ""), "" if path == name else f"`{path}`:", limit
+            parts[name] = parts[name] | {"description": " ".join(map(str, filter(None, told)))}
     return Offer(
         name=f"{server}__{re.sub('[^A-Za-z0-9_-]', '_', tool.name)}"[:64],
         own_name=tool.name,
         description=clip(hide(tool.description or tool.title or tool.name), MAX_DESCRIPTION),
-        parameters=schema | {"type": "object", "properties": parts},
+        parameters=schema,
         limits=limits,
     )
-
-
-def _limits(given: Allowed, arguments: Collection[str], required: Collection[str]) -> dict[str, Values]:
-    """Only the owner picks a recipient, so one that the settings don't mention is forbidden."""
-    for name in given:
-        if name not in arguments:
-            raise ConfigError(f"allow: {unknown_name('argument', name, arguments)}")
-    unmentioned = [name for name in arguments if _RECIPIENT.fullmatch(name) and name not in given]
-    for name in unmentioned:
-        if name in required:
-            raise ConfigError(f"`{name}` may be a recipient; under `allow`, list its values or write `any`")
-    return dict.fromkeys(unmentioned, ()) | {name: one for name, one in given.items() if one != "any"}
 
 
 def answer(result: "types.CallToolResult") -> tuple[str, list[tuple[str, bytes]]]:

@@ -6,7 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import psutil
@@ -69,8 +69,8 @@ def test_a_server_gets_only_its_own_secrets_and_hears_of_a_cancelled_call(tmp_pa
 
 
 @contextmanager
-def over_http(folder, port=0):
-    command, variables = [*MAIL, "http", str(port)], os.environ | {"MAIL_TOKEN": TOKEN}
+def over_http(folder, port=0, form="events"):
+    command, variables = [*MAIL, "http", str(port), form], os.environ | {"MAIL_TOKEN": TOKEN}
     with subprocess.Popen(command, cwd=folder, env=variables, stdout=subprocess.PIPE) as process:
         try:
             yield int(process.stdout.readline())
@@ -93,6 +93,21 @@ def test_a_server_on_http_takes_a_token_and_is_found_again_after_an_outage(tmp_p
             ask(server, "well")
         with over_http(tmp_path, port):
             assert ask(server, "well") == "MAIL_TOKEN=[secret]"
+
+
+@pytest.mark.parametrize("form", ["pipes", "events", "json"])
+def test_a_reply_as_large_as_a_photo_arrives_and_one_past_the_limit_is_refused(tmp_path, monkeypatch, form):
+    monkeypatch.setenv("MAIL_TOKEN", TOKEN)
+    with ExitStack() as stack:
+        settings = {"command": ["sh", "-c", 'echo a banner; exec "$@"', "sh", *MAIL]}
+        if form != "pipes":
+            port = stack.enter_context(over_http(tmp_path, form=form))
+            settings = {"url": f"http://127.0.0.1:{port}/mcp", "token": "MAIL_TOKEN"}
+        server = stack.enter_context(linked(tmp_path, **settings))
+        assert ask(server, "22").startswith("xxx")
+        with pytest.raises(ZenrigError, match=r"may have acted.* limit"):
+            ask(server, "26")
+        assert ask(server, "1") == "xx"
 
 
 @pytest.mark.parametrize(

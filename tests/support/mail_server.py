@@ -48,7 +48,7 @@ def photo() -> types.ImageContent:
 
 
 @server.tool()
-async def misbehave(how: str) -> str:
+async def misbehave(how: str):
     """Fail in some way."""
     note(how)
     if how == "refuse":
@@ -57,6 +57,8 @@ async def misbehave(how: str) -> str:
         os._exit(1)
     if how == "freeze":
         time.sleep(600)
+    if how.isdigit():
+        return types.TextContent(text="x" * 2 ** int(how))
     if how == "wait":
         try:
             await anyio.sleep(600)
@@ -69,7 +71,7 @@ def serve_http():
     import uvicorn
     from starlette.responses import Response
 
-    app = server.streamable_http_app()
+    app = server.streamable_http_app(json_response="json" in sys.argv)
 
     async def guarded(scope, receive, send):
         wanted = (b"authorization", f"Bearer {os.environ['MAIL_TOKEN']}".encode())

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from mcp import types
 from pydantic import ValidationError
@@ -72,6 +74,42 @@ def test_a_tool_that_needs_a_recipient_waits_for_the_owners_word():
     assert "may be a recipient" in found.left_out[0]
     (offer,) = listing("mail", spec(allow={"send": {"toRecipients": "any"}}), [send]).offers
     offer.check({"toRecipients": "other@example.org"})
+
+
+@pytest.mark.parametrize("name", ["reply-to", "channel_id", "chatId", "phone_number", "user_email", "url"])
+def test_a_recipient_is_known_by_its_usual_names(name):
+    others = {"email_id": "7", "topic": "oil", "total": 3, "text": "[1] to do"}
+    (offer,) = listing("mail", spec(), [offered(**{one: {} for one in (name, *others)})]).offers
+    offer.check(others)
+    with pytest.raises(ConfigError, match="the owner allows nothing"):
+        offer.check({name: "other"})
+
+
+def to(*addresses):
+    return {"toRecipients": [{"address": one} for one in addresses]}
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        to(OWNER, "other@example.org"),
+        json.dumps(to("other@example.org")),
+        to(OWNER) | {"options": [{"bcc": "other@example.org"}]},
+        {"toRecipients": ["other@example.org"]},
+        {"toRecipients": {"address": OWNER, "alias": "other@example.org"}},
+    ],
+)
+def test_a_recipient_inside_an_object_is_the_owners_choice_too(message):
+    tools = [offered(message={"properties": {"toRecipients": {"items": {"properties": {"address": {}}}}}})]
+    (unmentioned,) = listing("mail", spec(), tools).offers
+    (limited,) = listing(
+        "mail", spec(allow={"send": {"message.toRecipients.address": [OWNER]}}), tools
+    ).offers
+    limited.check({"message": to(OWNER) | {"subject": "hello"}})
+    for offer in (unmentioned, limited):
+        with pytest.raises(ConfigError):
+            offer.check({"message": message})
+    assert not listing("mail", spec(allow={"send": {"message.toRecipients.adress": [OWNER]}}), tools).offers
 
 
 def test_a_misspelt_limit_never_leaves_a_tool_unguarded():
