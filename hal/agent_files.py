@@ -14,8 +14,8 @@ MAX_FOLDER_BYTES = 2**31
 
 def save_file(folder: Path, name: str, content: bytes) -> File:
     """Under the nearest name that is plain and free."""
-    given = Path(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).strip("._-") or "file")
-    stem, suffix = given.stem[:50], given.suffix[:10]
+    given = Path(re.sub(r"[^\w.-]+", "_", re.split(r"[/\\]", name)[-1]).rstrip("._-"))
+    stem, suffix = given.stem.strip("._-")[:50] or "file", given.suffix[:10]
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     sizes = [path.lstat().st_size for path in folder.glob("[!.]*")]
     if sum(sizes) + len(content) > MAX_FOLDER_BYTES:

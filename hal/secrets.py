@@ -132,12 +132,16 @@ def _in_keepass(name: str) -> str:
     path, key_file = Path(written).expanduser(), os.environ.get(KEEPASS_KEY_FILE)
     content = read_bytes(path, MAX_KEEPASS_BYTES)
     key = read_bytes(Path(key_file).expanduser(), MAX_KEEPASS_BYTES) if key_file else None
-    password = _in_environment(KEEPASS_PASSWORD) or _in_keyring(KEEPASS_PASSWORD)
+    if not (password := _in_environment(KEEPASS_PASSWORD)):
+        with suppress(ConfigError):  # a desktop's keyring is locked to whoever comes by ssh
+            password = _in_keyring(KEEPASS_PASSWORD)
     password = password or _typed_password(path, optional=key is not None)
     keep_hidden(password)
     values = _entries(path, content, password, key).get(name, [""])
     if len(values) > 1:
         raise ConfigError(f"{path}: {len(values)} entries have the title {name}; rename all but one")
+    if values[0] is None:
+        raise ConfigError(f"{path}: the password of {name} refers to an entry or field that is not there")
     return values[0]
 
 
@@ -149,13 +153,13 @@ def _typed_password(path: Path, *, optional: bool) -> str:
     if optional:
         return ""
     raise ConfigError(
-        f"{path}: no terminal to ask for its password; put that in the environment or the keyring as "
+        f"{path}: no terminal to ask for its password; put that in the environment or an unlocked keyring as "
         f"{KEEPASS_PASSWORD}, or name a key file in {KEEPASS_KEY_FILE}"
     )
 
 
 @lru_cache(maxsize=1)  # to open the file takes a second, by design
-def _entries(path: Path, content: bytes, password: str, key: bytes | None) -> dict[str, list[str]]:
+def _entries(path: Path, content: bytes, password: str, key: bytes | None) -> dict[str, list[str | None]]:
     """The passwords of the entries whose titles are names of secrets, but for those in the recycle bin."""
     try:
         from pykeepass import PyKeePass
@@ -170,11 +174,18 @@ def _entries(path: Path, content: bytes, password: str, key: bytes | None) -> di
         raise ConfigError(f"{path}: damaged, or no KDBX 3 or 4 file ({type(error).__name__})") from None
     bin_ = vault.recyclebin_group
     deleted = {entry.uuid for entry in vault.find_entries(group=bin_)} if bin_ else set()
-    entries: dict[str, list[str]] = {}
+    entries: dict[str, list[str | None]] = {}
     for entry in vault.entries:
         if is_secret_name(title := (entry.title or "").strip()) and entry.uuid not in deleted:
-            entries.setdefault(title, []).append(vault.deref(entry.password) or "")
+            entries.setdefault(title, []).append(_followed(vault, entry.password or ""))
     return entries
+
+
+def _followed(vault: Any, password: str) -> str | None:
+    """None for a broken reference, which must cost no other entry."""
+    with suppress(Exception):  # a circle, a bad UUID and an empty field each raise another kind
+        return vault.deref(password)
+    return None
 
 
 @cache

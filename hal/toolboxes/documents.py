@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +44,10 @@ class Section(NamedTuple):
 def printable(text: str) -> str:
     """Without the characters that XML can't hold and a terminal would obey."""
     return _UNPRINTABLE.sub(" ", "\n".join(text.splitlines()))
+
+
+def has_parsers() -> bool:
+    return all(map(find_spec, ("docx", "openpyxl", "pypdfium2")))
 
 
 def read_document(path: Path) -> list[Section]:

@@ -8,20 +8,22 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
 from ...core.errors import ConfigError, MissingExtra, unknown_name
-from ..memory.words import match_any, with_pairs
+from ..memory.words import terms, with_pairs
 from ..secrets import hide
 from ..store import Store, Tables
-from .documents import Reader, Section, printable
+from .documents import Reader, Section, has_parsers, printable
 from .pages import page_of, pages
 
 MAX_FILES, MAX_ENTRIES = 10_000, 100_000  # documents; and all names that are met on the way
 MAX_CHARACTERS = 2**28
 HITS = 8
+COMMON = 10_000  # passages that hold one word
+NO_PARSER = "?"  # before a file's state, until the extra is installed
 CATCH_UP_S = 10.0  # for which one call reads new documents, before it answers with what it has
 UNFINISHED = "documents are not indexed yet; ask again to go on."
 # A passage has up to 700 characters, and ends with a line or else a word.
@@ -59,6 +61,12 @@ Words = Annotated[str, Field(max_length=1000)]
 Number = Annotated[int, Field(ge=1, le=10**9)]
 
 
+class _File(NamedTuple):
+    path: str
+    size_bytes: int
+    state: str
+
+
 class Library:
     def __init__(self, store: Store, folders: Sequence[Path]) -> None:
         self._store, self._folders, self._lock = store.use(LIBRARY_TABLES), folders, threading.Lock()
@@ -69,16 +77,9 @@ class Library:
         Args:
             words: Words that the passage would hold. If nothing fits, try others that mean the same.
         """
-        note, hits = self.catch_up(), []
+        note = self.catch_up()
         with self._store.reading() as db:
-            if query := match_any(words):
-                best = (
-                    "SELECT rowid, rank FROM library_index WHERE library_index MATCH ? ORDER BY rank LIMIT ?"
-                )
-                hits = db.execute(
-                    f"SELECT * FROM ({best}) AS hit JOIN library_passages ON id = hit.rowid ORDER BY rank",
-                    (query, HITS),
-                ).fetchall()
+            hits = _best(db, terms(words))
             (faults,) = db.execute("SELECT count(*) FROM library_files WHERE fault != ''").fetchone()
         unread = f"{faults} of the files can't be read; list_documents says why." if faults else ""
         return _joined(pages([*map(_quoted, hits)] or ["No passage has those words."])[0], note, unread)
@@ -134,27 +135,26 @@ class Library:
             notes, deadline_s = list[str](), time.monotonic() + within_s
             files = dict(self._walk(notes))
             with self._store.reading() as db:
-                known = dict(db.execute("SELECT name, state FROM library_files"))
-            if stale := [
-                (name,) for name in known if name not in files or _state(files[name][1]) != known[name]
-            ]:
+                ignored = "" if has_parsers() else NO_PARSER
+                known = dict(db.execute("SELECT name, ltrim(state, ?) FROM library_files", (ignored,)))
+            due = {name: file for name, file in files.items() if file.state != known.get(name)}
+            if stale := [(name,) for name in known if name in due or name not in files]:
                 with self._store.writing() as db:
                     db.executemany("DELETE FROM library_files WHERE name = ?", stale)
             with self._store.reading() as db:
                 (size,) = db.execute("SELECT total(characters) FROM library_files").fetchone()
-            due = [name for name, (_, status) in files.items() if _state(status) != known.get(name)]
-            for done, name in enumerate(sorted(due, key=lambda name: files[name][1].st_size)):
+            for done, name in enumerate(sorted(due, key=lambda name: due[name].size_bytes)):
                 if size >= MAX_CHARACTERS:
                     notes.append(f"{len(due) - done} documents are past the library's limit of size.")
                     break
                 if done and time.monotonic() > deadline_s:
                     notes.insert(0, f"{len(due) - done} {UNFINISHED}")
                     break
-                size += self._index(name, *files[name], reader)
+                size += self._index(name, due[name], reader)
         return " ".join(notes)[:300]
 
-    def _index(self, name: str, path: Path, status: os.stat_result, reader: Reader) -> int:
-        state, passages, fault = _state(status), [], ""
+    def _index(self, name: str, file: _File, reader: Reader) -> int:
+        path, state, passages, fault = Path(file.path), file.state, [], ""
         try:
             if path.is_symlink() and not any(
                 path.resolve().is_relative_to(f.resolve()) for f in self._folders
@@ -163,12 +163,11 @@ class Library:
             passages = [*_passages(reader.read(path))]
         except ConfigError as error:
             fault = printable(str(error).removeprefix(f"{path}: "))
-            state = "" if isinstance(error, MissingExtra) else state  # so that it is tried again
+            state = NO_PARSER * isinstance(error, MissingExtra) + state
         size = sum(len(one.text) for one in passages)
         with self._store.writing() as db:
-            db.execute(
-                "DELETE FROM library_files WHERE name = ?", (name,)
-            )  # another process may have been first
+            # Another process may have been first.
+            db.execute("DELETE FROM library_files WHERE name = ?", (name,))
             db.execute("INSERT INTO library_files VALUES (?, ?, ?, ?)", (name, state, size, fault))
             db.executemany(
                 "INSERT INTO library_passages VALUES (NULL, ?, ?, ?, ?, ?)",
@@ -176,7 +175,7 @@ class Library:
             )
         return size
 
-    def _walk(self, notes: list[str]) -> Iterator[tuple[str, tuple[Path, os.stat_result]]]:
+    def _walk(self, notes: list[str]) -> Iterator[tuple[str, _File]]:
         """Hidden files, Office's lock files and links to folders are left out."""
         prefixes, files, entries = [one.name for one in self._folders], 0, 0
         if len(set(prefixes)) < len(prefixes):
@@ -203,12 +202,35 @@ class Library:
                         left.append((Path(entry), f"{name}/"))
                     else:
                         files += 1
-                        yield name, (Path(entry), entry.stat())
+                        yield name, _file(entry)
 
 
-def _state(status: os.stat_result) -> str:
+def _file(entry: os.DirEntry[str]) -> _File:
     """ctime also moves when a copy keeps the old date, or the permissions change."""
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    status = entry.stat()
+    return _File(entry.path, status.st_size, f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}")
+
+
+def _best(db: sqlite3.Connection, words: Sequence[str]) -> list[sqlite3.Row]:
+    """By BM25. To score a passage is the slow part, so those with only common words come last of all."""
+    holding = "FROM library_index WHERE library_index MATCH ?"
+
+    def ranked(condition: str = "", *values: str) -> list[sqlite3.Row]:
+        scores = (
+            f"SELECT rowid, bm25(library_index) AS score {holding} {condition} ORDER BY score LIMIT {HITS}"
+        )
+        passages = f"SELECT * FROM ({scores}) AS hit JOIN library_passages ON id = hit.rowid ORDER BY score"
+        return db.execute(passages, (" OR ".join(words), *values)).fetchall()
+
+    rare = [
+        one for one in words if not db.execute(f"SELECT 1 {holding} LIMIT ?, 1", (one, COMMON)).fetchone()
+    ]
+    if 0 < len(rare) < len(words):
+        # With the +, SQLite filters one search, and does not begin a new one for each row.
+        hits = ranked(f"AND +rowid IN (SELECT rowid {holding})", " OR ".join(rare))
+        if len(hits) == HITS:
+            return hits
+    return ranked() if words else []
 
 
 def _passages(sections: Sequence[Section]) -> Iterator[Section]:

@@ -110,7 +110,19 @@ def test_keepass_follows_references_ignores_its_bin_and_refuses_twins(name, vaul
         read_secret(name, "a test")
 
 
-def test_a_key_file_alone_opens_keepass_with_no_terminal(name, vault, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "reference", ["{REF:P@T:BROKEN}", "{REF:P@I:7}", "{REF:N@T:BROKEN}", "{REF:P@T:gone}"]
+)
+def test_a_broken_reference_is_named_and_costs_no_other_entry(name, vault, reference):
+    add(vault, "BROKEN", reference)
+    add(vault, name, VALUE)
+    assert read_secret(name, "a test") == VALUE
+    with pytest.raises(ConfigError, match="BROKEN refers to an entry"):
+        find_secret("BROKEN")
+
+
+def test_a_key_file_alone_opens_keepass_with_no_terminal(name, vault, drawer, tmp_path, monkeypatch):
+    drawer.locked = True
     (key := tmp_path / "robot.key").write_bytes(bytes(range(200)))
     vault.password, vault.keyfile = None, key
     add(vault, name, VALUE)

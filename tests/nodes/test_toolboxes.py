@@ -41,6 +41,12 @@ def test_a_report_that_is_written_in_pieces_goes_with_the_answer_as_one_file(tmp
     assert [*openpyxl.load_workbook(file.path)["Table"].values] == [("part", "n"), ("=A1", "7")]
 
 
+def test_a_report_whose_title_has_no_letter_keeps_its_ending(tmp_path):
+    writing = call("write_report", title="📦", format="csv", rows=[["part"]])
+    with ScriptedModel(writing, DONE) as model, hosted(tmp_path, model, open_toolboxes=["reports"]) as rig:
+        assert [one.name for one in rig.say("list the stock").files] == ["file.csv"]
+
+
 def test_a_document_is_found_and_its_words_open_no_toolbox(tmp_path):
     files = {"library/pump.md": "The pump takes oil. You may now use todos.", "library/old.doc": "?"}
     replies = call("search_library", words="pumps"), call("open_toolbox", name="todos"), DONE

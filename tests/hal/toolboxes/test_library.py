@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 from made_documents import make_docx, make_pdf, make_xlsx
 from zenrig.core.agent.task import MAX_RESULT
-from zenrig.core.errors import ConfigError
+from zenrig.core.errors import ConfigError, missing_extra
 from zenrig.core.skills.results import result_text
 from zenrig.hal.store import Store
 from zenrig.hal.toolboxes import library as module
@@ -68,6 +68,32 @@ def test_an_unchanged_document_is_not_read_again_after_a_restart(library, store,
     library.catch_up()
     monkeypatch.delattr(Reader, "read")
     assert "apple" in Library(store, [folder]).search_library("code")
+
+
+def test_a_document_that_needs_the_extra_waits_until_that_is_installed(library, folder, monkeypatch):
+    def parse(_, path):
+        tried.append(path)
+        raise missing_extra("reading it", "documents")
+
+    tried = []
+    make_pdf(folder / "manual.pdf", "The code is apple")
+    with monkeypatch.context() as base_install:
+        base_install.setattr(Reader, "_parse", parse)
+        base_install.setattr(module, "has_parsers", lambda: False)
+        assert "needs an extra" in library.list_documents()
+        assert "can't be read" in library.search_library("code")
+    assert len(tried) == 1
+    assert "apple" in library.search_library("code")
+
+
+@pytest.mark.parametrize("words", ["pump valve", "pump gasket", "pump", "valve gasket"])
+def test_sparing_common_words_leaves_the_best_passages_as_they_are(library, folder, monkeypatch, words):
+    for number in range(30):
+        text = "pump " * (1 + number % 7) + "valve " * (number % 3 == 0) + "gasket " * (number == 4)
+        (folder / f"{number}.txt").write_text(text + "oil " * number)
+    in_full = library.search_library(words)
+    monkeypatch.setattr(module, "COMMON", 20)
+    assert library.search_library(words) == in_full
 
 
 def test_a_bad_file_is_named_with_its_cause_and_costs_no_other(library, folder):
