@@ -39,7 +39,10 @@ class PlanBook:
         """Its report is owed again."""
         with self._store.writing() as db:
             values = plan.model_dump_json(), plan.state, plan.number
-            db.execute("UPDATE plans SET plan = ?, state = ?, told = 0 WHERE number = ?", values)
+            if not db.execute(
+                "UPDATE plans SET plan = ?, state = ?, told = 0 WHERE number = ?", values
+            ).rowcount:
+                raise ConfigError(f"plan {plan.number} was deleted")
         return plan
 
     def get(self, number: int) -> Plan:
@@ -59,21 +62,14 @@ class PlanBook:
 
     def expire(self, now_s: float) -> bool:
         late = self._cut_short(
-            lambda plan: plan.state == "waiting" and now_s - plan.due_s > (plan.late_s or float("inf")),
+            lambda plan: plan.state == "waiting" and abs(now_s - plan.due_s) > (plan.late_s or float("inf")),
             lambda plan: plan.cut_short("missed", "It could not begin in time."),
         )
         return bool(late)
 
     def recover(self, why: str) -> None:
-        """Nothing that was under way goes on by itself. An event that has not begun may, if timely."""
-        self._cut_short(
-            lambda plan: (
-                plan.state == "running"
-                or any(one.state != "waiting" for one in plan.steps)
-                or not plan.scheduled
-            ),
-            lambda plan: plan.cut_short("interrupted", why),
-        )
+        """Nothing goes on by itself. Just after a boot, the clock can't tell how late a waiting plan is."""
+        self._cut_short(lambda _: True, lambda plan: plan.cut_short("interrupted", why))
 
     def stop_waiting(self, why: str) -> None:
         self._cut_short(lambda plan: plan.state == "waiting", lambda plan: plan.cut_short("stopped", why))

@@ -21,10 +21,13 @@ from ..core.plans.events import (
     next_due_s,
 )
 from ..core.plans.timing import local_time
+from .clock_check import ClockCheck
 from .plan_book import PlanBook
 from .store import Store, Tables
 
 TABLES = Tables("schedule", {1: "CREATE TABLE schedule_marks (event TEXT PRIMARY KEY, mark TEXT NOT NULL);"})
+
+TIME_SERVER_TICKS = 120  # for which a boot may wait for the network before the owner hears of it
 
 
 class Upcoming(Record):
@@ -100,6 +103,7 @@ class Schedule:
         self._content: bytes | None = None
         self._events, self.zone = Events(), "UTC"
         self._idle_s = (0.0, 0.0)  # nothing falls due between these
+        self._clock, self._doubts = ClockCheck(), 0
 
     def tick(self, now_s: float) -> bool:
         """Whether there are new plans. While the file has a fault this raises, and nothing falls due."""
@@ -110,6 +114,14 @@ class Schedule:
         if content != self._content:
             self._events, self.zone = self._file.read(content)
             self._content, self._idle_s = content, (0.0, 0.0)
+        if self._events.events and not (self._events.trust_clock or self._clock.believes(now_s)):
+            self._doubts += 1
+            if self._doubts <= TIME_SERVER_TICKS:
+                return False
+            raise ConfigError(
+                "no time server has set this computer's clock, and no battery has kept it. If it is right, "
+                f"write `trust_clock: true` in {EVENTS}"
+            )
         return not self._idle_s[0] <= now_s < self._idle_s[1] and self._make_plans(now_s)
 
     def _make_plans(self, now_s: float) -> bool:

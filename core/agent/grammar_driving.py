@@ -4,6 +4,7 @@ import math
 import re
 
 from .grammar_names import NoPlan, Reading, Steps, ask, bare, key_of, point_of, refuse
+from .rounds import whole_round
 from .wording import NUMBER, listing, value_of
 
 BASE, ARM = "a wheeled base", "an arm"
@@ -174,10 +175,8 @@ def _dock(reading: Reading, match: re.Match[str]) -> None:
 def _patrol(reading: Reading, match: re.Match[str]) -> None:
     reading.need("patrol", MAPPED)
     parts = match.groupdict()
-    everywhere = re.fullmatch(
-        r"the (?:house|flat|apartment|rooms)|all (?:the )?rooms", parts.get("places", "")
-    )
-    waypoints = [*reading.situation.landmarks.rooms] if everywhere else _places(reading, parts.get("places"))
+    places = parts.get("places", "")
+    waypoints = whole_round(places, reading.situation.landmarks) or _places(reading, places)
     if len(waypoints) < 2:
         ask("A patrol needs two places or more, such as 'patrol the kitchen and the hall'.")
     laps = value_of(parts["laps"]) if parts["laps"] else {"once": 1, "twice": 2}.get(parts["word"])

@@ -4,12 +4,12 @@ from itertools import islice, takewhile
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
 
 from ..config import Config, Document
 from ..geometry import Point2
 from ..messages.message import Record, Text
-from .plan import MAX_STEPS, Label, Plan, Progress, Sentence, State, Step, Steps, linked
+from .plan import MAX_STEPS, Label, Plan, Progress, Sentence, State, Step, Steps, legs, linked
 from .timing import Several, Timing, Zone, local_time
 
 EVENTS = "events.yaml"
@@ -17,7 +17,20 @@ MAX_EVENTS, MAX_BYTES = 200, 2**18
 MAX_COUNTED = 100  # of the times that an event was missed
 SET_BACK_S = 86_400  # a clock that goes back further was wrong, and its time is not waited for
 
-EventName = Annotated[str, StringConstraints(min_length=1, max_length=60, pattern=r"^\w([\w .'-]*\w)?$")]
+
+def _printable(name: str) -> str:
+    if not name.isprintable() or name != name.strip():
+        raise ValueError("a name is one line, with no space at its ends")
+    return name
+
+
+def _by_name(given: Any) -> Any:
+    if given and isinstance(given, list):
+        raise ValueError("write each event under its name, as in `night round:`, with no `-` before it")
+    return given or {}
+
+
+EventName = Annotated[str, StringConstraints(min_length=1, max_length=60), AfterValidator(_printable)]
 
 
 class Event(Timing):
@@ -39,10 +52,8 @@ class Event(Timing):
         return self
 
     def work(self) -> tuple[Step, ...]:
-        """No leg of a patrol depends on another, so a blocked one costs only its own picture."""
         places = (place if isinstance(place, str) else "{:g}, {:g}".format(*place) for place in self.patrol)
-        legs = [Step(do=f"go to {place}", after=(), photo=True, ask=self.ask) for place in places]
-        return self.steps or linked([Step(do=self.do)] if self.do else legs)
+        return self.steps or linked([Step(do=self.do)] if self.do else legs(places, self.ask))
 
     def work_in_words(self) -> str:
         if self.patrol:
@@ -53,9 +64,10 @@ class Event(Timing):
 class Events(Config):
     version: Literal[1] = 1
     timezone: Zone | None = None  # None: the computer's
-    events: Annotated[
-        dict[EventName, Event], BeforeValidator(lambda given: given or {}), Field(max_length=MAX_EVENTS)
-    ] = Field(default_factory=dict)
+    trust_clock: bool = False  # also with no battery and no time server
+    events: Annotated[dict[EventName, Event], BeforeValidator(_by_name), Field(max_length=MAX_EVENTS)] = (
+        Field(default_factory=dict)
+    )
 
 
 def document_of(path: Path, content: bytes) -> Document:

@@ -1,6 +1,6 @@
 """A plan: a graph of steps, and what has come of each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import Annotated, Any, Literal, Self
 
@@ -12,6 +12,7 @@ from ..errors import unknown_name
 from ..messages.message import Record
 
 MAX_STEPS = 40
+GO = "go to "
 
 Sentence = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_CHARACTERS)]
 Label = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
@@ -56,6 +57,11 @@ def linked(steps: Sequence[Step]) -> tuple[Step, ...]:
     return tuple(
         step.model_copy(update={"id": one, "after": graph[one]}) for one, step in zip(ids, steps, strict=True)
     )
+
+
+def legs(places: Iterable[str], ask: str | None) -> list[Step]:
+    """No leg of a patrol depends on another, so a blocked one costs only its own picture."""
+    return [Step(do=GO + place, after=(), photo=True, ask=ask) for place in places]
 
 
 Steps = Annotated[

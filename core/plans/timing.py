@@ -17,15 +17,16 @@ MIN_INTERVAL_S, MAX_INTERVAL_S = 60, 366 * 86_400
 
 _WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _DAYS = {
-    **{name[:letters]: (number,) for number, name in enumerate(_WEEK) for letters in (3, None)},
+    **{name[:letters]: (number,) for number, name in enumerate(_WEEK) for letters in (3, 4, None)},
     **dict.fromkeys(("day", "daily"), tuple(range(7))),
     "weekday": tuple(range(5)),
     "weekend": (5, 6),
 }
-_UNITS_S = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
-_UNITS_S |= {"d": 86_400, "day": 86_400, "week": 604_800}
+_UNITS_S = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hr": 3600}
+_UNITS_S |= {"hour": 3600, "d": 86_400, "day": 86_400, "week": 604_800}
 _INTERVAL = re.compile(rf"([0-9]{{1,9}}(?:\.[0-9]+)?|(?=hour|minute)) ?({'|'.join(_UNITS_S)})s?(?<!ms)")
-_TIME = re.compile(r"([0-9]{1,2})(?::([0-5][0-9])(?::([0-5][0-9]))?)? ?([ap]m)?")
+_TIME = re.compile(r"([0-9]{1,2})(?::([0-5][0-9])(?::([0-5][0-9]))?)? ?(?:([ap])\.?m\.?)?")
+_NAMED_TIMES = {"noon": "12:00", "midnight": "0:00"}
 _MOMENT = re.compile(r"([0-9]{4}-[0-9]{2}-[0-9]{2})[ t](.+)")
 
 T = TypeVar("T")
@@ -51,10 +52,10 @@ Several = Annotated[tuple[T, ...], BeforeValidator(_listed), Field(max_length=48
 
 
 def _time_of(text: str) -> time:
-    if found := _TIME.fullmatch(text.lower()):
+    if found := _TIME.fullmatch(_NAMED_TIMES.get(text.lower(), text.lower())):
         hour, half = int(found[1]), found[4]
         if 1 <= hour <= 12 if half else found[2] and hour < 24:
-            hour = hour % 12 + 12 * (half == "pm") if half else hour
+            hour = hour % 12 + 12 * (half == "p") if half else hour
             return time(hour, int(found[2] or 0), int(found[3] or 0))
     raise ValueError(f"{text!r:.40} is no time of day; write one such as 22:00 or 10 pm")
 
@@ -75,12 +76,26 @@ def _interval_of(every: tuple[str, ...]) -> float | None:
 
 def _days_of(every: tuple[str, ...]) -> set[int]:
     days: set[int] = set()
-    for word in every:
-        if (numbers := _DAYS.get(word.lower().removesuffix("s"))) is None:
-            valid = (*_WEEK, "day", "weekdays", "weekends")
-            raise ValueError(f"{unknown_name('day', word, valid)} (an interval reads `30 min` or `2 hours`)")
-        days.update(numbers)
+    for phrase in _parted(every):
+        first, *rest = map(_days_named, re.split(r" ?[-–] ?| to ", phrase, maxsplit=1))
+        if rest and len(first + rest[0]) > 2:
+            raise ValueError(f"{phrase!r:.40} is no range of days; write one such as mon-fri")
+        span = (rest[0][0] - first[0]) % 7 if rest else 0
+        days.update((day + later) % 7 for day in first for later in range(span + 1))
     return days
+
+
+def _days_named(word: str) -> tuple[int, ...]:
+    if (numbers := _DAYS.get(word.lower().removesuffix("s"))) is None:
+        valid = (*_WEEK, "day", "weekdays", "weekends")
+        raise ValueError(
+            f"{unknown_name('day', word, valid)} (a time goes in `at`, and an interval reads `30 min`)"
+        )
+    return numbers
+
+
+def _parted(phrases: tuple[str, ...]) -> list[str]:
+    return [part for phrase in phrases for part in phrase.removeprefix("and ").split(" and ")]
 
 
 class Timing(Config):
@@ -93,10 +108,12 @@ class Timing(Config):
     def _check(self) -> Self:
         if bool(self.every) == bool(self.once):
             raise ValueError("say when, with either `every` or `once`")
+        if self.once and self.at:
+            raise ValueError("`once` holds its own time, as in `once: 2030-12-24 18:00`")
         if self.once or _interval_of(self.every):
             if self.at:
                 raise ValueError("`at` goes only with days, as in `every: weekdays`")
-        elif _days_of(self.every) and not [*map(_time_of, self.at)]:
+        elif _days_of(self.every) and not [*map(_time_of, _parted(self.at))]:
             raise ValueError("give the time of day too, as in `at: 22:00`")
         if self.once:
             _moment_of(self.once)
@@ -121,7 +138,7 @@ class Timing(Config):
             laps = count(max(1, int((after_s - since_s) // interval_s)))
             yield from (at_s for lap in laps if (at_s := since_s + lap * interval_s) > after_s)
         else:
-            days, times = _days_of(self.every), [*map(_time_of, self.at)]
+            days, times = _days_of(self.every), [*map(_time_of, _parted(self.at))]
             day = datetime.fromtimestamp(after_s, local).date() - timedelta(1)  # a skip may cross midnight
             while True:
                 for at_s in sorted(datetime.combine(day, one, local).timestamp() for one in times):

@@ -10,7 +10,7 @@ from ...core.plans.plan import Plan
 from ...core.plans.wording import report
 from ...hal.plan_book import PlanBook
 from .faculty import Faculty
-from .plan_run import PlanRun
+from .plan_run import SLEPT, PlanRun
 
 RETRY_S = 30.0  # after the disk has failed
 STOPPED, DROPPED = "I was told to stop.", "You dropped it."
@@ -86,12 +86,12 @@ class PlanQueue(Faculty):
         if self._stop:
             await agent.off_loop(lambda: self.book.stop_waiting(STOPPED))
         self._stop, self._queued, self._dropped = False, False, None
-        self._recovery = "I could not write my file."
+        self._recovery, ended = "I could not write my file.", None
         if plan := await agent.off_loop(lambda: self.book.begin_next(agent.clock()), Plan | None):
             ended = await PlanRun(agent, self.book, plan, partial(self._halted, plan)).carry_out()
             self._stop |= ended.state == "stopped" and ended.note != DROPPED
             self._queued = True
-        self._recovery, self._untold = "", True
+        self._recovery, self._untold = SLEPT if ended and ended.note == SLEPT else "", True
 
     def _halted(self, plan: Plan) -> str:
         return STOPPED if self._stop else DROPPED if self._dropped == plan.number else ""

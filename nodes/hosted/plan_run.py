@@ -9,15 +9,19 @@ from ...core.agent.wording import listing
 from ...core.errors import GoalFailed
 from ...core.messages import topics
 from ...core.messages.conversation import End, Event, File, Progress
-from ...core.plans.plan import Plan, State
+from ...core.plans.plan import GO, Plan, State, legs, linked
+from ...core.plans.plan import Progress as StepProgress
 from ...core.vision.naming import name_of
 from ...hal.plan_book import PlanBook
+from .places import whole_site
 from .robot import RobotLink
 
 if TYPE_CHECKING:
     from .node import HostedAgent
 
 BOOT_S = 60.0  # for a robot that starts beside its host
+SLEPT_S = 60.0  # the calendar may part from the time that was lived through by this much
+SLEPT = "The computer slept, or its clock was set."
 MAX_RESULTS = 40_000  # bytes, which a plan's steps share
 HELD_UP = ("waiting for its turn", "paused")  # how the robot's progress begins while an order is kept waiting
 
@@ -26,18 +30,38 @@ class PlanRun:
     def __init__(self, agent: "HostedAgent", book: PlanBook, plan: Plan, halted: Callable[[], str]) -> None:
         self._agent, self._book, self._plan, self._halted = agent, book, plan, halted
         self._late_s = plan.late_s or math.inf
+        self._slept, self._calendar_lead_s = False, 0.0
         self._held_s = math.inf  # since when the step has been kept waiting
         self._tags, self._things = agent.listen(topics.TAGS), agent.listen(topics.THINGS)
 
     async def carry_out(self) -> Plan:
         agent = self._agent
-        calendar_lead_s = (began_s := await agent.calendar_s()) - agent.now_s
+        self._calendar_lead_s = (began_s := await agent.calendar_s()) - agent.now_s
+        watching = agent.spawn(self._watch_calendar())
+        try:
+            return await self._run(began_s)
+        finally:
+            watching.cancel()
+
+    async def _watch_calendar(self) -> None:
+        while not await self._has_slept():
+            await self._agent.sleep(1.0)
+
+    async def _has_slept(self) -> bool:
+        self._slept |= (
+            abs(await self._agent.calendar_s() - self._agent.now_s - self._calendar_lead_s) > SLEPT_S
+        )
+        return self._slept
+
+    async def _run(self, began_s: float) -> Plan:
+        agent = self._agent
         if agent.settings.robot:
             spare_s = self._plan.due_s + self._late_s - began_s
             await agent.until(lambda: agent.robot_is_up or self._halted(), min(BOOT_S, spare_s))
+        await self._spread()
         while (index := self._plan.next_step()) is not None:
-            if abs(await agent.calendar_s() - agent.now_s - calendar_lead_s) > self._late_s:
-                return await self._cut_short("interrupted", "The computer slept, or its clock was set.")
+            if await self._has_slept():
+                return await self._cut_short("interrupted", SLEPT)
             await self._keep(self._plan.with_step(index, state="running"))
             end = await self._say(self._plan.steps[index].step.do)
             if end is None or end.outcome == "stopped":
@@ -52,13 +76,22 @@ class PlanRun:
                 await self._look(index)
         return await self._keep(self._plan.finished())
 
+    async def _spread(self) -> None:
+        """A patrol of the whole site goes to the rooms and places that the robot knows today."""
+        if not (self._plan.direct and len(self._plan.steps) == 1):
+            return
+        step = self._plan.steps[0].step
+        if places := await whole_site(self._agent, step.do.removeprefix(GO)):
+            steps = tuple(StepProgress(step=one) for one in linked(legs(places, step.ask)))
+            await self._keep(self._plan.model_copy(update={"steps": steps}))
+
     async def _say(self, text: str, picture: File | None = None) -> End | None:
         """None: it was stopped, or kept waiting for too long."""
         self._held_s = math.inf
         if self._halted():
             return None
         work = self._order(text) if self._plan.direct and not picture else self._turn(text, picture)
-        return await self._agent.unless(work, lambda: self._halted() or self._overdue)
+        return await self._agent.unless(work, lambda: self._halted() or self._overdue or self._slept)
 
     async def _order(self, text: str) -> End:
         answer = await self._agent.faculty(RobotLink).order(text, self._follow)
@@ -86,6 +119,8 @@ class PlanRun:
     async def _end_early(self, end: End | None) -> Plan:
         if why := self._halted() or (end and clip(end.text)):
             return await self._cut_short("stopped", why)
+        if self._slept:
+            return await self._cut_short("interrupted", SLEPT)
         untouched = all(one.state in ("waiting", "running") for one in self._plan.steps)
         why = f"The robot was busy or paused for more than {self._late_s / 60:g} min."
         return await self._cut_short("missed" if untouched else "interrupted", why)

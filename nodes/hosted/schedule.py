@@ -1,26 +1,38 @@
 """Watches the calendar and `events.yaml`, and gives a model the tools to edit that."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import count
 from typing import TYPE_CHECKING, Any
 
 from ...core.agent.prompt import Part
 from ...core.agent.toolbox import Toolbox
+from ...core.agent.tools import Ending
 from ...core.errors import ConfigError, JobError, ZenrigError, unknown_name
+from ...core.plans.asking import patrol_in
 from ...core.plans.events import EventName, amended
 from ...core.plans.plan import Step
 from ...core.plans.timing import local_time
 from ...core.skills.functions import function_tool
 from ...hal.schedule import EventsFile, Schedule, Upcoming, marks_in
 from .faculty import Faculty
+from .places import check_places
 from .plan_queue import PlanQueue
 from .plans import require_owner
+from .switch import Switch
 
 if TYPE_CHECKING:
     from .turn import Turn
 
 TICK_S = 1.0
+_ASKED = re.compile(r"(?:list|show) (?:events|(?:the )?schedule)|remove event (?P<name>.+)", re.IGNORECASE)
+
+
+def _in_words(row: Upcoming) -> str:
+    state = f"Next: {row.next}" if row.next else "That time has passed" if row.enabled else "It is disabled"
+    return f"{row.name} ({row.when}: {row.what}). {state}."
 
 
 class Scheduler(Faculty):
@@ -35,6 +47,28 @@ class Scheduler(Faculty):
             return f"It is {local_time(self.agent.clock(), self._schedule.zone)}."
 
         return [await self.agent.off_loop(now)]
+
+    async def understand(self, turn: "Turn") -> Ending | None:
+        """An agent that has a model leaves the schedule to that."""
+        if turn.task.spec.model or turn.by != "owner":
+            return None
+        asked, patrol = _ASKED.fullmatch(turn.text.strip().rstrip(".!")), patrol_in(turn.text)
+        if not (asked or patrol):
+            return None
+        if not self.agent.faculty(Switch).permits("schedule", turn):
+            return Ending("refused", "That needs the toolbox schedule, which I am not allowed.")
+        if asked and asked["name"]:
+            return Ending("done", await self._edit(turn, asked["name"], None))
+        if patrol:
+            name = await self.agent.off_loop(lambda: self._name_for(patrol), str)
+            return Ending("done", await self._edit(turn, name, patrol))
+        rows = await self.agent.off_loop(self.list_events, list[Upcoming])
+        return Ending("answered", "\n".join(map(_in_words, rows)) or "Nothing is on the schedule.")
+
+    def _name_for(self, event: dict[str, Any]) -> str:
+        """A sentence that is said twice makes one event."""
+        names = (f"patrol {number}" for number in count(1))
+        return next(name for name in names if self._file.written(name) in (None, event))
 
     def list_events(self) -> list[Upcoming]:
         """List the scheduled events, the next one first."""
@@ -64,7 +98,7 @@ class Scheduler(Faculty):
         once
             In place of `every`, a local date and time: "2030-12-23 18:00".
         patrol
-            Places to drive to. The report has a picture from each.
+            Places to drive to, or "everywhere" alone. The report has a picture from each.
         ask
             A question about each picture of the patrol.
         steps
@@ -100,13 +134,15 @@ class Scheduler(Faculty):
     async def _edit(self, turn: "Turn", name: str, changes: dict[str, Any] | None) -> str:
         """The owner hears of it from here, so a model that a document has misled can't hide an edit."""
         require_owner(turn)
+        await check_places(self.agent, (changes or {}).get("patrol", ()))
 
         def write() -> str:
             with self.agent.store.writing():  # one edit at a time, or the later would undo the earlier
                 return self._write(name, changes)
 
         done = await self.agent.off_loop(write)
-        await self.agent.notify(done, thread=turn.thread)
+        if turn.task.spec.model:  # or else these very words are the answer
+            await self.agent.notify(done, thread=turn.thread)
         return done
 
     def _write(self, name: str, changes: dict[str, Any] | None) -> str:
@@ -120,11 +156,7 @@ class Scheduler(Faculty):
             self._file.write(name, None)
             return f"Removed from the schedule: {name} ({was.when}: {was.what})."
         self._file.write(name, amended(self._file.written(name) or {}, changes))
-        now = row()
-        state = (
-            f"Next: {now.next}" if now.next else "That time has passed" if now.enabled else "It is disabled"
-        )
-        return f"On the schedule: {name} ({now.when}: {now.what}). {state}."
+        return f"On the schedule: {_in_words(row())}"
 
     def _tick(self) -> bool:
         now_s = self.agent.clock()

@@ -1,10 +1,12 @@
 import random
+import time
 from datetime import datetime
 
 import pytest
 from zenrig.core.errors import ConfigError
+from zenrig.hal import clock_check
 from zenrig.hal.plan_book import MAX_KEPT, PlanBook
-from zenrig.hal.schedule import EventsFile, Schedule
+from zenrig.hal.schedule import TIME_SERVER_TICKS, EventsFile, Schedule
 from zenrig.hal.store import Store
 
 ROUND = """\
@@ -52,7 +54,36 @@ def test_an_event_falls_due_once_through_restarts_and_a_clock_set_back(diary):
     assert (plan.state, [one.step.do for one in plan.steps]) == ("waiting", ["go to kitchen", "go to hall"])
     for now_s in (MONDAY_S + 1, MONDAY_S - 30, MONDAY_S + 2, 0, MONDAY_S + 3):
         diary.restart()
-        assert all(plan.state == "missed" for plan in diary.tick(now_s))
+        assert diary.tick(now_s) == []
+
+
+@pytest.mark.parametrize("cure", ["time server", "battery", "owner"])
+def test_nothing_runs_by_the_time_that_a_board_saved_before_it_lost_power(diary, tmp_path, monkeypatch, cure):
+    monkeypatch.setattr(clock_check, "SAVED_TIMES", [tmp_path])
+    monkeypatch.setattr(clock_check, "SYNCED", synced := tmp_path / "synced")
+    monkeypatch.setattr(clock_check, "RTC", rtc := tmp_path / "rtc")
+    monkeypatch.setattr(clock_check, "_is_synced", lambda: False)
+    rtc.write_text("14\n")
+    diary.restart()
+    assert not any(diary.schedule.tick(MONDAY_S + second) for second in range(TIME_SERVER_TICKS))
+    with pytest.raises(ConfigError, match="no time server"):
+        diary.tick(MONDAY_S + 121)
+    morning_s = MONDAY_S + 9 * 3600
+    file, text = {
+        "time server": (synced, ""),
+        "battery": (rtc, f"{time.time():.0f}\n"),
+        "owner": (diary.file.path, f"{ROUND}trust_clock: true"),
+    }[cure]
+    file.write_text(text)
+    assert [(plan.state, plan.due_s) for plan in diary.tick(morning_s)] == [("missed", MONDAY_S)]
+
+
+def test_a_waiting_plan_outlasts_neither_a_restart_nor_a_clock_set_back(diary):
+    diary.tick(MONDAY_S)
+    assert diary.book.begin_next(MONDAY_S - 3600) is None
+    diary.tick(MONDAY_S + DAY_S)
+    diary.book.recover("Killed.")
+    assert diary.book.begin_next(MONDAY_S + DAY_S + 1) is None
 
 
 def test_missed_times_become_one_notice_and_no_run(diary):

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 from pydantic import ValidationError
+from zenrig.core.plans.asking import patrol_in
 from zenrig.core.plans.timing import Timing
 
 
@@ -22,6 +23,8 @@ def first(count, after, zone="Europe/Berlin", **timing):
         ({"every": "weekends", "at": ["12pm", "12:05 am"]}, ["Sat 09 00:05", "Sat 09 12:00", "Sun 10 00:05"]),
         ({"every": ["Thursday", "mon"], "at": "7:30"}, ["Mon 11 07:30", "Thu 14 07:30", "Mon 18 07:30"]),
         ({"every": "fridays, sun", "at": "12:00"}, ["Sun 10 12:00", "Fri 15 12:00", "Sun 17 12:00"]),
+        ({"every": "Sun-tues", "at": "10 p.m."}, ["Sun 10 22:00", "Mon 11 22:00", "Tue 12 22:00"]),
+        ({"every": "sat and thurs", "at": "noon and 8:00"}, ["Sat 09 08:00", "Sat 09 12:00", "Thu 14 08:00"]),
         ({"every": "1.5 hours"}, ["Fri 08 13:30", "Fri 08 15:00", "Fri 08 16:30"]),
         ({"every": "hour"}, ["Fri 08 13:00", "Fri 08 14:00", "Fri 08 15:00"]),
         ({"once": "2027-01-09 08:00"}, ["Sat 09 08:00"]),
@@ -31,6 +34,21 @@ def first(count, after, zone="Europe/Berlin", **timing):
 )
 def test_each_way_to_say_when_gives_its_times(timing, expected):
     assert first(3, "2027-01-08 12:00", **timing) == [f"{one}+0100" for one in expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "event"),
+    [
+        ("Patrol the hall every 2 hours.", {"every": "2 hours", "patrol": ["hall"]}),
+        ("patrol a, b and c daily at 10pm.", {"every": "day", "at": "10pm", "patrol": ["a", "b", "c"]}),
+        ("patrol the hall at 22:00", None),
+        ("patrol the hall at 10 on weekdays", None),
+        ("patrol the hall at 22:00 on weekdays except friday", None),
+        ("do not patrol the hall every hour", None),
+    ],
+)
+def test_a_sentence_becomes_an_event_only_if_all_of_it_is_understood(text, event):
+    assert patrol_in(text) == event
 
 
 def test_a_time_that_clocks_skip_falls_due_once_after_the_skip():

@@ -4,8 +4,10 @@ import pytest
 from PIL import Image
 from plan_rig import TURNS, hosted, in_second_step, stands_still, states, told
 from scripted_model import ScriptedModel, call
+from zenrig.core.plans.plan import Plan, Progress, Step, linked
 from zenrig.hal import plan_book
 from zenrig.hal.plan_book import PlanBook
+from zenrig.nodes.hosted.plan_queue import PlanQueue
 
 DONE = call("finish", summary="Done so.")
 
@@ -62,11 +64,30 @@ def test_an_outage_is_told_of_and_a_fault_in_the_file_once(tmp_path):
 
 
 def test_a_plan_does_not_go_on_after_the_computer_slept(tmp_path):
-    with hosted(tmp_path, TURNS) as rig:
-        in_second_step(rig)
+    with hosted(tmp_path) as rig:
+        queue, steps = rig.agent().faculty(PlanQueue), linked([Step(do="turn around")] * 2)
+        for _ in range(2):  # as a model makes them, with no limit on their lateness
+            queue.book.add(Plan(name="job", steps=[Progress(step=one) for one in steps], due_s=rig.epoch_s))
+        queue.look_again()
+        rig.run(1.5)
         rig.epoch_s += 3 * 3600
-        assert "slept" in told(rig).text
-        assert states(rig) == ["done", "done", "waiting"]
+        assert "slept" in told(rig, 2).text
+        assert (states(rig), states(rig, 2)) == (["interrupted", "waiting"], ["waiting", "waiting"])
+        assert stands_still(rig, 1)
+
+
+def test_the_owner_schedules_a_patrol_of_the_whole_site_with_no_model(tmp_path):
+    with hosted(tmp_path) as rig:
+        assert "no place called 'attic'" in rig.say("patrol the hall and the attic every day at 9 pm").text
+        for _ in range(2):
+            end = rig.say("patrol the apartment at 22:01 on weekdays and message me what you saw")
+        assert end.text.endswith("at 22:01: patrol apartment). Next: Mon 2027-01-04 22:01 UTC.")
+        assert len(rig.say("list events").text.splitlines()) == 1
+        rig.run(2)
+        rig.epoch_s += 58
+        rig.run(2)
+        assert "6. go to bathroom" in rig.say("show plan 1").text
+        assert rig.say("remove event patrol 1").ok and "Nothing" in rig.say("list events").text
 
 
 def test_the_agent_schedules_a_patrol_and_a_picture_gives_no_tools(tmp_path):
