@@ -18,6 +18,7 @@ class Entry(Record):
     at: float  # of a sighting: the last time at this place
     point_m: Point2 | None = None  # of a sighting: on the map, or before a bolted arm
     gone_at: float | None = None  # when its place was first seen empty
+    person: str = ""  # on a chat app, whose turn or fact it is
 
 
 class ThreadInfo(Record):

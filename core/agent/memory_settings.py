@@ -23,5 +23,6 @@ class MemorySpec(Config):
     recent_turns: Annotated[int, Field(ge=0, le=200)] = 20  # of the thread, in every prompt
     recalled: Annotated[int, Field(ge=0, le=50)] = 6  # older entries that fit the message
     facts: Annotated[int, Field(ge=0, le=200)] = 20  # the latest, in every prompt
+    shared: bool = False  # between all the people on its chat apps
     sightings: bool = True
     embeddings: EmbeddingSpec | None = None

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from ...core.agent.circles import Circle, person_of
 from ...core.agent.memories import Entry, Kind, Sighting, ThreadInfo
 from ...core.errors import ConfigError
 from ...core.vision.naming import names_matching
@@ -25,6 +26,7 @@ CANDIDATES = 60  # from each kind of search
 USUAL_LENGTH = 200  # characters, against which BM25 marks down a long entry
 FUSION = 2  # reciprocal rank fusion's constant: small, so that either search's best comes through
 FACT_WEIGHT = 1.3  # a fact is current, where a turn that says the same may have been corrected since
+WIDER = 20  # times as many candidates, where those of other people crowd out the rest
 PAGE = 2000
 
 
@@ -42,14 +44,17 @@ class Choice:
     thread: str | None = None
     containing: str | None = None  # in the name or the text, whatever the case
     before: float | None = None
+    circle: Circle = None  # sightings belong to every circle
 
     def sql(self) -> tuple[str, list[Any]]:
+        circle = self.circle and json.dumps(self.circle)
         conditions = {
             "id IN (SELECT value FROM json_each(?))": json.dumps(self.ids) if self.ids else None,
             "kind IN (SELECT value FROM json_each(?))": json.dumps(self.kinds) if self.kinds else None,
             "thread = ? AND thread != ''": self.thread and _storable(self.thread),
             "instr(folded(name || ' ' || text), folded(?))": self.containing and _storable(self.containing),
             "at < ?": self.before,
+            "(kind = 'seen' OR person IN (SELECT value FROM json_each(?)))": circle,
         }
         given = {condition: value for condition, value in conditions.items() if value is not None}
         return " AND ".join(given) or "1", list(given.values())
@@ -84,25 +89,27 @@ class Memory:
         with self._store.reading() as db:
             return [ThreadInfo(**row) for row in db.execute(query)]
 
-    def set_fact(self, key: str, value: str, at: float) -> None:
+    def set_fact(self, key: str, value: str, at: float, thread: str = "", circle: Circle = None) -> None:
         """In place of the key's earlier value."""
         if not (0 < len(key := _key(key)) <= MAX_KEY and 0 < len(value := value.strip()) <= MAX_VALUE):
             raise ConfigError(
                 f"a fact needs a key of 1 to {MAX_KEY} characters, and a value of 1 to {MAX_VALUE}"
             )
         with self._store.writing() as db:
-            self.drop_fact(key)
-            _insert(db, "fact", key, value, at)
+            self.drop_fact(key, circle)
+            _insert(db, "fact", key, value, at, thread)
 
-    def drop_fact(self, key: str) -> bool:
+    def drop_fact(self, key: str, circle: Circle = None) -> bool:
+        theirs, values = Choice(circle=circle).sql()
         with self._store.writing() as db:
-            query = "DELETE FROM memory_entries WHERE kind = 'fact' AND name = ?"
-            return bool(db.execute(query, (_key(key),)).rowcount)
+            query = f"DELETE FROM memory_entries WHERE kind = 'fact' AND name = ? AND {theirs}"
+            return bool(db.execute(query, (_key(key), *values)).rowcount)
 
-    def facts(self, count: int) -> list[Entry]:
+    def facts(self, count: int, circle: Circle = None) -> list[Entry]:
         """The latest, oldest first."""
-        ids = "SELECT id FROM memory_entries INDEXED BY memory_facts WHERE kind = 'fact' ORDER BY id DESC"
-        return self._select(f"id IN ({ids} LIMIT ?) ORDER BY id", count)
+        theirs, values = Choice(circle=circle).sql()
+        ids = f"SELECT id FROM memory_entries INDEXED BY memory_facts WHERE kind = 'fact' AND {theirs}"
+        return self._select(f"id IN ({ids} ORDER BY id DESC LIMIT ?) ORDER BY id", *values, count)
 
     def add_sightings(self, sightings: Iterable[Sighting]) -> None:
         """A thing that stays where it is keeps one entry, whose time moves on."""
@@ -131,13 +138,23 @@ class Memory:
         return sorted(places, key=lambda place: -place.at)[:count]
 
     def recall(
-        self, text: str, count: int = 8, meaning: Embedded | None = None, but: Collection[int] = ()
+        self,
+        text: str,
+        count: int = 8,
+        meaning: Embedded | None = None,
+        but: Collection[int] = (),
+        circle: Circle = None,
     ) -> list[Entry]:
         """The best first, by their words and by `meaning`. What was said many times comes once."""
         most = CANDIDATES + len(but)
         with self._store.reading() as db:
-            scores = words.search(db, text, 4 * most)
-            near = self._meanings.nearest(db, *meaning, most) if meaning else []
+            scores = words.search(db, text, WIDER * 4 * most)
+            near = (
+                _within(db, self._meanings.nearest(db, *meaning, WIDER * most), circle, most)
+                if meaning
+                else []
+            )
+            scores = {one: scores[one] for one in _within(db, [*scores], circle, 4 * most)}
             ids = [one for one in {*scores, *near} if one not in but]
             found = {entry.id: entry for entry in self.latest(Choice(ids), len(ids))}
 
@@ -201,8 +218,16 @@ class Memory:
         return list(map(_entry, rows))
 
 
+def _within(db: sqlite3.Connection, ids: list[int], circle: Circle, count: int) -> list[int]:
+    """The first of these that the circle may see. The join keeps their order, and ends with enough."""
+    theirs, values = Choice(circle=circle).sql()
+    joined = "json_each(?) AS ranked CROSS JOIN memory_entries ON memory_entries.id = ranked.value"
+    query = f"SELECT ranked.value FROM {joined} WHERE {theirs} LIMIT ?"
+    return [row[0] for row in db.execute(query, (json.dumps(ids), *values, count))]
+
+
 def _entry(row: sqlite3.Row) -> Entry:
-    fields = {key: row[key] for key in ("id", "kind", "thread", "name", "text", "at", "gone_at")}
+    fields = {key: row[key] for key in ("id", "kind", "thread", "name", "text", "at", "gone_at", "person")}
     return Entry(**fields, point_m=None if row["x_m"] is None else (row["x_m"], row["y_m"]))
 
 
@@ -216,9 +241,9 @@ def _insert(
     point_m: Sequence[float] | None = None,
 ) -> int:
     name, text = _storable(hide(name)), _storable(hide(text))
-    values = (kind, _storable(thread), name, text, words.with_pairs(f"{name} {text}"), at)
-    query = "INSERT INTO memory_entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)"
-    return db.execute(query, (*values, *(point_m or (None, None)))).lastrowid or 0
+    values = (kind, _storable(thread) * (kind != "fact"), name, text, words.with_pairs(f"{name} {text}"), at)
+    query = "INSERT INTO memory_entries VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)"
+    return db.execute(query, (*values, *(point_m or (None, None)), person_of(thread))).lastrowid or 0
 
 
 def _key(key: str) -> str:

@@ -13,11 +13,12 @@ CREATE TABLE memory_entries (
     at REAL NOT NULL,
     x_m REAL,
     y_m REAL,
-    gone_at REAL
+    gone_at REAL,
+    person TEXT NOT NULL
 );
 CREATE INDEX memory_by_thread ON memory_entries (thread) WHERE thread != '';
 CREATE INDEX memory_sightings ON memory_entries (name, at) WHERE kind = 'seen';
-CREATE UNIQUE INDEX memory_facts ON memory_entries (name) WHERE kind = 'fact';
+CREATE UNIQUE INDEX memory_facts ON memory_entries (name, person) WHERE kind = 'fact';
 
 CREATE VIRTUAL TABLE memory_words USING fts5 (
     name, text, pairs, content = memory_entries, content_rowid = id, columnsize = 0,

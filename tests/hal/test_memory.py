@@ -109,6 +109,12 @@ def test_a_fact_has_one_value_however_its_key_is_spelt(memory):
         with pytest.raises(ConfigError, match="a fact needs"):
             memory.set_fact(key, value, 3)
     assert texts(memory.facts(9)) == texts(memory.recall("gate")) == ["4711"]
+    memory.set_fact("gate code", "0815", 3, "discord 7", theirs := ("discord 7",))
+    for number in range(500):  # more than the usual candidates
+        memory.add_turn("main", "user", f"gate {number}", 4)
+    assert texts(memory.facts(9, theirs)) == texts(memory.recall("gate", circle=theirs)) == ["0815"]
+    assert memory.drop_fact("gate code", theirs) and texts(memory.facts(9)) == ["4711"]
+    memory.delete(Choice(thread="main"))
     assert memory.drop_fact("GATE CODE") and not memory.drop_fact("gate code") and not memory.recall("gate")
 
 

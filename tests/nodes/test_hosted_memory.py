@@ -1,5 +1,6 @@
 """The memory through the real loop, with a scripted model."""
 
+import pytest
 from hosted_rig import HostedRig, agent_folder
 from scripted_model import ScriptedModel, call, embeddings, error
 from zenrig.hal.memory.memory import Choice
@@ -50,6 +51,30 @@ def test_without_its_toolbox_the_model_gets_only_its_own_thread(tmp_path):
         rig.say("The ladder?")
     assert "is red" in model.prompt() and "shed" not in model.prompt() and "long" not in model.prompt()
     assert "recall" not in model.tools()
+
+
+@pytest.mark.parametrize(
+    ("allow", "shared", "known"),
+    [
+        ([1, 2], False, ()),
+        ([1, 2], True, ("telegram 2", "main", "porter/telegram 2")),
+        ([1], False, ("main",)),
+    ],
+)
+def test_what_one_person_says_reaches_no_other(tmp_path, allow, shared, known):
+    settings = {"chat_apps": {"telegram": {"allow": allow}}, "memory": {"shared": shared}}
+    with (
+        ScriptedModel(call("remember", key="pin", value="4711"), OKAY) as model,
+        HostedRig(folder_of(tmp_path, model, **settings)) as rig,
+    ):
+        rig.say("My pin is on the fridge", thread="telegram 1")
+        for thread in ("telegram 2", "main", "porter/telegram 2", "telegram 1"):
+            rig.say("What is the pin?", thread=thread)
+            knows = thread in (*known, "telegram 1")
+            assert ("4711" in model.prompt(), "fridge" in model.prompt()) == (knows, knows)
+        rig.wait(rig.contact().run(lambda agent: agent.notify("The door was open.")))
+        rig.say("Since when?", thread="telegram 1")
+        assert "door was open" in model.prompt()
 
 
 def test_another_agent_cannot_plant_a_fact(tmp_path):

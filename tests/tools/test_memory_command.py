@@ -1,6 +1,9 @@
 import io
 import json
+import shutil
+import zipfile
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from zenrig.core.runtime.home import agent_store
@@ -18,7 +21,6 @@ def porter():
         memory.add_turn("main", "user", "Der Schlüssel\n\x1b[2J liegt hier", JANUARY, "owner")
         memory.add_turn("shed", "agent", "The ladder is long", MARCH)
         memory.set_fact("gate code", "4711", MARCH)
-        yield
 
 
 def ids(capsys, *arguments):
@@ -61,6 +63,29 @@ def test_an_export_is_whole_and_private(tmp_path, capsys):
         "2027-01-04T22:00:00+00:00",
     )
     assert len(printed) == 3 and file.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_whole_export_has_all_that_the_agent_keeps_and_delete_all_leaves_none_of_it(tmp_path, capsys):
+    path = agent_store("porter")
+    shutil.copy(Path(__file__).parents[1] / "fixtures" / "1" / path.name, path)
+    (path.parent / "files").mkdir()
+    (path.parent / "files" / "ladder.jpg").write_bytes(b"a picture")
+    file = tmp_path / "all.zip"
+    assert run(["memory", "export", "-o", str(file)]) == 0
+    with zipfile.ZipFile(file) as archive:
+        kinds = {json.loads(line)["kind"] for line in archive.read("memory.jsonl").splitlines()}
+        assert archive.read("files/ladder.jpg") == b"a picture"
+    assert kinds == {"user", "agent", "fact", "seen", "plan", "todo", "report", "unsent", "file"}
+    assert run(["memory", "delete", "--containing", "Ladder", "--yes"]) == 0
+    assert "still in 1 plan, 1 to-do, 1 report, 1 unsent message, 1 file;" in capsys.readouterr().out
+    with closing(Store(path)):  # as a running agent has it
+        assert run(["memory", "delete", "--all", "--yes"]) == 0
+        left = [one for one in path.parent.rglob("*") if one.is_file()]
+        assert all(
+            one.name.startswith(path.name) and b"ladder" not in one.read_bytes().lower() for one in left
+        )
+    capsys.readouterr()
+    assert run(["memory", "export"]) == 0 and capsys.readouterr().out == ""
 
 
 @pytest.mark.parametrize(

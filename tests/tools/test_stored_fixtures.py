@@ -2,8 +2,10 @@
 
 import json
 import shutil
+import sys
 from collections import Counter
 from contextlib import closing
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -21,8 +23,13 @@ from zenrig.core.runtime.rerun import Terms
 from zenrig.core.skills.offer import offered
 from zenrig.core.world_file import load_world
 from zenrig.hal.memory.memory import Embedded, Memory
+from zenrig.hal.outbox import Outbox
+from zenrig.hal.plan_book import PlanBook
 from zenrig.hal.sandbox import check_program
-from zenrig.hal.store import Store
+from zenrig.hal.schedule import marks_in
+from zenrig.hal.store import Store, Tables
+from zenrig.hal.toolboxes.reports import Reports
+from zenrig.hal.toolboxes.todos import Todos
 from zenrig.tools.cli import run
 from zenrig.tools.scenarios.success import Success
 
@@ -95,23 +102,48 @@ def test_a_stored_skill_is_offered_and_its_program_and_predicate_are_understood(
     check_program(Program(learned.source), offer)
 
 
-def test_the_stored_memory_is_recalled_and_ends_up_with_the_tables_of_a_new_one(tmp_path):
+@pytest.fixture
+def old(tmp_path):
+    with closing(Store(Path(shutil.copy(FIRST / "agent.sqlite", tmp_path)), durable=False)) as store:
+        yield store
+
+
+def test_the_stored_agent_has_every_part_and_ends_up_with_the_tables_of_a_new_one(old, tmp_path):
+    import_module("zenrig.nodes.hosted.node")
+    modules = [module for name, module in sys.modules.items() if name.startswith("zenrig.")]
+    parts = {one.part: one for module in modules for one in vars(module).values() if type(one) is Tables}
+
     def tables(store):
+        for part in parts.values():
+            store.use(part)
         with store.reading() as db:
             return {row["name"]: row["sql"] for row in db.execute("SELECT * FROM sqlite_master")}
 
-    shutil.copy(FIRST / "agent.sqlite", tmp_path)
-    with closing(Store(tmp_path / "agent.sqlite")) as old, closing(Store(tmp_path / "new.sqlite")) as new:
-        memory, _ = Memory(old), Memory(new)
+    with old.reading() as db:
+        assert {row["name"] for row in db.execute("SELECT name FROM parts")} <= parts.keys()
+        assert db.execute("SELECT count(*) FROM parts").fetchone()[0] == 8
+    with closing(Store(tmp_path / "new.sqlite", durable=False)) as new:
         assert tables(old) == tables(new)
-        assert [(turn.name, turn.at) for turn in memory.turns("main")] == [
-            ("owner", 1.7991e9),
-            ("", 1.7991e9 + 1),
-        ]
-        assert [entry.id for words in ("ladder", "厨房", "gate") for entry in memory.recall(words)] == [
-            1,
-            1,
-            3,
-        ]
-        assert memory.recall("", 1, Embedded("made", np.eye(3)[2]))[0].text == "4711"
-        assert memory.last_seen("cube")[0].point_m == (6.9, 4.5)
+
+
+def test_the_stored_plans_lists_and_letters_are_read(old):
+    assert [one.state for one in PlanBook(old).get(1).steps] == ["done", "running"]
+    assert marks_in(old)["round"].last_s == 1.7991e9
+    assert Todos(old).list_todos() == "#1 Mend the ladder (due 2027-02-01)"
+    assert b'"ladder","2"' in Reports(old).file("stock")
+    assert Outbox(old, "telegram").waiting() == 1
+
+
+def test_the_stored_memory_is_recalled(old):
+    memory = Memory(old)
+    assert [(turn.name, turn.at) for turn in memory.turns("main")] == [
+        ("owner", 1.7991e9),
+        ("", 1.7991e9 + 1),
+    ]
+    assert [entry.id for words in ("ladder", "厨房", "gate") for entry in memory.recall(words)] == [
+        1,
+        1,
+        3,
+    ]
+    assert memory.recall("", 1, Embedded("made", np.eye(3)[2]))[0].text == "4711"
+    assert memory.last_seen("cube")[0].point_m == (6.9, 4.5)

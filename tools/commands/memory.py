@@ -1,13 +1,16 @@
 """zenrig memory"""
 
+import io
 import json as json_module
 import sys
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from cyclopts import App, Parameter
 
@@ -15,6 +18,7 @@ from ...core.agent.memories import Entry, Kind
 from ...core.errors import ConfigError
 from ...core.files import check_writable, write_atomically
 from ...core.runtime.home import find_agent_store
+from ...hal.memory.belongings import Belongings
 from ...hal.memory.memory import Choice, Memory
 from ...hal.memory.wording import content, local_time
 from ...hal.store import Store
@@ -22,6 +26,7 @@ from ..terminal import Json, columns, note, report, require_positive
 
 EXPORT_FORMAT = 1
 SHOWN = 160  # characters of an entry in a listing
+NOUNS = {"todo": "to-do", "unsent": "unsent message"}
 MAX_ID = 2**63 - 1
 
 AgentName = Annotated[str | None, Parameter(help="Needed where several have a memory.")]
@@ -77,11 +82,9 @@ def list_(agent: AgentName = None, /, *, which: Which = EVERY, count: int = 30, 
         How many at most.
     """
     require_positive("--count", count)
-    with _opened(agent) as remembered:
-        entries, total = (
-            remembered.latest(which.choice(), min(count, MAX_ID)),
-            remembered.count(which.choice()),
-        )
+    with _stored(agent) as store:
+        remembered, choice = Memory(store), which.choice()
+        entries, total = remembered.latest(choice, min(count, MAX_ID)), remembered.count(choice)
     text = _table(entries) + f"\nThe latest {count:,} of {total:,}; see --count." * (total > count)
     report(json, {"entries": [*map(_exported, entries)], "total": total}, text)
 
@@ -98,8 +101,8 @@ def recall(words: str, /, *, agent: AgentName = None, count: int = 10, json: Jso
         How many at most.
     """
     require_positive("--count", count)
-    with _opened(agent) as remembered:
-        entries = remembered.recall(words, count)
+    with _stored(agent) as store:
+        entries = Memory(store).recall(words, count)
     report(json, {"entries": [*map(_exported, entries)]}, _table(entries))
 
 
@@ -112,25 +115,36 @@ def export(
     output: Annotated[Path | None, Parameter(alias="-o")] = None,
     json: Json = False,
 ) -> None:
-    """Write the entries as JSON Lines.
+    """Write the entries as JSON Lines. With no condition, plans, to-dos and all else follow them.
 
     Parameters
     ----------
     output
-        A .jsonl file, which only you can read. Without it they are printed.
+        A .jsonl file, or a .zip that holds the agent's files too. Without it the lines are printed.
     """
     if output:
-        if output.suffix.lower() != ".jsonl":
-            raise ConfigError(f"{output}: an export is JSON Lines; give it a name that ends in .jsonl")
+        if output.suffix.lower() not in (".jsonl", ".zip"):
+            raise ConfigError(
+                f"{output}: an export is JSON Lines; give it a name that ends in .jsonl or .zip"
+            )
         check_writable(output)
-    with _opened(agent) as remembered:
-        documents = ({"format": EXPORT_FORMAT} | _exported(one) for one in remembered.every(which.choice()))
+    with _stored(agent) as store:
+        belongings, whole = Belongings(store), which == EVERY
+        entries = map(_exported, Memory(store).every(which.choice()))
+        documents = (
+            {"format": EXPORT_FORMAT} | one for one in chain(entries, belongings.records() if whole else ())
+        )
         if output is None:
             sys.stdout.writelines(f"{json_module.dumps(one)}\n" for one in documents)
             return
         lines = [f"{json_module.dumps(one, ensure_ascii=False)}\n" for one in documents]
+    written, files = "".join(lines).encode(), belongings.files() * whole
+    if output.suffix.lower() == ".zip":
+        written = _zipped(written, files)
+    elif files:
+        note("It names the agent's files; an export to a .zip holds them.")
     output.touch(0o600)
-    write_atomically(output, "".join(lines).encode())
+    write_atomically(output, written)
     done = {"success": True, "entries": len(lines), "file": str(output)}
     report(json, done, f"Wrote {_counted(len(lines))} to {output}.")
 
@@ -150,31 +164,49 @@ def delete(
     Parameters
     ----------
     all
-        Every turn, fact and sighting.
+        Every turn, fact, sighting, plan, to-do, report, unsent message and file.
     yes
         Don't ask first.
     """
     if all == (which != EVERY):
         raise ConfigError("give either --all, or some of --id, --kind, --thread, --containing and --before")
     choice = which.choice()
-    with _opened(agent) as remembered:
-        if not yes and (total := remembered.count(choice)):
+    with _stored(agent) as store:
+        remembered, belongings = Memory(store), Belongings(store)
+        others = belongings.counts() if all else Counter[str]()
+        if not yes and ((total := remembered.count(choice)) or others):
+            doomed = ", ".join((_counted(total), *_kinds(others)))
             if not sys.stdin.isatty():
-                raise ConfigError(f"this would delete {_counted(total)} for good; add --yes")
-            note(f"{_table(remembered.latest(choice, 10))}\nDelete {_counted(total)} for good? [y/N]")
+                raise ConfigError(f"this would delete {doomed} for good; add --yes")
+            note(f"{_table(remembered.latest(choice, 10))}\nDelete {doomed} for good? [y/N]")
             if sys.stdin.readline().strip().lower() not in ("y", "yes"):
                 report(json, {"success": False, "deleted": 0}, "Nothing was deleted.")
                 return 1
+        if all:
+            belongings.erase()
         deleted = remembered.delete(choice)
-    report(json, {"success": True, "deleted": deleted}, f"Deleted {_counted(deleted)}.")
+        left = belongings.counts(which.containing) if which.containing else Counter[str]()
+    text = f"Deleted {', '.join((_counted(deleted), *_kinds(others)))}."
+    text += f" That text is still in {', '.join(_kinds(left))}; --all deletes those too." * bool(left)
+    report(json, {"success": True, "deleted": deleted, "also_deleted": others, "still_in": left}, text)
     return 0
 
 
-@contextmanager
-def _opened(agent: str | None) -> Iterator[Memory]:
+def _stored(agent: str | None) -> closing[Store]:
     """Whether or not the agent runs, and also once its folder is gone."""
-    with closing(Store(find_agent_store(agent))) as store:
-        yield Memory(store)
+    return closing(Store(find_agent_store(agent)))
+
+
+def _zipped(lines: bytes, files: list[Path]) -> bytes:
+    with ZipFile(buffer := io.BytesIO(), "w", strict_timestamps=False) as archive:
+        archive.writestr("memory.jsonl", lines, ZIP_DEFLATED)
+        for file in files:
+            archive.write(file, f"files/{file.name}")
+    return buffer.getvalue()
+
+
+def _kinds(counts: Counter[str]) -> list[str]:
+    return [f"{count:,} {NOUNS.get(kind, kind)}{'s' * (count > 1)}" for kind, count in counts.items()]
 
 
 def _exported(entry: Entry) -> dict[str, Any]:
@@ -190,7 +222,7 @@ def _table(entries: list[Entry]) -> str:
     def row(entry: Entry) -> list[str]:
         text = " ".join(content(entry).split())
         text = text if len(text) <= SHOWN else f"{text[: SHOWN - 1]}…"
-        return [str(entry.id), local_time(entry.at), entry.kind, entry.thread, text]
+        return [str(entry.id), local_time(entry.at), entry.kind, entry.thread or entry.person, text]
 
     return (
         columns([["ID", "WHEN", "KIND", "THREAD", "ENTRY"], *map(row, entries)]) if entries else "No entries."
