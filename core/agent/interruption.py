@@ -39,6 +39,22 @@ _NOT_AN_ORDER = re.compile(
     r"(?:^|[,;] )(?:(?:why|when|where|how come) (?:did|do|have|will|would)? ?(?:you|it|the robot)"
     r"|what made you|did you|always|never|from now on,?(?: always| never)?) (?:just |suddenly )?$"
 )
+_EVERYDAY = re.compile(r"\b(?:enough|cancel|never ?mind|wait)\b", re.IGNORECASE)
+_FILLER = re.compile(
+    r"\b(?:please|just|right|now|oh|ok|okay|hey|sorry|actually|(?:can|could|will|would) you"
+    r"|that(?:['’]s| is)?|this|it|all|a|for|second|moment|minute)\b",
+    re.IGNORECASE,
+)
+
+
+def is_bare(text: str) -> bool:
+    """Whether a stop or pause says nothing more, as "cancel the night round" does."""
+    return len(text.split()) <= 2 or len(re.findall(r"\w+", _FILLER.sub(" ", text))) <= 1
+
+
+def is_firm(text: str) -> bool:
+    """Whether a stop or pause can't be everyday talk, as "is there enough coffee?" is."""
+    return is_bare(text) or bool(interruption(_EVERYDAY.sub("x", text)))
 
 
 def interruption(text: str, *, has_names: bool = True) -> Literal["stop", "pause"] | None:

@@ -57,6 +57,7 @@ class Outlook(Record):
     state: str  # the robot's, as a prompt gives it
     plain: bool  # the grammar reads the sentence as an order, or as a rule that it can enforce
     resumes: bool
+    is_rule: bool
     needs: tuple[RobotToolbox, ...]  # the toolboxes whose skills it may call
     tools: tuple[Declared, ...]
     surroundings: JsonValue = None  # its rooms, places and tables, and its arm's mount

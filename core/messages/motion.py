@@ -37,10 +37,14 @@ class Intervention(Record):
 HaltAction = Literal["stop", "pause", "resume", "order"]  # a new order ends a halt and resumes nothing
 
 
+Via = Annotated[str, Field(max_length=32, exclude_if=lambda name: not name)]  # a hosted agent's name
+
+
 class HaltRequest(Record):
     action: HaltAction
     origin: Origin = "program"
     given_s: float = 0.0  # an order, or a resume that gives it, ends no halt that came after it
+    via: Via = ""  # a person who speaks through it may be far from the robot
 
 
 class Halt(Record):
@@ -50,13 +54,14 @@ class Halt(Record):
     origin: Origin
     at_s: float
     stopped_s: float | None = None  # of the last stop, for whoever missed it
+    via: Via = ""  # unless a person has also halted the robot in another way
 
     @property
     def holds(self) -> bool:
         return self.action in ("stop", "pause")
 
-    def yields_to(self, origin: Origin) -> bool:
-        return origin == "person" or self.origin != "person"
+    def yields_to(self, origin: Origin, via: str = "") -> bool:
+        return self.origin != "person" or (origin == "person" and via in ("", self.via))
 
     @property
     def refusal(self) -> str:

@@ -191,9 +191,8 @@ class GateNode(Node):
         except JobError:
             stored = Halt(action="stop", origin="program", at_s=self.now_s, stopped_s=self.now_s)
         if self.halt and stored and stored.holds:
-            stored = halting.after(
-                stored, HaltRequest(action=self.halt.action, origin=self.halt.origin), self.now_s
-            )
+            again = HaltRequest(action=self.halt.action, origin=self.halt.origin, via=self.halt.via)
+            stored = halting.after(stored, again, self.now_s)
         elif self.halt:
             return
         self.halt = stored

@@ -16,13 +16,15 @@ def after(halt: Halt | None, request: HaltRequest, now_s: float) -> Halt:
     if action == "order" and halt and not held:
         return halt
     is_dated = action == "order" or request.given_s
+    via = request.via if origin == "person" else ""
     if held and action in ("stop", "pause"):
         action = "stop" if held.action == "stop" else action
-        origin = "person" if held.origin == "person" else origin
-    elif held and (not held.yields_to(origin) or (is_dated and request.given_s < held.at_s)):
+        if held.origin == "person":
+            origin, via = "person", held.via if origin != "person" or via == held.via else ""
+    elif held and (not held.yields_to(origin, via) or (is_dated and request.given_s < held.at_s)):
         raise GoalFailed(held.refusal)
     stopped_s = now_s if action == "stop" else halt and halt.stopped_s
-    return Halt(action=action, origin=origin, at_s=now_s, stopped_s=stopped_s)
+    return Halt(action=action, origin=origin, at_s=now_s, stopped_s=stopped_s, via=via)
 
 
 @dataclass

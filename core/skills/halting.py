@@ -1,20 +1,18 @@
 """Stop, pause and resume. They go straight to the safety gate, on every robot."""
 
-from typing import Literal
-
 from ..messages import topics
 from ..messages.message import Origin
-from ..messages.motion import Halt, HaltRequest
+from ..messages.motion import HaltAction, HaltRequest
 from ..runtime.heeding import STATUS_S, halt_of
 from .registry import Operator, skill
 
 
-async def ask_gate(robot: Operator, action: Literal["stop", "pause", "resume"], origin: Origin) -> Halt:
+async def ask_gate(robot: Operator, action: HaltAction, origin: Origin, via: str = "") -> None:
     safety = robot.listen(topics.SAFETY)
-    halt = await robot.call(topics.HALT, HaltRequest(action=action, origin=origin, given_s=robot.now_s))
+    request = HaltRequest(action=action, origin=origin, given_s=robot.now_s, via=via)
+    halt = await robot.call(topics.HALT, request)
     # The caller's next order must find it in the status.
     await robot.until(lambda: safety.latest and (seen := halt_of(robot)) and seen.at_s >= halt.at_s, STATUS_S)
-    return halt
 
 
 @skill(moves=False)

@@ -41,6 +41,7 @@ def outlook(
         state=describe(situation),
         plain=plain,
         resumes=meaning == Interrupt("resume"),
+        is_rule=isinstance(meaning, Rule),
         needs=tuple(name for name in get_args(RobotToolbox) if name in needs),
         tools=tuple(_declared(tool, boxes[tool.name]) for tool in lent),
         surroundings=Surroundings.of(robot, situation.landmarks).model_dump(mode="json")

@@ -14,6 +14,7 @@ from ...core.runtime.tasks import Cancelled
 from ...core.skills.functions import function_tool
 from ...hal.agent_files import read_file
 from .faculty import Faculty
+from .robot import RobotLink
 from .switch import Switch
 
 if TYPE_CHECKING:
@@ -21,7 +22,8 @@ if TYPE_CHECKING:
     from .turn import Turn
 
 MAX_DEPTH = 3
-OF_THE_ROBOT = {"camera", *get_args(RobotToolbox)}
+MOVING = {*get_args(RobotToolbox)}
+OF_THE_ROBOT = {"camera", "sightings", *MOVING}
 
 
 class Delegation(Faculty):
@@ -54,15 +56,22 @@ class Delegation(Faculty):
     async def _ask(self, name: str, request: str, turn: "Turn", chain: tuple[str, ...]) -> End:
         """The two loops share nothing: each posts to the other."""
         post, rights = self.agent.params.post, {*self.agent.faculty(Switch).allowed(turn)}
+        if not turn.may_move or self.agent.faculty(RobotLink).void(turn):
+            rights -= MOVING
         robot, thread = self.agent.settings.robot, f"{chain[-1]}/{turn.thread}"[:MAX_THREAD]
         ends: list[End] = []
         working: list[Any] = []
+
+        def moving() -> None:
+            post(chain[-1], lambda _: turn.note_motion())
 
         async def work(other: "HostedAgent") -> None:
             within = rights if other.settings.robot == robot else rights - OF_THE_ROBOT
             end = End(outcome="failed", text="it went down before it answered")
             try:
-                end = await other.handle(request, thread=thread, by="agent", within=within, chain=chain)
+                end = await other.handle(
+                    request, thread=thread, by="agent", within=within, chain=chain, on_motion=moving
+                )
             finally:
                 post(chain[-1], lambda _: ends.append(end))
 

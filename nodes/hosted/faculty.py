@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 class Faculty:
     """Each hook runs on the agent's loop, and does nothing unless it is overridden."""
 
+    is_working = False  # on something that is no turn, and may move the robot
+
     def __init__(self, agent: "HostedAgent") -> None:
         self.agent = agent
 

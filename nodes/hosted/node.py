@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, TypeVar
 
 from ...core.agent.hosting import Hosting
-from ...core.agent.interruption import interruption
+from ...core.agent.interruption import interruption, is_bare, is_firm
 from ...core.agent.settings import AgentSpec
 from ...core.errors import GoalFailed, JobError, ZenrigError
 from ...core.messages.agent import INTERRUPTED, Answer
@@ -26,7 +26,6 @@ from .turn import Turn
 
 MAX_TURNS = 16
 MAX_WARNINGS = 10
-BARE_WORDS = 2  # a longer message with a "stop" in it may ask for more, as in "cancel the night round"
 
 Kind = TypeVar("Kind", bound=Faculty)
 
@@ -94,6 +93,12 @@ class HostedAgent(Operator):
     def robot_is_up(self) -> bool:
         return self.faculty(RobotLink).is_up
 
+    @property
+    def is_working(self) -> bool:
+        return any(not turn.task.ended for turn in self.turns) or any(
+            one.is_working for one in self.faculties
+        )
+
     def faculty(self, kind: type[Kind]) -> Kind:
         return next(one for one in self.faculties if isinstance(one, kind))
 
@@ -120,17 +125,22 @@ class HostedAgent(Operator):
         attachments: Sequence[File | tuple[str, bytes]] = (),
         within: Collection[str] | None = None,
         chain: tuple[str, ...] = (),
+        on_motion: Callable[[], object] = lambda: None,
     ) -> End:
         """One whole turn. It uses no toolbox but those `within`. `chain` names the agents that asked."""
-        turn = Turn(self, text, thread, by, emit, way, within, chain)
-        if by == "owner" and (word := interruption(text)):
-            bare, was_busy = len(text.split()) <= BARE_WORDS, self.faculty(RobotLink).is_busy
-            halted = await self.halt(word, firmly=bare)
-            if bare or not self.spec.model or len(self.turns) >= MAX_TURNS:
+        turn = Turn(self, text, thread, by, emit, way, within, chain, on_motion)
+        if by == "owner" and (word := self._halt_in(text)):
+            # A person's halt holds until a person's order. Everyday talk to a robot at rest must not keep
+            # it from its next round, but a pause has to hold whatever is about to move it.
+            was_working, is_moving = self.is_working, self.faculty(RobotLink).is_busy
+            firmly = is_firm(text) or is_moving or (word == "pause" and was_working)
+            halted = await self.halt(word, firmly=firmly)
+            if is_bare(text) or not self.spec.model or len(self.turns) >= MAX_TURNS:
                 turn.task.end(halted.outcome, halted.text)
                 self.spawn(self._see_through(turn, ()))  # no busy disk may hold up this answer
                 return halted
-            turn.may_move, turn.preface = False, f"{halted.text} " * was_busy
+            matters = was_working or (firmly and bool(self.settings.robot))
+            turn.may_move, turn.preface = False, f"{halted.text} " * matters
         if len(self.turns) >= MAX_TURNS:
             return End(
                 outcome="refused", text=f"{MAX_TURNS} messages are already waiting, which is the limit."
@@ -202,6 +212,13 @@ class HostedAgent(Operator):
             ]
 
         return await self.off_loop(read, list[Said])
+
+    def _halt_in(self, text: str) -> Literal["stop", "pause"] | None:
+        """With no robot nothing is at stake, so a doubtful word does not cost the work that is under way."""
+        word = interruption(text)
+        return (
+            word if word and (self.settings.robot or (is_firm if word == "stop" else is_bare)(text)) else None
+        )
 
     async def _see_through(self, turn: Turn, attachments: Sequence[File | tuple[str, bytes]]) -> End:
         self.turns.append(turn)

@@ -13,8 +13,8 @@ from ...core.errors import GoalFailed, GoalInterrupted
 from ...core.messages import topics
 from ...core.messages.agent import INTERRUPTED, Answer, Declared, Enact, Inquiry, Outlook, Say
 from ...core.messages.conversation import MAX_TEXT
-from ...core.messages.motion import Halt, SafetyStatus
-from ...core.runtime.heeding import give_order, halt_of
+from ...core.messages.motion import SafetyStatus
+from ...core.runtime.heeding import halt_of
 from ...core.skills.halting import ask_gate
 from ...core.skills.snapshots import snapshot
 from .faculty import Faculty
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .turn import Turn
 
 JOIN_S = 0.5  # for a running robot's status to reach an agent that has just started
+SILENT_S = 2.0  # a gate that has said nothing for so long was down
 SUMMARIES = {
     "navigation": "drive the robot, and ask where it is",
     "manipulation": "look at things, and move them with the robot's arm",
@@ -37,8 +38,8 @@ class RobotLink(Faculty):
         super().__init__(agent)
         self._name, self._began_s = agent.settings.robot, agent.now_s
         self._boxes: list[Toolbox] = []
-        self._owners: Halt | None = None  # the stop or pause that the owner gave through this agent
-        self._stopped_s = agent.now_s  # of the last stop or latch that was heeded
+        self._stopped_s = agent.now_s  # of the last stop that was heeded
+        self._void = agent.now_s, ""  # no request from before then may move the robot, and why
         self._status: SafetyStatus | None = None
         self._safety = agent.listen(topics.SAFETY) if self._name else None
         if self._safety:
@@ -75,8 +76,13 @@ class RobotLink(Faculty):
     async def understand(self, turn: "Turn") -> Ending | None:
         """Have the robot carry out what needs no model of this agent's. None: it is for that model."""
         has_model = bool(turn.task.spec.model)
-        if not self._name or not turn.may_move or (has_model and turn.attachments):
+        is_strangers = turn.chain and not {*SUMMARIES} & {
+            *(turn.within or ())
+        }  # the asker can't use this robot
+        if not self._name or not turn.may_move or (has_model and (turn.attachments or is_strangers)):
             return None
+        if is_strangers:
+            return Ending("refused", "The agent that asks may not use my robot for this request.")
         try:
             outlook = await self._inquire(turn.text)
         except GoalFailed as failure:
@@ -84,13 +90,13 @@ class RobotLink(Faculty):
         if outlook.resumes and (halt := halt_of(self.agent)) and halt.holds:
             if not self._may_lift(turn):
                 return Ending("refused", f"That {halt.action} was not given here; `zenrig resume` ends it.")
-            await ask_gate(self.agent, "resume", "person")
+            await ask_gate(self.agent, "resume", "person", self.agent.name)
             return Ending("done", INTERRUPTED["resume"])
         if has_model and not outlook.plain:
             return None
         if refusal := self._forbids(outlook, turn):
             return Ending("refused", refusal)
-        turn.task.moved = True
+        turn.note_motion()
         if outlook.plain and outlook.needs:
             await self.claim(turn)
         turn.task.record("grammar", Call("robot", {"order": turn.text}))
@@ -116,17 +122,13 @@ class RobotLink(Faculty):
     def halt(self, word: Literal["stop", "pause"], *, firmly: bool) -> Awaitable[None]:
         """The request leaves before this returns. What comes back waits for the gate's answer.
 
-        A person's stop holds until a person's order. So a word that may have been meant otherwise, said
-        to a robot at rest, goes as a program's, and does not keep it from its next scheduled round.
+        Unless `firmly`, it goes as a program's, which anyone's order ends.
         """
-        before, failures = self._status and self._status.halt, list[GoalFailed]()
-        anothers = before and before.holds and before.origin == "person" and before != self._owners
-        origin = "person" if firmly or self.is_busy else "program"
+        failures: list[GoalFailed] = []
 
         async def ask() -> None:
             try:
-                halt = await ask_gate(self.agent, word, origin)
-                self._owners = None if anothers else halt
+                await ask_gate(self.agent, word, "person" if firmly else "program", self.agent.name)
             except GoalFailed as failure:
                 failures.append(GoalFailed(f"The robot did not confirm the {word}: {failure}"))
 
@@ -148,34 +150,61 @@ class RobotLink(Faculty):
         """The robot's agent ends a call that is under way. This reaches a turn between two calls."""
         was, self._status, halt = self._status, status, status.halt
         moving = [turn for turn in self.agent.turns if turn.task.moved]
-        if status.latch and was and not was.latch:
-            self._stopped_s = self.agent.now_s
-            self.agent.end_work(moving, status.latch.refusal)
+        if was:
+            self._heed_change(was, status, moving)
         if halt == (was and was.halt):
             return
         if halt and halt.stopped_s is not None and halt.stopped_s > self._stopped_s:
             self._stopped_s = halt.stopped_s
+            self._void = max(self._void, (halt.stopped_s, "the robot was stopped"))
             self.agent.end_work([turn for turn in moving if turn.task.began_s < halt.stopped_s])
         for turn in moving:
             if turn.task.held and not (halt and halt.action in ("pause", "resume")):
                 turn.task.end("stopped", REPLACED if halt else "the robot restarted during a pause")
             turn.task.hold(halt is not None and halt.action == "pause" and turn.task.began_s <= halt.at_s)
 
+    def _heed_change(self, was: SafetyStatus, status: SafetyStatus, moving: list["Turn"]) -> None:
+        """What ends a task at the robot also ends a turn, even one that has yet to ask for its motion."""
+        halt, at_s = status.halt, status.stamp_s
+        if status.latch and not was.latch:
+            self.agent.end_work(moving, status.latch.refusal)
+        if at_s - was.stamp_s > SILENT_S:
+            void = was.stamp_s, "the robot restarted, or fell silent"
+        elif latch := was.latch or status.latch:
+            void = at_s, latch.refusal if status.latch else "the robot was latched"
+        elif status.commanded_by == "person" and was.commanded_by != "person":
+            void = at_s, "a person took over"
+        elif was.halt and was.halt.action == "pause" and halt and halt.action == "order":
+            void = was.halt.at_s, REPLACED
+        else:
+            return
+        self._void = max(self._void, void)
+        for turn in moving:
+            if not status.latch and (reason := self.void(turn)):  # a latched robot still takes questions
+                turn.task.end("stopped", reason)
+
+    def void(self, turn: "Turn") -> str:
+        """Why the turn may no longer move the robot, or ''."""
+        at_s, reason = self._void
+        return reason if turn.task.began_s < at_s else ""
+
     def _may_lift(self, turn: "Turn") -> bool:
-        """The owner may end a stop or pause of their own, and never that of someone at the robot."""
-        owners = self._owners
-        if not (owners and owners.holds and turn.by == "owner"):
+        """The owner may end what they or a program gave, and never the halt of someone at the robot."""
+        halt = halt_of(self.agent)
+        if not (halt and halt.holds and turn.by == "owner"):
             return False
-        return halt_of(self.agent) == owners and turn.task.began_s >= owners.at_s
+        return halt.yields_to("person", self.agent.name) and turn.task.began_s >= halt.at_s
 
     async def claim(self, turn: "Turn") -> None:
         """Before a motion, end the stop or pause that the turn's speaker may end."""
-        if self._stopped_s > turn.task.began_s:
-            raise GoalInterrupted("the robot was stopped")
+        if reason := self.void(turn):
+            raise GoalInterrupted(reason)
         if self._may_lift(turn):
-            await give_order(self.agent, "person", turn.progress)
+            await ask_gate(self.agent, "order", "person", self.agent.name)
 
     def _forbids(self, outlook: Outlook, turn: "Turn | None") -> str:
+        if outlook.is_rule and turn and turn.chain:  # it would outlast the request, and so the asker's rights
+            return "I take no standing rule from another agent."
         lacking = [name for name in outlook.needs if not self.agent.faculty(Switch).permits(name, turn)]
         return f"That may need the toolbox {lacking[0]}, which I am not allowed." if lacking else ""
 

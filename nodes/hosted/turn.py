@@ -11,7 +11,7 @@ from ...core.agent.replies import Completion
 from ...core.agent.situation import Situation
 from ...core.agent.task import Body, Exhausted, Refused, Task
 from ...core.agent.tool_events import tool_events
-from ...core.agent.tools import Ending, Tool
+from ...core.agent.tools import ENDINGS, Ending, Tool
 from ...core.errors import GoalInterrupted, ZenrigError
 from ...core.messages.agent import Trace
 from ...core.messages.conversation import (
@@ -45,9 +45,11 @@ class Turn(Aid):
         way: str,
         within: Collection[str] | None,
         chain: tuple[str, ...],
+        on_motion: Callable[[], object],
     ) -> None:
         self.agent, self.text, self.thread, self.by, self.way = agent, text, thread, by, way
         self.within, self.chain, self.emit = within, chain, emit or (lambda _: None)
+        self._on_motion = on_motion
         self.attachments: tuple[File, ...] = ()
         self.entry: int | None = None  # of its message, in the memory
         self.notes: dict[str, list[Part]] = {}  # they join the prompt of every later step
@@ -74,6 +76,11 @@ class Turn(Aid):
 
     def progress(self, text: str) -> None:
         self.emit(Progress(text=hide(text)))
+
+    def note_motion(self) -> None:
+        """It has set the robot going, and so have the turns that asked for it."""
+        self.task.moved = True
+        self._on_motion()
 
     async def run(self) -> End:
         if not self.task.ended:
@@ -108,8 +115,13 @@ class Turn(Aid):
             return Ending("refused", NO_MODEL)
         evidence = Evidence()
         ending = await think(self.task, (), evidence)
-        if ending.outcome == "answered" and self.task.moved:
+        if ending.outcome != "answered":
+            return ending
+        if self.task.moved:
             return evidence.judge(Ending("done", ending.text))
+        calls = [one for one in self.task.trace.decisions if one.skill and one.skill not in ENDINGS]
+        if evidence.unmended and calls and calls[-1].state == "failed":  # its words may not own up to that
+            return Ending("failed", f"{ending.text}\n\nThe last step failed. {evidence.unmended}")
         return ending
 
     def _report(self, task: Task) -> None:
@@ -132,7 +144,8 @@ class Turn(Aid):
         return hide(result if isinstance(result, str) else result_text(result))
 
     async def claim(self, task: Task) -> None:
-        """The link to the robot does this before each motion."""
+        """Before its first motion. The link to the robot sees to the stop, before each."""
+        self.note_motion()
 
     async def complete(self, prompt: Prompt, words: Callable[[str], object]) -> Completion:
         spec = self.task.spec

@@ -182,6 +182,27 @@ def test_messages_of_a_thread_wait_their_turn_up_to_a_limit_and_a_stop_ends_them
     assert rig.say("again").ok and len(model.requests) <= 3
 
 
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("is there enough coffee?", "answered"),
+        ("I can't wait to see the report", "answered"),
+        ("can you cancel that, please?", "stopped"),
+        ("stop writing that report", "stopped"),
+    ],
+)
+def test_with_no_robot_only_a_word_that_is_meant_as_a_stop_ends_the_work(hosted, text, outcome):
+    rig, _ = hosted(DONE)
+    working = rig.contact().say("write the report")
+    assert rig.say(text).text.startswith("Stopped.") == (outcome == "stopped")
+    assert rig.wait(working.end).outcome == outcome
+
+
+def test_an_answer_after_a_failed_last_step_is_no_success(hosted):
+    rig, _ = hosted(call("count", part="nut"), DONE, butler={"files": {"tools/stock.py": STOCK}})
+    assert rig.say("nuts?") == End(outcome="failed", text="Done so.\n\nThe last step failed. count: 'nut'")
+
+
 def test_a_cancelled_or_killed_exchange_still_ends(hosted):
     rig, _ = hosted(DONE)
     cancelled, killed = rig.contact().say("one"), rig.contact().say("two")
@@ -228,7 +249,7 @@ def test_delegation_is_bounded_and_goes_only_to_listed_agents_and_never_in_a_cir
     }
     asked = [call("delegate", agent=name, request="Do it.") for name in "cbacde"]
     rig, model = hosted(*asked, DONE, **agents)
-    assert rig.say("do it").ok
+    assert rig.say("do it").text.endswith("passed on at most 3 times, so do it yourself")
     assert "unknown agent 'c'" in model.prompt(1) and "a is already working on this" in model.prompt(3)
     assert "passed on at most 3 times" in model.prompt(6)
     assert not rig.wait(rig.contact("e").threads())

@@ -1,5 +1,7 @@
 """Whose command runs, for how long, and what stop and pause do to a stream."""
 
+from contextlib import nullcontext
+
 import pytest
 from figures import figures, over, under
 from zenrig.core.errors import GoalFailed
@@ -165,6 +167,26 @@ def test_no_word_weakens_a_halt_unless_it_may_end_it(before, action, origin, the
     else:
         with pytest.raises(GoalFailed, match="stopped the robot"):
             after(before, request, 5.0)
+
+
+@pytest.mark.parametrize(
+    ("stops", "lifted"),
+    [
+        ([("person", "butler")], True),
+        ([("program", ""), ("person", "butler"), ("model", "guest")], True),
+        ([("person", "")], False),
+        ([("person", "guest")], False),
+        ([("person", ""), ("person", "butler")], False),
+        ([("person", "butler"), ("person", ""), ("person", "butler")], False),
+    ],
+)
+def test_a_person_far_away_ends_no_other_persons_stop(stops, lifted):
+    held = None
+    for origin, via in stops:
+        held = after(held, HaltRequest(action="stop", origin=origin, via=via), 1.0)
+    assert not after(held, HaltRequest(action="resume", origin="person"), 2.0).holds
+    with nullcontext() if lifted else pytest.raises(GoalFailed):
+        after(held, HaltRequest(action="resume", origin="person", via="butler"), 2.0)
 
 
 def test_a_plain_client_may_resume_without_saying_when_but_may_not_order():

@@ -110,7 +110,8 @@ def test_a_failed_step_skips_only_what_depends_on_it_and_a_step_makes_no_plan(tm
     steps = [{"do": "a", "after": ["3"]}, {"do": "b", "after": ["4"]}, {"do": "c", "after": []}]
     steps.append({"do": "d", "after": []})
     replies = [call("open_toolbox", name="plans"), call("make_plan", name="job", steps=steps), DONE]
-    replies += [call("give_up", reason="No."), call("make_plan", name="more", steps=[{"do": "a"}]), DONE]
+    replies += [call("give_up", reason="No."), call("make_plan", name="more", steps=[{"do": "a"}])]
+    replies += [call("list_plans"), DONE]
     with ScriptedModel(DONE) as model, hosted(tmp_path, robot=None, **model.section()) as rig:
         script = {"Do the job": iter(replies[:3]), "c": iter(replies[3:4]), "d": iter(replies[4:])}
         script["b"] = iter([DONE])
