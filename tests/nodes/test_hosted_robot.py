@@ -226,8 +226,7 @@ def test_an_order_that_ends_a_pause_replaces_a_request_that_has_yet_to_move(host
     rig, _ = hosted(TURN, DONE)
     exchange = until_asked(rig, ORDER)
     rig.run(0.2)
-    rig.skill("pause")
-    rig.skill("turn_by", -0.01)
+    assert rig.say("pause").ok and rig.say("turn right 5 degrees", thread="another").ok
     assert rig.wait(exchange.end).text == "replaced by a newer order"
 
 

@@ -90,6 +90,18 @@ def test_a_broken_folder_or_a_crash_troubles_no_other_agent_and_a_crashed_one_st
     assert "no model" in host.contact("good").say("hello").end.result(60).text
 
 
+def test_a_tool_file_that_never_returns_is_a_fault_and_holds_up_no_other_folder(host, monkeypatch):
+    monkeypatch.setattr(hosting, "READ_S", 0.05)
+    stuck = agent_folder(
+        host.folder.parent, "stuck", files={"tools/stuck.py": "import time\ntime.sleep(1000)"}
+    )
+    stuck.rename(host.folder / "stuck")
+    assert "did not end within" in await_state(host, "broken")["error"]
+    monkeypatch.setattr(hosting, "READ_S", 60.0)
+    agent_folder(host.folder)
+    await_state(host, "live")
+
+
 def test_two_hosts_never_run_one_agent(host, tmp_path):
     agent_folder(host.folder)
     await_state(host, "live")

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from .resident import Resident
 
 POLL_S = 0.5
 RETRY_S = 5.0  # after a crash, or a fault outside the folder
+READ_S = 30.0  # for the files in tools/, which may import much
 MAX_AGENTS = 32
 WATCHED = ("prompt.*", "rules.*", "agent.*", f"{TOOLS}/*.py", f"{SKILLS}/*", f"{SKILLS}/*/*.md")
 
@@ -84,13 +86,34 @@ class AgentHost:
                     seat.read, seat.retry_s = stamp, None
                     self._load(seat, path)
                 seat.seen = stamp
-                if seat.resident:
-                    seat.resident.follow_robot()
+            self._follow_robots()
+
+    def _follow_robots(self) -> None:
+        for seat in self._seats.values():
+            if seat.resident:
+                seat.resident.follow_robot()
+
+    def _read(self, path: Path) -> Character:
+        """The owner's code may never return, and a stop must meanwhile reach a robot that has restarted."""
+        result, deadline_s = Future[Character](), time.monotonic() + READ_S
+
+        def read() -> None:
+            try:
+                result.set_result(read_character(path))
+            except Exception as error:
+                result.set_exception(error)
+
+        threading.Thread(target=read, name=f"reading {path.name}", daemon=True).start()
+        while not wait([result], POLL_S).done:
+            if self._closing.is_set() or time.monotonic() > deadline_s:
+                raise ConfigError(f"{path / TOOLS}: importing its files did not end within {READ_S:g} s")
+            self._follow_robots()
+        return result.result()
 
     def _load(self, seat: _Seat, path: Path) -> None:
         name, old = seat.contact.name, seat.resident
         try:
-            character = read_character(path)
+            character = self._read(path)
         except (ZenrigError, OSError) as error:
             return self._fail(seat, f"{error}{'; the last good version stays live' * bool(old)}")
         before = old and old.character
