@@ -28,12 +28,17 @@ def halt_early(arguments: list[str]) -> None:
     stacks = [stack for stack in running_stacks() if name in (None, stack)]
     if action == "stop" or len(stacks) == 1:
         # The agent repeats it as its owner's. It could not lift the stop of a person at the robot.
-        halt = {"action": action, "origin": "program" if agent else "person"}
-        senders = [threading.Thread(target=_send, args=(RunFolder(s), halt), daemon=True) for s in stacks]
-        for sender in senders:
-            sender.start()
-        for sender in senders:
-            sender.join(PATIENCE_S)
+        send_halt(stacks, action, "program" if agent else "person")
+
+
+def send_halt(stacks: list[str], action: str, origin: str) -> None:
+    """Nothing tells whether it arrived."""
+    halt = {"action": action, "origin": origin}
+    senders = [threading.Thread(target=_send, args=(RunFolder(s), halt), daemon=True) for s in stacks]
+    for sender in senders:
+        sender.start()
+    for sender in senders:
+        sender.join(PATIENCE_S)
 
 
 def _take(words: list[str], option: str) -> str | None:

@@ -55,7 +55,7 @@ def note(text: str) -> None:
 
 def show_progress(text: str) -> None:
     if sys.stderr.isatty():
-        print(f"\r\x1b[K{printable(text)[:100]}", end="", file=sys.stderr, flush=True)
+        print(f"\r\x1b[K{printable(' '.join(text.split()))[:100]}", end="", file=sys.stderr, flush=True)
 
 
 def printable(text: str) -> str:

@@ -17,7 +17,7 @@ def one_turn(agent: str, text: str, thread: str | None, attachments: Sequence[Pa
         try:
             for event in client.say(text, thread or MAIN, attachments):
                 if isinstance(event, Words | Progress):
-                    show_progress(" ".join(event.text.split())[-100:])
+                    show_progress(event.text[-100:])
                 elif isinstance(event, ToolStarted):
                     tools.append(event.name)
                     show_progress(event.name)

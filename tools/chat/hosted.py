@@ -12,8 +12,10 @@ from ...core.agent.message_limits import message_problem
 from ...core.errors import ConfigError, ZenrigError
 from ...core.inputs import check_input
 from ...core.messages.conversation import End, Event, File, Outbound, Said, ToolStarted
+from ...core.runtime.home import running_stacks
 from ..answers import agent_document
 from ..api.client import GONE, AgentClient, Stream
+from ..early_halt import send_halt
 from .partner import Partner, in_background
 
 RETRY_S = 1.0
@@ -30,8 +32,9 @@ class AgentPartner(Partner):
         self._client.threads()  # it refuses a name that is not served
         self._streams: set[Stream[Any]] = set()
         self._closed = threading.Event()
-        self._last_sent: Future[Any] | None = None
-        self._stops = 0
+        self._sending: list[Future[Any]] = []
+        self._stops, self._robot = 0, None
+        self.trouble()  # it learns the robot
 
     def say(
         self, text: str, thread: str, attachments: Sequence[Path], emit: Callable[[Event], object]
@@ -39,7 +42,7 @@ class AgentPartner(Partner):
         if not (halt := interruption(text)):
             _check(text, thread, attachments)
         self._stops += halt == "stop"
-        before, stops = None if halt else self._last_sent, self._stops
+        ahead, stops = [one for one in self._sending if not one.done()], self._stops
         tools: list[str] = []
 
         def hear(event: Event) -> None:
@@ -51,7 +54,10 @@ class AgentPartner(Partner):
             return not halt and (stops != self._stops or self._closed.is_set())
 
         def send() -> Stream[Event] | None:
-            wait([before] if before else [])
+            if not halt:
+                wait(ahead)
+            elif self._robot in running_stacks():  # the host may be frozen or gone
+                send_halt([self._robot], halt, "program")
             if overtaken():
                 return None
             stream = self._client.say(text, thread, attachments)
@@ -65,11 +71,12 @@ class AgentPartner(Partner):
                 end = self._relay(sent.result(), hear)
                 end = end or (End(outcome="stopped", text="cancelled") if overtaken() else _failed(GONE))
             except ZenrigError as error:
-                end = _failed(str(error))
+                unaided = f". The {halt} was also sent straight to {self._robot}."
+                end = _failed(f"{error}{unaided if halt and self._robot in running_stacks() else ''}")
             emit(end)
             return agent_document(end, tools)
 
-        self._last_sent = sent = in_background(send)
+        self._sending = [*ahead, sent := in_background(send)]
         return in_background(follow)
 
     def close(self) -> None:
@@ -87,6 +94,7 @@ class AgentPartner(Partner):
         status = next((one for one in self._client.agents() if one["name"] == self.name), None)
         if status is None:
             return f"{self.name} is no longer served"
+        self._robot = status["robot"] or self._robot  # an agent that is restarting names none
         down = status["robot"] and not status["robot_up"]
         return status["error"] or (f"its robot {status['robot']} is down" if down else "")
 

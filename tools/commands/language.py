@@ -6,10 +6,8 @@ from ...core.agent.interruption import interruption
 from ...core.errors import ConfigError, ZenrigError
 from ...core.messages.agent import INTERRUPTED, Answer
 from ...core.runtime.home import running_stacks
-from ...core.skills.language import say
 from ..answers import checked, robot_document
 from ..terminal import Json, PoseText, StackName, note, report
-from .orders import on_every_robot, perform
 
 
 def do(
@@ -52,16 +50,29 @@ def do(
             return one_turn(agent, text, thread, attach or (), json)
         except ZenrigError:
             if stops and running_stacks():
-                stopped = on_every_robot(name, "stop", lambda robot: say(robot, "stop"))
-                note(f"Stopped {', '.join(stopped)} without the agent.")
+                note(f"Stopped {', '.join(_stop(name))} without the agent.")
             raise
     if stops:
-        on_every_robot(name, "stop", lambda robot: say(robot, "stop"))
+        _stop(name)
         answer = Answer(outcome="done", text=INTERRUPTED["stop"])
     else:
         if bool(text) == group:
             raise ConfigError('give either a sentence, such as `zenrig do "go to the kitchen"`, or --group')
-        text = checked(text or "tidy up")
-        answer = perform(name, lambda robot: say(robot, text))
+        answer = _say(name, checked(text or "tidy up"))
     report(json, robot_document(answer), answer.text)
     return 0 if answer.ok else 1
+
+
+def _stop(name: str | None) -> list[str]:
+    """This and the next import the skills themselves, which would double the start of `--agent`."""
+    from ...core.skills.language import say
+    from .orders import on_every_robot
+
+    return on_every_robot(name, "stop", lambda robot: say(robot, "stop"))
+
+
+def _say(name: str | None, text: str) -> Answer:
+    from ...core.skills.language import say
+    from .orders import perform
+
+    return perform(name, lambda robot: say(robot, text))
