@@ -1,9 +1,13 @@
 import asyncio
+import sys
 from concurrent.futures import Future
+from types import SimpleNamespace
 
+import pytest
 from chat_screen import chatting
 from zenrig.core.errors import ConfigError
 from zenrig.core.messages.conversation import End, ToolEnded, ToolStarted, Words
+from zenrig.tools.chat.lines import converse
 from zenrig.tools.chat.partner import Partner
 from zenrig.tools.chat.widgets import preview
 
@@ -70,3 +74,31 @@ def test_escape_stops_and_nothing_typed_is_lost():
 
 def test_a_damaged_picture_has_no_preview():
     assert preview(b"\xff\xd8\xff\xe0 not really") is None
+
+
+def test_a_huge_paste_is_refused_and_leaves_the_box_as_it_was():
+    async def session():
+        async with chatting(robot := Puppet()) as screen:
+            screen.press(*"go")
+            screen.send("word " * 200_000)
+            await screen.until(lambda: robot.heard)
+            assert robot.heard == ["go"]
+
+    asyncio.run(session())
+
+
+def test_a_reader_that_leaves_ends_the_lines(monkeypatch):
+    class Answering(Puppet):
+        def say(self, *arguments):
+            answered = super().say(*arguments)
+            answered.set_result({"reason": "Done."})
+            return answered
+
+    def write(_):
+        raise BrokenPipeError
+
+    robot = Answering()
+    with monkeypatch.context() as patch, pytest.raises(BrokenPipeError):
+        patch.setattr(sys, "stdout", SimpleNamespace(write=write))
+        converse(robot, "main", iter(["one", "two"]), json=False)
+    assert robot.heard == ["one"]

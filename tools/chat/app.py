@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import shlex
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from ...core.messages.conversation import MAIN, End, Event, Outbound
 from ..terminal import printable
 from .lines import LEAVING
 from .partner import Partner, in_background
-from .widgets import ATTACH, Composer, FileCard, Plain, Reply, Transcript, preview
+from .widgets import ATTACH, Composer, FileCard, Plain, Reply, Transcript, preview, recalled
 
 WATCH_S = 1.0
 COMMANDS = {
@@ -43,7 +44,7 @@ class Chat(App[None]):
     AUTO_FOCUS = "Composer"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "stop", "STOP", priority=True),
-        Binding("ctrl+o", "attach", "Attach", priority=True),
+        Binding("ctrl+o", "attach", "Attach"),
         Binding("ctrl+n", "new_thread", "New thread", priority=True),
         Binding("ctrl+t", "next_thread", "Next thread", priority=True),
         Binding("f1", "help", "Help", priority=True),
@@ -91,7 +92,10 @@ class Chat(App[None]):
         return self._partner.is_hosted or action not in ("attach", "new_thread", "next_thread")
 
     async def action_stop(self) -> None:
-        await self._say("stop")
+        try:
+            await self._say("stop")
+        except ZenrigError as error:
+            self._hint.show(str(error))
 
     def action_attach(self) -> None:
         self._hint.show("")
@@ -125,10 +129,9 @@ class Chat(App[None]):
             self._hint.show(str(error))
             self._composer.put(self._composer.text or sent.text)
 
-    @on(Composer.Choices)
-    def _offer(self, choices: Composer.Choices) -> None:
-        names = [Path(name).name for name in choices.names]
-        self._hint.show("  ".join(names[:30]) if len(names) > 1 else "" if names else "no file begins so")
+    @on(Composer.Hint)
+    def _advise(self, hint: Composer.Hint) -> None:
+        self._hint.show(hint.text)
 
     @on(OptionList.OptionSelected)
     async def _choose(self, chosen: OptionList.OptionSelected) -> None:
@@ -143,7 +146,7 @@ class Chat(App[None]):
     @on(Unasked)
     async def _tell(self, unasked: Unasked) -> None:
         message = unasked.message
-        transcript = await self._transcript(message.thread)
+        transcript = await self._transcript(message.thread, message.at_s)
         await transcript.add(Plain(message.text, "unasked"), *map(FileCard, message.files))
         self._mark(message.thread)
 
@@ -200,7 +203,7 @@ class Chat(App[None]):
         self._files.show("  ".join(f"+ {file.name}" for file in files))
 
     async def _go_to(self, thread: str) -> None:
-        shown = await self._transcript(thread)
+        shown = await self._transcript(thread, time.time())
         self.thread = thread
         for transcript in self._transcripts.values():
             transcript.display = transcript is shown
@@ -209,17 +212,18 @@ class Chat(App[None]):
         )
         self._mark(thread)
 
-    async def _transcript(self, thread: str) -> Transcript:
+    async def _transcript(self, thread: str, since_s: float) -> Transcript:
+        """A new one gets the history up to that time, since what follows is shown as it comes."""
         if thread not in self._transcripts:
             self._transcripts[thread] = transcript = Transcript()
             transcript.display = False
             await self._pages.mount(transcript)
-            self.run_worker(self._recall(thread, transcript))
+            self.run_worker(self._recall(thread, transcript, since_s))
         return self._transcripts[thread]
 
-    async def _recall(self, thread: str, transcript: Transcript) -> None:
+    async def _recall(self, thread: str, transcript: Transcript, before_s: float) -> None:
         earlier = await self._aside(lambda: self._partner.history(thread)) or ()
-        entries = [Plain(one.text, "said" if one.role == "owner" else "earlier") for one in earlier]
+        entries = [recalled(one) for one in earlier if one.at_s < before_s]
         await transcript.mount_all(entries, before=0 if transcript.children else None)
 
     def _mark(self, *news: str) -> None:

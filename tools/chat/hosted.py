@@ -11,7 +11,7 @@ from ...core.agent.interruption import interruption
 from ...core.agent.message_limits import message_problem
 from ...core.errors import ConfigError, ZenrigError
 from ...core.inputs import check_input
-from ...core.messages.conversation import End, Event, File, Outbound, Said, ToolStarted
+from ...core.messages.conversation import End, Event, File, Outbound, Progress, Said, ToolStarted
 from ...core.runtime.home import running_stacks
 from ..answers import agent_document
 from ..api.client import GONE, AgentClient, Stream
@@ -58,6 +58,7 @@ class AgentPartner(Partner):
                 wait(ahead)
             elif self._robot in running_stacks():  # the host may be frozen or gone
                 send_halt([self._robot], halt, "program")
+                emit(Progress(text=f"sent to {self._robot}; waiting for {self.name}"))
             if overtaken():
                 return None
             stream = self._client.say(text, thread, attachments)

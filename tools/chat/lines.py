@@ -3,11 +3,11 @@
 import io
 import sys
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, as_completed
 from typing import Any
 
 from ...core.agent.interruption import interruption
-from ...core.errors import ConfigError
+from ...core.errors import ZenrigError
 from ...core.messages.conversation import Outbound
 from ..terminal import note, report
 from .partner import Partner
@@ -29,7 +29,7 @@ def converse(
     speaker = partner.name if partner.is_hosted else "robot"
 
     def show(said: str | None, answer: dict[str, Any]) -> None:
-        files = [f"  {file['path']}" for file in answer.get("files", ())]
+        files = [f"file: {file['path']}" for file in answer.get("files", ())]
         report(json, {"said": said, **answer}, "\n".join((f"{speaker}: {answer['reason']}", *files)))
         if aloud and not interruption(said or ""):
             aloud(answer["reason"])
@@ -40,11 +40,14 @@ def converse(
         def finish(answered: Future[dict[str, Any]]) -> None:
             try:
                 show(text, answered.result())
-            finally:
                 done.set_result(None)
+            except Exception as error:  # such as a closed pipe, which only the main thread can act on
+                done.set_exception(error)
 
+        for each in [each for each in shown if each.done()]:
+            shown.remove(each)
+            each.result()
         answered = partner.say(text, thread, (), lambda _: None)
-        shown.difference_update([each for each in shown if each.done()])
         shown.add(done)
         answered.add_done_callback(finish)
 
@@ -57,10 +60,11 @@ def converse(
             return
         try:
             send(text)
-        except ConfigError as error:
+        except ZenrigError as error:
             show(text, partner.failure(str(error)))
     if not cancel_at_end:
-        wait(shown)
+        for each in as_completed(shown):
+            each.result()
 
 
 def typed() -> Iterator[str]:

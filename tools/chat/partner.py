@@ -31,7 +31,7 @@ class Partner(ABC):
     ) -> Future[dict[str, Any]]:
         """It never blocks. The last event is an `End`, and the result is what `--json` prints.
 
-        ConfigError: nothing was sent.
+        ZenrigError: nothing was sent.
         """
 
     @abstractmethod

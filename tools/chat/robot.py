@@ -1,5 +1,6 @@
 """A running robot as the other side of a chat."""
 
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -8,16 +9,16 @@ from typing import Any
 
 from ...core.agent.task import SAYING
 from ...core.agent.tool_events import tool_events
-from ...core.errors import GoalInterrupted
+from ...core.errors import GoalInterrupted, ZenrigError
 from ...core.messages import topics
 from ...core.messages.agent import Answer, Trace
 from ...core.messages.conversation import End, Event, Progress, Words
-from ...core.runtime.home import find_stack
+from ...core.runtime.home import find_stack, running_stacks
 from ...core.skills.client import Connection
 from ...core.skills.language import say
 from ...core.skills.registry import Operator
 from ..answers import checked, robot_document
-from .partner import Partner
+from .partner import Partner, in_background
 
 
 @dataclass(eq=False)
@@ -38,14 +39,10 @@ class _Utterance:
 
 class RobotPartner(Partner):
     def __init__(self, name: str | None) -> None:
-        folder = find_stack(name)[0]
-        self.name, self._robot = folder.name, Connection(folder, "person")
-        self._open: list[_Utterance] = []  # only the connection's thread touches it
-
-        async def follow(operator: Operator) -> None:
-            operator.listen(topics.TRACE).handlers.append(self._trace)
-
-        self._robot.begin(follow)
+        self._folder, status = find_stack(name)
+        self.name, self._joining = self._folder.name, threading.Lock()
+        self._open: list[_Utterance] = []  # only a connection's thread touches it
+        self._run, self._connection = status["pid"], self._join()
 
     def say(
         self, text: str, thread: str, attachments: Sequence[Path], emit: Callable[[Event], object]
@@ -68,20 +65,38 @@ class RobotPartner(Partner):
             emit(End(outcome=answer.outcome, text=answer.text))
             result.set_result(robot_document(answer))
 
-        self._robot.begin(speak).outcome.add_done_callback(end)
+        self._robot().begin(speak).outcome.add_done_callback(end)
         return result
 
     def close(self) -> None:
-        self._robot.close()
+        self._connection.close()
 
     def failure(self, reason: str) -> dict[str, Any]:
         return robot_document(Answer(outcome="failed", text=reason))
 
     def trouble(self) -> str:
-        status = self._robot.read(topics.SAFETY)
+        status = self._robot().read(topics.SAFETY)
         if status.latch:
             return status.latch.refusal
         return 'paused; say "go on"' if status.halt and status.halt.action == "pause" else ""
+
+    def _robot(self) -> Connection:
+        """A robot that was started again has a new bus, and a stop must reach that one."""
+        with self._joining:
+            if not (status := running_stacks().get(self.name)):
+                raise ZenrigError(f"{self.name} is not running; start it with `zenrig up`")
+            if status["pid"] != self._run:
+                in_background(self._connection.close)
+                self._run, self._connection = status["pid"], self._join()
+            return self._connection
+
+    def _join(self) -> Connection:
+        async def follow(operator: Operator) -> None:
+            operator.listen(topics.TRACE).handlers.append(self._trace)
+
+        connection = Connection(self._folder, "person")
+        connection.begin(follow)
+        return connection
 
     def _trace(self, trace: Trace) -> None:
         """Orders run in the order given, so a new trace belongs to the oldest with its words."""

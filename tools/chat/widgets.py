@@ -4,6 +4,7 @@ import glob
 import io
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import ClassVar
 
 from rich.color import Color
@@ -17,10 +18,11 @@ from textual.widget import Widget
 from textual.widgets import Static, TextArea
 
 from ...core.messages.agent import GOOD
-from ...core.messages.conversation import End, Event, File, Progress, ToolEnded, ToolStarted, Words
+from ...core.messages.conversation import End, Event, File, Progress, Said, ToolEnded, ToolStarted, Words
 from ..terminal import printable
 
 MAX_ENTRIES = 150  # of a thread, on the screen
+MAX_PASTE = 20_000  # more than a message holds, so that it can be cut down in the box
 MAX_PREVIEW_PIXELS = 25_000_000
 PREVIEW = (48, 32)  # two pixels to a character
 ATTACH = "/attach "
@@ -35,6 +37,12 @@ class Plain(Static):
     def show(self, text: str) -> None:
         self.update(printable(text))
         self.display = bool(text)
+
+
+def recalled(said: Said) -> Plain:
+    if said.role == "agent":
+        return Plain(said.text, "earlier")
+    return Plain(said.text if said.role == "owner" else f"{said.role}: {said.text}", "said")
 
 
 class ToolCard(Static):
@@ -52,7 +60,7 @@ class ToolCard(Static):
         text = Text.assemble(
             (f"{MARKS.get(state, '✗')} {printable(self._call.name)}", "bold"),
             ("" if arguments == "{}" else f"  {printable(arguments)}", "dim"),
-            f"\n{printable(' '.join(result.split()))}" if result else "",
+            f"\n  {printable(' '.join(result.split()))}" if result else "",
         )
         self.update(text)
 
@@ -174,8 +182,8 @@ class Composer(TextArea):
         text: str
 
     @dataclass
-    class Choices(Message):
-        names: list[str]
+    class Hint(Message):
+        text: str
 
     def __init__(self, placeholder: str) -> None:
         super().__init__(placeholder=placeholder, highlight_cursor_line=False)
@@ -199,15 +207,20 @@ class Composer(TextArea):
             self._aside = ""
 
     async def _on_paste(self, event: events.Paste) -> None:
+        """To lay out megabytes would hold up the stop key."""
+        if len(event.text) > MAX_PASTE:
+            event.stop()
+            event.prevent_default()
+            self.post_message(self.Hint(f"the paste is longer than the limit of {MAX_PASTE:,} characters"))
+            return
         event.text = printable("\n".join(event.text.splitlines()))
 
     async def _on_key(self, event: events.Key) -> None:
         """Textual runs a binding once its key has bubbled up, and so after the letters typed behind it."""
-        bound = self.screen.active_bindings.get(event.key)
-        if bound and bound.node is self:
+        if bound := self.screen.active_bindings.get(event.key):
             event.stop()
             event.prevent_default()
-            await self.run_action(bound.binding.action)
+            await self.app.run_action(bound.binding.action, bound.node)
 
     def action_send(self) -> None:
         if text := self.text.strip():
@@ -233,7 +246,8 @@ class Composer(TextArea):
             names = [name + "/" * os.path.isdir(name) for name in names if name.isprintable()]  # noqa: PTH112
             if names:
                 self.put(ATTACH + os.path.commonprefix(names))  # noqa: RUF071 - by letters, as a shell
-            self.post_message(self.Choices(names))
+            choices = "  ".join(Path(name).name for name in names[:30]) if len(names) > 1 else ""
+            self.post_message(self.Hint(choices if names else "no file begins so"))
 
     def _recall(self, step: int) -> bool:
         """Earlier messages, unless that would replace something new."""

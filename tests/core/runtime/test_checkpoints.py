@@ -8,6 +8,7 @@ from known_pose import KnownPose
 from resuming import restored, shadow
 from rig import Rig
 from zenrig import Config, Input, Node, Output, Velocity, every, resumable, topics
+from zenrig.core.messages.agent import Say
 from zenrig.core.messages.errands import Route
 from zenrig.core.messages.motion import HaltRequest
 from zenrig.core.messages.sensors import Frame
@@ -166,3 +167,13 @@ def test_every_node_of_a_patrol_is_saved_while_it_drives_waits_and_is_paused():
         rig.call(topics.HALT, HaltRequest(action=action, origin="person"))
     assert rig.run(30.0, until=lambda: "lap 2" in news[-1].text) and not outcome
     assert all(twin.compared and twin.longest_gap_s < 2.0 for twin in twins.values())
+
+
+def test_the_agent_is_still_saved_after_an_order():
+    nodes = ("simulator", "lidar", "drive", "planner", "controller", "agent")
+    rig = Rig(nodes=nodes, extra={"known_pose": KnownPose})
+    twin = shadow(rig, 0.5)["agent"]
+    assert rig.call(topics.DO, Say(text="turn left 10 degrees", origin="person")).ok
+    saved = len(twin.times_s)
+    rig.call(topics.DO, Say(text="where are you", origin="person"))
+    assert rig.run(5.0, until=lambda: len(twin.times_s) > saved)
