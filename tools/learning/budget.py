@@ -1,9 +1,11 @@
 """What a run may spend, and the receipt of what it has spent."""
 
 import fcntl
+import os
+import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -17,6 +19,8 @@ from .stored import Format, read, write
 from .subject import Stored
 
 RECEIPT = "receipt.json"
+CLOCK = ".clock"  # the seconds that count if the run is killed now
+TICK_S = 1.0
 MARGIN = 1.25  # on the estimate of what the final measurement takes
 
 
@@ -74,7 +78,10 @@ class Budget:
 
     def __init__(self, folder: Path, caps: Caps, models: Mapping[str, AgentSpec]) -> None:
         self._path, self.caps, self._models = folder / RECEIPT, caps, models
-        self._began_s = time.monotonic() - self.receipt.seconds
+        self._clock, spent_s = folder / CLOCK, self.receipt.seconds
+        with suppress(FileNotFoundError, ValueError):  # only a kill leaves one, and it may be empty
+            spent_s = max(spent_s, float(self._clock.read_bytes()))
+        self._began_s = time.monotonic() - spent_s
         self._held = Use()
 
     @property
@@ -98,6 +105,28 @@ class Budget:
         share = MARGIN * attempts / max(1, receipt.attempts)
         pairs = zip(receipt.by_attempts, (caps.minutes, caps.usd, caps.tokens), strict=True)
         self._held = Use(*(min(used * share, cap / 2) for used, cap in pairs))
+
+    @contextmanager
+    def counting_time(self) -> Iterator[None]:
+        """Each tick is paid for in advance. Its thread takes no lock, so that workers can fork meanwhile."""
+        clock, over = os.open(self._clock, os.O_WRONLY | os.O_CREAT, 0o666), threading.Event()
+
+        def tick() -> None:
+            while not over.is_set():
+                with suppress(OSError):  # the run's own next write names the cause
+                    os.pwrite(clock, b"%16.3f" % (time.monotonic() - self._began_s + TICK_S), 0)
+                over.wait(TICK_S)
+
+        (ticking := threading.Thread(target=tick, daemon=True)).start()
+        try:
+            yield
+        finally:
+            over.set()
+            ticking.join()
+            os.close(clock)
+            with suppress(OSError):  # it would hide the error that a full disk has already caused
+                self.save_time()
+                self._clock.unlink()
 
     def save_time(self) -> Receipt:
         with self._locked() as receipt:

@@ -8,14 +8,15 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.agent.prompt import IMAGE_TOKENS, Prompt
+from ...core.agent.prompt import Prompt
 from ...core.agent.replies import Completion
-from ...core.agent.requests import billed_tokens, retry_wait_s
+from ...core.agent.requests import retry_wait_s
 from ...core.agent.settings import AgentSpec
 from ...core.errors import ZenrigError
 from ...hal.model import complete, read_key
 from .budget import Budget
 from .folder import EXCHANGES
+from .picture_tokens import most_picture_tokens
 from .record import Exchange, digest
 from .stored import read, write
 
@@ -52,7 +53,8 @@ class Models:
     def complete(self, role: str, prompt: Prompt, round: int, answer_path: Path | None = None) -> Completion:
         spec, budget, began_s = self._specs[role], self._budget, time.monotonic()
         read_key(spec)  # a request that lacks it is never sent, so it must not be charged
-        with budget.charge(role, _most_tokens(prompt, spec), spec.reply_tokens) as charge:
+        worst = _most_tokens(prompt, spec), spec.reply_tokens
+        with budget.charge(role, *worst) as charge:
             reply = complete(spec, prompt, lambda: budget.left_s > 0, MAX_REPLY_CHARACTERS)
             exchange = Exchange(
                 role=role,
@@ -69,14 +71,16 @@ class Models:
             path = any_path if reply.error else answer_path or any_path
             write(path, exchange, durable=path == answer_path)
             if reply.remedy != "timeout":  # else the provider may still write, and bill, the whole reply
-                charge.used = billed_tokens(prompt, reply)
+                charge.used = reply.tokens or ((0, 0) if reply.error else worst)
         if reply.error:
             budget.check_time()
         return reply
 
 
 def _most_tokens(prompt: Prompt, spec: AgentSpec) -> int:
-    """No token of text is shorter than a byte. What a picture takes is a guess."""
+    """No token of text is shorter than a byte."""
     words = [part for part in prompt.parts if isinstance(part, str)]
     request = json.dumps(replace(prompt, parts=words).request(spec), ensure_ascii=False)
-    return len(request.encode(errors="replace")) + spec.sees * IMAGE_TOKENS * (len(prompt.parts) - len(words))
+    pictures = [part for part in prompt.parts if spec.sees and not isinstance(part, str)]
+    for_pictures = sum(most_picture_tokens(picture, spec.model_name) for picture in pictures)
+    return len(request.encode(errors="replace")) + for_pictures

@@ -94,7 +94,8 @@ class Run:
             self.folder.update(state="running", reason="")
         self.note(f"The run is in {self.folder.path}")
         try:
-            yield self
+            with self.budget.counting_time():
+                yield self
         except Exception as error:
             if self.record.state == "running":
                 self.end(error)
@@ -102,9 +103,6 @@ class Run:
         except KeyboardInterrupt:
             self.note(f"To go on: zenrig {self.record.kind} --resume {self.folder.path}")
             raise
-        finally:
-            with suppress(OSError):  # it would hide the error that a full disk has already caused
-                self.budget.save_time()
 
     def end(self, *errors: Exception) -> None:
         """Revising and the measurement may each end for a cause of its own, and both must be lifted."""

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -166,6 +167,28 @@ def test_a_killed_run_shows_as_interrupted_and_resumes_past_a_torn_line_in_anoth
         assert learn(run, subject := Guessing(run, "3", "10")).succeeded
     assert subject.tried[0] == ("10", "practice 1 2")
     assert len(RunFolder(moved).failures_of(run.record.versions[0])) == 3 + 5
+
+
+def test_the_time_of_a_case_that_was_killed_counts_against_the_cap(tmp_path, monkeypatch):
+    class Dying(Guessing):
+        def judge(self, attempt):
+            ticked = threading.Semaphore(0)
+            monkeypatch.setattr(time, "monotonic", lambda: ticked.release() or monotonic() + 600)
+            for _ in "ab":  # by the second look at the clock, the first is written down
+                ticked.acquire(timeout=10)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    monotonic = time.monotonic
+    monkeypatch.setattr("zenrig.tools.learning.budget.TICK_S", 0.01)
+    if (pid := os.fork()) == 0:
+        try:
+            play("3", kind=Dying, folder=tmp_path / "run")
+        finally:
+            os._exit(1)
+    assert os.waitpid(pid, 0)[1] == signal.SIGKILL
+    with Run.resume(tmp_path / "run", caps={"minutes": 9}) as run:
+        assert learn(run, subject := Guessing(run, "3")).state == "capped" and not subject.tried
+    assert run.folder.receipt.seconds >= 600
 
 
 def test_a_run_has_one_writer_and_takes_no_folder_that_is_in_use(tmp_path, monkeypatch):

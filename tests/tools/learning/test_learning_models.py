@@ -2,10 +2,13 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import cv2
+import numpy as np
 import pytest
 from guessing import Guessing
 from scripted_model import ScriptedModel, error, prose
-from zenrig.core.agent.prompt import Prompt
+from zenrig.core.agent.prompt import Image, Prompt
+from zenrig.core.agent.replies import Completion
 from zenrig.core.agent.settings import AgentSpec
 from zenrig.core.errors import ConfigError
 from zenrig.tools.learning.budget import CapReached, Caps
@@ -49,6 +52,40 @@ def test_the_worst_case_is_on_the_disk_while_a_request_is_under_way():
         assert len(run.ask("writer", "Write.", ["é" * 500]).text) == 50_000
     assert seen[0].unanswered == 1 and seen[0].tokens_in > 1000 and seen[0].tokens_out == 10
     assert "tools" not in model.requests[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "size_px", "published"),
+    [
+        ("gpt-4o-mini", (1024, 1024), 2833 + 4 * 5667),
+        ("gpt-4o-mini", (1024, 2048), 2833 + 6 * 5667),
+        ("gpt-4o", (768, 2048), 85 + 8 * 170),
+        ("gpt-4.1-nano", (1200, 1280), 38 * 40 * 2.46),
+        ("claude-sonnet", (1530, 2356), 55 * 85),
+        ("gemini", (48, 64), 2240),
+    ],
+)
+def test_a_picture_that_could_pass_a_cap_is_not_sent(name, size_px, published):
+    picture = Image(cv2.imencode(".jpg", np.zeros(size_px, np.uint8))[1].tobytes())
+    with ScriptedModel(prose("dark")) as model:
+        spec = AgentSpec.model_validate(
+            model.section(reply_tokens=10, vision=True) | {"model": f"vllm:{name}"}
+        )
+        opening = Run.start("practice", "see", models={"eye": spec}, caps=Caps(tokens=int(published)))
+        with opening as run, pytest.raises(CapReached):
+            run.ask("eye", "Look.", [picture])
+        assert not model.requests
+        with Run.resume(run.folder.path, caps={"tokens": int(5 * published)}) as run:
+            assert run.ask("eye", "Look.", [picture]).text == "dark"
+    assert run.folder.receipt.use.tokens == 110
+
+
+def test_a_reply_that_reports_no_usage_stays_at_its_worst(monkeypatch):
+    monkeypatch.setattr("zenrig.tools.learning.models.complete", lambda *_: Completion(text="a"))
+    with ScriptedModel() as model, start(model) as run:
+        run.ask("writer", "Write.", ["é" * 500])
+    spent = run.folder.receipt.roles["writer"]
+    assert spent.tokens_in > 1000 and (spent.tokens_out, spent.unanswered) == (10, 0)
 
 
 def test_answers_are_not_paid_for_twice_but_samples_are():
