@@ -174,6 +174,11 @@ class Outbox:
     def invited(self, person: str) -> None:
         self._set(person, "invited_at", now())
 
+    def has_heard(self, person: str, message: str) -> bool:
+        with self._store.reading() as db:
+            known = f"SELECT 1 FROM outbox_heard WHERE {_THEIRS} AND id = ?"
+            return bool(db.execute(known, (self._app, person, message)).fetchone())
+
     def hear(self, person: str, message: str, sent_at: float) -> bool:
         """Whether the message is new. Someone who writes can be reached, so their letters are due at once."""
         with self._store.writing() as db:

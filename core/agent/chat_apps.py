@@ -18,14 +18,18 @@ def _number(text: str) -> str:
 
 
 def _phone(text: str) -> str:
-    digits = re.sub(r"[ .-]", "", text.removeprefix("+"))
-    if not re.fullmatch(r"[1-9][0-9]{6,14}", digits):
-        raise ValueError("expected a phone number with its country code, as in +44 7700 900123")
-    return digits
+    """Without the plus sign, a national number would pass for a stranger's in another country."""
+    if not (number := re.fullmatch(r"\+([1-9][0-9]{6,14})", re.sub(r"[ .-]|\((?=[1-9])|\)", "", text))):
+        raise ValueError("expected a phone number with + and its country code, as in +44 7700 900123")
+    return number[1]
 
 
 Number = Annotated[str, AfterValidator(_number)]
 Phone = Annotated[str, AfterValidator(_phone)]
+
+
+def thread_of(app: str, person: str) -> str:
+    return f"{app} {person}"
 
 
 class AppSpec(Config):

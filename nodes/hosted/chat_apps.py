@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ...core.agent.chat_apps import thread_of
 from ...core.agent.chat_text import DIALECTS
 from ...core.errors import JobError
 from ...core.messages.conversation import Outbound
@@ -11,7 +12,7 @@ from .faculty import Faculty
 
 
 class ChatApps(Faculty):
-    stops = 0  # so that an order whose files were still on their way is not begun after one
+    on_stop: Callable[[], object] | None = None
     on_letter: Callable[[], object] | None = None
 
     async def start(self) -> None:
@@ -29,11 +30,11 @@ class ChatApps(Faculty):
             return
 
         def put() -> None:
+            files = [Path(one.path) for one in outbound.files]
             with store.writing():
                 for app, spec in apps.items():
-                    Outbox(store, app).put(
-                        spec.notified, outbound.text, [Path(one.path) for one in outbound.files]
-                    )
+                    asker = {one for one in spec.allow if thread_of(app, one) == outbound.thread}
+                    Outbox(store, app).put(spec.notified | asker, outbound.text, files)
 
         try:
             await self.agent.off_loop(put)
@@ -43,4 +44,5 @@ class ChatApps(Faculty):
             self.on_letter()
 
     def stopped(self) -> None:
-        self.stops += 1
+        if self.on_stop:
+            self.on_stop()

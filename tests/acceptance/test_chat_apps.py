@@ -82,6 +82,7 @@ def test_strangers_groups_repeats_and_old_orders_never_reach_the_agent(service, 
     service.write("stop", person=service.stranger, file=("a.txt", b"a"))
     service.write("said in a group", how="group")
     assert "3 hours late" in rig.answer(service, "go to the dock", age_s=3 * 3600 + 60)
+    assert "clock" in rig.answer(service, "go to the dock", age_s=-3600)
     assert "only text" in rig.answer(service, file=("voice.ogg", b"OggS"), how="voice")
     rig.answer(service, "once")
     service.repeat()
@@ -101,14 +102,56 @@ def test_an_order_whose_file_is_still_coming_is_dropped_by_a_stop_from_elsewhere
     assert heard(rig, service) == ["hello"]
 
 
+def test_an_order_that_was_under_way_does_not_undo_a_stop_from_elsewhere(service, rig):
+    rig.wait(rig.contact().stop())
+    assert "told to stop" in rig.answer(service, "go to the dock", age_s=30)
+    assert heard(rig, service) == ["hello"]
+
+
+@only(Telegram)
+def test_an_order_and_a_pause_that_arrive_together_leave_it_paused(service, rig):
+    rig.disconnect()
+    service.write("go to the dock")
+    service.write("pause")
+    rig.connect()
+    rig.until(lambda: service.texts()[1:])
+    assert "told to stop or pause" in " ".join(service.texts())
+    assert heard(rig, service) == ["hello", "pause"]
+
+
+@only(Discord)
+def test_what_was_written_during_an_outage_is_heard_once(service, rig):
+    for missed in ("stop", "pause"):
+        rig.disconnect()
+        service.away = True
+        service.screens.clear()
+        service.write(missed)
+        rig.connect()
+        rig.until(service.texts)
+    assert heard(rig, service) == ["hello", "stop", "pause"]
+
+
+@only(Telegram)
+def test_a_report_reaches_its_asker_too_and_an_id_written_twice_gets_one(service, tmp_path):
+    app = {"allow": [service.owner, service.friend, service.owner], "notify": [service.owner]}
+    with ChatRig(folder_on(tmp_path, service, app=app)) as rig:
+        for person in (service.friend, service.stranger):
+            rig.notify(f"for {person}", thread=f"telegram {person}")
+        rig.until(lambda: not rig.waiting(service))
+    assert service.texts() == [f"for {service.friend}", f"for {service.stranger}"]
+    assert (service.texts(service.friend), service.texts(service.stranger)) == (service.texts()[:1], [])
+
+
 def test_a_stop_waits_for_no_download_and_no_database(service, rig):
     service.downloads.clear()
     service.write("drive as this says", file=("route.txt", b"north"))
     rig.until(lambda: service.fetched)
+    stops = []
+    rig.agent().faculty(ChatApps).on_stop = lambda: stops.append(1)
     with rig.contact().store.writing():
         service.write("one more")
         service.write("STOP!", age_s=DAY_S / 2)
-        rig.until(lambda: rig.agent().faculty(ChatApps).stops, step_s=0)
+        rig.until(lambda: stops, step_s=0)
     service.downloads.set()
 
 
@@ -179,7 +222,7 @@ def test_an_order_cut_off_by_a_restart_is_reported_and_not_repeated(service, rig
 @only(Telegram, Discord)
 def test_an_edit_can_stop_but_not_order(service, rig):
     service.write("go to the dock", how="edited")
-    rig.answer(service, "stop", how="edited")
+    rig.answer(service, "cancel the night round", how="edited")
     assert heard(rig, service) == ["hello", "stop"]
 
 

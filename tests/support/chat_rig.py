@@ -57,12 +57,12 @@ class ChatRig(HostedRig):
         service.write(*message, **options)
         return self.until(lambda: service.texts(person)[before:])[0]
 
-    def notify(self, text, **files):
+    def notify(self, text, thread="main", **files):
         async def send(agent):
             saved = [
                 await agent.save_file(name.replace("_", "."), content) for name, content in files.items()
             ]
-            await agent.notify(text, saved)
+            await agent.notify(text, saved, thread)
 
         self.wait(self.contact().run(send))
 

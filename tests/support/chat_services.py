@@ -249,6 +249,7 @@ class Discord(Service):
     def __init__(self, monkeypatch):
         self._socket, self._online, self._events, self._nonces = None, asyncio.Event(), [], {}
         self.lose_replies, self.sign_ins, self._dropped = 0, 0, None
+        self.away, self._chats = False, {}  # while the bot is away, a message is only kept in its chat
         super().__init__(monkeypatch)
 
     def drop_connection(self):
@@ -293,7 +294,11 @@ class Discord(Service):
         }.get(how, {})
 
     async def _deliver(self, message):
-        await self._online.wait()
+        if not self.away:
+            await self._online.wait()
+        self._chats.setdefault(message["channel_id"], {})[message["id"]] = message
+        if self.away:
+            return
         if "guild_id" not in message or self._intents & 1 << 9:
             await self._dispatch(
                 "MESSAGE_UPDATE" if message["edited_timestamp"] else "MESSAGE_CREATE", message
@@ -359,6 +364,10 @@ class Discord(Service):
             case ["channels", person, "typing"]:
                 self.typing.add(person)
                 return web.Response(status=204)
+            case ["channels", person, "messages"] if request.method == "GET":
+                return self._json(
+                    [*self._chats.get(person, {}).values()][::-1][: int(request.query["limit"])]
+                )
             case ["channels", person, "messages"]:
                 return await self._send(request, person)
         return self._json({"code": 0, "message": "404: Not Found"}, 404)
@@ -427,7 +436,8 @@ class WhatsApp(Service):
         super().__exit__()
 
     def settings(self, **more):
-        return super().settings(phone_id=self.phone_id, port=self.port, **more)
+        settings = super().settings(phone_id=self.phone_id, port=self.port, **more)
+        return settings | {"allow": [f"+{person}" for person in settings["allow"]]}
 
     def call_webhook(self, method="POST", **request):
         """The status and the text of its answer."""

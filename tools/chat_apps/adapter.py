@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 from urllib.parse import urlsplit
@@ -51,6 +51,9 @@ class Inbox(Protocol):
 
     def receive(self, message: Incoming) -> None:
         """It neither waits nor raises, so nothing holds up a "stop" that comes next."""
+
+    async def catch_up(self, newest_first: Sequence[Incoming]) -> None:
+        """One person's last messages, from a service that does not deliver what was missed."""
 
     async def receipt(self, key: str, trouble: Trouble | None) -> None:
         """What became of the letter with this key, from a service that `confirms`."""

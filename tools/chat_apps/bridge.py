@@ -18,7 +18,7 @@ from ...nodes.hosted.node import HostedAgent
 from ..agents.contact import Contact
 from .adapter import Adapter
 from .courier import Courier, backoff_s
-from .reception import Reception
+from .reception import LastHalt, Reception
 
 RECONNECT_S = 15.0  # the longest wait, since "stop" can't arrive meanwhile
 RESTART_S = 30.0  # after a secret or a library was missing
@@ -55,9 +55,10 @@ class _Bridge:
         self._contact, self._loop, self._apps = contact, loop, contact.settings.chat_apps.apps
         self._couriers: dict[str, Courier] = {}
         self._warnings: dict[tuple[str, str], str] = {}
+        self._last_halt = LastHalt()
 
     async def run(self, closing: asyncio.Event) -> None:
-        self._contact.post(lambda agent: setattr(agent.faculty(ChatApps), "on_letter", self._wake))
+        self._contact.post(self._hook)
         async with asyncio.TaskGroup() as group:
             tasks = [group.create_task(self._keep_up(app)) for app in self._apps]
             await closing.wait()
@@ -66,6 +67,10 @@ class _Bridge:
             while (await asyncio.wait(tasks, timeout=CLOSE_S))[1]:  # a library may swallow a cancellation
                 for task in asyncio.all_tasks() - {asyncio.current_task()}:
                     task.cancel()
+
+    def _hook(self, agent: HostedAgent) -> None:
+        faculty = agent.faculty(ChatApps)
+        faculty.on_letter, faculty.on_stop = self._wake, self._last_halt.mark
 
     def _wake(self) -> None:
         with suppress(RuntimeError):  # the loop has closed, and the letter waits for the next
@@ -82,7 +87,7 @@ class _Bridge:
             await asyncio.sleep(RESTART_S)
 
     async def _serve(self, app: str) -> None:
-        people, report = self._apps[app].allow, partial(self._report, app)
+        people, report = set(self._apps[app].allow), partial(self._report, app)
         outbox = await to_thread(Outbox, self._contact.store, app)
         await to_thread(outbox.admit, people)
         await to_thread(outbox.answer_the_rest, CUT_OFF)
@@ -91,7 +96,7 @@ class _Bridge:
             courier = self._couriers[app] = Courier(adapter, outbox, report)
             for person in people:
                 tasks.create_task(courier.serve(person))
-            reception = Reception(self._contact, app, adapter, courier, report, tasks)
+            reception = Reception(self._contact, app, adapter, courier, report, tasks, self._last_halt)
             while True:
                 asked_s = 0.0
                 try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+from contextlib import suppress
 from typing import Any
 
 import discord
@@ -10,11 +11,12 @@ from discord.http import Route
 from yarl import URL
 
 from ...core.agent.chat_apps import DiscordSpec
-from ...hal.outbox import Letter
+from ...hal.outbox import Letter, now
 from ...hal.secrets import read_secret
 from .adapter import Adapter, Inbox, Incoming, Offer, Trouble, address
 
 REFUSED_S = 300.0  # Discord resets the token of a bot that signs in 1,000 times in a day
+MISSED, MISSED_S = 30, 86_400.0  # how many of a chat's messages are read on signing in, and how far back
 
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # no voice is used
 
@@ -23,6 +25,7 @@ class Discord(Adapter):
     def __init__(self, spec: DiscordSpec) -> None:
         Route.BASE = f"{address('discord', 'https://discord.com')}/api/v10"  # it is process-wide
         self._name, self._token = spec.token, read_secret(spec.token, needed_by="Discord")
+        self._people = set(spec.allow)
         self._client: discord.Client
         self._signed_in = asyncio.Event()
 
@@ -35,12 +38,13 @@ class Discord(Adapter):
         )
 
         def hand_over(message: discord.Message) -> None:
-            if message.guild is None and not message.author.bot and not message.is_system():
+            if _is_direct(message):
                 inbox.receive(_read(message))
 
         @client.event
         async def on_connect() -> None:
             inbox.connected()
+            await asyncio.gather(*(self._catch_up(inbox, person) for person in self._people))
 
         @client.event
         async def on_message(message: discord.Message) -> None:
@@ -48,7 +52,8 @@ class Discord(Adapter):
 
         @client.event
         async def on_raw_message_edit(edit: discord.RawMessageUpdateEvent) -> None:
-            hand_over(edit.message)
+            if edit.message.edited_at:  # a pin or a link's preview is an update too
+                hand_over(edit.message)
 
         try:
             async with client:
@@ -60,6 +65,13 @@ class Discord(Adapter):
                 await client.connect(reconnect=False)
         finally:
             self._signed_in.clear()
+
+    async def _catch_up(self, inbox: Inbox, person: str) -> None:
+        """A new session gets nothing of what was written before it, such as a "stop" during an outage."""
+        with suppress(discord.HTTPException):  # someone who can't be reached has written nothing
+            last = (await self._channel(person)).history(limit=MISSED)
+            theirs = [_read(message) async for message in last if _is_direct(message)]
+            await inbox.catch_up([one for one in theirs if now() - one.sent_at < MISSED_S])
 
     async def _channel(self, person: str) -> discord.DMChannel:
         await self._signed_in.wait()
@@ -98,6 +110,10 @@ class Discord(Adapter):
 
     async def aclose(self) -> None:
         """The client ends with `listen`."""
+
+
+def _is_direct(message: discord.Message) -> bool:
+    return message.guild is None and not message.author.bot and not message.is_system()
 
 
 def _read(message: discord.Message) -> Incoming:

@@ -1,22 +1,21 @@
 """A chat app's inbox: who is heard, what is too old to obey, and "stop" before all else."""
 
 import asyncio
+import math
 from asyncio import to_thread, wrap_future
 from collections import Counter, defaultdict, deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from ...core.agent.chat_apps import thread_of
 from ...core.agent.chat_text import MAX_FILE_BYTES, span
 from ...core.agent.interruption import interruption
 from ...core.errors import ConfigError, ZenrigError
 from ...core.messages.conversation import MAX_FILES, End
 from ...hal.outbox import Outbox, now
 from ...hal.store import StoreError
-from ...nodes.hosted.chat_apps import ChatApps
-from ...nodes.hosted.node import HostedAgent
 from ..agents.contact import Contact, Exchange
 from .adapter import TIMEOUT_S, Adapter, Incoming, Offer, Trouble, too_large
 from .courier import Courier
@@ -25,6 +24,16 @@ MAX_AGE_S = 120.0
 MAX_OPEN = 32  # of one person's messages at a time
 TYPING_EVERY_S = 5.0
 STRANGER_EVERY_S = 10.0  # between two notes about them
+AGAIN = "Send it again if it still holds"
+
+
+class LastHalt:
+    """When the agent was last stopped by any way, or paused by any app. An older order must not undo that."""
+
+    at = 0.0
+
+    def mark(self) -> None:
+        self.at = now()
 
 
 class Reception:
@@ -36,15 +45,16 @@ class Reception:
         courier: Courier,
         report: Callable[[str, str], None],
         tasks: asyncio.TaskGroup,
+        last_halt: LastHalt,
     ) -> None:
         self._contact, self._app, self._adapter, self._courier = contact, app, adapter, courier
-        self._report, self._tasks = report, tasks
+        self._report, self._tasks, self._last_halt = report, tasks, last_halt
         self._allowed = contact.settings.chat_apps.apps[app].allow
         self._outbox = Outbox(contact.store, app)
         self._in_order: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._open: Counter[str] = Counter()
         self._halts: deque[tuple[str, str]] = deque(maxlen=1000)
-        self._halted_at = self._stranger_at = 0.0
+        self._stranger_at = 0.0
         self.failures = 0  # of the connection, since it last worked
 
     def connected(self) -> None:
@@ -53,6 +63,13 @@ class Reception:
 
     async def receipt(self, key: str, trouble: Trouble | None) -> None:
         await self._courier.receipt(key, trouble)
+
+    async def catch_up(self, newest_first: Sequence[Incoming]) -> None:
+        def missed() -> list[Incoming]:
+            return [one for one in newest_first if not self._outbox.has_heard(one.person, one.id)]
+
+        for message in reversed(await to_thread(missed)):
+            self.receive(message)
 
     def receive(self, message: Incoming) -> None:
         person = message.person
@@ -69,14 +86,14 @@ class Reception:
             self._report("receiving", f"ignored {person}, who has {MAX_OPEN} messages that await answers")
         elif word or message.kind != "edited":
             self._open[person] += 1
-            stops = self._contact.run(_count_stops)
-            self._tasks.create_task(self._attend(message, answer, partial(wrap_future, stops)))
+            written_at = math.inf if word else min(message.sent_at, now())  # a stop does not void itself
+            self._tasks.create_task(self._attend(message, answer, written_at))
 
     def _halt(self, message: Incoming, word: Literal["stop", "pause"]) -> Exchange | None:
         """However old it is, and before any file or table is touched. None: its files must come first."""
         self._halts.append((message.person, message.id))
-        self._halted_at = max(self._halted_at, message.sent_at)
-        if _is_late(message):
+        self._last_halt.mark()
+        if _untimely(message) or message.kind == "edited":
             return self._say(message, word)
         if message.files:
             self._contact.run(lambda agent: agent.halt(word))
@@ -85,10 +102,8 @@ class Reception:
             return self._say(message, message.text)
         return None
 
-    async def _attend(
-        self, message: Incoming, exchange: Exchange | None, stops: Callable[[], Awaitable[int]]
-    ) -> None:
-        person, late = message.person, _is_late(message)
+    async def _attend(self, message: Incoming, exchange: Exchange | None, written_at: float) -> None:
+        person, untimely = message.person, _untimely(message)
         typing = None
         try:
             try:
@@ -97,13 +112,13 @@ class Reception:
                         return
                     self._courier.wake()
                     typing = self._tasks.create_task(self._type(message))
-                    exchange = exchange or await self._hand_over(message, await stops())
+                    exchange = exchange or await self._hand_over(message, written_at)
                 end = await wrap_future(exchange.end)
             except StoreError:
                 raise
             except ZenrigError as error:
-                end, late = End(outcome="refused", text=f"I did not act on that: {error}."), False
-            text = f"That came {_lateness(message)} late, so I only halted. {end.text}" if late else end.text
+                end, untimely = End(outcome="refused", text=f"I did not act on that: {error}."), ""
+            text = f"That {untimely}, so I only halted. {end.text}" if untimely else end.text
             files = [Path(file.path) for file in end.files]
             await to_thread(self._outbox.answer, person, message.id, text or end.outcome, files)
             self._courier.wake()
@@ -114,9 +129,9 @@ class Reception:
             if typing:
                 typing.cancel()
 
-    async def _hand_over(self, message: Incoming, stops: int) -> Exchange:
-        if _is_late(message):
-            raise ZenrigError(f"it came {_lateness(message)} late. Send it again if it still holds")
+    async def _hand_over(self, message: Incoming, written_at: float) -> Exchange:
+        if untimely := _untimely(message):
+            raise ZenrigError(f"it {untimely}. {AGAIN}")
         if not (message.text.strip() or message.files):
             raise ZenrigError("I read only text, pictures and files")
         if len(message.files) > MAX_FILES:
@@ -127,13 +142,12 @@ class Reception:
                 "I forward this.",
                 [("forwarded.txt", text.encode(errors="replace"))] * bool(text) + files,
             )
-        stopped = await wrap_future(self._contact.run(_count_stops)) != stops
-        if stopped or message.sent_at < self._halted_at:
-            raise ZenrigError("I was told to stop after it was written")
+        if written_at <= self._last_halt.at <= now():  # a later one means that the clock was set back
+            raise ZenrigError(f"I was told to stop or pause after it was written. {AGAIN}")
         return self._say(message, text, files)
 
     def _say(self, message: Incoming, text: str, files: list[tuple[str, bytes]] | None = None) -> Exchange:
-        thread = f"{self._app} {message.person}"
+        thread = thread_of(self._app, message.person)
         return self._contact.say(text, thread=thread, attachments=files or (), way=self._app)
 
     async def _fetch(self, offer: Offer) -> tuple[str, bytes]:
@@ -154,13 +168,9 @@ class Reception:
                 await asyncio.sleep(TYPING_EVERY_S)
 
 
-async def _count_stops(agent: HostedAgent) -> int:
-    return agent.faculty(ChatApps).stops
-
-
-def _is_late(message: Incoming) -> bool:
-    return now() - message.sent_at > MAX_AGE_S
-
-
-def _lateness(message: Incoming) -> str:
-    return span(now() - message.sent_at)
+def _untimely(message: Incoming) -> str:
+    """Why it can't be taken as fresh, or "". On a clock that is behind, an old order would seem so."""
+    age_s = now() - message.sent_at
+    if age_s < -MAX_AGE_S:
+        return f"is dated {span(-age_s)} ahead of this computer's clock"
+    return f"came {span(age_s)} late" if age_s > MAX_AGE_S else ""

@@ -134,18 +134,17 @@ class WhatsApp(Adapter):
             entries = _Delivery.model_validate_json(body).entry
         except ValidationError:
             raise web.HTTPBadRequest from None
-        for value in (change.value for entry in entries for change in entry.changes):
-            if value.metadata.get("phone_number_id") != self._spec.phone_id:
-                continue
-            for message in value.messages:
-                if not message.group_id and message.type not in ("reaction", "system"):
-                    inbox.receive(self._read(message))
-            for status in value.statuses:
-                if status.status in ("delivered", "read"):
-                    await inbox.receipt(status.key, None)
-                elif status.status == "failed":
-                    failure = {"code": 131000, "message": "it failed", **next(iter(status.errors), {})}
-                    await inbox.receipt(status.key, self.explain(errors.WhatsAppError.from_dict(failure)))
+        values = [change.value for entry in entries for change in entry.changes]
+        ours = [value for value in values if value.metadata.get("phone_number_id") == self._spec.phone_id]
+        for message in (message for value in ours for message in value.messages):
+            if not message.group_id and message.type not in ("reaction", "system"):
+                inbox.receive(self._read(message))
+        for status in (status for value in ours for status in value.statuses):  # last: they need the disk
+            if status.status in ("delivered", "read"):
+                await inbox.receipt(status.key, None)
+            elif status.status == "failed":
+                failure = {"code": 131000, "message": "it failed", **next(iter(status.errors), {})}
+                await inbox.receipt(status.key, self.explain(errors.WhatsAppError.from_dict(failure)))
         return web.Response()
 
     def _read(self, message: _Message) -> Incoming:

@@ -15,10 +15,17 @@ def test_a_long_id_keeps_its_digits_and_no_list_allows_nobody(tmp_path):
     assert (apps.discord.allow, apps.telegram.allow) == (("1234567890123456789",), ())
 
 
+def test_a_phone_number_may_be_written_as_a_contact_card_has_it(tmp_path):
+    apps = apps_of(tmp_path, "whatsapp: {phone_id: 1, allow: [+1 (415) 555-0123, +447700900123]}")
+    assert apps.whatsapp.allow == ("14155550123", "447700900123")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("whatsapp: {phone_id: 1, allow: [07700900123]}", "country code"),
+        ("whatsapp: {phone_id: 1, allow: [415 555 0123]}", "country code"),
+        ("whatsapp: {phone_id: 1, allow: [+44 (0)7700 900123]}", "country code"),
         ("telegram: {allow: ['*']}", "digits"),
         ("telegram: {allow: [1], notify: [2]}", "not in `allow`"),
     ],
