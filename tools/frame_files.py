@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ..core.config import Document
 from ..core.errors import ConfigError
-from ..core.images import open_image, read_array, read_rgb
+from ..core.images import as_stored, open_image, read_array, read_rgb
 from ..core.inputs import open_input, read_text
 from ..core.messages.sensors import Intrinsics
 from ..core.vision.view import MAX_PIXELS
@@ -42,7 +42,7 @@ def read_depth(path: Path, unit_m: float | None) -> np.ndarray:
                 raise ConfigError(f"{path}: not a depth image as NumPy saves it: {error}") from None
     else:
         with open_image(path, MAX_IMAGE_BYTES, MAX_PIXELS) as image:
-            values = np.asarray(image)
+            values = np.asarray(as_stored(image))
     if np.ndim(values) != 2 or values.dtype.kind not in "uif" or values.itemsize < 2:
         raise ConfigError(f"{path}: a depth image has one channel of 16 bits or more")
     return (values * (unit_m or (1.0 if values.dtype.kind == "f" else 0.001))).clip(0, 1e6).astype(np.float32)

@@ -90,14 +90,19 @@ def _read_image(path: Path) -> np.ndarray:
     """Pixels as 8-bit (rows, columns, channels)."""
     with open_image(path, MAX_IMAGE_BYTES, MAX_CELLS) as header:
         # The PNG class's own `getexif` would decode all pixels.
-        if Image.Image.getexif(header).get(ExifTags.Base.Orientation, 1) > 1:
+        if Image.Image.getexif(header).get(ExifTags.Base.Orientation) in range(2, 9):
             raise ConfigError(
                 f"{path}: its EXIF tag turns it, which viewers obey and ROS does not; export it anew as a PNG"
             )
+        if (header.format, header.mode) == ("TIFF", "LA"):  # OpenCV would drop what marks unknown cells
+            raise ConfigError(f"{path}: a grey TIFF's transparency can't be read; export it anew as a PNG")
         in_text, white = _netpbm_form(header)
+        start = header.tile[0].offset if header.format == "PPM" else 0  # of the pixels
         clear = header.info.get("transparency") if header.mode == "L" else None
     cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)  # the error below says it better
     content = read_bytes(path, MAX_IMAGE_BYTES) + b"\n" * in_text  # OpenCV wants the last number ended
+    if content[:start].endswith(b"\r\n"):
+        content = content[: start - 2] + content[start - 1 :]
     try:  # Pillow would take seconds over a PGM in text
         pixels = cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_UNCHANGED)
     except cv2.error:

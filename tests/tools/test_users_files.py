@@ -2,6 +2,8 @@
 
 import json
 import re
+import struct
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -24,11 +26,12 @@ from zenrig.core.runtime.logfile import read_log_file
 from zenrig.core.runtime.storage import FileStorage
 from zenrig.core.world_file import load_world
 from zenrig.hal.drivers.so101_file import NAMES, Calibration
-from zenrig.tools.frame_files import read_intrinsics
+from zenrig.tools.frame_files import read_colour, read_depth, read_intrinsics
 from zenrig.tools.logs.readings import ScanReading
 from zenrig.tools.logs.sensor_log import read_log
 from zenrig.tools.scenarios.file import Settings
 from zenrig.tools.weeds.coco import load_json
+from zenrig.tools.weeds.images import read_photo
 from zenrig.tools.weeds.yolo import read_classes, read_shapes
 
 JOINT = {"homing_offset": -5, "range_min": 900, "range_max": 3100}
@@ -171,6 +174,69 @@ def test_a_map_reads_the_same_from_any_paint_program(tmp_path, mode):
 def test_a_pgm_is_read_against_its_own_white(tmp_path, content):
     written(tmp_path / "a.pgm", content)
     assert map_of(tmp_path, "a.pgm") == [OCCUPIED, UNKNOWN, FREE]
+
+
+@pytest.mark.parametrize("end", [b"", b"\r\n"])
+@pytest.mark.parametrize(
+    "rest",
+    [
+        b"255\r\n\xfe\x80\0",
+        b"100\r\n\x64\x32\0",
+        b"1000\r\n\x03\xe8\x01\xf4\0\0",
+        b"65535\r\n\xff\xff\x80\0\0\0",
+    ],
+)
+def test_a_binary_pgm_with_windows_line_ends_is_not_shifted(tmp_path, rest, end):
+    path = written(tmp_path / "a.pgm", b"P5\r\n# by hand\r\n3 1\r\n" + rest + end)
+    assert map_of(tmp_path, "a.pgm") == [FREE, UNKNOWN, OCCUPIED]
+    assert read_colour(path)[0, :, 0].tolist() == pytest.approx([255, 128, 0], abs=1)
+
+
+def test_a_pixel_that_looks_like_a_line_end_is_kept_and_one_converted_as_such_is_refused(tmp_path):
+    written(tmp_path / "a.pgm", b"P5\r3 1\r255\r\n\x80\xfe")
+    assert map_of(tmp_path, "a.pgm") == [OCCUPIED, UNKNOWN, FREE]
+    written(tmp_path / "a.pgm", b"P5\n3 1\n255\n\n\x80\xfe".replace(b"\n", b"\r\n"))
+    with pytest.raises(ConfigError, match="converted as text"):
+        map_of(tmp_path, "a.pgm")
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_frame_keeps_the_sensors_rows_whatever_its_tag_says(tmp_path, orientation, suffix):
+    (tags := Image.Exif())[ExifTags.Base.Orientation] = orientation
+    rgb = np.arange(18, dtype=np.uint8).reshape(2, 3, 3)
+    Image.fromarray(rgb).save(colour := tmp_path / f"colour.{suffix}", exif=tags)
+    Image.fromarray(rgb[..., 0].astype(np.uint16)).save(depth := tmp_path / f"depth.{suffix}", exif=tags)
+    assert np.array_equal(read_colour(colour), rgb) and np.array_equal(read_depth(depth, 1.0), rgb[..., 0])
+    if orientation > 4:  # labels of this size were drawn on the stored pixels
+        assert np.array_equal(read_photo(colour, (3, 2)), rgb)
+
+
+def test_a_tiff_of_32_bits_is_depth_and_neither_colour_nor_a_map(tmp_path):
+    Image.fromarray(np.array([[0, 100, 70_000]], np.int32)).save(path := tmp_path / "a.tif")
+    assert read_depth(path, None)[0].tolist() == pytest.approx([0, 0.1, 70])
+    with pytest.raises(ConfigError, match="32-bit numbers"):
+        read_colour(path)
+    with pytest.raises(ConfigError, match="8 or 16 bits"):
+        map_of(tmp_path, "a.tif")
+
+
+@pytest.mark.parametrize("kind", ["f4", "i4", "i2", "u2"])
+@pytest.mark.parametrize("order", "<>")
+def test_a_compressed_depth_tiff_reads_the_same_in_either_byte_order(tmp_path, order, kind):
+    strip = zlib.compress(np.array([1, 2, 300], order + kind).tobytes())
+    tags = {256: 3, 257: 1, 258: int(kind[1]) * 8, 259: 8, 262: 1, 273: 122, 277: 1, 279: len(strip)}
+    tags[339] = " uif".index(kind[0])
+    head = struct.pack(f"{order}2sHIH", b"II" if order == "<" else b"MM", 42, 8, len(tags))
+    entries = b"".join(struct.pack(f"{order}HHIH2x", tag, 3, 1, value) for tag, value in tags.items())
+    path = written(tmp_path / "a.tif", head + entries + bytes(4) + strip)
+    assert read_depth(path, 1.0).tolist() == [[1, 2, 300]]
+
+
+def test_a_map_whose_transparency_would_be_lost_is_refused(tmp_path):
+    Image.new("LA", (3, 1), (254, 0)).save(tmp_path / "a.tif")
+    with pytest.raises(ConfigError, match="transparency"):
+        map_of(tmp_path, "a.tif")
 
 
 def test_a_map_that_is_turned_by_a_tag_or_named_in_another_case_is_refused(tmp_path):

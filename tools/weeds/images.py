@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from ...core.errors import ConfigError
-from ...core.images import open_image
+from ...core.images import as_stored, open_image
 from ...core.weeds.photos import CROP, SOIL, UNLABELLED, WEED
 
 MAX_PHOTO_BYTES = 2**27
@@ -34,8 +34,8 @@ def find_files(folder: Path, suffixes: tuple[str, ...] = SUFFIXES) -> list[Path]
 
 def read_photo(path: Path, size: tuple[int, int] | None = None) -> np.ndarray:
     """RGB, turned upright by its EXIF tag, unless only the stored pixels have its labels' (width, height)."""
-    with open_image(path, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS) as stored:
-        image = ImageOps.exif_transpose(stored)
+    with open_image(path, MAX_PHOTO_BYTES, MAX_PHOTO_PIXELS) as opened:
+        stored, image = as_stored(opened), ImageOps.exif_transpose(opened)
         if size and image.size != size:
             if stored.size != size:
                 raise ConfigError(
