@@ -142,6 +142,10 @@ class Journal:
             if self._schedule and self._raised_at is None:
                 self._opening = self._schedule.after_step()
 
+    def drop_step(self) -> None:
+        """Leave out a step that hung, as a kill would. A replay would hang in it too."""
+        self._committed = True
+
     def close(self) -> None:
         """A step that is still open raised. It is kept, so that a replay leads to the same error."""
         if not self._committed:

@@ -5,6 +5,7 @@ import itertools
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -17,6 +18,7 @@ from .host import Host, Recorder
 from .jobs import Job
 from .setup import Setup
 from .storage import ScratchStorage
+from .stuck import Stuck, ending_stuck_calls
 
 MAX_STEPS_PER_INSTANT = 100_000
 
@@ -132,8 +134,23 @@ class LockStep:
             self.now_s = max(self.now_s, next_s)
 
     def close(self) -> None:
+        """Every node closes, whatever becomes of the others. Then the first crash is raised."""
+        crashes = []
         for host in self.hosts.values():
-            host.close()
+            try:
+                self._step(host, lambda _, host=host: host.close())
+            except NodeCrashed as crash:
+                crashes.append(crash)
+        if crashes:
+            raise crashes[0]
+
+    def act(self, host: Host, action: Callable[[], Any]) -> None:
+        """A step of a client, on behalf of a program outside."""
+        self._step(host, host.act, action)
+
+    def watchdog(self) -> AbstractContextManager[None]:
+        """Within it, a step that never returns crashes its node."""
+        return ending_stuck_calls(LockStep._step.__code__)
 
     def subscribe(self, host: Host, topic: Topic[Any]) -> None:
         self._subscribers[topic.name].append(host)
@@ -214,8 +231,11 @@ class LockStep:
     def _step(self, host: Host, step: Callable[..., None], *arguments: Any) -> None:
         try:
             step(self.now_s, *arguments)
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Stuck) as error:
+            how = f"hung for {error}" if isinstance(error, Stuck) else f"raised {error!r}"
             if host.journal:
-                host.journal.died(self.now_s, f"raised {error!r:.500}")
+                if isinstance(error, Stuck):
+                    host.journal.drop_step()
+                host.journal.died(self.now_s, how[:500])
             where = f"{in_users_code(error)} at {self.now_s:.2f} s"
-            raise NodeCrashed(f"the {host.name} node raised {error!r}{where}") from error
+            raise NodeCrashed(f"the {host.name} node {how}{where}") from error

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from zenrig.core.runtime import stuck
 from zenrig.tools import cli
 
 README = (Path(__file__).parents[2] / "README.md").read_text()
@@ -46,6 +47,34 @@ def test_its_settings_are_compared_through_a_path_with_backslashes(run):
 def test_an_error_fails_the_run_and_names_its_line_with_any_number_of_jobs(run, wrong, raised):
     (status, _, alone), (_, _, shared) = (run("scan.range_at(0.0)", wrong, "--jobs", jobs) for jobs in "12")
     assert status == 1 and raised in alone and line_of("scan.range_at") in alone and shared == alone
+
+
+@pytest.mark.parametrize("jobs", "12")
+def test_an_error_in_close_fails_each_run_and_the_batch_goes_on(run, jobs):
+    closing = "    def close(self): 1 / 0\n    @on"
+    status, out, _ = run("    @on", closing, "--seeds", "2", "--jobs", jobs, "--json")
+    reason = (
+        f"while closing, the keep_back node raised ZeroDivisionError('division by zero') in {line_of('@on')}"
+    )
+    assert (
+        status == 1 and [each["reason"].split(" at ")[0] for each in json.loads(out)["runs"]] == [reason] * 2
+    )
+
+
+@pytest.mark.parametrize(
+    ("jobs", "forever"), [("1", "pass"), ("2", "import threading; threading.Event().wait()")]
+)
+def test_a_handler_that_never_returns_fails_its_run_and_the_recording_replays(
+    run, monkeypatch, jobs, forever
+):
+    monkeypatch.setattr(stuck, "LIMIT_S", 1.5)
+    hanging = f"while self.now_s > 0.25: {forever}\n        too_near ="
+    status, out, _ = run("too_near =", hanging, "--jobs", jobs, "--record", "kept", "--json")
+    (outcome,) = json.loads(out)["runs"]
+    assert (
+        status == 1 and f"the keep_back node hung for 1.5 s in {line_of('too_near =')}" in outcome["reason"]
+    )
+    assert cli.run(["replay", outcome["recording"], "--verify", "--node", "keep_back"]) == 0
 
 
 def test_a_run_in_which_the_gate_holds_the_robot_says_why(run):

@@ -172,17 +172,35 @@ class Run:
         runner, host = self.runner, self.runner.hosts[OPERATOR]
         runner.run(0.0)
         if not (self._begun or self.failure):
-            host.act(runner.now_s, lambda: self._follow_steps(host.node))
+            runner.act(host, lambda: self._follow_steps(host.node))
         self._begun = True
 
     def finish(self, cameras: CameraRecord | None = None) -> Outcome:
+        with self.runner.watchdog():
+            try:
+                outcome = self._judged()
+                if cameras and not outcome.success:
+                    outcome = replace(outcome, pictures=cameras.save())
+            finally:
+                failure = self._close()
+        if not failure:
+            return outcome
+        if not outcome.success:
+            return replace(outcome, reason=f"{outcome.reason}; {failure}")
+        return replace(
+            outcome, success=False, reason=failure, progress=self._judge.progress().of_failure(1.0)
+        )
+
+    def _close(self) -> str:
+        """What went wrong, or ''."""
         try:
-            outcome = self._judged()
-            return replace(outcome, pictures=cameras.save()) if cameras and not outcome.success else outcome
-        finally:
             self.runner.close()
+        except NodeCrashed as crash:
+            return f"while closing, {crash}"
+        finally:
             for journal in self._journals:
                 journal.close()
+        return ""
 
     def _judged(self) -> Outcome:
         runner, began_s = self.runner, time.perf_counter()
@@ -233,7 +251,7 @@ class Run:
             holding = self._safety and self._safety.intervention
             self.failure = f"{self._doing}: timed out after {self._settings.timeout_s:g} s"
             self.failure += f" ({holding.cause})" if holding else ""
-            host.act(runner.now_s, host.tasks.running[0].cancel)
+            runner.act(host, host.tasks.running[0].cancel)
         if judge := self.safety_judge:
             runner.run(self._recovery_s())
             runner.run(SERVER_SILENCE_S + CLIENT_SILENCE_S, lambda: not judge.goals.unfinished(runner.now_s))
