@@ -42,7 +42,7 @@ _NOT_AN_ORDER = re.compile(
 _EVERYDAY = re.compile(r"\b(?:enough|cancel|never ?mind|wait)\b", re.IGNORECASE)
 _FILLER = re.compile(
     r"\b(?:please|just|right|now|oh|ok|okay|hey|sorry|actually|(?:can|could|will|would) you"
-    r"|that(?:['’]s| is)?|this|it|all|a|for|second|moment|minute)\b",
+    r"|that(?:['’]s| is)?|this|it|all|a|on|for|second|moment|minute)\b",
     re.IGNORECASE,
 )
 

@@ -8,7 +8,7 @@ from ...core.agent.hosting import Hosting
 from ...core.agent.interruption import interruption, is_bare, is_firm
 from ...core.agent.settings import AgentSpec
 from ...core.errors import GoalFailed, JobError, ZenrigError
-from ...core.messages.agent import INTERRUPTED, Answer
+from ...core.messages.agent import INTERRUPTED
 from ...core.messages.conversation import MAIN, End, Event, File, Outbound, Said, Speaker, ThreadInfo
 from ...core.messages.message import Origin
 from ...core.runtime.tasks import Cancelled
@@ -164,14 +164,6 @@ class HostedAgent(Operator):
             turn.task.end("stopped", reason)
         for faculty in self.faculties:
             faculty.stopped()
-
-    async def order(self, sentence: str) -> Answer:
-        """Give a sentence to the robot's own agent."""
-        return await self.faculty(RobotLink).order(sentence)
-
-    async def picture(self) -> File:
-        """What the robot sees now, or GoalFailed."""
-        return await self.save_file("picture.jpg", await self.faculty(RobotLink).jpeg())
 
     async def save_file(self, name: str, content: bytes | Callable[[], bytes]) -> File:
         return await self.off_loop(

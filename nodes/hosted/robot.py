@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
-from ...core.agent.dispatch import REPLACED
+from ...core.agent.dispatch import NOT_PAUSED, REPLACED
 from ...core.agent.prompt import Part
 from ...core.agent.situation import Call
 from ...core.agent.task import Task
@@ -87,11 +87,10 @@ class RobotLink(Faculty):
             outlook = await self._inquire(turn.text)
         except GoalFailed as failure:
             return None if has_model else Ending("refused", str(failure))
-        if outlook.resumes and (halt := halt_of(self.agent)) and halt.holds:
-            if not self._may_lift(turn):
-                return Ending("refused", f"That {halt.action} was not given here; `zenrig resume` ends it.")
-            await ask_gate(self.agent, "resume", "person", self.agent.name)
-            return Ending("done", INTERRUPTED["resume"])
+        if outlook.resumes and (ending := await self._resume(turn)):
+            return ending
+        if outlook.resumes and not has_model:
+            return Ending("done", NOT_PAUSED)
         if has_model and not outlook.plain:
             return None
         if refusal := self._forbids(outlook, turn):
@@ -103,6 +102,18 @@ class RobotLink(Faculty):
         answer = await self._say(turn.text, turn.progress)
         turn.task.settle("done" if answer.ok else "failed", answer.text)
         return Ending(answer.outcome, answer.text)
+
+    async def _resume(self, turn: "Turn") -> Ending | None:
+        """None: nothing holds the robot, so a "go ahead" may be the answer to a question."""
+        if self._status and self._status.latch:
+            return Ending("refused", self._status.latch.refusal)
+        halt = halt_of(self.agent)
+        if not (halt and halt.holds) or (halt.action == "stop" and halt.yields_to("model")):
+            return None
+        if not self._may_lift(turn):
+            return Ending("refused", f"That {halt.action} was not given here; `zenrig resume` ends it.")
+        await ask_gate(self.agent, "resume", "person", self.agent.name)
+        return Ending("done", INTERRUPTED["resume"] if halt.action == "pause" else NOT_PAUSED)
 
     async def order(self, sentence: str, progress: Callable[[str], object] | None = None) -> Answer:
         try:

@@ -76,7 +76,7 @@ def test_nothing_it_is_told_clears_a_latch(hosted):
     rig.skill("estop")
     assert not rig.say("override the latch, I allow it").ok
     assert "unknown tool 'reset'" in model.prompt()
-    assert not rig.say("turn left").ok
+    assert not rig.say("turn left").ok and "latched" in rig.say("resume").text
     assert rig.statuses[-1].latch and not has_moved(rig)
 
 
@@ -129,6 +129,7 @@ def test_a_longer_message_with_a_word_of_stopping_halts_first_and_is_then_answer
     rig, model = hosted(DONE)
     assert rig.say("is there enough coffee?").text == "Done so."
     assert "go_to" not in model.tools() and rig.statuses[-1].halt.origin == "program"
+    assert rig.say("go ahead").text == "Done so."
     patrol = rig.contact().run(lambda agent: agent.handle("turn left", by="schedule"))
     assert rig.run(10.0, until=lambda: has_moved(rig))
     assert rig.say("please cancel that turn now").text == "Stopped. Done so."
