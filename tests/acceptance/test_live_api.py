@@ -6,12 +6,14 @@ import pty
 import re
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import httpx2
 from hosted_rig import agent_folder
 from live_stack import ZENRIG, LiveStack, background, eventually, zenrig
 from pykeepass import create_database
+from scripted_model import Response, ScriptedModel
 from zenrig import connect, topics
 from zenrig.tools.api.address import socket_link
 from zenrig.tools.api.client import served_agents
@@ -81,6 +83,21 @@ def test_every_way_to_end_a_drive_does_and_a_token_clears_no_latch(tmp_path, mon
     left = socket_link().resolve()
     with host(folder) as served, keeper_of(served) as http:
         assert http.get("threads").json()["threads"] and not left.exists()
+
+
+def test_a_host_that_is_told_to_end_again_and_again_still_ends_its_turns(tmp_path):
+    with (
+        ScriptedModel(Response(b"", delay_s=60)) as model,
+        host(agent_folder(tmp_path, "keeper", model.section())) as served,
+    ):
+        assert any("watching" in line for line in served.stderr)
+        with background("do", "--agent", "keeper", "think hard", "--json") as order:
+            eventually(lambda: model.requests)
+            for _ in range(20):
+                served.terminate()
+                time.sleep(0.001)
+            assert "was shut down" in json.load(order.stdout)["reason"]
+        assert "Traceback" not in served.stderr.read()
 
 
 def test_the_host_asks_once_for_the_password_of_keepass_and_does_not_show_it(tmp_path, monkeypatch):

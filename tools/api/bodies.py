@@ -20,7 +20,7 @@ Fields = TypeVar("Fields", bound=Config)
 
 
 class Message(Config):
-    text: str
+    text: str = ""  # files may come alone
     thread: str = "main"
 
 
@@ -44,6 +44,8 @@ async def read_message(request: Request) -> tuple[Message, list[tuple[str, bytes
             data = from_json(await request.body())
         except ValueError as error:
             raise ConfigError(f"the request is no JSON: {error}") from None
+        if not isinstance(data, dict):
+            raise ConfigError('send an object, such as {"text": "hello"}')
         return checked(Message, data), []
     async with request.form(max_files=MAX_FILES, max_fields=8, max_part_size=MAX_JSON_BYTES) as form:
         parts = form.multi_items()

@@ -1,5 +1,6 @@
 """Serving the API, from a thread of the host."""
 
+import logging
 import os
 import socket
 import threading
@@ -37,6 +38,7 @@ class ApiServer:
         self._undo.close()
 
     def serve(self, host: AgentHost) -> None:
+        logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told of a bad form
         api = Api(host, self._own.getsockname())
         settings = uvicorn.Config(
             api,

@@ -1,7 +1,9 @@
 """zenrig agents"""
 
 import json as json_module
+import math
 import os
+import signal
 import threading
 import time
 from contextlib import suppress
@@ -15,6 +17,7 @@ from ...core.errors import ConfigError, ZenrigError
 from ..terminal import Json, columns, note, report
 
 FOLDER = Path("agents")
+CLOSING_S = 10.0  # for which a second Ctrl-C is passed over
 LINGER_S = 2.0  # for work that still runs off the loops at the end
 
 agents = App(name="agents", help="Host agents, list them, or make one.")
@@ -34,6 +37,7 @@ def serve(folder: Path = FOLDER, /, *, port: int | None = None) -> None:
     from ..api.server import ApiServer
 
     unlock_keepass()
+    _interrupt_once()
     with suppress(KeyboardInterrupt), ApiServer(port) as api, AgentHost(folder, note) as host:
         api.serve(host)
         note(f"watching {host.folder}" + (f"; the API is at {api.url}" if api.url else ""))
@@ -120,6 +124,20 @@ def _checked(folder: Path) -> list[dict[str, Any]]:
 def _robot(agent: dict[str, Any]) -> str:
     state = f" ({'up' if agent['robot_up'] else 'down'})" * (agent["state"] == "live")
     return f"{agent['robot']}{state}" if agent["robot"] else "no robot"
+
+
+def _interrupt_once() -> None:
+    """`timeout` signals twice, as do impatient people. The second would cut short the cancelling of turns."""
+    last_s = -math.inf
+
+    def interrupt(*_: object) -> None:
+        nonlocal last_s
+        if (now_s := time.monotonic()) > last_s + CLOSING_S:
+            last_s = now_s
+            raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, interrupt)
 
 
 def _leave_hung_jobs() -> None:
