@@ -189,7 +189,7 @@ def test_a_bad_request_is_refused_with_its_cause_and_reaches_no_model(site):
         ({"json": {"text": " "}}, 400, "empty"),
         ({"json": {"text": "a " * 2001}}, 400, "4,000 characters"),
         ({"json": {"text": "hi", "thread": "a\nb"}}, 400, "thread's name"),
-        ({"json": ["hi"]}, 400, "dictionary"),
+        ({"json": ["hi"]}, 400, "send an object"),
         ({"content": b"[" * 60_000, "headers": as_json}, 400, "no JSON"),
         ({"content": b'{"text": "\xff"}', "headers": as_json}, 400, "no JSON"),
         ({"content": b'{"text": "hi", "\\ud800": 1}', "headers": as_json}, 400, ""),
