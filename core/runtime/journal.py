@@ -12,6 +12,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from .host import Host
 
 FLUSH_S = 0.2  # with the time that a write takes, a kill then loses less than 250 ms
+BUSY_FLUSH_S = 0.05  # while a checkpoint is encoded, which slows each write
 SOUND_WRITES = 10  # in a row, until a gap counts as over: a disk that is all but full takes a few
 MAX_BACKLOG_BYTES = 2**27
 STEP_BYTES = 1000  # about what a queued step takes, beside its arrays
@@ -204,7 +206,6 @@ class Journal:
         for index, step in enumerate(steps, 1):
             if step.opening:
                 self._begin_segment(step, step.opening)
-            writer = self._open_writer()
             if not step.number and self.restarted:
                 text = f"The {self._node} node restarted"
                 note_events(
@@ -213,17 +214,16 @@ class Journal:
             for stored in step.records:
                 if stored.role == "output":
                     self._watch(stored)
-                writer.write(stored)
+                self._put(stored)
             # A batch is an unbroken run of steps, and comes after all that they mention.
             if index == len(steps) or steps[index].number != step.number + 1 or steps[index].opening:
                 entries, raised = [each.entry for each in steps[first:index]], step.number == self._raised_at
                 batch = to_json({"first": steps[first].number, "steps": entries, "raised": raised})
-                writer.write(Stored(step.entry[0], "journal/steps", Packet(batch), "steps"))
+                self._put(Stored(step.entry[0], "journal/steps", Packet(batch), "steps"))
                 first = index
-        writer = self._open_writer()
         for stored in extras:
-            writer.write(stored)
-        writer.flush()
+            self._put(stored)
+        self._open_writer().flush()
         size = self._measure() - self._opening_bytes
         if size > self._segment_bytes / 2:
             self._hurry()
@@ -257,19 +257,25 @@ class Journal:
     def _begin_segment(self, step: _Step, opening: Opening) -> None:
         step.opening = None  # a step may be kept for a while, and its copy of the state is large
         self._end_segment()
-        saved, time_s = opening(), step.entry[0]
-        if isinstance(saved, str):
-            self.unsaved = saved
-            stored = Stored(time_s, "journal/unsaved", Packet(to_json({"reason": saved})), "unsaved")
-        else:
-            self.unsaved = ""
-            stored = Stored(time_s, "journal/checkpoint", saved, "checkpoint", step.number)
-        writer = self._open_writer()
-        writer.write(stored)
+        time_s = step.entry[0]
+        self._put_head(partial(self._head, opening, time_s, step.number))
         for standing in self._standing.values():  # for a reader who lacks the segments before
-            writer.write(standing._replace(time_s=time_s, role="standing"))
-        writer.flush()
+            self._put(standing._replace(time_s=time_s, role="standing"))
+        self._open_writer().flush()
         self._opening_bytes = self._measure()
+
+    def _head(self, opening: Opening, time_s: float, number: int) -> Stored:
+        saved = opening()
+        self.unsaved = saved if isinstance(saved, str) else ""
+        if isinstance(saved, str):
+            return Stored(time_s, "journal/unsaved", Packet(to_json({"reason": saved})), "unsaved")
+        return Stored(time_s, "journal/checkpoint", saved, "checkpoint", number)
+
+    def _put_head(self, head: Callable[[], Stored]) -> None:
+        self._put(head())
+
+    def _put(self, stored: Stored) -> None:
+        self._open_writer().write(stored)
 
     def _end_segment(self) -> None:
         writer, self._writer = self._writer, None
@@ -283,6 +289,9 @@ class BackgroundJournal(Journal):
 
     A killed node takes its last outputs with it. So when a stream falls silent, its consumers write
     down its last second themselves, and can still be replayed through the incident.
+
+    Steps can't wait for a checkpoint to be encoded. So their segment begins without it, and is
+    replaced by one with it.
     """
 
     _copy_budget_s = 0.1  # so that a checkpoint lets no command expire
@@ -293,6 +302,8 @@ class BackgroundJournal(Journal):
         self._backlog_bytes = self._sound_writes = 0
         self._tails: dict[Stream, deque[_Step]] = {}
         self._quiet_flushes: dict[Stream, int] = {}
+        self._encoder: threading.Thread | None = None  # of the open segment's checkpoint
+        self._held: deque[Stored] = deque()  # what the segment is to hold once that is done
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_flushing, name="journal", daemon=True)
         self._thread.start()
@@ -315,14 +326,17 @@ class BackgroundJournal(Journal):
     def _keep_flushing(self) -> None:
         closing = False
         while not closing:
-            closing = self._closing.wait(FLUSH_S)
+            closing = self._closing.wait(BUSY_FLUSH_S if self._encoder else FLUSH_S)
             try:
+                if self._encoder and not self._encoder.is_alive():
+                    self._insert_head()
                 steps = self._take()
                 self._write(steps, self._rescue(steps, closing))
                 if closing:
                     self._end_journal()
             except OSError as error:
                 self._note_gap(f"can't write: {error.strerror}")
+                self._encoder, self._held = None, deque()
                 with suppress(OSError):
                     self._end_segment()
                 self._closing.wait(2.0)
@@ -330,6 +344,41 @@ class BackgroundJournal(Journal):
                 self._sound_writes += bool(steps)
                 if self.trouble and self._sound_writes >= SOUND_WRITES:
                     self.trouble = RESUMED
+
+    def _put_head(self, head: Callable[[], Stored]) -> None:
+        held = self._held = deque()
+        self._encoder = threading.Thread(
+            target=lambda: held.appendleft(head()), name="checkpoint", daemon=True
+        )
+        self._encoder.start()
+
+    def _put(self, stored: Stored) -> None:
+        super()._put(stored)
+        if self._encoder:
+            self._held.append(stored)
+
+    def _end_segment(self) -> None:
+        self._insert_head()
+        super()._end_segment()
+
+    def _insert_head(self) -> None:
+        if not self._encoder:
+            return
+        self._encoder.join()
+        self._encoder, draft = None, self._path().with_suffix(".draft")
+        writer = McapWriter(draft.open("wb"), self._robot.name)
+        try:
+            while self._held:
+                writer.write(self._held.popleft())
+            writer.flush()
+            draft.replace(self._path())
+        except OSError:
+            draft.unlink(missing_ok=True)
+            writer.close()
+            raise
+        replaced, self._writer = self._open_writer(), writer
+        self._opening_bytes = self._measure()
+        replaced.close()
 
     def _note_gap(self, cause: str) -> None:
         self._sound_writes, self.trouble = 0, f"has a gap: {cause}"

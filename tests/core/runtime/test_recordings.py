@@ -1,20 +1,25 @@
 import errno
 import json
 import shutil
+import threading
 import time
 
 import pytest
+from live_stack import eventually
 from mcap.reader import make_reader
 from zenrig import ConfigError, Velocity, topics
 from zenrig.core.messages.topic import Packet, Parcel
 from zenrig.core.robot import load_robot, read_robot
 from zenrig.core.runtime import journal as journal_module
+from zenrig.core.runtime.checkpoint import schedule, state
+from zenrig.core.runtime.holes import span_of
 from zenrig.core.runtime.journal import BackgroundJournal, Journal
 from zenrig.core.runtime.lockstep import LockStep, NodeCrashed
 from zenrig.core.runtime.logfile import JsonLinesWriter, McapWriter, Stored, read_log_file
 from zenrig.core.runtime.recording import begin_recording, read_messages
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.stack import assemble
+from zenrig.core.runtime.steps import opens_with_checkpoint
 
 ROBOT = """
 extends: rover
@@ -217,3 +222,22 @@ def test_a_full_disk_is_reported_and_the_queue_stays_bounded(tmp_path, monkeypat
         journal.commit()
     assert "left out" in journal.trouble
     journal.close()
+
+
+def test_steps_reach_the_disk_while_a_checkpoint_is_still_encoded(tmp_path, monkeypatch):
+    release, pack = threading.Event(), state._pack
+    monkeypatch.setattr(state, "_pack", lambda *copy: release.wait(30) and pack(*copy))
+    monkeypatch.setattr(schedule, "SEGMENT_S", 0.5)
+
+    def script(runner):
+        runner.run(0.9)
+        segment = tmp_path / "run" / "drive.0.0001.mcap"
+        try:
+            eventually(lambda: segment.exists() and span_of(segment).to_s > 0.85, 10)
+            assert not opens_with_checkpoint(segment)
+        finally:
+            release.set()
+
+    run = record(tmp_path, journal_class=BackgroundJournal, script=script)
+    assert opens_with_checkpoint(run / "drive.0.0001.mcap") and not list(run.glob("*.draft"))
+    assert all(report.difference is None and not report.gaps for report in verify(run).nodes)
