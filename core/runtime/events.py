@@ -138,7 +138,8 @@ class Watcher:
                 how = f"another latch took its place: {latch.cause}" if latch else "a person reset it"
                 self._note(stored, "cleared", how, record=old)
             if latch:
-                self._note(stored, "latch", f"Latched: {latch.cause}", record=latch, **facts)
+                word = "Latched" if before else "Latched from the start"
+                self._note(stored, "latch", f"{word}: {latch.cause}", record=latch, **facts)
 
         rule = held.rule if held and held.action == "stop" else ""
         if rule != self._rule:

@@ -195,6 +195,7 @@ class Supervisor:
             "world": setup.world.name,
             "simulated": setup.robot.simulated,
             "recording": launch.recording and str(launch.recording),
+            "state_folder": str(launch.state),
             "setup": str(launch.recording or self._scratch_setup),
             "reloads": self._reloads,
             "reload_error": self._reload_error,

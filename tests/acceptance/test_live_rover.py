@@ -1,6 +1,7 @@
 """The stack as users run it: real processes, real Zenoh, real time."""
 
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -104,11 +105,16 @@ def test_a_live_stack_deletes_an_earlier_recording_that_is_past_the_cap(home):
 def test_an_estop_outlives_node_and_stack_and_only_a_person_resets_it():
     with LiveStack() as stack:
         assert zenrig("estop", "the cat is under it").returncode == 0
+        assert zenrig_json("why")["latched_before_start"] is None
+        stored = Path(zenrig_json("status")["state_folder"], "drive.latch.json")
+        os.utime(stored, (1e9, 1e9))
         stack.signal("drive", signal.SIGKILL)
         stack.await_restart("drive")
         assert "the cat" in zenrig_json("goto", "kitchen", status=1)["reason"]
-    with LiveStack(), connect() as robot:
+    with LiveStack() as stack, connect() as robot:
         assert "the cat" in zenrig_json("why")["latch"]["cause"]
+        assert "since 2001-09-0" in zenrig("why").stdout
+        assert "Latched from the start" in zenrig("why", stack.recording).stdout
         with pytest.raises(GoalFailed, match="person"):
             robot.reset()
         assert zenrig("drive", "-0.1").returncode == 1

@@ -1,6 +1,8 @@
 """zenrig why"""
 
 import time
+from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from ...core.errors import ConfigError
 from ...core.messages import topics
 from ...core.messages.motion import Intervention, SafetyStatus
 from ...core.messages.topic import Topic
+from ...core.runtime.gate_node import StoredLatch
 from ...core.runtime.home import find_stack, network_troubles
 from ...core.skills.client import Connection
 from ...core.skills.registry import Operator
@@ -18,6 +21,7 @@ from ..recorded import find_recording
 from ..terminal import Json, StackName, report
 
 PATIENCE_S = 1.0
+STAMP_S = 1.0  # a file's time may be rounded down by this much
 
 
 def why(recording: Path | None = None, *, name: StackName = None, json: Json = False) -> None:
@@ -48,7 +52,8 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     word, _, current, cause = condition_of(safety, arm, joints)
     if (network := network_troubles(state)) and not safety:
         cause = network[0]
-    lines = [f"{word}: {cause}", *(_details(current) if current else ())]
+    latched = _stored_earlier(safety.latch, state) if safety and safety.latch else None
+    lines = [f"{word}: {cause}", *(_details(current, latched) if current else ())]
     lines += [f"Device: {trouble}" for trouble in other_troubles(safety)]
     lines += [f"Network: {trouble}" for trouble in network if trouble != cause]
     if pose and pose.state != "tracking":
@@ -58,6 +63,7 @@ async def explain(state: dict[str, Any], robot: Operator) -> tuple[dict[str, Any
     lines += [_describe_node(node) for node in nodes if node["state"] != "lost"]
     gate = safety.model_dump(mode="json", exclude={"version", "stamp_s", "sender"}) if safety else {}
     others = {"localization": pose and pose.state, "nodes": nodes, "network": network}
+    others["latched_before_start"] = latched and latched.isoformat(timespec="seconds")
     return {"summary": lines[0], **gate, **others}, "\n".join(lines)
 
 
@@ -67,8 +73,24 @@ async def _gather(topic: Topic[Any], robot: Operator) -> tuple[SafetyStatus | No
     return safety.fresh, other.fresh
 
 
-def _details(record: Intervention) -> list[str]:
-    facts = f"  Rule {record.rule}, since {_ago(record.at_s)}"
+def _stored_earlier(latch: Intervention, state: dict[str, Any]) -> datetime | None:
+    """When a latch that a restarted gate has taken up was set. Nodes have no calendar, but its file has."""
+    taken_up = time.time() - (time.monotonic() - latch.at_s)
+    for path in Path(state["state_folder"]).glob("*.latch.json") if "state_folder" in state else ():
+        with suppress(OSError, ValueError):
+            stored, written = StoredLatch.model_validate_json(path.read_bytes()).latch, path.stat().st_mtime
+            if (
+                stored
+                and (stored.rule, stored.cause) == (latch.rule, latch.cause)
+                and written < taken_up - STAMP_S
+            ):
+                return datetime.fromtimestamp(written).astimezone()
+    return None
+
+
+def _details(record: Intervention, latched: datetime | None) -> list[str]:
+    since = f"{latched:%Y-%m-%d %H:%M:%S}, before its node last started" if latched else _ago(record.at_s)
+    facts = f"  Rule {record.rule}, since {since}"
     if record.measured is not None and record.limit is not None:
         facts += f": measured {record.measured:.3g} {record.unit}, limit {record.limit:.3g} {record.unit}"
     return [facts, f"  Way out: {record.way_out}"]
