@@ -3,7 +3,9 @@
 from datetime import datetime
 
 import yaml
-from agent_rig import AgentRig
+from agent_rig import AgentRig, stack_of
+from scripted_model import ScriptedModel
+from zenrig.core.messages import topics
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.home import agent_store
 from zenrig.core.runtime.lockstep import LockStep
@@ -99,3 +101,18 @@ class HostedRig(AgentRig):
 
     def _post(self, name, action):
         return name in self._contacts and self._contacts[name].post(action)
+
+
+def beside_a_robot(stack, parent, *replies, robot="rover", others=(), **settings):
+    """The rig of a butler and its model, which `stack` closes. `others` has names with their settings."""
+    model = stack.enter_context(ScriptedModel(*replies))
+    section = model.section() if replies else {}
+    folders = [agent_folder(parent, "butler", section | settings | {"robot": robot})]
+    folders += [agent_folder(parent, name, section | own) for name, own in others]
+    rig = stack.enter_context(HostedRig(*folders, stack=stack_of(robot)))
+    rig.statuses = rig.collect(topics.SAFETY)
+    return rig, model
+
+
+def has_moved(rig):
+    return any(status.linear_mps or status.angular_rps for status in rig.statuses)

@@ -102,6 +102,23 @@ def test_a_tool_file_that_never_returns_is_a_fault_and_holds_up_no_other_folder(
     await_state(host, "live")
 
 
+def test_a_tool_that_hangs_again_and_again_leaves_the_agent_able_to_answer(host, tmp_path):
+    tool = "import os, time\ndef ponder() -> None:\n    'Think.'\n"
+    tool += f"    while not os.path.exists({str(tmp_path / 'free')!r}): time.sleep(0.1)\n"
+    with ScriptedModel(call("ponder")) as model:
+        made = agent_folder(tmp_path, settings=model.section(), files={"tools/t.py": tool})
+        made.rename(host.folder / "butler")
+        await_state(host, "live")
+        butler = host.contact("butler")
+        try:
+            for _ in range(8):
+                next(one for one in butler.say("think") if one.kind == "tool_started")
+                butler.stop().result(60)
+            assert "8 calls of ponder have not returned" in butler.say("think").end.result(60).text
+        finally:
+            (tmp_path / "free").touch()
+
+
 def test_two_hosts_never_run_one_agent(host, tmp_path):
     agent_folder(host.folder)
     await_state(host, "live")
