@@ -37,6 +37,7 @@ _ALONG_FRAME = np.linspace(0, 1, POINTS)
 
 class Ld19Parser:
     sample_bytes = FRAME.itemsize / POINTS
+    has_checksum = True
 
     def __init__(self) -> None:
         self.sample_s, self._rest = 1 / 4500, b""

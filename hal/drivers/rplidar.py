@@ -32,6 +32,7 @@ class RplidarParser:
     """
 
     sample_bytes = float(NODE_BYTES)
+    has_checksum = False
 
     def __init__(self, sample_s: float) -> None:
         self.sample_s, self._rest, self._locked = sample_s, b"", False

@@ -16,6 +16,7 @@ SEAM_DEG = 90.0  # past the robot's front, so that the beams ahead are among the
 class Parser(Protocol):
     sample_bytes: float
     sample_s: float
+    has_checksum: bool
 
     def feed(self, data: bytes) -> Samples: ...
 
@@ -41,7 +42,7 @@ class Sweeper:
         if self.missing_bytes > 0:
             return None
         samples, self._unparsed = self.parser.feed(self._unparsed), b""
-        if (scan := self.turns.add(samples, self.parser.sample_s)) is None:
+        if (scan := self.turns.add(samples, self.parser.sample_s, self.parser.has_checksum)) is None:
             return None
         held_s = self.parser.held_samples * self.parser.sample_s
         return scan.model_copy(update={"stamp_s": scan.stamp_s - held_s})

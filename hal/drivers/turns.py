@@ -12,6 +12,8 @@ MAX_SAMPLES = 6000  # held; a rotor that needs more for two turns has all but st
 MIN_BEAMS = 60
 OPENING_DEG = 3.0  # fewer silent beams than this are a dropout or a small dark thing
 NEAR_M = 0.5  # silence beside an echo this near may be the same thing, nearer still
+PARALLAX_DEG_M = 2.0  # an A1 corrects an angle by about 1.3° over the range in metres
+MAX_COMPARED_STEPS = 3  # over a longer silence the rotor's speed may have changed
 
 
 class Samples(NamedTuple):
@@ -31,7 +33,7 @@ class Turns:
         self.missing = 1  # about how many more samples the turn needs
         self._held = NO_SAMPLES  # from the last sample before the seam on
 
-    def add(self, samples: Samples, sample_s: float) -> LaserScan | None:
+    def add(self, samples: Samples, sample_s: float, has_checksum: bool = True) -> LaserScan | None:
         """The newest turn that these complete, stamped with minus its age at the last sample."""
         angles_deg, ranges_m = (
             np.concatenate(pair)[-MAX_SAMPLES:] for pair in zip(self._held, samples, strict=True)
@@ -54,7 +56,10 @@ class Turns:
         self.missing = math.ceil((360 - reached_deg[-1] % 360) / step_deg)
         if seams < 2 or (end - first) * step_deg < 180:
             return None
-        scan = self._scan(swept_deg[first:end] - 360 * seams, ranges_m[first:end], step_deg, sample_s)
+        turn = slice(first, end)
+        if not has_checksum:
+            turn = first + np.flatnonzero(~_beside_a_gap(swept_deg, ranges_m, step_deg)[turn])
+        scan = self._scan(swept_deg[turn] - 360 * seams, ranges_m[turn], step_deg, sample_s)
         return scan.model_copy(update={"stamp_s": (end - len(angles_deg)) * sample_s})
 
     def _scan(
@@ -85,6 +90,22 @@ def _usual(steps_deg: np.ndarray) -> float:
     middle_deg = float(np.sort(steps_deg)[len(steps_deg) // 2])
     usual_deg = steps_deg[np.abs(steps_deg - middle_deg) <= 0.6 * abs(middle_deg)]
     return float(usual_deg.sum()) / len(usual_deg)
+
+
+def _beside_a_gap(swept_deg: np.ndarray, ranges_m: np.ndarray, step_deg: float) -> np.ndarray:
+    """Marks each two echoes whose angles differ by what neither the rotor nor their ranges explain.
+
+    A loss of as many bytes as whole samples have joins the start of one to the end of another, and
+    leaves no other trace. Only echoes are compared, since a silent sample's angle is not corrected.
+    """
+    echoes, beside = np.flatnonzero(ranges_m > 0), np.zeros(len(ranges_m), bool)
+    if len(steps := np.diff(echoes)):
+        excess_deg = np.abs(np.diff(swept_deg[echoes]) - steps * step_deg)
+        jitter_deg = 4 * np.sort(excess_deg)[len(steps) // 2]
+        parallax_deg = np.abs(np.diff(PARALLAX_DEG_M / ranges_m[echoes]))
+        gaps = (excess_deg > step_deg / 2 + jitter_deg + parallax_deg) & (steps <= MAX_COMPARED_STEPS)
+        beside[echoes] = np.convolve(gaps, (True, True))
+    return beside
 
 
 def _clear_openings(beams_m: np.ndarray, silent: np.ndarray, min_beams: int, far_m: float) -> None:

@@ -128,6 +128,28 @@ def test_lost_bytes_and_noise_cost_a_few_beams(model, damage):
     assert all(errors_m(scan).max() < 0.03 and scan.hits().mean() > 0.6 for scan in scans)
 
 
+@pytest.mark.parametrize("model", ["RPLIDAR-A1", "RPLIDAR-C1"])
+@pytest.mark.parametrize("lost", [5, 10, 60])
+def test_a_sample_made_of_the_halves_of_two_is_dropped(model, lost):
+    data = STREAMS[model]
+    for at in range(len(data) - 300, 300, -211):
+        data = data[:at] + data[at + lost :]
+    scans = scans_of(model, data)
+    assert len(scans) >= 2
+    assert all(errors_m(scan).max() < 0.02 and scan.hits().mean() > 0.6 for scan in scans)
+
+
+@pytest.mark.parametrize("jitter_deg", [0.0, 0.45])
+def test_neither_a_near_posts_corrected_angle_nor_jitter_passes_for_a_loss(jitter_deg):
+    ranges_m = np.r_[np.full(100, 4.0), 0.2, np.full(100, 4.0), 0.0, 0.3, 0.0, np.full(158, 1.0)]
+    angles_deg = np.arange(-1, 361) + 1.8 - np.divide(1.3, ranges_m, np.full(362, 7.0), where=ranges_m > 0)
+    angles_deg += np.random.default_rng(0).uniform(-jitter_deg, jitter_deg, 362)
+    samples = Samples(np.r_[355, angles_deg, 5] % 360, np.r_[0, ranges_m, 0])
+    doubting, trusting = (Turns(0.0, (0.15, 12.0), 10.0).add(samples, 5e-4, sure) for sure in (False, True))
+    assert np.array_equal(doubting.ranges_m, trusting.ranges_m, equal_nan=True)
+    assert np.nanmin(doubting.ranges_m) == pytest.approx(0.2)
+
+
 @each_model
 def test_garbage_gives_no_sample_and_is_not_kept(model):
     rng, parser = np.random.default_rng(0), MODELS[model][1]()
