@@ -74,7 +74,8 @@ class So101(Arm):
         self.servos.release()
 
     def calibrate(self, person: Person) -> list[Check]:
-        return calibrate_so101(self.port, self.params.file(self.folder, self.robot.name), person)
+        file = None if self.robot.emulated else self.params.file(self.folder, self.robot.name)
+        return calibrate_so101(self.port, file, person)
 
     def examine(self) -> list[Check]:
         return self.servos.examine()

@@ -54,13 +54,14 @@ class Sweep:
         return len(list(groupby(ends))) >= 4
 
 
-def calibrate_so101(port: str, file: Path, person: Person) -> list[Check]:
-    """For a follower or a leader, which is left limp."""
-    file.parent.mkdir(parents=True, exist_ok=True)
-    check_writable(file)
+def calibrate_so101(port: str, file: Path | None, person: Person) -> list[Check]:
+    """For a follower or a leader, which is left limp. Emulated servos have no `file`."""
     old = None
-    with suppress(ConfigError):
-        old = Calibration.read(file)
+    if file:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        check_writable(file)
+        with suppress(ConfigError):
+            old = Calibration.read(file)
     names = dict(zip(old.ids if old else IDS, NAMES, strict=True))
     with closing(Bus(port)) as bus:
         find_ids(bus, names, person)
@@ -83,7 +84,9 @@ def calibrate_so101(port: str, file: Path, person: Person) -> list[Check]:
         Check(name, f"id {it.id}, travel {math.degrees(it.travel_rad):.0f}°, offset {it.homing_offset}")
         for name, it in zip(NAMES, new.joints, strict=True)
     ]
-    return [*checks, Check("file", f"{file}; the old one is {kept.name}" if kept else str(file))]
+    if file:
+        checks.append(Check("file", f"{file}; the old one is {kept.name}" if kept else str(file)))
+    return checks
 
 
 def _prepared(bus: Bus, names: Mapping[int, str]) -> dict[int, Settings]:

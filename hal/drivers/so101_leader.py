@@ -31,7 +31,8 @@ class So101Leader(Leader):
         return checks
 
     def calibrate(self, person: Person) -> list[Check]:
-        return calibrate_so101(self.port, self.params.file(self.folder, self._owner), person)
+        file = None if self.robot.emulated else self.params.file(self.folder, self._owner)
+        return calibrate_so101(self.port, file, person)
 
     def release(self) -> None:
         self.servos.release()

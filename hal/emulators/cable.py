@@ -5,7 +5,7 @@ import select
 import termios
 import threading
 import tty
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -37,6 +37,10 @@ class Cable:
     def receive(self, data: bytes) -> None:
         with self._lock:
             self.send(self.firmware.receive(data))
+
+    def move_by_hand(self, shares: Sequence[float]) -> None:
+        with self._lock:
+            self.firmware.move_by_hand(shares)
 
     def send(self, data: bytes) -> None:
         """To the host. Like a UART, it never waits for a reader."""

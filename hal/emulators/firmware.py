@@ -1,11 +1,14 @@
 """The interface of an emulated device."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from ...core.config import Config
+from ...core.messages.arm import JointState
 from ...core.runtime.setup import Setup
 
 TICK_S = 0.02
+OPENING_TO_STOP = 1.02  # a gripper's stop lies a little beyond its widest opening
 
 
 class Firmware:
@@ -47,3 +50,11 @@ class Firmware:
 
     def unplug(self) -> None:
         """The host's cable was pulled. A device that lives on that cable's power calls `power_on`."""
+
+    def move_by_hand(self, shares: Sequence[float]) -> None:
+        """Put a limp arm's joints, then its gripper, between their stops at -1 and 1. 0 is the zero pose."""
+        arm, (*turns, opening) = self.setup.arm, shares
+        joints = zip(turns, arm.linkage.variables, strict=True)
+        q_rad = tuple(abs(share) * (joint.upper if share > 0 else joint.lower) for share, joint in joints)
+        width_m = max(opening, 0) * OPENING_TO_STOP * arm.spec.gripper.max_width_m
+        self.sense(JointState(q_rad=q_rad, width_m=width_m, loads=(0.0,) * len(q_rad), powered=False))

@@ -1,9 +1,11 @@
 """An SO-101 follower: six servos whose shafts are the simulated arm's joints and jaw."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.config import Config, Document
+from ...core.errors import ConfigError
 from ...core.inputs import named_path
 from ...core.messages.arm import JointState
 from .feetech import MAX_TORQUE, OVERLOAD_LOAD, STEPS, Servo, ServoLine
@@ -36,17 +38,21 @@ class So101(Firmware):
         self.line = ServoLine(self.servos)
         self.zeros: list[float] = []  # each shaft's, with its joint at 0 or the jaw shut
         self.signs: list[int] = []
+        self.stops: list[tuple[int, int]] = []  # of each shaft
         for name, (id_, offset, low, high, sign) in self._as_built().items():
             zero = offset + ((low + high) / 2 if name != "gripper" else low if sign > 0 else high)
             self.servos.append(servo := Servo(zero))
             self.zeros.append(zero)
             self.signs.append(sign)
+            self.stops.append((offset + low, offset + high))
             if self.params.calibrated and name == "gripper":  # as LeRobot leaves it
                 servo.put(MAX_TORQUE, 500)
                 servo.memory[OVERLOAD_LOAD] = 25
             servo.store(id_, *((offset, low, high) if self.params.calibrated else ()))
         arm = self.setup and self.setup.true_robot.arm
         q_rad, width_m = (arm.home_rad, arm.gripper.max_width_m) if arm else ((0.0,) * 5, 0.0)
+        if len(q_rad) != 5:
+            raise ConfigError(f"an emulated SO-101 has five joints, and this robot's arm has {len(q_rad)}")
         self.sense(JointState(q_rad=q_rad, width_m=width_m, loads=(0.0,) * 5, powered=False))
         for servo in self.servos:
             servo.restart(boot_s=0.0)
@@ -57,6 +63,11 @@ class So101(Firmware):
         for index, (servo, angle_rad, effort) in enumerate(zip(self.servos, angles, efforts, strict=True)):
             servo.shaft = self.zeros[index] + self.signs[index] * angle_rad * STEPS_PER_RAD
             servo.effort = self.signs[index] * effort
+
+    def move_by_hand(self, shares: Sequence[float]) -> None:
+        """Its stops lie beyond the URDF's limits."""
+        for servo, (low, high), share in zip(self.servos, self.stops, shares, strict=True):
+            servo.shaft = (low + high + share * (high - low)) / 2
 
     def receive(self, data: bytes) -> bytes:
         return self.line.receive(data)
