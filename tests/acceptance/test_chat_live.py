@@ -7,10 +7,12 @@ import signal
 import subprocess
 import threading
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 
 from chat_screen import chatting
 from hosted_rig import agent_folder
 from live_stack import ZENRIG, LiveStack, background, eventually, zenrig
+from scripted_model import ScriptedModel, call
 from zenrig import connect, topics
 from zenrig.tools.chat.hosted import AgentPartner
 from zenrig.tools.chat.robot import RobotPartner
@@ -18,21 +20,31 @@ from zenrig.tools.chat.robot import RobotPartner
 PATROL = "patrol the kitchen and the study"
 
 
-def tracking(stack):
-    stack.enter_context(LiveStack("rover", "--no-console"))
+def tracking(stack, robot_file="rover"):
+    stack.enter_context(LiveStack(robot_file, "--no-console"))
     robot = stack.enter_context(connect(origin="person"))
     eventually(lambda: robot.where().state == "tracking")
     return robot
 
 
-def test_escape_stops_a_rover_that_was_started_again_and_a_closed_terminal_cancels():
+def test_escape_stops_a_rover_that_was_started_again_and_a_closed_terminal_cancels(tmp_path):
+    go_on = threading.Event()
+    reply = call("finish", summary="Owls hunt by night. " * 6 + "The end.")
+
     async def session(stack):
         tracking(stack)
         with RobotPartner(None) as partner:
             async with chatting(partner) as screen:
                 stack.close()
                 await screen.shows("rover is not running")
-                robot = tracking(stack)
+                held = replace(reply, pace=lambda number: number == 6 and go_on.wait(30))
+                model, file = stack.enter_context(ScriptedModel(held)), tmp_path / "robot.yaml"
+                file.write_text(f"extends: rover\nagent: {model.section()}\n")
+                robot = tracking(stack, file)
+                screen.send("tell me about owls")
+                await screen.shows("Owls hunt", without="The end.")
+                go_on.set()
+                await screen.shows("The end.")
                 screen.send(PATROL)
                 await screen.shows("◌ patrol", without="is not running")
                 screen.press("escape")

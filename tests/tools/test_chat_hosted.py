@@ -14,6 +14,7 @@ from chat_screen import chatting
 from hosted_rig import agent_folder
 from PIL import Image
 from scripted_model import ScriptedModel, call
+from zenrig.tools import voice
 from zenrig.tools.agents.host import AgentHost
 from zenrig.tools.api.server import ApiServer
 from zenrig.tools.chat.hosted import AgentPartner
@@ -99,6 +100,13 @@ def test_a_pipe_gets_an_answer_to_each_line_also_past_a_limit(site, monkeypatch,
     assert (answered["said"], answered["reason"]) == ("how are things?", "All is well.")
     assert [one.name for one in site.keeper.threads().result(30)] == ["piped"]
     assert run(["chat", "--agent", "nobody"]) == run(["chat", "--agent", "keeper", "--name", "rover"]) == 2
+
+
+def test_what_is_heard_is_answered_aloud(site, tmp_path, monkeypatch):
+    monkeypatch.setattr(voice, "Whisper", str)
+    monkeypatch.setattr(voice, "utterances", lambda *_: iter(["how are things?"]))
+    assert run(["chat", "--audio", "-", "--speak", f"tee {tmp_path}/spoken"]) == 0
+    assert (tmp_path / "spoken").read_text().strip() == "All is well."
 
 
 def test_talking_to_an_agent_loads_none_of_a_robots_code():

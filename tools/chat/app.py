@@ -168,10 +168,10 @@ class Chat(App[None]):
             case "/help", "":
                 await self.action_help()
             case "/attach", path if path:
-                self._attach([*self._attached, _path(path)])
+                self._hold([*self._attached, _path(path)])
                 self._composer.take_back()
             case "/detach", "":
-                self._attach([])
+                self._hold([])
             case "/new", "":
                 await self.action_new_thread()
             case "/thread", name if name:
@@ -192,12 +192,12 @@ class Chat(App[None]):
             text, thread, files, lambda one: self.post_message(self.Happened(thread, reply, one))
         )
         if files:
-            self._attach([])
+            self._hold([])
         transcript = self._transcripts[thread]
         await transcript.add(Plain("\n".join((text, *(f"+ {file.name}" for file in files))), "said"), reply)
         transcript.anchor()
 
-    def _attach(self, files: list[Path]) -> None:
+    def _hold(self, files: list[Path]) -> None:
         self._partner.check(self.thread, files := list(dict.fromkeys(files)))
         self._attached = files
         self._files.show("  ".join(f"+ {file.name}" for file in files))
