@@ -57,7 +57,7 @@ def _skip_line_feed(path: Path, file: IO[bytes], image: ImageFile.ImageFile) -> 
     file.seek(tile.offset - 1)
     if tile.codec_name == "ppm_plain" or file.read(2) != b"\r\n":
         return
-    white = tile.args[-1] if tile.codec_name == "ppm" else 255
+    white = tile.args[-1] if isinstance(tile.args, tuple) else 255
     bits = {"1": 1, "I": 16, "F": 32}.get(image.mode, 16 if white > 255 else 8) * len(image.getbands())
     file.seek(tile.offset + (image.width * bits + 7) // 8 * image.height)
     if not (surplus := file.read(4)):
