@@ -43,10 +43,6 @@ class AppSpec(Config):
             raise ValueError(f"{person} is in `notify` but not in `allow`")
         return self
 
-    @property
-    def notified(self) -> set[str]:
-        return set(self.allow if self.notify is None else self.notify)
-
 
 class TelegramSpec(AppSpec):
     token: Secret = "TELEGRAM_TOKEN"

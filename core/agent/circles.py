@@ -1,9 +1,8 @@
 """Whose turns and facts a thread may draw on. A person is named as their thread is: "telegram 123"."""
 
 import re
-from collections.abc import Iterable
 
-from .chat_apps import ChatAppsSpec
+from .chat_apps import ChatAppsSpec, thread_of
 
 LOCAL = ""  # the terminal, the HTTP API and the schedule
 Circle = tuple[str, ...] | None  # None: everyone
@@ -16,12 +15,21 @@ def person_of(thread: str) -> str:
     return found[1] if (found := _PERSON.search(thread)) else LOCAL
 
 
-def threads_of(app: str, people: Iterable[str]) -> list[str]:
-    return [f"{app} {person}" for person in sorted(people)]
+def recipients(thread: str, apps: ChatAppsSpec) -> dict[str, set[str]]:
+    """By app. What comes of one person's request goes to them, and to no other unless `notify` names them."""
+    asker = person_of(thread)
+    return {
+        app: {
+            one
+            for one in spec.allow
+            if thread_of(app, one) == asker or (asker == LOCAL if spec.notify is None else one in spec.notify)
+        }
+        for app, spec in apps.apps.items()
+    }
 
 
 def circle_of(thread: str, apps: ChatAppsSpec) -> Circle:
     """Where the chat apps allow one id in all, that is the owner, who also sits at the terminal."""
-    allowed = {one for app, spec in apps.apps.items() for one in threads_of(app, spec.allow)}
+    allowed = {thread_of(app, one) for app, spec in apps.apps.items() for one in spec.allow}
     owner = (LOCAL, *allowed) if len(allowed) == 1 else (LOCAL,)
     return owner if (person := person_of(thread)) in owner else (person,)

@@ -40,11 +40,6 @@ def terms(text: str) -> list[str]:
     return [f'"{word}"' for word in sorted(telling, key=len, reverse=True)[:MAX_WORDS]]
 
 
-def match_any(text: str) -> str:
-    """A MATCH query, or "" if there are no words."""
-    return " OR ".join(terms(text))
-
-
 def search(db: sqlite3.Connection, text: str, count: int) -> dict[int, float]:
     """The best entries' ids, each with the summed rarity of its words. Ties go to the newer.
 

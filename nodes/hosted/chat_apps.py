@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from ...core.agent.chat_apps import thread_of
 from ...core.agent.chat_text import DIALECTS
+from ...core.agent.circles import recipients
 from ...core.errors import JobError
 from ...core.messages.conversation import Outbound
 from ...hal.outbox import Outbox
@@ -25,16 +25,15 @@ class ChatApps(Faculty):
         await self.agent.off_loop(admit)
 
     async def deliver(self, outbound: Outbound) -> None:
-        store, apps = self.agent.store, self.agent.settings.chat_apps.apps
+        store, apps = self.agent.store, recipients(outbound.thread, self.agent.settings.chat_apps)
         if not apps:
             return
 
         def put() -> None:
             files = [Path(one.path) for one in outbound.files]
             with store.writing():
-                for app, spec in apps.items():
-                    asker = {one for one in spec.allow if thread_of(app, one) == outbound.thread}
-                    Outbox(store, app).put(spec.notified | asker, outbound.text, files)
+                for app, people in apps.items():
+                    Outbox(store, app).put(people, outbound.text, files)
 
         try:
             await self.agent.off_loop(put)

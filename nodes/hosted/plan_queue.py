@@ -88,7 +88,11 @@ class PlanQueue(Faculty):
         self._stop, self._queued, self._dropped = False, False, None
         self._recovery, ended = "I could not write my file.", None
         if plan := await agent.off_loop(lambda: self.book.begin_next(agent.clock()), Plan | None):
-            ended = await PlanRun(agent, self.book, plan, partial(self._halted, plan)).carry_out()
+            self.is_working = True
+            try:
+                ended = await PlanRun(agent, self.book, plan, partial(self._halted, plan)).carry_out()
+            finally:
+                self.is_working = False
             self._stop |= ended.state == "stopped" and ended.note != DROPPED
             self._queued = True
         self._recovery, self._untold = SLEPT if ended and ended.note == SLEPT else "", True

@@ -8,7 +8,8 @@ from weakref import WeakKeyDictionary
 
 from pydantic import Field
 
-from ...core.agent.circles import LOCAL, Circle, circle_of, person_of, threads_of
+from ...core.agent.chat_apps import thread_of
+from ...core.agent.circles import Circle, circle_of, recipients
 from ...core.agent.memories import Entry
 from ...core.agent.prompt import Part, section
 from ...core.agent.toolbox import Toolbox
@@ -62,15 +63,15 @@ class Recollection(Faculty):
 
     async def deliver(self, outbound: Outbound) -> None:
         """A report joins the thread of each who gets it, so that they can ask about it."""
-        agent, apps = self.agent, self.agent.settings.chat_apps.apps
-        threads = [one for app, spec in apps.items() for one in threads_of(app, spec.notified)]
+        agent, apps = self.agent, recipients(outbound.thread, self.agent.settings.chat_apps)
+        threads = sorted({thread_of(app, one) for app in apps for one in apps[app]} - {outbound.thread})
 
         def add() -> None:
             with agent.store.writing():
                 for thread in threads:
                     agent.memory.add_turn(thread, "agent", outbound.text, outbound.at_s)
 
-        if threads and person_of(outbound.thread) == LOCAL:
+        if threads:
             with suppress(JobError):  # the agent warns when it can't keep its own copy
                 await agent.off_loop(add)
 

@@ -4,6 +4,7 @@ import pytest
 from hosted_rig import HostedRig, agent_folder
 from scripted_model import ScriptedModel, call, embeddings, error
 from zenrig.hal.memory.memory import Choice
+from zenrig.hal.outbox import Outbox
 
 OKAY = call("finish", summary="Okay.")
 
@@ -72,6 +73,8 @@ def test_what_one_person_says_reaches_no_other(tmp_path, allow, shared, known):
             rig.say("What is the pin?", thread=thread)
             knows = thread in (*known, "telegram 1")
             assert ("4711" in model.prompt(), "fridge" in model.prompt()) == (knows, knows)
+        rig.wait(rig.contact().run(lambda agent: agent.notify("Your job is done.", thread="telegram 1")))
+        assert Outbox(rig.agent().store, "telegram").waiting() == 1
         rig.wait(rig.contact().run(lambda agent: agent.notify("The door was open.")))
         rig.say("Since when?", thread="telegram 1")
         assert "door was open" in model.prompt()
