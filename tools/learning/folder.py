@@ -1,5 +1,6 @@
 """A run's folder. One process writes it, and any may read it meanwhile."""
 
+import errno
 import fcntl
 import os
 import re
@@ -10,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import ConfigError, unknown_name
+from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.files import read_bytes, try_lock, write_atomically
 from ...core.runtime.home import home
 from .budget import RECEIPT, Receipt
@@ -20,6 +21,8 @@ from .subject import Purpose, Result, Texts
 
 RECORD, RESULTS, EXCHANGES = "run.json", "results.jsonl", "exchanges"
 LOCK_WAIT_S = 1.0  # a reader holds the lock for a moment, and so do the workers of a killed run
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
+NO_LEAVE = (errno.EROFS, errno.EACCES)
 
 Key = tuple[str, Purpose, str]  # the digest of a version's texts, a purpose and a case
 
@@ -140,7 +143,7 @@ class RunFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Only its holder may call the methods below."""
-        with (self.path / ".lock").open("a") as lock:
+        with self._naming_write_errors(), (self.path / ".lock").open("a") as lock:
             deadline_s = time.monotonic() + LOCK_WAIT_S
             while not try_lock(lock.fileno(), fcntl.LOCK_EX):
                 if time.monotonic() > deadline_s:
@@ -150,6 +153,18 @@ class RunFolder:
                 results.seek(0)
                 results.truncate(results.read().rfind(b"\n") + 1)
             yield
+
+    @contextmanager
+    def _naming_write_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            elsewhere = error.filename and not Path(error.filename).is_relative_to(self.path)
+            if elsewhere or error.errno not in (*NO_ROOM, *NO_LEAVE):
+                raise
+            remedy = "Make room" if error.errno in NO_ROOM else "Copy it to a place that you can write"
+            cause = f"{self.path}: the run can't be written: {error.strerror}"
+            raise ZenrigError(f"{cause}. Its results are kept. {remedy}, and go on with --resume") from None
 
     def create(self, record: RunRecord) -> None:
         write(self.path / RECEIPT, Receipt())

@@ -1,7 +1,9 @@
 """The loop's choices, its folder, and resuming."""
 
+import errno
 import itertools
 import json
+import multiprocessing
 import os
 import shutil
 import signal
@@ -21,6 +23,7 @@ from zenrig.tools.learning.folder import RunFolder, run_paths
 from zenrig.tools.learning.loop import learn
 from zenrig.tools.learning.run import Run
 from zenrig.tools.learning.subject import Revision
+from zenrig.tools.workers import spread
 
 STORY = ("3", "9 1", "1", "words", "3", "6", "10")
 
@@ -200,6 +203,46 @@ def test_a_run_has_one_writer_and_takes_no_folder_that_is_in_use(tmp_path, monke
     for taken, cause in ((tmp_path / "run", "--resume"), (tmp_path, "new or empty")):
         with pytest.raises(ConfigError, match=cause), Run.start("tune", "two", folder=taken):
             pass
+
+
+@pytest.mark.parametrize(("number", "remedy"), [(errno.ENOSPC, "Make room"), (errno.EROFS, "Copy it")])
+def test_a_folder_that_takes_no_more_is_named_and_the_run_goes_on_later(number, remedy, tmp_path):
+    def refuse(*_):
+        raise OSError(number, os.strerror(number))
+
+    class Filling(Guessing):
+        def judge(self, attempt):
+            if len(self.tried) == 3:
+                patch.setattr(os, "replace", refuse)
+            return super().judge(attempt)
+
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(ZenrigError, match=f"run: .*{remedy}"):
+        play("3", "10", kind=Filling, folder=tmp_path / "run")
+    with Run.resume(tmp_path / "run") as run:
+        assert learn(run, subject := Guessing(run, "3", "10")).succeeded
+    assert subject.tried[0] == ("3", "practice 1 3")
+
+
+def test_of_two_processes_that_resume_a_run_one_is_refused(monkeypatch):
+    monkeypatch.setattr("zenrig.tools.learning.folder.LOCK_WAIT_S", 0)
+    path = play("3", "6", "10", caps=Caps(rounds=1))[0].path
+    both_tried = multiprocessing.Barrier(2, timeout=60)
+
+    def resume(_):
+        try:
+            with Run.resume(path, caps={"rounds": 2}) as run:
+                both_tried.wait()
+                return learn(run, Guessing(run, "3", "6", "10")).state
+        except ConfigError as error:
+            both_tried.wait()
+            return str(error)
+
+    assert set(spread(resume, range(2), 2)) == {
+        "done",
+        f"{path}: this run is still running in another process",
+    }
+    lines = (path / "results.jsonl").read_text().splitlines()
+    assert len(lines) == len(set(lines))
 
 
 def test_the_cap_on_time_ends_a_case_that_never_returns():
