@@ -52,6 +52,14 @@ def test_a_search_changes_only_the_values_and_a_resumed_one_repeats_nothing(prac
     assert resumed["receipt"]["attempts"] == whole["receipt"]["attempts"] + capped["final"]["total"]
 
 
+def test_a_whole_number_stays_whole_while_it_is_searched(practice, monkeypatch):
+    monkeypatch.setattr("zenrig.tools.practice.search.ROUND", 1)
+    source = "HOPS = tunable(1, low=1, high=4)\nfor _ in range(HOPS):\n    drive_by(0.1)\n"
+    status, result = practice(*search(source, "step.yaml"))
+    assert status == 0 and best(result) == source.replace("tunable(1,", "tunable(3,")
+    assert "TypeError" not in (Path(result["folder"]) / "results.jsonl").read_text()
+
+
 def test_a_program_that_never_fails_is_left_as_it_is(practice):
     status, result = practice(*search(source := with_values(CREEP, {"AHEAD_M": 0.3}), "step.yaml"))
     assert status == 0 and len(result["versions"]) == 1 and best(result) == source

@@ -1,6 +1,6 @@
-from itertools import pairwise
 from pathlib import Path
 
+from scores import rising, trials
 from zenrig.core.programs.program import Program
 from zenrig.core.programs.tunables import with_values
 from zenrig.tools.scenarios.file import load_scenario, with_program
@@ -17,19 +17,20 @@ MENDS = (
 )
 
 
-def rising(outcomes):
-    assert [outcome.success for outcome in outcomes] == [False] * (len(outcomes) - 1) + [True]
-    scores = [outcome.progress for outcome in outcomes]
-    assert scores[0] > 0 and scores[-2] <= 0.8 and scores[-1] == 1
-    return all(worse < better for worse, better in pairwise(scores))
-
-
 def test_each_mended_stage_of_a_lift_scores_higher():
     scenario, source, outcomes = load_scenario("so101-lift"), LIFT.read_text(), []
     for values in MENDS:
         source = with_values(source, values)
         outcomes.append(run_trial(with_program(scenario, Program(source), check=False), 1))
     assert rising(outcomes)
+
+
+def test_a_placement_scores_for_carrying_for_letting_go_and_for_its_aim():
+    taken = 'x, y, _ = locate("green mat").block.centre_m\npick("red cube")\n'
+    endings = ("", "move([x, y, 0.06])", "move([x, y, 0.03])", "place(at=[x, y + 0.024])", "place(at=[x, y])")
+    outcomes = trials("arm-place", *(taken + ending for ending in endings))
+    assert rising(outcomes)
+    assert outcomes[-2].progress > outcomes[-3].progress + 0.1
 
 
 def test_a_base_that_ends_nearer_scores_higher(tmp_path):

@@ -44,6 +44,7 @@ class TableJudge:
         self._rise_m = {name: 0.0 for name, ending in wanted.items.items() if ending.pushed}
         self._closest_m = dict.fromkeys(wanted.items, math.inf)  # the least `_astray_m` of each
         self._carried_m: dict[str, float] = {}  # the highest rise in the gripper, of those that were in it
+        self._brought: dict[str, float] = {}  # the most `_placed` that each was in the gripper
         self._followed_s = -math.inf
         self._truth: SimArm | None = None
         self._moved_s = 0.0
@@ -103,24 +104,28 @@ class TableJudge:
         )
 
     def _share(self, name: str, ending: Ending) -> float:
-        """An item is reached, then taken unless it is to be pushed, and then brought to its ending."""
+        """An item is reached, and then pushed, or lifted, or else carried to its ending and let go there."""
         if not any(self._faults(name, ending)):
             return 1.0
-        stages, parts = [nearness(self._closest_m[name], NEAR_M)], []
+        reached, placed = nearness(self._closest_m[name], NEAR_M), self._placed(name, ending)
+        taken, held = float(name in self._carried_m), self._held() == name
         if ending.pushed:
-            parts.append(nearness(self._rise_m[name] - HOP_M, NEAR_M))
-        else:
-            stages.append(float(name in self._carried_m))
-        if ending.lifted_m:
-            rises_m = (self._carried_m.get(name, 0.0), self._risen_m(name) if self._held() == name else 0.0)
-            parts.append(fmean(min(max(rise_m / ending.lifted_m, 0.0), 1.0) for rise_m in rises_m))
-        if ending.on is not None:
-            parts.append(
-                1.0 if self._is_on(name, ending.on) else nearness(self._off_m(name, ending.on), NEAR_M)
-            )
+            return staged([reached, placed * nearness(self._rise_m[name] - HOP_M, NEAR_M)])
+        if lifted_m := ending.lifted_m:
+            rises_m = (self._carried_m.get(name, 0.0), self._risen_m(name) if held else 0.0)
+            lifted = fmean(min(max(rise_m / lifted_m, 0.0), 1.0) for rise_m in rises_m)
+            return staged([reached, taken, placed * lifted])
+        brought = max(self._brought.get(name, 0.0), placed)
+        return staged([reached, taken, brought, 0.0 if held else placed])
+
+    def _placed(self, name: str, ending: Ending) -> float:
+        """How near an item now is to its support and its point."""
+        share = 1.0
+        if ending.on is not None and not self._is_on(name, ending.on):
+            share *= nearness(self._off_m(name, ending.on), NEAR_M)
         if ending.near is not None:
-            parts.append(nearness(self._miss_m(name, ending.near) - ending.within_m, NEAR_M))
-        return staged([*stages, math.prod(parts)])
+            share *= nearness(self._miss_m(name, ending.near) - ending.within_m, NEAR_M)
+        return share
 
     def _moved_m(self, name: str) -> float:
         return math.dist(self._pose(name)[:3, 3], self._began[name][:3, 3])
@@ -237,6 +242,8 @@ class TableJudge:
             self._closest_m[name] = min(closest_m, self._astray_m(name, tool_from_map, truth.width_m))
         if (held := self._held()) is not None:
             self._carried_m[held] = max(self._carried_m.get(held, 0.0), self._risen_m(held))
+            if ending := self._wanted.items.get(held):
+                self._brought[held] = max(self._brought.get(held, 0.0), self._placed(held, ending))
 
     def _astray_m(self, name: str, tool_from_map: np.ndarray, width_m: float) -> float:
         """How far the hand is from having an item between its fingers, or from one that is to be pushed.
