@@ -29,6 +29,10 @@ class GoalInterrupted(GoalFailed):
     """A goal was cancelled or replaced. Nothing went wrong with the robot."""
 
 
+class GoalUnanswered(GoalFailed):
+    """The node that serves a goal is not running, or can't be reached."""
+
+
 class DeviceError(ZenrigError):
     """A device failed. The message names the cause and the fix."""
 

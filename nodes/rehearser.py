@@ -11,7 +11,7 @@ from ..core.arm.holding import is_squeezing
 from ..core.errors import GoalFailed, GoalInterrupted, JobError, unknown_name
 from ..core.learned.request import Request, Verdict, rehearse
 from ..core.learned.scene import Perceived, world_for
-from ..core.learned.store import Learned
+from ..core.learned.store import Learned, where_to_install
 from ..core.learned.twin import memories_for_twin, twin_of
 from ..core.messages import topics
 from ..core.messages.learned import MAX_LEARNED, Perform, Performed
@@ -50,7 +50,8 @@ class Rehearser(Operator):
     async def perform(self, request: Perform, progress: Callable[[str], None]) -> Performed:
         known: dict[str, Learned] = {each.card.name: each for each in self.params.skills}
         if (learned := known.get(request.name)) is None:
-            raise GoalFailed(unknown_name("learned skill", request.name, known))
+            advice = where_to_install(request.name, self.robot)
+            raise GoalFailed(unknown_name("learned skill", request.name, known) + advice)
 
         def rules() -> tuple[str, ...]:
             return self.rules.latest.rules if self.rules.latest and request.origin == "model" else ()

@@ -82,6 +82,15 @@ def learned_by(robot: Robot) -> list[Learned]:
     return [*map(Learned.model_validate, spec.params.get("skills", ()))] if spec and spec.enabled else []
 
 
+def where_to_install(name: str, robot: Robot) -> str:
+    """The end of an error's message: with several hosts, a skill may be on the wrong one."""
+    for host in robot.hosts:
+        if REHEARSER in robot.nodes_on(host):
+            remedy = f"copy skills/{name}.json to its ZENRIG_HOME, and restart it"
+            return f"; the host {host} must be up and have the skill: {remedy}"
+    return ""
+
+
 def _path(name: str) -> Path:
     return home() / "skills" / f"{name}.json"
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic
 
-from ..errors import GoalFailed, GoalInterrupted
+from ..errors import GoalFailed, GoalInterrupted, GoalUnanswered
 from ..messages import topics
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
 from ..messages.motion import SafetyStatus
@@ -71,7 +71,7 @@ class Call(Generic[Request, Result]):
     def _renew(self) -> None:
         part, requests = self._part, self._goal.requests
         if self._unanswered_s >= SERVER_SILENCE_S:
-            raise GoalFailed(f"the node that serves {self._goal.name} does not answer")
+            raise GoalUnanswered(f"the node that serves {self._goal.name} does not answer")
         # A server that dies before it has stored an e-stop must hear of it again.
         whole = self._goal.repeatable or not self._accepted
         part.publish(requests, requests.schema(id=self._id, request=self._request if whole else None))

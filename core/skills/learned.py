@@ -1,5 +1,7 @@
 """A learned skill as its callers see it. The rehearser node has the program."""
 
+from ..errors import GoalFailed, GoalUnanswered
+from ..learned.store import where_to_install
 from ..messages import topics
 from ..messages.learned import Card, Perform, Performed
 from .registry import Operator, Skill
@@ -18,7 +20,11 @@ rehearse_only
 def learned_skill(card: Card) -> Skill:
     async def perform(robot: Operator, rehearse_only: bool = False) -> Performed:
         request = Perform(name=card.name, rehearse_only=rehearse_only, origin=robot.origin)
-        return await robot.call(topics.PERFORM, request, robot.progress)
+        try:
+            return await robot.call(topics.PERFORM, request, robot.progress)
+        except GoalUnanswered:
+            advice = where_to_install(card.name, robot.robot)
+            raise GoalFailed(f"the rehearser, which runs {card.name}, does not answer{advice}") from None
 
     sentence = " ".join(card.sentence.split()).rstrip(".")
     perform.__doc__ = _DOC.format(sentence=sentence[:1].upper() + sentence[1:], rate=card.rate)

@@ -2,12 +2,14 @@ import json
 from dataclasses import replace
 
 import pytest
+from agent_rig import AgentRig
 from learned_skills import installed, stacking, visiting
 from situations import ARM
 from zenrig.core.agent.grammar import understand
 from zenrig.core.errors import ConfigError, ZenrigError
 from zenrig.core.learned.store import file_of, installed_names, read_all, with_learned
 from zenrig.core.robot import Robot, read_robot
+from zenrig.core.runtime.stack import assemble
 from zenrig.core.skills.offer import offered
 from zenrig.tools.cli import run
 from zenrig.tools.practice.install import check_name
@@ -45,6 +47,18 @@ def test_a_skill_named_as_a_verb_leaves_that_verbs_other_orders_alone():
     situation = replace(ARM, own={"lift": ()})
     assert understand("lift the red cube", situation) == understand("lift the red cube", ARM)
     assert "skill='lift'" in repr(understand("run lift", situation))
+
+
+@pytest.mark.parametrize("has_others", [False, True])
+def test_a_skill_that_the_rehearsers_host_lacks_names_that_host(has_others):
+    hosts = {"hosts": {"pi": {"address": "127.0.0.1"}, "laptop": {}}}
+    rover = replace(rover := read_robot("rover"), data=rover.data | hosts)
+    other = installed("creep", "creep on", "drive_by(0.5)", robot="rover", success={"near": [3.1, 2.2]})
+    on_laptop = assemble(with_learned(rover, [visiting()]))
+    on_pi = assemble(with_learned(rover, [other] * has_others))
+    rig = AgentRig(replace(on_laptop, blueprints=on_pi.blueprints))
+    refusal = rig.wait_for(rig.begin(offered(on_laptop.setup.robot)["visit"].bind()))
+    assert "the host pi must be up and have the skill: copy skills/visit.json" in str(refusal)
 
 
 def test_a_program_that_never_succeeded_replaces_nothing():
