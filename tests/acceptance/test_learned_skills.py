@@ -1,7 +1,10 @@
 """Learned skills on whole robots, with each rehearsal in its own process."""
 
 import asyncio
+import json
+import math
 import os
+import re
 from dataclasses import replace
 
 import psutil
@@ -41,6 +44,14 @@ def test_a_real_arms_file_rehearses_and_then_truly_stacks(tmp_path):
     success = "success: {items: {red cube: {on: blue cube}}, undisturbed_m: 0.005}"
     outcome = scenario(tmp_path, f"robot: so101-kit\nsteps: [stack_cubes]\n{success}")
     assert outcome.success, outcome.reason
+
+
+def test_a_program_sees_in_rehearsal_what_the_robot_sees():
+    stacking(source='raise ValueError(str(list(locate("red cube").block.centre_m)))')
+    rig = arm_rig()
+    (cube,) = (thing for thing in rig.skill("observe").things if thing.colour == "red")
+    rehearsed_m = json.loads(re.search(r"\[.*?\]", str(rig.wait_for(order(rig))))[0])
+    assert math.dist(rehearsed_m, cube.block.centre_m) < 0.0015
 
 
 def test_a_program_that_fails_in_rehearsal_never_moves_the_arm():
@@ -132,3 +143,14 @@ def test_a_base_rehearses_on_the_map_that_it_is_making(tmp_path):
     text = "robot: rover\nknown_map: false\nsteps: [{wait: 2}, creep]\nsuccess: {near: [3.1, 2.2]}"
     outcome = scenario(tmp_path, text)
     assert outcome.success, outcome.reason
+
+
+def test_a_live_base_runs_a_learned_skill_on_a_map_that_it_saved(tmp_path):
+    installed("creep", "creep on", "drive_by(0.5)", robot="rover", success={"near": [3.1, 2.2]})
+    visiting()
+    with LiveStack("rover", "--mapping", "--no-console"):
+        zenrig_json("skill", "turn_by", "1.5")
+        zenrig_json("save-map", str(tmp_path / "flat"))
+    with LiveStack("rover", "--map", tmp_path / "flat", "--no-console"):
+        assert zenrig_json("skill", "creep")["result"]["ran"]
+        assert "the map has no room named 'kitchen'" in zenrig("skill", "visit").stderr

@@ -2,25 +2,30 @@
 
 import os
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ...core.config import Document
 from ...core.errors import ZenrigError
+from ...core.geometry import ORIGIN, Pose2
 from ...core.learned.request import REQUEST, SETUP, VERDICT, Request, Verdict
+from ...core.messages import topics
 from ...core.programs.program import Program
 from ...core.runtime.blueprint import load_blueprints
 from ...core.runtime.recording import read_setup
 from ...core.runtime.stack import Stack, place
 from ...core.skills.offer import offered
 from ...core.skills.standing_rules import bound_by
+from ...core.table import Items
 from ..scenarios.file import PROGRAM, Scenario, Settings, Step
 from ..scenarios.success import Success
 from ..scenarios.trial import Run
 
 AT_HOME_RAD, OPEN_M = 0.05, 0.003
 POSTURE_S = 15.0  # allowed for taking the real arm's posture
+SAME_M = 0.015  # what the twin sees this near to an item is that item
 
 
 def judge(folder: Path) -> Verdict:
@@ -52,13 +57,40 @@ def judge(folder: Path) -> Verdict:
         Scenario(learned.card.name, settings, Stack(setup, blueprints), steps, items=items),
         0.0,
     )
+    if robot.kind == "arm" and items:
+        scenario = replace(scenario, items=_aligned(scenario, request))
     for seed in range(request.runs):
-        run = Run(scenario, seed, None)
-        run.storage.values.update({(key, True): text for key, text in request.stored.items()})
-        if not (outcome := run.finish()).success:
+        if not (outcome := _run(scenario, seed, request).finish()).success:
             return Verdict(failure=_in_users_terms(outcome.reason, steps)[:3000])
         sim_time_s = max(sim_time_s, outcome.sim_time_s)
     return Verdict(failure="", sim_time_s=sim_time_s)
+
+
+def _run(scenario: Scenario, seed: int, request: Request) -> Run:
+    run = Run(scenario, seed, None)
+    run.storage.values.update({(key, True): text for key, text in request.stored.items()})
+    return run
+
+
+def _aligned(scenario: Scenario, request: Request) -> Items:
+    """The items, shifted together until the twin sees them where the robot does.
+
+    The twin's camera is a few millimetres off too. Left so, its error would add to that of the robot's.
+    """
+    settings = scenario.settings.model_copy(update={"success": Success()})
+    run, views = _run(replace(scenario, settings=settings, steps=(Step("observe", None),)), 0, request), []
+    run.runner.watch(topics.THINGS, views.append)
+    run.finish()
+    poses = [item.pose or ORIGIN for item in scenario.items]
+    things = views[-1].things if views else ()
+    gaps_m = (np.subtract(thing.block.centre_m[:2], pose[:2]) for thing in things for pose in poses)
+    if not (errors_m := [gap_m for gap_m in gaps_m if np.hypot(*gap_m) < SAME_M]):
+        return scenario.items
+    back = Pose2(*(-np.median(errors_m, axis=0)).tolist())
+    return tuple(
+        item.model_copy(update={"pose": back @ pose})
+        for item, pose in zip(scenario.items, poses, strict=True)
+    )
 
 
 def _in_users_terms(reason: str, steps: tuple[Step, ...]) -> str:
