@@ -19,6 +19,7 @@ from zenrig.hal.emulators.so101 import So101
 
 IDS = [1, 2, 3, 4, 5, 6]
 RATE_HZ = 50
+ROUNDS = 25  # in which the clients take turns
 
 
 def run(data: Path) -> Iterator[Race]:
@@ -28,12 +29,12 @@ def run(data: Path) -> Iterator[Race]:
         (servos := fork.Process(target=_serve, args=(port, ready, done))).start()
         try:
             require(ready.wait(30), "the emulator did not start")
-            results = {name: client(port) for name, client in CLIENTS.items()}
+            rounds = [{name: client(port) for name, client in CLIENTS.items()} for _ in range(ROUNDS)]
         finally:
             done.set()
             servos.join()
-    require(all(found == results[OURS][1] for _, found in results.values()), "the positions differ")
-    seconds = {name: cpu_s for name, (cpu_s, _) in results.items()}
+    require(all(found == rounds[0][OURS][1] for _, found in rounds[0].values()), "the positions differ")
+    seconds = {name: statistics.median(results[name][0] for results in rounds) for name in CLIENTS}
     yield Race(
         "Feetech bus", "a second of reads and writes of six emulated servos", seconds, 2, "same positions"
     )
@@ -47,13 +48,10 @@ def _serve(port: str, ready: Event, done: Event) -> None:
 
 
 def _cpu(cycle: Callable[[], list[int]]) -> tuple[float, list[int]]:
-    times = []
-    for _ in range(15):
-        began_s = time.process_time()
-        for _ in range(RATE_HZ):
-            cycle()
-        times.append(time.process_time() - began_s)
-    return statistics.median(times), cycle()
+    found, began_s = cycle(), time.process_time()
+    for _ in range(RATE_HZ):
+        cycle()
+    return time.process_time() - began_s, found
 
 
 def _ours(port: str) -> tuple[float, list[int]]:

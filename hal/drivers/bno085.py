@@ -13,8 +13,9 @@ from ..imu import InertialSensor
 from ..link import SerialParams
 from .stream import Stream
 
-HEADER = b"\xaa\xaa"
-FRAME = struct.Struct("<2xB6h3xB")
+HEADER = 0xAA  # twice
+FRAME = struct.Struct("<2xB6h4x")  # its last byte is the sum of those after the header
+FRAME_BYTES = FRAME.size
 FRAME_S = 0.01
 RAD, MPS2 = math.radians(0.01), 9.80665e-3  # of one count
 HALF_TURN = 18_000
@@ -45,20 +46,19 @@ class RvcParser:
 
         A loss or a reset, which zeroes the yaw, ends a run, so neither passes for a turn.
         """
-        data, at, run = self._rest + data, 0, [self.last] if self.last else []
-        while 0 <= (start := data.find(HEADER, at)) <= len(data) - FRAME.size:
-            *fields, checksum = FRAME.unpack_from(data, start)
-            if sum(data[start + 2 : start + FRAME.size - 1]) & 0xFF != checksum:
-                at, run = start + 1, []
-                continue
-            report = Report(*fields)
-            if start > at or not (run and _follows(run[-1], report)):
-                run = []
-            run.append(report)
-            at = start + FRAME.size
-        kept = max(at, len(data) - FRAME.size + 1)
-        self._rest, run = data[kept:], run if kept == at else []
-        self.last = run[-1] if run else None
+        data, at, last = self._rest + data, 0, self.last
+        run, last_start = [last] if last else [], len(data) - FRAME_BYTES
+        while at <= last_start:
+            end = at + FRAME_BYTES
+            if data[at] == data[at + 1] == HEADER and sum(data[at + 2 : end - 1]) & 0xFF == data[end - 1]:
+                report = tuple.__new__(Report, FRAME.unpack_from(data, at))  # `Report(...)` is slow
+                if not (last and _follows(last, report)):
+                    run = []
+                run.append(last := report)
+                at = end
+            else:
+                at, run, last = at + 1, [], None
+        self._rest, self.last = data[at:], last
         return run[-MAX_AVERAGED - 1 :]
 
 

@@ -39,6 +39,9 @@ class Register(Enum):
     LOCK = 55, "<B"
     MAX_ACCELERATION = 85, "<B"
 
+    def __init__(self, address: int, layout: str) -> None:
+        self.address, self.layout = address, struct.Struct(layout)
+
 
 class Settings(NamedTuple):
     """What a servo keeps in its EEPROM."""
@@ -71,8 +74,8 @@ class Status(NamedTuple):
     @classmethod
     def parse(cls, data: bytes) -> Self:
         on, goal, position, speed, duty, decivolts, celsius, errors = _STATUS.unpack(data)
-        motion = _signed(position, 15) % TURN, _signed(speed, 15), _signed(duty, 10)
-        return cls(on == 1, _signed(goal, 15), *motion, decivolts / 10, celsius, errors)
+        goal, position, speed = _signed(goal, 15), _signed(position, 15) % TURN, _signed(speed, 15)
+        return cls(on == 1, goal, position, speed, _signed(duty, 10), decivolts / 10, celsius, errors)
 
 
 def packet(servo: int, instruction: int, params: bytes) -> bytes:
@@ -116,10 +119,12 @@ class Bus:
 
     def write(self, register: Register, values: Mapping[int, tuple[int, ...]]) -> None:
         """To several servos at once, by id. None answers, so read back what matters."""
-        address, layout = register.value
-        rows = b"".join(bytes((id_,)) + struct.pack(layout, *row) for id_, row in values.items())
-        if rows:
-            self._link.write(packet(EVERYONE, SYNC_WRITE, bytes((address, struct.calcsize(layout))) + rows))
+        params = bytearray((register.address, register.layout.size))
+        for id_, row in values.items():
+            params.append(id_)
+            params += register.layout.pack(*row)
+        if values:
+            self._link.write(packet(EVERYONE, SYNC_WRITE, bytes(params)))
 
     def store(self, id_: int, values: Mapping[Register, tuple[int, ...]]) -> None:
         """In a servo's EEPROM. A new id must come last. Only `settings` tells whether they were taken."""
@@ -142,14 +147,15 @@ class Bus:
         self._link.close()
 
     def _set(self, id_: int, register: Register, row: tuple[int, ...]) -> bool:
-        address, layout = register.value
-        request = packet(id_, WRITE, bytes((address,)) + struct.pack(layout, *row))
+        request = packet(id_, WRITE, bytes((register.address,)) + register.layout.pack(*row))
         return any(id_ in self._ask(request, [id_], 0) for _ in range(TRIES))
 
     def _read(self, ids: Iterable[int], address: int, size: int, tries: int) -> dict[int, bytes]:
         """Servos answer a joint request in turn, so those behind a silent one are asked singly."""
         ids, block = list(ids), bytes((address, size))
         found = self._ask(packet(EVERYONE, SYNC_READ, block + bytes(ids)), ids, size) if ids[1:] else {}
+        if list(found) == ids:
+            return found
         for id_ in ids:
             for _ in range(tries - bool(ids[1:])):
                 if id_ not in found:

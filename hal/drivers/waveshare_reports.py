@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ...core.errors import DeviceError
 from ...core.messages.sensors import Imu
@@ -46,11 +46,14 @@ class Report(BaseModel):
         )
 
 
+_parse_report = TypeAdapter(Report).validator.validate_json  # without `model_validate_json`'s wrapper
+
+
 def newest_report(lines: list[bytes]) -> Report | None:
     """Boot text, echoes and damaged lines are passed over."""
     for line in reversed(lines):
         try:
-            return Report.model_validate_json(line[max(line.rfind(b"{"), 0) :])
+            return _parse_report(line[line.rfind(b"{") :])
         except ValidationError:
             if line.startswith(b'{"T":1001,') and b',"r":' in line and b',"p":' in line:
                 raise DeviceError(
