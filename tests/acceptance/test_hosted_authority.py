@@ -128,10 +128,10 @@ def test_a_delegate_leaves_no_standing_rule(hosted):
     assert not rig.say(ORDER).ok and "Standing rules" not in model.prompt()
 
 
-def test_a_wait_in_many_words_holds_a_plan_between_two_steps(tmp_path):
-    with plan_rig.hosted(tmp_path, "steps: [wait 2 seconds, turn around]") as rig:
+def test_a_wait_in_many_words_holds_a_patrol_that_has_yet_to_move(tmp_path):
+    with plan_rig.hosted(tmp_path, "patrol: [kitchen]") as rig:
         rig.statuses = rig.collect(topics.SAFETY)
-        rig.run(2.0)
+        assert rig.run(3.0, until=lambda: rig.agent().is_working)
         rig.say("wait, the cat is in the way")
         assert not rig.run(5.0, until=lambda: has_moved(rig))
         assert rig.say("resume").ok and rig.run(5.0, until=lambda: has_moved(rig))
