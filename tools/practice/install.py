@@ -20,6 +20,7 @@ from ..mcp.tools import QUERIES, STOPS
 from ..scenarios.comparison import wilson_interval
 from ..scenarios.file import PROGRAM
 from .task import Task
+from .wording import purpose_in_words
 
 _OTHER_TOOLS = (PROGRAM, SECOND_LOOK, *ENDINGS, *GRID_TOOLS, *QUERIES, *STOPS)
 
@@ -55,7 +56,7 @@ def install(name: str, task: Task, source: str, passed: int, tried: int, run_fol
     setup, success = scenario.stack.setup, scenario.settings.success
     card = Card(
         name=name,
-        sentence=textwrap.shorten(task.sentence, MAX_SENTENCE),
+        sentence=textwrap.shorten(purpose_in_words(task), MAX_SENTENCE),
         robot=setup.robot.name,
         passed=passed,
         tried=tried,

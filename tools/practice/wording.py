@@ -24,6 +24,13 @@ def task_in_words(task: Task) -> str:
     return "\n".join([*lines, *(f"  {condition}" for condition in _conditions(task))])
 
 
+def purpose_in_words(task: Task) -> str:
+    """A task with no sentence has only its scenario's name, which tells a model too little."""
+    if " " in task.sentence:
+        return task.sentence
+    return f"{task.sentence}, after which {'; '.join(_goals(task)) or 'its program has ended'}"
+
+
 def item_in_words(item: Item) -> str:
     size = " x ".join(f"{1000 * side_m:g}" for side_m in item.size_m)
     return f"{item.name}: {item.colour} {item.shape}, {size} mm" + (
@@ -31,9 +38,9 @@ def item_in_words(item: Item) -> str:
     )
 
 
-def _conditions(task: Task) -> Iterator[str]:
-    settings = task.scenario.settings
-    success, trays = settings.success, {item.name for item in task.scenario.items if item.shape == "tray"}
+def _goals(task: Task) -> Iterator[str]:
+    success = task.scenario.settings.success
+    trays = {item.name for item in task.scenario.items if item.shape == "tray"}
     for name, ending in success.items.items():
         yield f"{name} {' and '.join(_ending(ending, trays))}"
     if success.undisturbed_m:
@@ -44,6 +51,11 @@ def _conditions(task: Task) -> Iterator[str]:
         yield f"the robot ends within {success.within_m:g} m of {list(success.near)}"
     if success.weeds_struck:
         yield f"{success.weeds_struck:.0%} of the reachable weeds are struck, and no crop"
+
+
+def _conditions(task: Task) -> Iterator[str]:
+    settings, success = task.scenario.settings, task.scenario.settings.success
+    yield from _goals(task)
     yield f"the robot has {f'at most {success.max_contacts}' if success.max_contacts else 'no'} collisions"
     yield f"the program ends without an error, within {settings.timeout_s:g} s of simulated time"
 

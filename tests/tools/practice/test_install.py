@@ -1,5 +1,6 @@
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from agent_rig import AgentRig
@@ -12,7 +13,8 @@ from zenrig.core.robot import Robot, read_robot
 from zenrig.core.runtime.stack import assemble
 from zenrig.core.skills.offer import offered
 from zenrig.tools.cli import run
-from zenrig.tools.practice.install import check_name
+from zenrig.tools.practice.install import check_name, install
+from zenrig.tools.practice.task import task_from_scenario
 
 
 def offer_of(robot):
@@ -24,6 +26,11 @@ def test_an_installed_skill_is_a_tool_that_states_its_measured_rate():
     skill = offer_of("so101-kit")["stack_cubes"]
     assert skill.moves and skill.for_models and not skill.built_in and skill.tool()["strict"]
     assert "49 of 50 unseen layouts on a simulated so101 (95%: 90% to 100%)" in skill.tool()["description"]
+
+
+def test_a_skill_from_a_scenario_with_no_sentence_says_what_it_brings_about():
+    install("lift", task_from_scenario("so101-lift"), 'pick("red cube")', 49, 50, Path())
+    assert "red cube is held at least 30 mm" in offer_of("so101")["lift"].tool()["description"]
 
 
 def test_a_robot_offers_only_what_suits_its_kind_and_its_skills():
