@@ -59,7 +59,7 @@ class Plans(Faculty):
         if asked["verb"] == "drop":
             return Ending("done", await self.drop_plan(turn, number))
         await agent.off_loop(lambda: self._queue.book.resumable(number), Plan)
-        await agent.faculty(RobotLink).claim(turn)
+        await agent.faculty(RobotLink).lift(turn)
         await self._queue.enqueue(lambda: self._queue.book.resume(number, agent.clock()))
         return Ending("done", f"I am resuming plan {number}, and will report at its end.")
 
@@ -83,7 +83,7 @@ class Plans(Faculty):
             plan = Plan(name=name, steps=progress, due_s=agent.clock(), zone=zone, thread=turn.thread)
             return self._queue.book.add(plan)
 
-        await agent.faculty(RobotLink).claim(turn)
+        agent.faculty(RobotLink).admit(turn)
         return f"Plan {(await self._queue.enqueue(add)).number} is stored, and runs in its turn."
 
     def list_plans(self) -> str:

@@ -97,7 +97,7 @@ class RobotLink(Faculty):
             return Ending("refused", refusal)
         turn.note_motion()
         if outlook.plain and outlook.needs:
-            await self.claim(turn)
+            await self.lift(turn)
         turn.task.record("grammar", Call("robot", {"order": turn.text}))
         answer = await self._say(turn.text, turn.progress)
         turn.task.settle("done" if answer.ok else "failed", answer.text)
@@ -206,8 +206,17 @@ class RobotLink(Faculty):
             return False
         return halt.yields_to("person", self.agent.name) and turn.task.began_s >= halt.at_s
 
-    async def claim(self, turn: "Turn") -> None:
-        """Before a motion, end the stop or pause that the turn's speaker may end."""
+    def admit(self, turn: "Turn") -> None:
+        """Before a motion that a model chose. What it has read may be why, so it ends no person's halt."""
+        if reason := self.void(turn):
+            raise GoalInterrupted(reason)
+        if self._may_lift(turn) and (halt := halt_of(self.agent)) and halt.origin == "person":
+            raise GoalInterrupted(
+                f'Your {halt.action} still holds, so I did not move. To go on, say "resume" and ask again.'
+            )
+
+    async def lift(self, turn: "Turn") -> None:
+        """Before a motion that the speaker's own words order, end the stop or pause that they may end."""
         if reason := self.void(turn):
             raise GoalInterrupted(reason)
         if self._may_lift(turn):
@@ -247,7 +256,7 @@ class RobotLink(Faculty):
                 turn: Any = task.body
                 await self._require()
                 if declared.moves:
-                    await self.claim(turn)
+                    self.admit(turn)
                 request = Enact(skill=declared.name, arguments=arguments)  # the robot checks them
                 answer = await self.agent.call(topics.ENACT, request, turn.progress)
                 if not answer.ok:
