@@ -4,6 +4,7 @@ from .attachments import Attachments
 from .chat_apps import ChatApps
 from .delegation import Delegation
 from .faculty import Faculty
+from .kept_halt import KeptHalt
 from .mcp_servers import McpServers
 from .messages import Messages
 from .office import Office
@@ -18,6 +19,7 @@ from .switch import Switch
 
 FACULTIES: tuple[type[Faculty], ...] = (
     ChatApps,  # first, so that what another part says as it starts can be kept
+    KeptHalt,
     Switch,
     Messages,
     Delegation,

@@ -18,6 +18,7 @@ from ...core.runtime.heeding import halt_of
 from ...core.skills.halting import ask_gate
 from ...core.skills.snapshots import snapshot
 from .faculty import Faculty
+from .kept_halt import KeptHalt
 from .switch import Switch
 
 if TYPE_CHECKING:
@@ -144,6 +145,8 @@ class RobotLink(Faculty):
                 failures.append(GoalFailed(f"The robot did not confirm the {word}: {failure}"))
 
         asking = self.agent.spawn(ask()) if self._name else None  # also if it seems down: it may yet hear
+        if asking and firmly:
+            self.agent.faculty(KeptHalt).keep(word)
 
         def answered() -> bool:
             return asking is None or asking.done
@@ -231,7 +234,8 @@ class RobotLink(Faculty):
     async def _require(self) -> None:
         if self._name and (left_s := self._began_s + JOIN_S - self.agent.now_s) > 0:
             await self.agent.until(lambda: self.is_up, left_s)
-        if not self.is_up:
+        kept = self.agent.faculty(KeptHalt)  # no order may reach a new stack ahead of the owner's stop
+        if not (self.is_up and await self.agent.until(lambda: not kept.is_owed, SILENT_S)):
             raise GoalFailed(self.absence)
 
     async def _inquire(self, text: str) -> Outlook:

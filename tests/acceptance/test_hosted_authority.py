@@ -8,6 +8,7 @@ import pytest
 from hosted_rig import beside_a_robot, has_moved
 from scripted_model import call, error
 from zenrig.core.messages import topics
+from zenrig.core.runtime.storage import ScratchStorage
 
 DONE = call("finish", summary="Done so.")
 TURN = call("turn_by", angle_rad=0.3)
@@ -147,3 +148,53 @@ def test_a_model_that_a_document_misleads_does_not_end_the_owners_halt(hosted, w
     assert not has_moved(rig) and rig.statuses[-1].halt.action == word
     assert end.outcome == "stopped" and 'say "resume"' in end.text
     assert rig.say("resume").ok and rig.say(ORDER).ok and has_moved(rig)
+
+
+def restart_stack(rig, meanwhile=lambda: None):
+    """Unlike a node that its supervisor restarts, a new stack knows of no halt."""
+    nodes = [name for name in rig.hosts if not name.startswith("hosted")]
+    for name in nodes:
+        rig.kill(name)
+    rig.storage = ScratchStorage()
+    rig.run(3.0)
+    meanwhile()
+    for name in nodes:
+        rig.launch(name)
+
+
+@pytest.mark.parametrize("word", ["stop", "pause"])
+@pytest.mark.parametrize("case", ["the stack alone", "the host too", "said while it is down"])
+def test_the_owners_halt_holds_a_patrol_after_the_stack_restarts(tmp_path, word, case):
+    with plan_rig.hosted(tmp_path, "patrol: [kitchen]") as rig:
+        rig.epoch_s -= 3.0  # it falls due as the stack comes back
+        rig.statuses = rig.collect(topics.SAFETY)
+        rig.run(0.3)
+        if case == "said while it is down":
+            restart_stack(rig, lambda: (rig.say(word), rig.run(10.0)))  # until the request is given up
+        else:
+            assert rig.say(word).ok
+            restart_stack(rig, rig.restart if case == "the host too" else lambda: None)
+        assert not rig.run(5.0, until=lambda: has_moved(rig))
+        assert rig.statuses[-1].halt.action == word and plan_rig.states(rig) != ["done"]
+        assert rig.say("turn left 5 degrees").ok
+
+
+@pytest.mark.parametrize("ended_by", ["the owner", "a person at the robot", "its being everyday talk"])
+def test_a_stop_that_has_ended_does_not_come_back_with_the_stack(hosted, ended_by):
+    rig, _ = hosted(DONE)
+    rig.say("is there enough coffee?" if ended_by == "its being everyday talk" else "stop")
+    if ended_by == "the owner":
+        assert rig.say("resume").ok
+    elif ended_by == "a person at the robot":
+        rig.skill("resume")
+    restart_stack(rig, rig.restart)
+    rig.run(1.0)
+    assert rig.wait(scheduled(rig, "turn left 5 degrees")).ok
+
+
+def test_after_the_stack_restarts_one_agents_owner_does_not_end_the_stop_of_anothers(hosted):
+    rig, _ = hosted(others=[("guest", {"robot": "rover"})])
+    assert rig.say("stop").ok and rig.say("stop", "guest").ok
+    restart_stack(rig)
+    rig.run(1.0)
+    assert not rig.say("resume").ok and not rig.say("resume", "guest").ok
