@@ -6,12 +6,12 @@ from datetime import datetime  # noqa: TID251 - it spells given times, and reads
 from itertools import accumulate
 from zoneinfo import ZoneInfo
 
+from ...core.agent.chat_text import span
 from ...core.agent.memories import Entry
 from ...core.agent.task import clip
 from .words import terms
 
 RECENT_CHARACTERS = 16_000  # of the turns in one prompt
-_AGES = ((86_400, "day"), (3600, "hour"), (60, "minute"))
 
 
 def local_time(at: float, zone: str | None = None) -> str:
@@ -58,10 +58,7 @@ def whereabouts(places: Sequence[Entry], now: float, zone: str | None) -> str:
 
 
 def _age(age_s: float) -> str:
-    for length_s, unit in _AGES:
-        if (count := int(age_s // length_s)) > 0:
-            return f"{count} {unit}{'s' * (count > 1)} ago"
-    return "just now"
+    return f"{span(age_s)} ago" if age_s >= 60 else "just now"
 
 
 def _excerpt(text: str, question: str, limit: int) -> str:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from ...core.errors import ConfigError, unknown_name
 from ...core.images import read_photo
+from ...core.messages.conversation import MAX_FILE_BYTES
 from ..store import Store, Tables
 from .documents import printable
 from .report_formats import Format, Report, render
 
 MAX_ROWS, MAX_COLUMNS, MAX_CHARACTERS, MAX_PICTURES, MAX_KEPT = 10_000, 50, 1_000_000, 24, 50
-PICTURE_BYTES = 20 * 2**20
 REPORT_TABLES = Tables(
     "reports",
     {
@@ -41,7 +41,7 @@ class Reports:
         title, text = _tidy(title), printable(text).strip("\n")
         if not (text or rows or pictures):
             raise ConfigError("give some text, rows or pictures")
-        jpegs = [read_photo(path, PICTURE_BYTES) for path in pictures]
+        jpegs = [read_photo(path, MAX_FILE_BYTES) for path in pictures]
         with self._store.writing() as db:
             old, earlier = (Report(title=title, format=begin_as), []) if begin_as else self._find(title)
             report, jpegs = _extended(old, text, rows, [one.stem for one in pictures]), earlier + jpegs
