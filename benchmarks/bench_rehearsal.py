@@ -6,14 +6,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from harness import Measure, require
+from harness import Measure, chosen_seeds, require
 from zenrig.core.programs.program import Program
 from zenrig.tools.practice.install import install
 from zenrig.tools.practice.task import task_from_scenario
 from zenrig.tools.scenarios.file import load_scenario, with_program
 from zenrig.tools.scenarios.trial import run_trial
 
-SEEDS = range(200, 216)
+SEEDS = chosen_seeds(first=200, count=16)
 PROGRAMS = {
     "sound": 'pick("red cube")',
     # It never turns the hand, so it works only on some layouts.

@@ -11,11 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from harness import Measure, require
+from harness import Measure, chosen_seeds, require
 
 PROGRAM = Path(__file__).resolve().parents[1] / "examples" / "lift" / "lift.py"
-FIRST_SEED = int(os.environ.get("ZENRIG_FIRST_SEED", 100))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ZENRIG_SEEDS", 5)))
+SEEDS = chosen_seeds(first=100, count=5)
 
 
 class _Search(NamedTuple):

@@ -1,6 +1,7 @@
 """Timing contenders side by side, and the row that a benchmark reports."""
 
 import gc
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -79,3 +80,9 @@ def race(
 def require(condition: object, complaint: str) -> None:
     if not condition:
         raise Mismatch(complaint)
+
+
+def chosen_seeds(first: int, count: int) -> range:
+    """Unless the environment names others."""
+    first = int(os.environ.get("ZENRIG_FIRST_SEED", first))
+    return range(first, first + int(os.environ.get("ZENRIG_SEEDS", count)))
