@@ -173,6 +173,8 @@ def test_no_word_weakens_a_halt_unless_it_may_end_it(before, action, origin, the
     ("stops", "lifted"),
     [
         ([("person", "butler")], True),
+        ([("person", "butler"), ("person", "butler")], True),
+        ([("person", "guest"), ("person", "butler")], False),
         ([("program", ""), ("person", "butler"), ("model", "guest")], True),
         ([("person", "")], False),
         ([("person", "guest")], False),
@@ -187,6 +189,11 @@ def test_a_person_far_away_ends_no_other_persons_stop(stops, lifted):
     assert not after(held, HaltRequest(action="resume", origin="person"), 2.0).holds
     with nullcontext() if lifted else pytest.raises(GoalFailed):
         after(held, HaltRequest(action="resume", origin="person", via="butler"), 2.0)
+
+
+def test_only_a_persons_halt_names_whom_it_came_through():
+    halts = [after(None, HaltRequest(action="stop", origin=one, via="butler"), 1.0) for one in ("person", "model")]
+    assert [one.via for one in halts] == ["butler", ""]
 
 
 def test_a_plain_client_may_resume_without_saying_when_but_may_not_order():
