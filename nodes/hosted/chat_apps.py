@@ -12,7 +12,7 @@ from .faculty import Faculty
 
 
 class ChatApps(Faculty):
-    on_stop: Callable[[], object] | None = None
+    on_halt: Callable[[], object] | None = None
     on_letter: Callable[[], object] | None = None
 
     async def start(self) -> None:
@@ -43,5 +43,7 @@ class ChatApps(Faculty):
             self.on_letter()
 
     def stopped(self) -> None:
-        if self.on_stop:
-            self.on_stop()
+        if self.on_halt:
+            self.on_halt()
+
+    paused = stopped

@@ -46,3 +46,6 @@ class Faculty:
 
     def stopped(self) -> None:
         """Someone said stop, to the agent or to its robot."""
+
+    def paused(self) -> None:
+        """The same for a pause."""

@@ -152,6 +152,8 @@ class HostedAgent(Operator):
         confirming = self.faculty(RobotLink).halt(word, firmly=firmly)
         if word == "stop":
             self.end_work(self.turns)
+        else:
+            self.note_pause()
         try:
             await confirming
         except GoalFailed as failure:
@@ -164,6 +166,10 @@ class HostedAgent(Operator):
             turn.task.end("stopped", reason)
         for faculty in self.faculties:
             faculty.stopped()
+
+    def note_pause(self) -> None:
+        for faculty in self.faculties:
+            faculty.paused()
 
     async def save_file(self, name: str, content: bytes | Callable[[], bytes]) -> File:
         return await self.off_loop(

@@ -172,6 +172,8 @@ class RobotLink(Faculty):
             self._stopped_s = halt.stopped_s
             self._void = max(self._void, (halt.stopped_s, "the robot was stopped"))
             self.agent.end_work([turn for turn in moving if turn.task.began_s < halt.stopped_s])
+        if halt and halt.action == "pause" and halt.at_s > self._began_s:
+            self.agent.note_pause()
         for turn in moving:
             if turn.task.held and not (halt and halt.action in ("pause", "resume")):
                 turn.task.end("stopped", REPLACED if halt else "the robot restarted during a pause")

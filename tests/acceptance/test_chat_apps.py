@@ -7,6 +7,7 @@ import sys
 import time
 
 import pytest
+from agent_rig import stack_of
 from chat_rig import ChatRig, folder_on
 from chat_services import SERVICES, Discord, Telegram, WhatsApp
 from PIL import Image
@@ -102,10 +103,19 @@ def test_an_order_whose_file_is_still_coming_is_dropped_by_a_stop_from_elsewhere
     assert heard(rig, service) == ["hello"]
 
 
-def test_an_order_that_was_under_way_does_not_undo_a_stop_from_elsewhere(service, rig):
-    rig.wait(rig.contact().stop())
+@pytest.mark.parametrize("word", ["stop", "pause"])
+def test_an_order_that_was_under_way_does_not_undo_a_halt_from_elsewhere(service, rig, word):
+    rig.say(word)
     assert "told to stop" in rig.answer(service, "go to the dock", age_s=30)
     assert heard(rig, service) == ["hello"]
+
+
+@only(Telegram)
+def test_an_order_that_was_under_way_does_not_follow_a_pause_at_the_robot(service, tmp_path):
+    with ChatRig(folder_on(tmp_path, service, robot="rover"), stack=stack_of("rover")) as rig:
+        rig.answer(service, "hello")
+        rig.skill("pause")
+        assert "told to stop or pause" in rig.answer(service, "turn left", age_s=30)
 
 
 @only(Telegram)
@@ -147,7 +157,7 @@ def test_a_stop_waits_for_no_download_and_no_database(service, rig):
     service.write("drive as this says", file=("route.txt", b"north"))
     rig.until(lambda: service.fetched)
     stops = []
-    rig.agent().faculty(ChatApps).on_stop = lambda: stops.append(1)
+    rig.agent().faculty(ChatApps).on_halt = lambda: stops.append(1)
     with rig.contact().store.writing():
         service.write("one more")
         service.write("STOP!", age_s=DAY_S / 2)

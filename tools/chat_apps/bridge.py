@@ -70,7 +70,7 @@ class _Bridge:
 
     def _hook(self, agent: HostedAgent) -> None:
         faculty = agent.faculty(ChatApps)
-        faculty.on_letter, faculty.on_stop = self._wake, self._last_halt.mark
+        faculty.on_letter, faculty.on_halt = self._wake, self._last_halt.mark
 
     def _wake(self) -> None:
         with suppress(RuntimeError):  # the loop has closed, and the letter waits for the next

@@ -28,7 +28,7 @@ AGAIN = "Send it again if it still holds"
 
 
 class LastHalt:
-    """When the agent was last stopped by any way, or paused by any app. An older order must not undo that."""
+    """When the agent was last stopped or paused, in any way. An older order must not undo that."""
 
     at = 0.0
 

@@ -192,7 +192,9 @@ def test_a_person_far_away_ends_no_other_persons_stop(stops, lifted):
 
 
 def test_only_a_persons_halt_names_whom_it_came_through():
-    halts = [after(None, HaltRequest(action="stop", origin=one, via="butler"), 1.0) for one in ("person", "model")]
+    halts = [
+        after(None, HaltRequest(action="stop", origin=one, via="butler"), 1.0) for one in ("person", "model")
+    ]
     assert [one.via for one in halts] == ["butler", ""]
 
 
