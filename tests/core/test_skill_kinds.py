@@ -14,7 +14,7 @@ def test_each_built_in_goal_but_those_of_safety_and_language_says_what_robot_it_
     goals = {name: goal for name, goal in vars(topics).items() if isinstance(goal, Goal)}
     bound = (*topics.ARM_ONLY, *topics.BASE_ONLY, *topics.WEEDER_ONLY)
     shared = {name for name, goal in goals.items() if goal.status not in bound}
-    assert shared == {"DO", "HALT", "ESTOP", "RESET", "ASK_RESET", "MOVE_CLAW", "PERFORM"}
+    assert shared == {"DO", "ENACT", "INQUIRE", "HALT", "ESTOP", "RESET", "ASK_RESET", "MOVE_CLAW", "PERFORM"}
     for_both = [
         goal for goal in goals.values() if goal.status in topics.ARM_ONLY and goal.status in topics.BASE_ONLY
     ]
