@@ -61,6 +61,19 @@ class RobotLink(Faculty):
             return "I have no robot; `robot` in my agent.yaml names one."
         return f"The robot {self._name} is not running, or does not answer."
 
+    @property
+    def hindrance(self) -> str:
+        """The latch or halt that keeps the robot still, and the way to end it; or ''. Any thread may ask."""
+        if not (status := self._status):
+            return ""
+        if status.latch:
+            return status.latch.refusal
+        halt = status.halt
+        if not halt or not (halt.action == "pause" or (halt.holds and halt.origin == "person")):
+            return ""
+        way = 'say "resume"' if halt.yields_to("person", self.agent.name) else "`zenrig resume` ends it"
+        return f"{'paused' if halt.action == 'pause' else 'stopped'}; {way}"
+
     def toolboxes(self) -> Sequence[Toolbox]:
         return self._boxes if self.is_up else ()
 

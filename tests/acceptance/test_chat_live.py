@@ -77,14 +77,21 @@ def test_escape_stops_a_rover_that_was_started_again_and_a_closed_terminal_cance
         eventually(lambda: "no task" in robot.do("what are you doing").text)
 
 
-def test_escape_stops_an_agents_rover_while_the_host_is_frozen(tmp_path):
+def test_an_agents_chat_shows_what_holds_its_rover_and_escape_stops_that_while_the_host_is_frozen(tmp_path):
     async def session(robot, host):
         with AgentPartner("butler") as partner:
             async with chatting(partner) as screen:
                 screen.send("turn left 10 degrees")
                 await screen.shows("✓ robot", "Done.")
+                robot.estop()
+                await screen.shows("latched")
+                robot.reset()
+                screen.send("pause")
+                await screen.shows('paused; say "resume"', without="latched")
+                screen.send("resume")
+                await screen.shows("Going on.", without="paused;")
                 host.send_signal(signal.SIGSTOP)
-                assert robot.read(topics.SAFETY).halt is None
+                assert not robot.read(topics.SAFETY).halt.holds
                 screen.press("escape")
                 await screen.until(lambda: (halt := robot.read(topics.SAFETY).halt) and halt.action == "stop")
                 host.kill()

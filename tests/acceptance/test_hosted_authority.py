@@ -9,6 +9,7 @@ from hosted_rig import beside_a_robot, has_moved
 from scripted_model import call, error
 from zenrig.core.messages import topics
 from zenrig.core.runtime.storage import ScratchStorage
+from zenrig.nodes.hosted.robot import RobotLink
 
 DONE = call("finish", summary="Done so.")
 TURN = call("turn_by", angle_rad=0.3)
@@ -198,3 +199,15 @@ def test_after_the_stack_restarts_one_agents_owner_does_not_end_the_stop_of_anot
     restart_stack(rig)
     rig.run(1.0)
     assert not rig.say("resume").ok and not rig.say("resume", "guest").ok
+
+
+def test_it_tells_what_holds_its_robot_and_the_way_to_end_that(hosted):
+    rig, _ = hosted()
+    link = rig.agent().faculty(RobotLink)
+    assert rig.say("pause").ok and link.hindrance == 'paused; say "resume"'
+    assert rig.say("stop").ok and link.hindrance == 'stopped; say "resume"'
+    assert rig.say("resume").ok and not link.hindrance
+    rig.skill("stop")
+    assert link.hindrance == "stopped; `zenrig resume` ends it"
+    rig.skill("estop")
+    assert "latched" in link.hindrance

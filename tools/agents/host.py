@@ -16,6 +16,7 @@ from ...core.runtime.heeding import prepare_to_halt
 from ...hal.secrets import hide
 from ...nodes.hosted.node import HostedAgent
 from ...nodes.hosted.residence import SKILLS, Character, read_character
+from ...nodes.hosted.robot import RobotLink
 from .contact import Contact
 from .resident import Resident
 
@@ -174,7 +175,7 @@ def _stamp(folder: Path) -> Stamp:
 
 def summary(name: str, state: str, character: Character | None, error: str = "") -> dict[str, Any]:
     model, robot = (character.spec.model, character.settings.robot) if character else (None, None)
-    idle = {"robot_up": False, "turns": 0, "warnings": []}
+    idle = {"robot_up": False, "robot_held": "", "turns": 0, "warnings": []}
     return {"name": name, "state": state, "model": model, "robot": robot, "error": error, **idle}
 
 
@@ -182,6 +183,7 @@ def _status(name: str, seat: _Seat) -> dict[str, Any]:
     if (resident := seat.resident) is None or not getattr(resident.agent, "ready", False):
         return summary(name, "broken" if seat.error and not resident else "starting", None, seat.error)
     agent = resident.agent
-    live = {"robot_up": agent.robot_is_up, "turns": len(agent.turns)}
+    robot = agent.faculty(RobotLink)
+    live = {"robot_up": robot.is_up, "robot_held": robot.hindrance * robot.is_up, "turns": len(agent.turns)}
     warnings = [*resident.troubles, *agent.warnings]
     return summary(name, "live", resident.character, seat.error) | live | {"warnings": warnings}

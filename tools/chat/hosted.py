@@ -97,7 +97,8 @@ class AgentPartner(Partner):
             return f"{self.name} is no longer served"
         self._robot = status["robot"] or self._robot  # an agent that is restarting names none
         down = status["robot"] and not status["robot_up"]
-        return status["error"] or (f"its robot {status['robot']} is down" if down else "")
+        robot = f"its robot {status['robot']} is down" if down else status["robot_held"]
+        return "; ".join(filter(None, (robot, status["error"])))
 
     def threads(self) -> list[str]:
         return [thread.name for thread in self._client.threads()]
