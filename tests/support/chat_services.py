@@ -1,8 +1,12 @@
-"""Stand-ins on loopback for Telegram, Discord and WhatsApp's Cloud API, with their limits and errors."""
+"""Stand-ins on loopback for Telegram, Discord and WhatsApp's Cloud API, with their limits and errors.
+
+docs/chat-apps.md says where those come from.
+"""
 
 import asyncio
 import hashlib
 import hmac
+import io
 import itertools
 import json
 import math
@@ -15,6 +19,7 @@ from datetime import UTC, datetime
 
 import aiohttp
 from aiohttp import web
+from PIL import Image
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ def is_picture(content):
     return content.startswith((b"\xff\xd8\xff", b"\x89PNG"))
 
 
+def opened(content):
+    return Image.open(io.BytesIO(content))
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
@@ -50,6 +59,7 @@ class Service:
         self.screens, self.files, self.faults, self.fetched, self.refusals = {}, {}, [], [], []
         self.unreachable, self.typing = set(), set()
         self.outages = self.throttles = 0  # the next so many sends meet a server's error, or a 429
+        self.setbacks = []  # on Telegram and Discord, the errors that the next sends meet
         self.downloads = threading.Event()  # cleared, it holds them back
         self.downloads.set()
         self._ids, self._debts, self._barred = itertools.count(1), {}, {}
@@ -197,7 +207,7 @@ class Telegram(Service):
         return self._updates[:100]
 
     async def _getFile(self, form):
-        if len(self.files[file := form["file_id"]]) > 20e6:
+        if len(self.files[file := form["file_id"]]) > 20 * 2**20:
             return self._error(400, "Bad Request: file is too big")
         return {"file_id": file, "file_unique_id": file, "file_path": file}
 
@@ -211,6 +221,8 @@ class Telegram(Service):
         content = file.file.read() if file else b""
         if self._is_down():
             return self._error(502, "Bad Gateway")
+        if self.setbacks:
+            return self._error(*self.setbacks.pop(0))
         if wait_s := math.ceil(self._wait_s(person)):
             return self._error(429, f"Too Many Requests: retry after {wait_s}", retry_after=wait_s)
         if person in self.unreachable:
@@ -220,11 +232,13 @@ class Telegram(Service):
                 400, "Bad Request: " + ("file must be non-empty" if file else "message text is empty")
             )
         if units(text) > (1024 if file else 4096):
-            return self._error(400, "Bad Request: message is too long")
+            return self._error(400, f"Bad Request: message {'caption ' if file else ''}is too long")
         if len(content) > 50e6:
             return self._error(413, "Request Entity Too Large")
         if "photo" in form and (len(content) > 10e6 or not is_picture(content)):
             return self._error(400, "Bad Request: IMAGE_PROCESS_FAILED")
+        if "photo" in form and (sum(size := opened(content).size) > 10_000 or max(size) > 20 * min(size)):
+            return self._error(400, "Bad Request: PHOTO_INVALID_DIMENSIONS")
         if "parse_mode" in form or "entities" in form:
             self.faults.append(f"markup in {text!r}")
         if "://" in text and not json.loads(form.get("link_preview_options", "{}")).get("is_disabled"):
@@ -339,12 +353,23 @@ class Discord(Service):
     def _gateway_url(self):
         return f"{self.url.replace('http', 'ws')}/gateway"
 
-    def _json(self, body, status=200):
+    def _json(self, body, status=200, headers=None):
         """discord.py wants no charset after the type, and takes a 429 with no Via for a ban."""
         if status >= 400:
             self.refusals.append(status)
-        headers = {"Content-Type": "application/json", "Via": "1.1 google"}
+        headers = {"Content-Type": "application/json", "Via": "1.1 google", **(headers or {})}
         return web.Response(body=json.dumps(body).encode(), status=status, headers=headers)
+
+    def _bucket(self, person):
+        """The headers by which a client keeps within the rate."""
+        owed_s = max(0, self._debts.get(person, 0) - time.monotonic())
+        return {
+            "X-RateLimit-Bucket": "messages",
+            "X-RateLimit-Limit": str(self.burst),
+            "X-RateLimit-Remaining": str(max(0, int(self.burst - owed_s / self.steady_s))),
+            "X-RateLimit-Reset": f"{time.time() + owed_s:.3f}",
+            "X-RateLimit-Reset-After": f"{owed_s:.3f}",
+        }
 
     async def _rest(self, request):
         if request.headers.get("Authorization") != f"Bot {self.token}":
@@ -379,16 +404,19 @@ class Discord(Service):
         if self._is_down():
             return self._json({"code": 0, "message": "Service Unavailable"}, 503)
         if wait_s := self._wait_s(person):
-            return self._json(
-                {"message": "You are being rate limited.", "retry_after": wait_s, "global": False}, 429
-            )
+            limited = {"message": "You are being rate limited.", "retry_after": wait_s, "global": False}
+            headers = {"Retry-After": str(math.ceil(wait_s)), "X-RateLimit-Scope": "user"}
+            return self._json(limited, 429, self._bucket(person) | headers)
+        if self.setbacks:
+            status, code = self.setbacks.pop(0)
+            return self._json({"code": code, "message": "Refused"}, status)
         if person in self.unreachable:
             return self._json({"code": 50007, "message": "Cannot send messages to this user"}, 403)
         if not (file or text.strip()):
             return self._json({"code": 50006, "message": "Cannot send an empty message"}, 400)
         if units(text) > 2000 or len(body.get("nonce", "")) > 25:
             return self._json({"code": 50035, "message": "Invalid Form Body"}, 400)
-        if len(content) > 10 * 2**20:
+        if len(content) > 20 * 2**20:
             return self._json({"code": 40005, "message": "Request entity too large"}, 413)
         if self.MARKUP.search(re.sub(r"\\[^\w\s]|\\_", "x", text)) or body.get("allowed_mentions") != {
             "parse": []
@@ -406,7 +434,7 @@ class Discord(Service):
         if self.lose_replies:
             self.lose_replies -= 1
             request.transport.abort()
-        return self._json(self._nonces[body.get("nonce")])
+        return self._json(self._nonces[body.get("nonce")], headers=self._bucket(person))
 
 
 class WhatsApp(Service):
@@ -418,6 +446,7 @@ class WhatsApp(Service):
     OFFICE = ("spreadsheetml.sheet", "wordprocessingml.document", "presentationml.presentation")
     TYPES = {  # noqa: RUF012
         **dict.fromkeys(("image/jpeg", "image/png"), 5 * 2**20),
+        **{f"application/{kind}": 100 * 2**20 for kind in ("msword", "vnd.ms-excel", "vnd.ms-powerpoint")},
         **dict.fromkeys(("text/plain", "application/pdf"), 100 * 2**20),
         **{f"application/vnd.openxmlformats-officedocument.{kind}": 100 * 2**20 for kind in OFFICE},
     }
@@ -518,7 +547,7 @@ class WhatsApp(Service):
                 return web.json_response({"id": media})
             case [file] if file in self.files:
                 return web.json_response({"id": file, "url": f"{self.url}/media/{file}"})
-        return self._error(400, 100, "Object does not exist", error_subcode=33)
+        return self._error(400, 100, "Object does not exist", type="GraphMethodException")
 
     def _send(self, body):
         if "typing_indicator" in body:
@@ -530,7 +559,7 @@ class WhatsApp(Service):
         if self._is_down():
             return self._error(503, 131016, "Service unavailable")
         if self._wait_s(person):
-            return self._error(429, 131056, "Pair rate limit hit")
+            return self._error(400, 131056, "Pair rate limit hit")
         if person in self.unreachable:
             return self._error(400, 131030, "Recipient phone number not in allowed list")
         if units(text) > (4096 if kind == "text" else 1024) or (kind == "text" and not text):
@@ -544,6 +573,9 @@ class WhatsApp(Service):
         elif time.time() - self.heard_at.get(person, 0) > 24 * 3600:  # it is taken, and fails later
             self.refusals.append(131047)
             status |= {"status": "failed", "errors": [{"code": 131047, "title": "Re-engagement message"}]}
+        elif kind == "image" and opened(self._uploads[part["id"]]).mode not in ("RGB", "RGBA"):
+            self.refusals.append(131053)
+            status |= {"status": "failed", "errors": [{"code": 131053, "message": "Media upload error"}]}
         else:
             fenced = re.fullmatch(r"```([^`]*)```", text)
             if part.get("preview_url") or (not fenced and self.MARKUP.search(text)):

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Literal, Protocol
 from urllib.parse import urlsplit
 
-from ...core.agent.chat_text import MAX_FILE_BYTES
 from ...core.errors import ConfigError
+from ...core.messages.conversation import MAX_FILE_BYTES
 from ...hal.outbox import Letter
 
 TIMEOUT_S = 120.0  # for one request, with its file
@@ -64,6 +64,7 @@ class Adapter(ABC):
 
     confirms: ClassVar[bool] = False  # it takes a letter first, and says later whether it arrived
     window_s: ClassVar[float | None] = None  # letters may go only so long after a person's last message
+    backoff: ClassVar[int] = 2  # each wait before a letter is tried again is so many times the last
 
     @abstractmethod
     async def listen(self, inbox: Inbox) -> None:
@@ -116,4 +117,4 @@ def picture_type(content: bytes) -> str | None:
 
 
 def too_large() -> Trouble:
-    return Trouble(f"it is larger than {MAX_FILE_BYTES // 10**6} MB", "drop")
+    return Trouble(f"it is larger than {MAX_FILE_BYTES // 2**20} MiB", "drop")

@@ -15,8 +15,8 @@ FIRST_WAIT_S, MAX_WAIT_S = 1.0, 300.0
 LATE_S = 600.0  # after this a text says how old it is, since the app shows only when it came
 
 
-def backoff_s(failures: int, most_s: float) -> float:
-    return min(FIRST_WAIT_S * 2 ** min(failures, 20), most_s)
+def backoff_s(failures: int, most_s: float, factor: int = 2) -> float:
+    return min(FIRST_WAIT_S * factor ** min(failures, 20), most_s)
 
 
 class Courier:
@@ -97,7 +97,8 @@ class Courier:
         if trouble.remedy == "person":
             await to_thread(self._outbox.shut_out, letter.person)
         if trouble.remedy != "drop":
-            await to_thread(self._outbox.postpone, letter, backoff_s(letter.attempts, MAX_WAIT_S))
+            wait_s = backoff_s(letter.attempts, MAX_WAIT_S, self._adapter.backoff)
+            await to_thread(self._outbox.postpone, letter, wait_s)
         elif letter.content is None:
             await to_thread(self._outbox.remove, letter)
         else:

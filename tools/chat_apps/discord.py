@@ -17,6 +17,9 @@ from .adapter import Adapter, Inbox, Incoming, Offer, Trouble, address
 
 REFUSED_S = 300.0  # Discord resets the token of a bot that signs in 1,000 times in a day
 MISSED, MISSED_S = 30, 86_400.0  # how many of a chat's messages are read on signing in, and how far back
+# A 400 or 403 with one of these codes says nothing against the letter.
+UNREACHABLE = (50007, 50033)  # takes no direct messages; is no valid recipient
+PASSING = (40003, 40004, 40006)  # chats are opened too fast; sending, or a feature, is off for now
 
 discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False  # no voice is used
 
@@ -102,7 +105,9 @@ class Discord(Adapter):
                 return Trouble(f"it closed the connection with the code {code}", after_s=REFUSED_S)
             case discord.RateLimited(retry_after=after_s):
                 return Trouble("it asks for fewer messages", after_s=after_s)
-            case discord.Forbidden():
+            case discord.HTTPException(code=code, text=said) if code in PASSING:
+                return Trouble(f"{said:.200} ({code})")
+            case discord.HTTPException(status=status, code=code) if status == 403 or code in UNREACHABLE:
                 return Trouble("they share no server with the bot, or take no direct messages", "person")
             case discord.HTTPException(status=status, text=said):
                 return Trouble(f"{said:.200} ({status})", "drop" if status in (400, 413) else "retry")

@@ -15,7 +15,8 @@ from pywa.utils import Version, webhook_updates_validator
 from pywa_async.api import GraphAPIAsync
 
 from ...core.agent.chat_apps import WhatsAppSpec
-from ...core.agent.chat_text import DIALECTS, MAX_FILE_BYTES
+from ...core.agent.chat_text import DIALECTS
+from ...core.messages.conversation import MAX_FILE_BYTES
 from ...hal.outbox import Letter
 from ...hal.secrets import read_secret
 from .adapter import (
@@ -35,13 +36,16 @@ MAX_BODY_BYTES, MAX_PICTURE_BYTES = 3 * 2**20, 5_000_000
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 DOCUMENTS = {  # it takes few types, and CSV and Markdown only as plain text
     ".pdf": "application/pdf",
+    ".doc": "application/msword",
+    ".xls": "application/vnd.ms-excel",
+    ".ppt": "application/vnd.ms-powerpoint",
     ".docx": f"{_OFFICE}.wordprocessingml.document",
     ".xlsx": f"{_OFFICE}.spreadsheetml.sheet",
     ".pptx": f"{_OFFICE}.presentationml.presentation",
     **dict.fromkeys((".txt", ".md", ".csv", ".json", ".yaml", ".log"), "text/plain"),
 }
 BAD_CONTENT = (100, 131008, 131009, 131051, 131053)
-NO_SUCH_OBJECT = 33  # a subcode of 100: the letter is good, and `phone_id` is not
+NO_SUCH_OBJECT = "GraphMethodException"  # with the code 100: the letter is good, and `phone_id` is not
 
 
 class _Part(BaseModel):
@@ -94,6 +98,7 @@ class _Delivery(BaseModel):
 class WhatsApp(Adapter):
     confirms = True
     window_s = 24 * 3600.0
+    backoff = 4  # as Meta asks after too many messages to one person
 
     def __init__(self, spec: WhatsAppSpec) -> None:
         url, version = address("whatsapp", "https://graph.facebook.com"), Version.GRAPH_API.value
@@ -209,8 +214,8 @@ class WhatsApp(Adapter):
                 return Trouble("it asks for fewer messages", after_s=1)  # it names no time; the waits grow
             case errors.ReEngagementMessage():
                 return Trouble("they have not written for 24 hours", "person")
-            case errors.WhatsAppError(code=code, subcode=subcode):
-                bad = code in BAD_CONTENT and subcode != NO_SUCH_OBJECT
+            case errors.WhatsAppError(code=code, type=kind):
+                bad = code in BAD_CONTENT and kind != NO_SUCH_OBJECT
                 return Trouble(
                     f"{failure.details or failure.message:.200} ({code})", "drop" if bad else "retry"
                 )
