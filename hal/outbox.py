@@ -9,6 +9,7 @@ from pathlib import Path
 from ..core.agent.chat_text import DIALECTS
 from ..core.errors import ConfigError
 from ..core.files import read_bytes
+from ..core.messages.conversation import MAX_FILE_BYTES
 from .secrets import hide
 from .store import Store, Tables
 
@@ -106,7 +107,7 @@ class Outbox:
 
     def _copy(self, file: Path) -> tuple[str, bytes | None]:
         try:
-            return file.name, read_bytes(file, self.dialect.max_file_bytes)
+            return file.name, read_bytes(file, MAX_FILE_BYTES)
         except ConfigError as error:
             return not_sent(file.name, str(error).removeprefix(f"{file}: ")), None
 

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-MAX_FILE_BYTES = 20_000_000  # the most that Telegram hands to a bot
 NOTE_ROOM = 40  # kept free in each part, for the note on a late one
 
 _DISCORD_MARKUP = re.compile(r"[\\*_~|`<>\[\]#@-]|:(?=//)|(?<=\d)\.(?=\s)")
@@ -25,7 +24,6 @@ def _fenced(text: str) -> str:
 class Dialect:
     title: str
     limit: int  # in UTF-16 units, of what is sent
-    max_file_bytes: int
     plain: Callable[[str], str] = str
 
     def parts(self, text: str) -> Iterator[str]:
@@ -45,9 +43,9 @@ class Dialect:
 
 
 DIALECTS = {
-    "telegram": Dialect("Telegram", 4096, MAX_FILE_BYTES),
-    "discord": Dialect("Discord", 2000, 10 * 2**20, _escaped),
-    "whatsapp": Dialect("WhatsApp", 4096, MAX_FILE_BYTES, _fenced),
+    "telegram": Dialect("Telegram", 4096),
+    "discord": Dialect("Discord", 2000, _escaped),
+    "whatsapp": Dialect("WhatsApp", 4096, _fenced),
 }
 
 

@@ -21,8 +21,8 @@ MARKUP = "*a* _b_ ~c~ ||d|| <b>e</b> @everyone <@1> [f](https://example.org/x_y_
 DAY_S = 86_400
 
 
-def jpeg():
-    Image.new("RGB", (32, 24), "blue").save(file := io.BytesIO(), "JPEG")
+def jpeg(mode="RGB", size=(32, 24)):
+    Image.new(mode, size, "blue").save(file := io.BytesIO(), "JPEG")
     return file.getvalue()
 
 
@@ -274,7 +274,7 @@ def test_a_lost_reply_makes_no_double_and_a_dropped_session_misses_nothing(servi
     ("service", "name", "size", "cause"),
     [
         (Telegram, "empty_txt", 0, "empty"),
-        (Discord, "big_pdf", 11_000_000, "larger than"),
+        (Discord, "big_pdf", 20 * 2**20 + 1, "larger than"),
         (WhatsApp, "data_bin", 9, "no file of this type"),
     ],
     indirect=["service"],
@@ -284,6 +284,61 @@ def test_a_file_that_cannot_go_is_named_and_the_rest_goes_on(service, rig, name,
     rig.until(lambda: service.shown()[2:])
     _, note, following = service.shown()
     assert name.replace("_", ".") in note.text and cause in note.text.lower() and following.content == b"next"
+
+
+@pytest.mark.parametrize(
+    ("service", "name", "content"),
+    [
+        pytest.param(Telegram, "narrow_jpg", jpeg(size=(420, 20)), id="too narrow for a photo"),
+        pytest.param(Discord, "big_pdf", b"x" * 20 * 2**20, id="20 MiB"),
+        pytest.param(WhatsApp, "old_xls", b"x", id="old Office file"),
+    ],
+    indirect=["service"],
+)
+def test_a_file_within_the_limits_arrives_whole(service, rig, name, content):
+    rig.notify("report", **{name: content})
+    file = rig.until(lambda: service.shown()[1:])[0]
+    assert (file.name, file.picture, file.content == content) == (name.replace("_", "."), False, True)
+
+
+@pytest.mark.parametrize(
+    ("service", "setbacks"),
+    [
+        (Telegram, [(400, "Bad Request: chat not found")]),
+        (Discord, [(400, 40003), (403, 40004), (400, 40006), (400, 50007), (400, 50033)]),
+    ],
+    indirect=["service"],
+)
+def test_a_refusal_that_is_not_about_the_letter_does_not_lose_it(service, rig, setbacks):
+    service.burst, service.setbacks = 20, list(setbacks)
+    rig.notify("news")
+    rig.until(lambda: not rig.waiting(service))
+    assert (service.texts(), service.texts(service.friend), service.setbacks) == (["news"], ["news"], [])
+
+
+@only(Discord)
+def test_it_keeps_within_the_rate_that_the_headers_name(service, rig):
+    texts = [f"news {number}" for number in range(service.burst + 2)]
+    for text in texts:
+        rig.notify(text)
+    rig.until(lambda: not rig.waiting(service))
+    assert (service.texts(), service.refusals) == (texts, [])
+
+
+@only(WhatsApp)
+def test_a_picture_that_is_taken_and_refused_later_is_named(service, rig):
+    rig.notify("report", print_jpg=jpeg("CMYK"))
+    assert "print.jpg" in rig.until(lambda: service.texts()[1:])[0]
+    assert set(service.refusals) == {131053}
+
+
+@only(WhatsApp)
+def test_a_wrong_phone_id_loses_nothing(service, rig, monkeypatch):
+    with monkeypatch.context() as wrong:
+        wrong.setattr(service, "phone_id", "1")
+        rig.notify("news")
+        rig.warning("does not exist")
+    assert rig.until(service.texts) == ["news"]
 
 
 @only(WhatsApp)

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Literal
 
 from ...core.agent.chat_apps import thread_of
-from ...core.agent.chat_text import MAX_FILE_BYTES, span
+from ...core.agent.chat_text import span
 from ...core.agent.interruption import interruption
 from ...core.errors import ConfigError, ZenrigError
-from ...core.messages.conversation import MAX_FILES, End
+from ...core.messages.conversation import MAX_FILE_BYTES, MAX_FILES, End
 from ...hal.outbox import Outbox, now
 from ...hal.store import StoreError
 from ..agents.contact import Contact, Exchange
