@@ -14,7 +14,7 @@ from ..errors import GoalFailed, GoalInterrupted, GoalUnanswered
 from ..messages import topics
 from ..messages.goal import Goal, GoalRequest, GoalStatus, Request, Result
 from ..messages.motion import SafetyStatus
-from .heeding import sit_out_pause, stopped_since
+from .heeding import OVERTAKING_S, sit_out_pause, stopped_since
 from .tasks import Cancelled, Sequence, Task, resumable
 
 if TYPE_CHECKING:
@@ -27,7 +27,6 @@ CLIENT_SILENCE_S = 1.0
 SERVER_SILENCE_S = 5.0
 STALLED_S = 0.02
 REMEMBERED_RESULTS = 256
-OVERTAKING_S = 0.1  # a new order's goal may come before the status which says that the stop is over
 
 
 class Call(Generic[Request, Result]):

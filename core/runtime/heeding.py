@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 STATUS_S = 0.5  # for the gate's status to reach this node
+OVERTAKING_S = 0.1  # an order may come before the status which says that the stop is over
 
 
 def prepare_to_halt() -> None:
@@ -70,7 +71,9 @@ async def give_order(
         await part.call(topics.HALT, HaltRequest(action="order", origin=origin, given_s=given_s))
         await part.until(lambda: halt_of(part) != halt, STATUS_S)
     elif halt.action == "stop":
-        raise GoalInterrupted(halt.refusal)
+        await part.until(lambda: halt_of(part) != halt, OVERTAKING_S)
+        if not (newer := halt_of(part)) or newer.holds or newer.at_s > given_s:
+            raise GoalInterrupted(halt.refusal)
     await sit_out_pause(part, progress)
 
 

@@ -231,3 +231,30 @@ def test_nothing_that_programs_and_models_ask_ends_a_persons_halt(word, requests
         except GoalFailed:
             assert action in ("resume", "order")
     assert halt.holds and halt.origin == "person" and (word == "pause" or halt.action == "stop")
+
+
+@pytest.mark.parametrize("ended_first", [True, False])
+def test_an_order_that_overtakes_the_status_counts_only_if_the_stop_had_ended_before_it(ended_first):
+    def lift():
+        host, request = rig.hosts["person"], HaltRequest(action="resume", origin="person")
+        host.act(rig.now_s, lambda: host.node.call(topics.HALT, request))
+        rig.run(0.01)
+
+    async def order(robot: Operator) -> None:
+        """A skill that moves, so a person's stop refuses it."""
+
+    def late(parcel, now_s, pass_on):
+        rig.at(now_s + 0.05 * (parcel.topic is topics.SAFETY), lambda: pass_on(parcel))
+
+    rig = Rover()
+    rig.hosts["model"].node.listen(topics.SAFETY)
+    do(rig, "person", "stop")
+    rig.tamperers.append(late)
+    rig.run(0.2)
+    if ended_first:
+        lift()
+    outcome = begin(rig, "model", order)
+    rig.run(0.01)
+    if not ended_first:
+        lift()
+    assert isinstance(ended(rig, outcome), GoalInterrupted) != ended_first

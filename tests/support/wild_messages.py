@@ -161,6 +161,11 @@ class _Maker:
         entries = range(self.rng.randrange(3))
         return {self.make(schema["keys_schema"]): self.make(schema["values_schema"]) for _ in entries}
 
+    def _json_or_python(self, *_):
+        """Any JSON value."""
+        plain = [None, self._bool(), self._str(), self._float({}), self._int({}, None)]
+        return self.rng.choice([*plain, plain, {self._str(): plain}])
+
     def _function_plain(self, schema, like):
         array, rng = schema["function"]["function"].__self__, self.rng
         if like is not None and rng.random() < 0.5:
