@@ -247,6 +247,7 @@ def recording(disk, kills, fills):
         robot.reset()
         patrol()
         drives()
+        time.sleep(rng.uniform(0.5, 0.75))  # or a node's time between two lives would count as lost
         processes = [psutil.Process(stack.process.pid), *(psutil.Process(node["pid"]) for node in nodes())]
         killed_s = time.monotonic()
         for process in processes:

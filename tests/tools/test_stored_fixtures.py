@@ -121,7 +121,7 @@ def test_the_stored_agent_has_every_part_and_ends_up_with_the_tables_of_a_new_on
 
     with old.reading() as db:
         assert {row["name"] for row in db.execute("SELECT name FROM parts")} <= parts.keys()
-        assert db.execute("SELECT count(*) FROM parts").fetchone()[0] == 8
+        assert db.execute("SELECT count(*) FROM parts").fetchone()[0] == 9
     with closing(Store(tmp_path / "new.sqlite", durable=False)) as new:
         assert tables(old) == tables(new)
 
