@@ -64,6 +64,8 @@ COMMANDS = {
     "practice": ("practice", "Learn a program from a sentence, or search its constants."),
     "runs": ("runs", "List the runs of practice and tune, or show one."),
     "tune": ("tune", "Improve an agent's prompt and tools' wording, or only measure it."),
+    "demos": ("demos", "Record, check, smooth, split or export demonstrations."),
+    "policy": ("policy", "Train, serve, run or measure a policy learned from demonstrations."),
     "map": ("map", "Make a map from a laser log."),
     "localize": ("localize", "Track a laser log on a map."),
     "detect": ("detect", "List the objects on a table in a saved frame."),

@@ -1,0 +1,1 @@
+"""Demonstrations: their episodes, files and checks."""

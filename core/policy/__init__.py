@@ -1,0 +1,1 @@
+"""Learned policies: what they see and give, and how their actions become setpoints."""

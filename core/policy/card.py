@@ -1,0 +1,41 @@
+"""What a policy sees and what its actions mean. A trained model carries this with it."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from ..config import Config
+
+CARD_KEY = "zenrig.policy"  # of the card's JSON, in an ONNX file's metadata
+Pixels = Annotated[int, Field(ge=8, le=2048)]
+
+
+class Card(Config):
+    version: Literal[1] = 1
+    cameras: Annotated[tuple[str, ...], Field(min_length=1, max_length=8)]
+    image_px: tuple[Pixels, Pixels]  # width and height
+    rate_hz: Annotated[float, Field(gt=0, le=50)]  # of the actions in a chunk
+    # joints: values for the joints, then the fingers' width in metres.
+    # tool_delta: OpenVLA's. The tool's shift in metres and turn in radians, then the opening from 0 to 1.
+    actions: Literal["joints", "tool_delta"] = "joints"
+    joints: tuple[str, ...] = ()  # of the arm that it was trained on
+    instructions: tuple[str, ...] = ()  # those that it was trained on
+    start: tuple[float, ...] | None = None  # the posture in which the demonstrations began, on average
+    duration_s: float | None = None  # of the longest of them
+    demonstrations: int = 0
+    seeds: tuple[int, ...] = ()  # of their simulated layouts, which an evaluation must leave out
+
+
+@dataclass(frozen=True)
+class Observation:
+    images: np.ndarray  # camera, row, column, and RGB as uint8; in the card's order and size
+    state: np.ndarray  # the measured joints, then the fingers' width in metres
+    instruction: str
+
+
+def fitted(rgb: np.ndarray, image_px: tuple[int, int]) -> np.ndarray:
+    """The one way in which a picture is sized, for training and for acting."""
+    return cv2.resize(rgb, image_px, interpolation=cv2.INTER_AREA)

@@ -1,0 +1,1 @@
+"""Training, serving and measuring policies."""
