@@ -3,6 +3,7 @@
 import ast
 import importlib
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,19 +13,24 @@ from ..inputs import check_input
 _TYPES = {"tensor(float16)": np.float16, "tensor(double)": np.float64, "tensor(uint8)": np.uint8}
 
 
+def open_session(path: Path) -> Any:
+    """Of any ONNX file."""
+    try:
+        runtime = importlib.import_module("onnxruntime")
+    except ImportError:
+        raise missing_extra(str(path), "onnx") from None
+    check_input(path)
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 4
+    try:
+        return runtime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no other base
+        raise ConfigError(f"{path}: not an ONNX model that can run: {error}") from None
+
+
 class OnnxModel:
     def __init__(self, path: Path) -> None:
-        try:
-            runtime = importlib.import_module("onnxruntime")
-        except ImportError:
-            raise missing_extra(str(path), "onnx") from None
-        check_input(path)
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = 1, 4
-        try:
-            self._session = runtime.InferenceSession(str(path), options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base
-            raise ConfigError(f"{path}: not an ONNX model that can run: {error}") from None
+        self._session = open_session(path)
         inputs = self._session.get_inputs()
         if len(inputs) != 1 or len(inputs[0].shape) != 4:
             raise ConfigError(f"{path}: expected one input of shape (1, 3, height, width)")

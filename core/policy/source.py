@@ -1,0 +1,5 @@
+"""Where a policy comes from."""
+
+
+def is_url(source: str) -> bool:
+    return "://" in source
