@@ -9,6 +9,7 @@ from pydantic import Field, model_validator
 from .bed import CropBed
 from .config import Config
 from .geometry import NonNegative, Point2, Pose2, Positive
+from .lighting import Lighting
 from .nav.grid import UNKNOWN, Grid
 from .table import Item, Table
 
@@ -84,6 +85,7 @@ class Scene(Config):
     items: tuple[Item, ...] = ()  # on a bolted arm's table, or on the site's
     table: bool = False  # it is for an arm, and has no floor
     bed: CropBed | None = None
+    lighting: Lighting = Lighting()  # for an arm's cameras
 
 
 @dataclass(frozen=True, eq=False)

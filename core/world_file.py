@@ -43,12 +43,13 @@ def build_world(document: Document) -> World:
         return World(document.path.stem, Site(grid, Landmarks()), Scene(start=_default_start(grid)))
     spec = document.validate(WorldFile)
     if spec.items is not None:
-        if others := spec.model_fields_set - {"version", "items"}:
+        if others := spec.model_fields_set - {"version", "items", "lighting"}:
             raise document.error(
                 (min(others),), f"a world with `items` is a table, and has no `{min(others)}`"
             )
         check_items(spec.items, {}, document, ("items",))
-        return World(document.path.stem, Site.unmapped(), Scene(start=ORIGIN, items=spec.items, table=True))
+        scene = Scene(start=ORIGIN, items=spec.items, table=True, lighting=spec.lighting)
+        return World(document.path.stem, Site.unmapped(), scene)
     grid = draw(spec, document)
     if spec.map is None:
         mark_outside(grid, spec)
@@ -70,7 +71,7 @@ def build_world(document: Document) -> World:
     landmarks = Landmarks.model_validate(given | {"rooms": rooms, "places": places, "tables": tables})
     bed = spec.bed and CropBed(**dict(spec.bed))
     start, items = spec.start or _default_start(grid), items_of(spec, document)
-    scene = Scene(start=start, obstacles=spec.obstacles, items=items, bed=bed)
+    scene = Scene(start=start, obstacles=spec.obstacles, items=items, bed=bed, lighting=spec.lighting)
     return World(document.path.stem, Site(grid, landmarks), scene)
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from .bed import BedSpec
 from .config import Config
 from .geometry import Point2, Pose2, Positive, Real
+from .lighting import Lighting
 from .nav.masks import SpeedMask
 from .table import Items
 from .world import Landmarks, Obstacle
@@ -33,6 +34,7 @@ class WorldFile(Landmarks):
     boxes: Annotated[tuple[Box, ...], Field(fail_fast=True)] = ()
     obstacles: Annotated[tuple[Obstacle, ...], Field(max_length=1000)] = ()
     items: Items | None = None  # a table, for an arm
+    lighting: Lighting = Lighting()  # for an arm's cameras
     bed: BedSpec | None = None  # of crops, for a weeder
     start: Pose2 | None = None
     indoors: tuple[Point2, ...] = ()  # points on floor that is known although it touches the grid's edge

@@ -74,7 +74,7 @@ def check_world_suits(robot: Robot, world: World) -> None:
 
 
 def with_items_laid_out(setup: Setup) -> Setup:
-    """Each item that has no pose gets one, and a bed gets its plants, drawn from the seed."""
+    """Draws from the seed the poses that items lack, a bed's plants, and random lighting."""
     if setup.robot.weeding:  # a tine has no use for what stands on tables
         setup = _with_scene(setup, items=())
     if bed := setup.world.scene.bed:
@@ -87,7 +87,7 @@ def with_items_laid_out(setup: Setup) -> Setup:
         items = lay_out_tables(setup.world.scene.items, setup.world.true_site.landmarks.tables, setup.seed)
     else:
         items = lay_out(setup.world.scene.items, setup.arm, setup.robot.cameras, setup.seed)
-    return _with_scene(setup, items=items)
+    return _with_scene(setup, items=items, lighting=setup.world.scene.lighting.drawn(setup.seed))
 
 
 def _with_scene(setup: Setup, **changes: object) -> Setup:

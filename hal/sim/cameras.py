@@ -38,7 +38,7 @@ class SimArmCamera(ArmCamera):
         self.listen(topics.SIM_ARM).handlers.append(self._expose)
         room = Room.of(self.robot, self.true_site, self.scene.start)
         self.renderer = TableRenderer(
-            self.arm_model, self.scene.items, self.intrinsics, sensor.width_px, sensor.height_px, room
+            self.arm_model, self.scene, self.intrinsics, sensor.width_px, sensor.height_px, room
         )
 
     def trigger(self) -> None:

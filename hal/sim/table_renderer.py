@@ -2,6 +2,7 @@
 
 from itertools import product
 
+import cv2
 import numpy as np
 
 from ...core.arm.model import FRAME, FROM, RADIUS, TO, ArmModel
@@ -10,13 +11,13 @@ from ...core.kernels.table_render import BOX, CAPSULE, CYLINDER, PLANE, draw_pic
 from ...core.messages.sensors import Intrinsics
 from ...core.messages.simulation import SimArm
 from ...core.space import inverse, pose_from, pose_from_quaternion
-from ...core.table import COLOURS, Item
+from ...core.table import COLOURS
+from ...core.world import Scene
 from .lens import Lens
 from .room import Room
 
 TABLE_RGB, ARM_RGB, FINGER_RGB, BACKGROUND = (176, 170, 160), (105, 108, 116), (62, 62, 66), 90
 FLOOR_RGB, DECK_RGB = (128, 104, 78), (70, 84, 104)
-LIGHT = np.array((0.25, 0.35, 0.9)) / np.linalg.norm((0.25, 0.35, 0.9))
 FAR_M = 100.0
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -28,7 +29,7 @@ class TableRenderer:
     def __init__(
         self,
         arm: ArmModel,
-        items: tuple[Item, ...],
+        scene: Scene,
         intrinsics: Intrinsics,
         width_px: int,
         height_px: int,
@@ -36,6 +37,8 @@ class TableRenderer:
     ) -> None:
         self._gripper, self._room = arm.spec.gripper, room
         self._plane = (-room.mount.xyz_m[2], FLOOR_RGB) if room else (arm.spec.table_z_m, TABLE_RGB)
+        self._light = np.array(scene.lighting.direction) / np.linalg.norm(scene.lighting.direction)
+        self._gains = tuple(scene.lighting.brightness * share for share in scene.lighting.tint)
         self._lens = Lens.shared(intrinsics, width_px, height_px)
         self._rays = self._lens.rays
         tool, gripper = len(arm.linkage.joints) + 1, arm.spec.gripper
@@ -43,7 +46,7 @@ class TableRenderer:
         # Each solid is fixed to one of the arm's frames, or to an item, which come after those.
         solids = [(tool, pose_from((0, 0, -finger_m[2])), BOX, finger_m, FINGER_RGB)] * 2
         solids += [(int(capsule[FRAME]), *_capsule(capsule), ARM_RGB) for capsule in arm.capsules]
-        for index, item in enumerate(items, tool + 1):
+        for index, item in enumerate(scene.items, tool + 1):
             kind = CYLINDER if item.shape == "cylinder" else BOX
             solids += [
                 (index, pose_from(at_m), kind, half_m, COLOURS[item.colour]) for at_m, half_m in item.parts()
@@ -61,7 +64,7 @@ class TableRenderer:
     ) -> tuple[np.ndarray, np.ndarray]:
         """Colour, and depth in metres. `frames` are the arm's."""
         optical_from_base = inverse(base_from_optical)
-        light = optical_from_base[:3, :3] @ LIGHT
+        light = optical_from_base[:3, :3] @ self._light
         rgb, depth_m = self._bare_table(optical_from_base, light)
         self._poses[:2, 0, 3] = self._gripper.faces_m(truth.width_m) + self._halves_m[0, 0] * np.array(
             (-1, 1)
@@ -77,6 +80,8 @@ class TableRenderer:
             half_m = np.array([(*sheet[2], 0)]) / 2
             row = self._rows((optical_from_base @ sheet[0])[None], np.array([BOX]), half_m, np.zeros((1, 3)))
             draw_picture(self._rays, row[0], sheet[1], rgb, depth_m)
+        if self._gains != (1, 1, 1):
+            rgb = cv2.transform(rgb, np.diag(self._gains))  # what is too bright saturates
         return rgb, depth_m
 
     def _bare_table(self, optical_from_base: np.ndarray, light: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,6 +15,7 @@ from ...core.errors import ConfigError, unknown_name
 from ...core.geometry import ORIGIN, Pose2
 from ...core.inputs import named_path
 from ...core.learned.store import installed_names, read_learned, with_learned
+from ...core.lighting import Lighting
 from ...core.programs.program import Program
 from ...core.programs.trace import Trace
 from ...core.robot import Robot, overlay, read_robot
@@ -44,6 +45,7 @@ class Settings(Config):
     changes: dict[str, Any] = Field(default_factory=dict)  # laid over the robot's file
     world: str | None = None
     items: Items | None = None  # on an arm's table, in place of the world's
+    lighting: Lighting | None = None  # for an arm's cameras, in place of the world's
     bed: BedSpec | None = None  # laid over the world's
     obstacles: tuple[Obstacle, ...] = ()  # added to the world's
     people: Annotated[int, Field(ge=0, le=200)] = 0  # more walkers, on routes drawn from the seed
@@ -178,7 +180,8 @@ def load_scenario(
         check_bed(bed, world.true_site.grid, document)
     if settings.success.weeds_struck and not bed:
         raise document.error(("success", "weeds_struck"), f"{world.name} has no `bed`")
-    world = replace(world, scene=world.scene.model_copy(update={"obstacles": obstacles, "bed": bed}))
+    added = {"obstacles": obstacles, "bed": bed, "lighting": settings.lighting or world.scene.lighting}
+    world = replace(world, scene=world.scene.model_copy(update=added))
     if isinstance(start := settings.start, Pose2):
         world = at_line(("start",), lambda: place(world, robot, start))
     if known := settings.map:
@@ -204,6 +207,14 @@ def with_program(scenario: Scenario, program: Program, *, check: bool = True) ->
     """The same scenario, with a program as its only step. The check raises BadProgram."""
     offer = offered(scenario.stack.setup.robot, scenario.stack.setup.folder)
     return replace(scenario, steps=(Step.of_program(program, offer, check=check),))
+
+
+def with_lighting(scenario: Scenario, lighting: Lighting | str) -> Scenario:
+    """The same scenario in another light, which may be a preset's name. Nothing is read again."""
+    setup = scenario.stack.setup
+    scene = setup.world.scene.model_copy(update={"lighting": Lighting.model_validate(lighting)})
+    setup = replace(setup, world=replace(setup.world, scene=scene))
+    return replace(scenario, stack=replace(scenario.stack, setup=setup))
 
 
 def _changed(document: Document, key: str, value: Any) -> Document:
@@ -247,6 +258,8 @@ def _check_keys_suit(robot: Robot, settings: Settings, document: Document) -> No
     if for_weeder and not robot.weeding:
         at = min(for_weeder)
         raise document.error(at, f"`{at[-1]}` is for a weeder, and {robot.name} has no `weeding` section")
+    if "lighting" in given and robot.kind not in ("arm", "both"):
+        raise document.error(("lighting",), f"`lighting` is for an arm's table, and {robot.name} sees none")
     if robot.kind == "both":
         return
     bolted = robot.kind == "arm"
