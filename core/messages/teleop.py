@@ -1,4 +1,4 @@
-"""What a gamepad and a leader arm report."""
+"""What a gamepad and a leader arm report, and who is asked to lead the arm."""
 
 from typing import Annotated, Literal
 
@@ -31,3 +31,9 @@ class LeaderState(Message):
 
 class Teleoperate(Record):
     origin: Origin = "program"  # only a person's counts
+
+
+class Demonstrate(Record):
+    item: Annotated[str, Field(min_length=1, max_length=100)]
+    into: Annotated[str, Field(min_length=1, max_length=100)] | None = None  # a port; None: only lift it
+    height_m: Annotated[float, Field(gt=0, le=0.5)] = 0.03

@@ -31,7 +31,7 @@ from .pictures import (
 )
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCable, SimCarry, SimMotors, SimServos, SimState, SimUpset
-from .teleop import LeaderState, Teleoperate
+from .teleop import Demonstrate, LeaderState, Teleoperate
 from .topic import Topic
 from .weeding import Bed, FinderChange, Sightings, Weeded, WeedRow
 
@@ -111,6 +111,7 @@ PARK = Goal("goal/park", Park, Parked, on_pause="wait")
 TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
 REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
 TELEOPERATE = Goal("goal/teleoperate", Teleoperate, Done, on_pause="restart")
+DEMONSTRATE = Goal("goal/demonstrate", Demonstrate, Done, on_pause="restart")
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
 TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17, on_pause="wait")
 AMEND_CALIBRATION = Goal("goal/amend_calibration", Amend, Findings, exclusive=False, max_bytes=2**17)
@@ -136,7 +137,7 @@ MOTIONS = tuple(goal for goal in tuple(globals().values()) if isinstance(goal, G
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
     *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),
-    *(CALIBRATE, TAKE_SAMPLE, REPLAY, TELEOPERATE, MOVE),
+    *(CALIBRATE, TAKE_SAMPLE, REPLAY, TELEOPERATE, DEMONSTRATE, MOVE),
 )
 # A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (
