@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from ..config import Config
+from ..errors import ConfigError
 
 CARD_KEY = "zenrig.policy"  # of the card's JSON, in an ONNX file's metadata
 Pixels = Annotated[int, Field(ge=8, le=2048)]
@@ -23,10 +24,30 @@ class Card(Config):
     actions: Literal["joints", "tool_delta"] = "joints"
     joints: tuple[str, ...] = ()  # of the arm that it was trained on
     instructions: tuple[str, ...] = ()  # those that it was trained on
+    reads_text: bool = True  # False: it knows only those
     start: tuple[float, ...] | None = None  # the posture in which the demonstrations began, on average
     duration_s: float | None = None  # of the longest of them
     demonstrations: int = 0
     seeds: tuple[int, ...] = ()  # of their simulated layouts, which an evaluation must leave out
+
+    def instruction_for(self, asked: str | None) -> str:
+        """As it was trained, whatever the case and the full stop. None means the only one that it knows."""
+        known = ", ".join(map(repr, self.instructions))
+        if not (asked or "").strip():
+            if len(self.instructions) == 1:
+                return self.instructions[0]
+            if self.instructions or self.reads_text:
+                raise ConfigError("this policy needs an instruction" + (known and f"; it knows {known}"))
+        for instruction in self.instructions:
+            if _plain(instruction) == _plain(asked or ""):
+                return instruction
+        if self.instructions and not self.reads_text:
+            raise ConfigError(f"this policy was not trained on {asked!r:.100}; it knows {known}")
+        return asked or ""
+
+
+def _plain(text: str) -> list[str]:
+    return text.casefold().strip(" .!").split()
 
 
 @dataclass(frozen=True)
