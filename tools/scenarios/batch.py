@@ -13,7 +13,7 @@ from ..timeline import load_timeline
 from ..views.pictures import save_picture
 from ..workers import Lost, spread
 from .file import Scenario
-from .trial import Outcome, run_trial
+from .trial import Outcome, Witness, run_trial
 
 MAX_JOBS = 256  # on one computer
 
@@ -25,6 +25,7 @@ class Trial:
     recording: Path | None = None  # a folder that does not exist yet
     picture: Path | None = None
     cameras: Path | None = None  # a folder for what the robot saw, if it fails
+    witness: Witness | None = None  # not on a cluster
 
 
 def run_trials(
@@ -52,10 +53,10 @@ def perform(trial: Trial) -> Outcome:
     # Sums depend on the number of threads, and an OpenMP pool hangs after a fork.
     with threadpool_limits(1):
         if not trial.picture:
-            return run_trial(trial.scenario, trial.seed, trial.recording, trial.cameras)
+            return run_trial(trial.scenario, trial.seed, trial.recording, trial.cameras, trial.witness)
         with TemporaryDirectory(prefix="zenrig-") as scratch:
             folder = trial.recording or Path(scratch) / "run"
-            outcome = run_trial(trial.scenario, trial.seed, folder, trial.cameras)
+            outcome = run_trial(trial.scenario, trial.seed, folder, trial.cameras, trial.witness)
             save_picture(load_timeline(folder), trial.picture)
     return replace(outcome, recording=trial.recording and str(trial.recording))
 

@@ -77,9 +77,9 @@ class TableJudge:
         if isinstance(result, Answer) and result.trace:
             done = (one.skill for one in reversed(result.trace.decisions) if one.state == "done")
             skill = next((name for name in done if name not in ("finish", "home", "observe")), "")
-        if skill in ("pick", "take") and self._held() is None:
+        if skill in ("pick", "take") and self.held() is None:
             raise GoalFailed("it reported a pick, but holds nothing")
-        if skill in ("place", "put", "fetch") and (held := self._held()):
+        if skill in ("place", "put", "fetch") and (held := self.held()):
             raise GoalFailed(f"it reported placing, but still holds {held}")
 
     def complaints(self) -> list[str]:
@@ -108,7 +108,7 @@ class TableJudge:
         if not any(self._faults(name, ending)):
             return 1.0
         reached, placed = nearness(self._closest_m[name], NEAR_M), self._placed(name, ending)
-        taken, held = float(name in self._carried_m), self._held() == name
+        taken, held = float(name in self._carried_m), self.held() == name
         if ending.pushed:
             return staged([reached, placed * nearness(self._rise_m[name] - HOP_M, NEAR_M)])
         if lifted_m := ending.lifted_m:
@@ -153,7 +153,7 @@ class TableJudge:
         return math.dist((*self._pose(name)[:2, 3], self._outline_m(name)[:, 2].min()), spot_m)
 
     def _faults(self, name: str, ending: Ending) -> Iterator[str]:
-        held = self._held() == name
+        held = self.held() == name
         if held != bool(ending.lifted_m):
             yield "is still in the gripper" if held else "is not in the gripper"
         elif ending.lifted_m and (rise_m := self._risen_m(name)) < ending.lifted_m:
@@ -196,7 +196,7 @@ class TableJudge:
             points = np.array([(math.cos(rad), math.sin(rad), z) for rad in turns_rad for z in (-1, 1)]) / 2
         return apply(self._pose(name), points * item.size_m)
 
-    def _held(self) -> str | None:
+    def held(self) -> str | None:
         """The loose item that the fingers squeeze."""
         if not self._truth or self._truth.grip_load < GRIP_LOAD:
             return None
@@ -240,7 +240,7 @@ class TableJudge:
         self._followed_s, tool_from_map = truth.stamp_s, inverse(self._tool())
         for name, closest_m in self._closest_m.items():
             self._closest_m[name] = min(closest_m, self._astray_m(name, tool_from_map, truth.width_m))
-        if (held := self._held()) is not None:
+        if (held := self.held()) is not None:
             self._carried_m[held] = max(self._carried_m.get(held, 0.0), self._risen_m(held))
             if ending := self._wanted.items.get(held):
                 self._brought[held] = max(self._brought.get(held, 0.0), self._placed(held, ending))

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -71,6 +71,11 @@ class Outcome:
     progress: float = 0.0  # how near it came to success, which is 1
     pictures: list[CameraPicture] = field(default_factory=list)  # of a failure, if they were asked for
     program: Trace | None = None  # of the last program that began
+    testimony: Any = None  # of a witness, if there was one
+
+
+# It is given a run that has not begun, and only listens. What it returns is asked about the outcome.
+Witness = Callable[["Run"], Callable[[Outcome], Any]]
 
 
 def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) -> Outcome:
@@ -79,13 +84,19 @@ def run_scenario(scenario: str | Path, seed: int = 0, robot: str | None = None) 
 
 
 def run_trial(
-    scenario: Scenario, seed: int, recording: Path | None = None, cameras: Path | None = None
+    scenario: Scenario,
+    seed: int,
+    recording: Path | None = None,
+    cameras: Path | None = None,
+    witness: Witness | None = None,
 ) -> Outcome:
     trial = Run(scenario, seed, recording)
     if scenario.preparation:
         trial.failure, stored = _prepare(scenario)
         trial.storage.values.update(stored)
-    return trial.finish(CameraRecord(trial.runner, cameras) if cameras else None)
+    testify = witness(trial) if witness else None
+    outcome = trial.finish(CameraRecord(trial.runner, cameras) if cameras else None)
+    return replace(outcome, testimony=testify(outcome)) if testify else outcome
 
 
 @lru_cache(maxsize=16)  # the variants of a comparison take turns
@@ -144,7 +155,7 @@ class Run:
         )
         self.storage = self.runner.storage
         robot = self._setup.robot
-        self._judge = JUDGES[robot.kind](self.runner, self._settings.success)
+        self.judge = JUDGES[robot.kind](self.runner, self._settings.success)
         self._safety: SafetyStatus | None = None
         self._doing, self._begun, self._steps_done = "", False, 0
         self._faults: list[Fault] = []
@@ -187,9 +198,7 @@ class Run:
             return outcome
         if not outcome.success:
             return replace(outcome, reason=f"{outcome.reason}; {failure}")
-        return replace(
-            outcome, success=False, reason=failure, progress=self._judge.progress().of_failure(1.0)
-        )
+        return replace(outcome, success=False, reason=failure, progress=self.judge.progress().of_failure(1.0))
 
     def _close(self) -> str:
         """What went wrong, or ''."""
@@ -213,29 +222,29 @@ class Run:
             self.failure = str(crash)
         wall_time_s = time.perf_counter() - began_s
         safety = self.safety_judge and self.safety_judge.verdict(self._faults, runner.now_s)
-        complaints = (self.failure, *self._judge.complaints(), *(safety.complaints if safety else ()))
+        complaints = (self.failure, *self.judge.complaints(), *(safety.complaints if safety else ()))
         reason = "; ".join(filter(None, complaints))
         done = self._steps_done / max(len(self._steps), 1)
         return Outcome(
             seed=self._setup.seed,
             success=not reason,
             reason=reason or "done",
-            contacts=self._judge.contacts,
+            contacts=self.judge.contacts,
             sim_time_s=runner.now_s,
             wall_time_s=wall_time_s,
-            path_m=self._judge.path_m if isinstance(self._judge, FloorJudge) else None,
-            final_pose=self._judge.pose,
-            near_at_s=self._judge.near_at_s,
+            path_m=self.judge.path_m if isinstance(self.judge, FloorJudge) else None,
+            final_pose=self.judge.pose,
+            near_at_s=self.judge.near_at_s,
             start=self._setup.world.scene.start,
             goals=[step.target for step in self._steps if step.target is not None],
-            items=self._judge.items(),
-            weeding=self._judge.tally.figures() if isinstance(self._judge, BedJudge) else None,
+            items=self.judge.items(),
+            weeding=self.judge.tally.figures() if isinstance(self.judge, BedJudge) else None,
             stops=[stop.model_dump() for stop in self._safety.recent_stops] if self._safety else [],
             recording=self._recording and str(self._recording),
             safety=safety,
             refusals=self._refusals,
             bad_messages=runner.bad_messages,
-            progress=self._judge.progress().of_failure(done) if reason else 1.0,
+            progress=self.judge.progress().of_failure(done) if reason else 1.0,
             program=self._trace,
         )
 
@@ -256,7 +265,7 @@ class Run:
             runner.run(self._recovery_s())
             runner.run(SERVER_SILENCE_S + CLIENT_SILENCE_S, lambda: not judge.goals.unfinished(runner.now_s))
         # A robot that is still rolling can still hit something, and a stack can still topple.
-        runner.run(SETTLE_S, until=self._judge.is_still)
+        runner.run(SETTLE_S, until=self.judge.is_still)
 
     def _lives(self, life: Life) -> bool:
         return (host := self.runner.hosts.get(life[0])) is not None and host.incarnation == life[1]
@@ -286,7 +295,7 @@ class Run:
                     self._refusals.append(f"{self._doing}: {refusal}")
                     await operator.sleep(self._recovery_s())
                 else:
-                    self._judge.check_step(step, result)
+                    self.judge.check_step(step, result)
                     self._steps_done += 1
             except Exception as error:
                 self.failure = f"{self._doing}: {error if isinstance(error, GoalFailed) else repr(error)}"
