@@ -94,7 +94,7 @@ class Demos:
         file = self.file(name)
         with self._writing():
             episode = read_episode(file)
-            facts = changed(episode.facts, changes)
+            facts = validated(Facts, episode.facts.model_dump() | changes)
             write_atomically(file, pack(replace(episode, facts=facts)))
         return facts
 
@@ -115,7 +115,7 @@ class Demos:
     def set(self, **changes: Any) -> Settings:
         self.names()
         with self._writing():
-            settings = changed(self.settings(), changes)
+            settings = validated(Settings, self.settings().model_dump() | changes)
             write_atomically(self.path / SETTINGS, settings.model_dump_json(indent=2).encode())
         return settings
 
@@ -131,9 +131,9 @@ class Demos:
             os.close(folder)
 
 
-def changed(model: Model, changes: dict[str, Any]) -> Model:
+def validated(model: type[Model], data: dict[str, Any]) -> Model:
     try:
-        return model.model_validate(model.model_dump() | changes)
+        return model.model_validate(data)
     except ValidationError as error:
         raise ConfigError(first_problem(error)[1]) from None
 
