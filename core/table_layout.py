@@ -33,11 +33,12 @@ def lay_out(
     items: Iterable[Item], arm: ArmModel, cameras: dict[str, ArmCameraSpec], seed: int
 ) -> tuple[Item, ...]:
     """The items in their order, each with a pose."""
-    items, rng = tuple(items), np.random.default_rng(seed)
+    given, rng = tuple(items), np.random.default_rng(seed)
+    items = _less_held_plugs(given)
     waiting = sorted((item for item in items if item.pose is None), key=lambda item: -_radius_m(item))
     _check_apart([item for item in items if item.pose and not item.fixed])
     if not waiting:
-        return items
+        return _in_order(given, {item.name: item for item in items})
     camera = min(cameras.values(), key=lambda camera: camera.on, default=None)  # a fixed one, if there is one
     area, item = _area(arm, camera and camera.model_dump_json()), waiting[0]
     close = False
@@ -51,10 +52,10 @@ def lay_out(
                 break
             placed[item.name] = found
         else:
-            return tuple(placed[item.name] for item in items)
+            return _in_order(given, placed)
     raise ConfigError(
         f"found no room for {item.name!r} that the arm reaches from above and its camera sees; "
-        "give it a pose, or use fewer or smaller items"
+        + ("move or widen its `patch`" if item.patch else "give it a pose, or use fewer or smaller items")
     )
 
 
@@ -62,7 +63,7 @@ def lay_out_tables(items: Iterable[Item], tables: Mapping[str, Table], seed: int
     """The same for tables on a floor: anywhere along the front, where a base can bring its arm."""
     items, rng, placed = tuple(items), np.random.default_rng([seed, 1]), {}
     for name, table in tables.items():
-        own = [item for item in items if item.table == name]
+        own = [item for item in _less_held_plugs(items) if item.table == name]
         laid, half_m = [item for item in own if item.pose], np.array(table.size_m) / 2
         _check_apart([item for item in laid if not item.fixed])
         for item in sorted((item for item in own if not item.pose), key=lambda item: -_radius_m(item)):
@@ -70,6 +71,7 @@ def lay_out_tables(items: Iterable[Item], tables: Mapping[str, Table], seed: int
                 (half_m[0] - STRIP_M[1], -half_m[1], -math.pi),
                 (half_m[0] - STRIP_M[0], half_m[1], math.pi),
             )
+            low, high = (item.patch.low, item.patch.high) if item.patch else (low, high)
             poses = _clear_of(item, laid, rng.uniform(low, high, (TRIES, 3)).round(4), rng.uniform(*GAPS_M))
             poses = poses[(np.abs(_corners_m(poses, item.size_m)) < half_m - OVERHANG_M).all(axis=(1, 2))]
             if not len(poses):
@@ -79,7 +81,7 @@ def lay_out_tables(items: Iterable[Item], tables: Mapping[str, Table], seed: int
                 )
             laid.append(item.model_copy(update={"pose": Pose2(*poses[0].tolist())}))
         placed |= {item.name: item for item in laid}
-    return tuple(placed[item.name] for item in items)
+    return _in_order(items, placed)
 
 
 def overlap_m(first: Item, second: Item) -> float:
@@ -87,6 +89,27 @@ def overlap_m(first: Item, second: Item) -> float:
     lower, upper = sorted((first, second), key=lambda item: item.above_m)
     ours_m, theirs_m = (_corners_m(np.array(item.pose), item.size_m) for item in (first, second))
     return -float(max(_gaps_m(ours_m[None], theirs_m)[0], upper.above_m - lower.above_m - lower.size_m[2]))
+
+
+def _less_held_plugs(items: tuple[Item, ...]) -> tuple[Item, ...]:
+    """A port is laid out for the plug that stands in it, by the plug's pose or patch if it has one."""
+    plugs, others = {item.stands_in: item for item in items if item.stands_in}, []
+    for item in items:
+        if plug := plugs.get(item.name):
+            item = item.model_copy(update={"pose": plug.pose or item.pose, "patch": plug.patch or item.patch})
+        if not item.stands_in:
+            others.append(item)
+    return tuple(others)
+
+
+def _in_order(items: tuple[Item, ...], placed: dict[str, Item]) -> tuple[Item, ...]:
+    """As they were placed, with each plug in its port."""
+
+    def seated(plug: Item, port: Item) -> Item:
+        above_m = round(port.above_m + port.size_m[2] - plug.pin_m[2], 9)
+        return plug.model_copy(update={"pose": port.pose, "above_m": above_m})
+
+    return tuple(seated(it, placed[it.stands_in]) if it.stands_in else placed[it.name] for it in items)
 
 
 def _check_apart(items: list[Item]) -> None:
@@ -150,8 +173,9 @@ def _beads(capsule: np.ndarray | list[float], frames: np.ndarray) -> np.ndarray:
 
 def _find_room(item: Item, others: list[Item], area: _Area, rng: np.random.Generator) -> Item | None:
     gap_m, size_m = rng.uniform(*GAPS_M), np.add(item.size_m[:2], 2 * item.room_m)
-    poses = rng.uniform((*area.low_m, -math.pi), (*area.high_m, math.pi), (TRIES, 3))
-    if others and rng.random() < BESIDE_SHARE:
+    low, high = (*area.low_m, -math.pi), (*area.high_m, math.pi)
+    poses = rng.uniform(*((item.patch.low, item.patch.high) if item.patch else (low, high)), (TRIES, 3))
+    if others and not item.patch and rng.random() < BESIDE_SHARE:
         other, ways_rad = others[rng.integers(len(others))], rng.uniform(0, math.tau, TRIES // 4)
         apart_m = (_radius_m(item) + _radius_m(other)) * rng.uniform(0.7, 1, len(ways_rad)) + gap_m
         shifts_m = (apart_m * (np.cos(ways_rad), np.sin(ways_rad))).T

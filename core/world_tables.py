@@ -44,6 +44,8 @@ def check_items(
 ) -> None:
     """Each is on one of the tables. With no tables they are a bolted arm's."""
     for index, item in enumerate(items):
+        if item.stands_in is not None and (fault := _misfit(item, items[:index], items)):
+            raise document.error((*at, index), fault)
         if not tables:
             if item.table is not None:
                 raise document.error((*at, index), "`table` is for a world with `tables`")
@@ -52,3 +54,15 @@ def check_items(
         elif item.pose and not table.covers(*(table.pose @ item.pose)[:2]):
             text = f"{item.name!r} is off its table; a pose is measured from the table's middle"
             raise document.error((*at, index), text)
+
+
+def _misfit(plug: Item, earlier: tuple[Item, ...], items: tuple[Item, ...]) -> str:
+    """Why a plug can't begin in the port that it names, if it can't."""
+    name, ports = plug.stands_in or "", {item.name: item for item in items if item.shape == "port"}
+    if (port := ports.get(name)) is None:
+        return unknown_name("port", name, ports)
+    if any(other.stands_in == name for other in earlier):
+        return f"another plug stands in {name!r}"
+    if port.table != plug.table:
+        return f"{name!r} is on another table"
+    return "" if port.takes(plug) else f"{plug.name!r} doesn't fit {name!r}; give both the same `pin_m`"

@@ -1,6 +1,7 @@
 """An arm, its table and the items on it, as a MuJoCo model."""
 
 import math
+from itertools import product
 from pathlib import Path
 from typing import Annotated
 from xml.etree.ElementTree import Element, SubElement, tostring
@@ -13,7 +14,7 @@ from ...core.arm.spec import SLIDE_M_PER_RAD, GripperSpec
 from ...core.arm.urdf_file import parse_robot
 from ...core.config import Config
 from ...core.furniture import map_from_arm, resting_pose
-from ...core.table import Item
+from ...core.table import CHAMFER_M, Item
 from .room import Room, Slab
 
 STEP_S = 0.005
@@ -146,16 +147,30 @@ def _add_item(root: Element, world: Element, name: str, item: Item, pose: np.nda
     _placed(body, pose)
     if item.shape == "mat":
         return
-    for middle_m, half_m in item.parts():
+    if not item.fixed:
+        _add(body, "freejoint")
+    for index, (middle_m, half_m) in enumerate(item.parts()):
+        part = f"{name}.{index}"
         kind, size_m = ("cylinder", half_m[1:]) if item.shape == "cylinder" else ("box", half_m)
-        geom = _add(body, "geom", type=kind, pos=middle_m, size=size_m, density=item.density_kgpm3)
+        shape = {"type": kind, "size": size_m}
+        if item.shape == "plug" and index:
+            _add(_add(root, "asset"), "mesh", name=part, vertex=_chamfered(half_m))
+            shape = {"type": "mesh", "mesh": part}
+        _add(body, "geom", name=part, pos=middle_m, density=item.density_kgpm3, **shape)
         if not item.fixed:
-            geom.set("name", name)
-            _add(body, "freejoint")
             friction = (item.friction, item.friction, 0.004, 0.0005, 0.0005)  # a soft pad resists twisting
             for finger in ("finger 0", "finger 1"):
                 pad = {"condim": 4, "friction": friction, "solref": (0.01, 1), "solimp": (0.99, 0.999, 0.001)}
-                _add(_add(root, "contact"), "pair", geom1=finger, geom2=name, **pad)
+                _add(_add(root, "contact"), "pair", geom1=finger, geom2=part, **pad)
+
+
+def _chamfered(half_m: np.ndarray) -> np.ndarray:
+    """The corners of a box whose lower edges are cut off."""
+    x_m, y_m, z_m = half_m
+    rings_m = ((x_m, y_m, z_m), (x_m, y_m, CHAMFER_M - z_m), (x_m - CHAMFER_M, y_m - CHAMFER_M, -z_m))
+    return np.array(
+        [np.multiply(ring_m, signs) for ring_m in rings_m for signs in product((-1, 1), (-1, 1), (1,))]
+    )
 
 
 def _placed(body: Element, parent_from_body: np.ndarray) -> Element:

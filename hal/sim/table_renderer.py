@@ -11,14 +11,16 @@ from ...core.kernels.table_render import BOX, CAPSULE, CYLINDER, PLANE, draw_pic
 from ...core.messages.sensors import Intrinsics
 from ...core.messages.simulation import SimArm
 from ...core.space import inverse, pose_from, pose_from_quaternion
-from ...core.table import COLOURS
+from ...core.table import COLOURS, WALL_M, Item, open_box
 from ...core.world import Scene
 from .lens import Lens
 from .room import Room
 
 TABLE_RGB, ARM_RGB, FINGER_RGB, BACKGROUND = (176, 170, 160), (105, 108, 116), (62, 62, 66), 90
 FLOOR_RGB, DECK_RGB = (128, 104, 78), (70, 84, 104)
+PIN_RGB, SOCKET_RGB = (222, 224, 230), (24, 24, 26)
 FAR_M = 100.0
+LINING_M = 0.00005
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 
@@ -48,9 +50,7 @@ class TableRenderer:
         solids += [(int(capsule[FRAME]), *_capsule(capsule), ARM_RGB) for capsule in arm.capsules]
         for index, item in enumerate(scene.items, tool + 1):
             kind = CYLINDER if item.shape == "cylinder" else BOX
-            solids += [
-                (index, pose_from(at_m), kind, half_m, COLOURS[item.colour]) for at_m, half_m in item.parts()
-            ]
+            solids += [(index, pose_from(at_m), kind, half_m, rgb) for at_m, half_m, rgb in _painted(item)]
         if room:  # the last frame is the map's
             solids += [(-1, pose, BOX, half_m, TABLE_RGB) for pose, half_m in room.furniture()]
             solids.append((0, room.deck()[0], BOX, room.deck()[1], DECK_RGB))
@@ -106,6 +106,17 @@ class TableRenderer:
         pixels = self._lens.covered(corners_m)
         placements = poses[:, :3].transpose(0, 2, 1).reshape(-1, 12)
         return np.ascontiguousarray(np.column_stack((kinds, placements, halves_m, rgb, pixels)), float)
+
+
+def _painted(item: Item) -> list[tuple[np.ndarray, np.ndarray, tuple[int, int, int]]]:
+    """Its parts with their colours. A pin is metal. Nothing casts a shadow, so a socket is lined in black."""
+    parts = [(*part, COLOURS[item.colour]) for part in item.parts()]
+    if item.shape == "plug":
+        parts[1] = (*parts[1][:2], PIN_RGB)
+    if item.shape == "port":
+        lining = open_box(item.socket_m / 2, np.full(3, LINING_M))
+        parts += [(np.add(at_m, (0, 0, WALL_M / 2)), half_m, SOCKET_RGB) for at_m, half_m in lining]
+    return parts
 
 
 def _capsule(capsule: np.ndarray) -> tuple[np.ndarray, int, np.ndarray]:

@@ -277,9 +277,12 @@ def _check_names(success: Success, world: World, document: Document) -> None:
     room, rooms = success.in_room, world.true_site.landmarks.rooms
     if room is not None and room not in rooms:
         raise document.error(("success", "in_room"), unknown_name("room", room, rooms))
-    items = [item.name for item in world.scene.items]
+    items = {item.name: item for item in world.scene.items}
     for name, ending in success.items.items():
-        for each in (name, ending.on, ending.near):
+        for each in (name, ending.on, ending.near, ending.seated_in):
             on_a_table = each is ending.on and each in world.true_site.landmarks.tables
             if isinstance(each, str) and each not in items and not on_a_table:
                 raise document.error(("success", "items", name), unknown_name("item", each, items))
+        if ending.seated_in is not None and not items[ending.seated_in].takes(items[name]):
+            text = f"{name!r} can't be seated in {ending.seated_in!r}: that takes a plug, and a port that fits"
+            raise document.error(("success", "items", name), text)

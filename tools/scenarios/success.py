@@ -18,6 +18,7 @@ class Ending(Config):
 
     lifted_m: Positive | None = None  # held this far above where it began
     on: str | None = None  # on top of an item, or wholly on a table or a mat, or in a tray
+    seated_in: str | None = None  # a port, into which a plug's pin has gone all the way
     near: Point2 | str | None = None  # a point, or another item's middle
     within_m: Positive = 0.015
     pushed: bool = False  # it never left the table

@@ -19,6 +19,7 @@ from ...core.space import apply, inverse, pose_from_quaternion
 from ...core.table import WALL_M
 from .file import Step
 from .progress import Progress, contact_rule, nearness, staged
+from .seating import Seating
 from .success import Ending, Success
 
 RESTING_M = 0.003  # the most that may lie between an item and what it stands on
@@ -123,6 +124,8 @@ class TableJudge:
         share = 1.0
         if ending.on is not None and not self._is_on(name, ending.on):
             share *= nearness(self._off_m(name, ending.on), NEAR_M)
+        if ending.seated_in is not None:
+            share *= self._seating(name, ending.seated_in).share
         if ending.near is not None:
             share *= nearness(self._miss_m(name, ending.near) - ending.within_m, NEAR_M)
         return share
@@ -147,7 +150,10 @@ class TableJudge:
         """From the middle of an item's underside to the middle of where it is to stand."""
         if item := self._items.get(support):
             height_m = self._outline_m(support)[:, 2]
-            spot_m = (*self._pose(support)[:2, 3], height_m.min() if item.fixed else height_m.max())
+            spot_m = (
+                *self._pose(support)[:2, 3],
+                height_m.min() if item.shape in ("tray", "mat") else height_m.max(),
+            )
         else:
             spot_m = (*self._tables[support].pose[:2], self._tables[support].height_m)
         return math.dist((*self._pose(name)[:2, 3], self._outline_m(name)[:, 2].min()), spot_m)
@@ -161,12 +167,17 @@ class TableJudge:
         if ending.on is not None and not self._is_on(name, ending.on):
             support = self._items.get(ending.on)
             yield f"is not {'in' if support and support.shape == 'tray' else 'on'} {ending.on}"
+        if ending.seated_in is not None and (fault := self._seating(name, ending.seated_in).fault):
+            yield f"is not seated in {ending.seated_in}: {fault}"
         if (near := ending.near) is not None and (miss_m := self._miss_m(name, near)) > ending.within_m:
             yield f"ended {miss_m:.3f} m from {near if isinstance(near, str) else list(near)}"
         elif isinstance(near, str) and not (ending.on or held) and self._are_stacked(name, near):
             yield f"is stacked with {near}, and not beside it"
         if ending.pushed and self._rise_m[name] > HOP_M:
             yield f"rose by {self._rise_m[name]:.3f} m, so it was not just pushed"
+
+    def _seating(self, plug: str, port: str) -> Seating:
+        return Seating.of(self._items[plug], self._items[port], inverse(self._pose(port)) @ self._pose(plug))
 
     def _are_stacked(self, one: str, other: str) -> bool:
         loose = not (self._items[one].fixed or self._items[other].fixed)
@@ -179,7 +190,7 @@ class TableJudge:
             return bool(resting and all(table.covers(x_m, y_m) for x_m, y_m, _ in points_m.tolist()))
         shape, points_m = self._items[support].shape, self._outline_m(name)
         half_m, support_from_base = np.array(self._items[support].size_m) / 2, inverse(self._pose(support))
-        if not self._items[support].fixed:
+        if shape not in ("tray", "mat"):
             gap_m = points_m[:, 2].min() - self._outline_m(support)[:, 2].max()
             below_m = (*self._pose(name)[:2, 3], self._pose(support)[2, 3])
             over = (np.abs(apply(support_from_base, np.array(below_m))) <= half_m).all()

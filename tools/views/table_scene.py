@@ -118,14 +118,14 @@ class TableScene:
         ]
 
     def truth(self, whole: bool = False) -> list[Solid]:
-        """The simulator's items. If `whole`, a tray is one box."""
+        """The simulator's items. If `whole`, a tray or a port is one box."""
         truth = self.latest(topics.SIM_ARM, FRESH_S)
         solids = []
         for item, row in zip(self.setup.world.scene.items, truth.item_poses if truth else (), strict=False):
             if math.hypot(*row[3:]) > 0.5:
                 pose = pose_from_quaternion(row[:3], row[3:])
-                shape = "box" if whole and item.fixed else item.shape
-                solids += _solids(shape, pose, item.size_m, colour_of(item.colour))
+                shown = item.model_copy(update={"shape": "box"}) if whole and item.fixed else item
+                solids += _parts(shown, pose, colour_of(item.colour))
         return solids
 
     def base_from_optical(self, camera: str, joints: JointState | None) -> np.ndarray | None:
@@ -213,9 +213,14 @@ def outline_of(block: Block) -> list[np.ndarray]:
 
 
 def _solids(shape: str, pose: np.ndarray, size_m: Iterable[float], colour: Rgb) -> list[Solid]:
-    """A tray comes in convex parts, so that what lies in it can be drawn between them."""
-    parts = Item.model_construct(shape=shape, size_m=size_m).parts()
-    sides = 20 if shape == "cylinder" else 4
+    """A detector may label a thing "plug" or "port", but says nothing of its pin."""
+    shape = shape if shape in ("cylinder", "tray") else "box"
+    return _parts(Item.model_construct(shape=shape, size_m=size_m), pose, colour)
+
+
+def _parts(item: Item, pose: np.ndarray, colour: Rgb) -> list[Solid]:
+    """A tray or a port comes in convex parts, so that what is in it can be drawn between them."""
+    parts, sides = item.parts(), 20 if item.shape == "cylinder" else 4
     return [_prism(pose @ pose_from(middle_m), 2 * half_m, colour, sides) for middle_m, half_m in parts]
 
 
