@@ -1,6 +1,6 @@
 BIN := .venv/bin
 
-.PHONY: test lint acceptance packaging coverage kernels bench chaos soak
+.PHONY: test lint acceptance readers packaging coverage kernels bench chaos soak
 
 # Compiled once here, or every pytest worker would do it.
 kernels:
@@ -21,6 +21,12 @@ lint:
 # The browser tests need chromium on the PATH.
 acceptance: kernels
 	$(BIN)/pytest -q -n 2 --dist worksteal -rP tests/acceptance
+
+# Loads exported datasets with lerobot and with tensorflow-datasets, each in an environment of its own.
+readers:
+	@sh install.sh test
+	sh tests/readers/install.sh
+	$(BIN)/pytest -q -rP tests/readers
 
 packaging:
 	@sh install.sh test

@@ -100,11 +100,16 @@ class Calibration(NamedTuple):
         return max(HINGE_M[0] + JAW_M * math.sin(min(swing_rad, math.pi / 2)), 0.0)
 
     def positions(self, q_rad: tuple[float, ...], width_m: float) -> list[int]:
-        jaw_rad = SHUT_RAD + math.asin(min((width_m - HINGE_M[0]) / JAW_M, 1.0))
-        return list(map(Joint.position, self.joints, (*q_rad, jaw_rad - self.joints[-1].travel_rad / 2)))
+        gripper_rad = jaw_rad(width_m) - self.joints[-1].travel_rad / 2
+        return list(map(Joint.position, self.joints, (*q_rad, gripper_rad)))
 
     def doubts(self) -> list[str]:
         return list(filter(None, map(doubt, NAMES, (joint.travel_rad for joint in self.joints))))
+
+
+def jaw_rad(width_m: float) -> float:
+    """How far the moving jaw has swung from shut."""
+    return SHUT_RAD + math.asin(min((width_m - HINGE_M[0]) / JAW_M, 1.0))
 
 
 def doubt(name: str, travel_rad: float) -> str:
