@@ -57,7 +57,8 @@ class Expert(Node):
         return Done()
 
     def _take_over(self) -> Follower:
-        assert (arm := self.joints.latest)
+        arm = self.joints.latest
+        assert arm
         if not arm.target_rad:  # the first setpoint turns the motors on
             arm = arm.model_copy(update={"target_rad": arm.q_rad, "target_width_m": arm.width_m})
         return Follower.taking_over(self.arm_model, arm)

@@ -56,7 +56,7 @@ def _is_between_fingers(view: View, pose: np.ndarray, item: Item) -> bool:
 
 
 def _nearest_side(view: View, pose: np.ndarray, item: Item) -> tuple[float, float]:
-    """The yaw to close along, and the item's size that way: the one that needs the least roll of the wrist."""
+    """The yaw to close along, and the item's size that way: the one that the wrist rolls least for."""
     # The hand's yaw turns with the arm, so it is taken as it will be once the arm points at the item.
     shoulder = complex(*view.model.frames(view.q)[1][:2, 3])
     swing_rad = cmath.phase((complex(*pose[:2, 3]) - shoulder) / (complex(*view.tool[:2, 3]) - shoulder))
