@@ -6,7 +6,6 @@ that sees only that much can copy it, and it recovers from its own slips by itse
 
 import math
 from dataclasses import dataclass
-from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -87,9 +86,10 @@ class Hand:
 
 
 def posture_for(view: View, intent: Intent) -> np.ndarray | None:
-    """Pointing down. Higher up than a small arm can do that, it leans as little as it must."""
+    """Pointing down. Higher up than a small arm can do that, it leans, or else stays lower."""
     across = (math.cos(intent.yaw_rad), math.sin(intent.yaw_rad), 0)
-    for way, drop_m in product((across, None), DROPS_M):  # from afar, the roll may have to wait
-        if (q := solve(view.model, intent.xyz_m - (0, 0, drop_m), (0, 0, -1), way, view.q)) is not None:
-            return solve(view.model, intent.xyz_m, seed=q) if drop_m else q
+    for drop_m in DROPS_M:
+        if (q := solve(view.model, intent.xyz_m - (0, 0, drop_m), (0, 0, -1), across, view.q)) is not None:
+            leaning = solve(view.model, intent.xyz_m, seed=q) if drop_m else None
+            return q if leaning is None else leaning
     return None

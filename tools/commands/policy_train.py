@@ -42,7 +42,8 @@ def train(
         seed: Of the training's random choices.
     """
     began_s = time.monotonic()
-    for option, value in dict(episodes=episodes, steps=steps, minutes=minutes, threads=threads).items():
+    amounts = {"episodes": episodes, "steps": steps, "minutes": minutes, "threads": threads}
+    for option, value in amounts.items():
         require_positive(f"--{option}", value)
     if not 0 <= seed < 2**32:
         raise ConfigError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
