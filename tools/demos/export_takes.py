@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from ...core.demos.episode import Episode, Facts, Steps
-from ...core.demos.folder import SPLITS, Demos, changed
+from ...core.demos.folder import SPLITS, Demos, validated
 from ...core.errors import ConfigError
 from ..terminal import show_progress
 
@@ -84,7 +84,9 @@ class Takes:
     ) -> None:
         self._demos, self._depth, settings = demos, depth, demos.settings()
         resampled = {} if rate_hz is None else {"rate_hz": rate_hz}
-        found = {name: changed(demos.facts(name), resampled) for name in demos.names(split)}
+        found = {
+            name: validated(Facts, demos.facts(name).model_dump() | resampled) for name in demos.names(split)
+        }
         self._facts = {name: facts for name, facts in found.items() if failed or facts.success}
         self.failures_left_out = len(found) - len(self._facts)
         if not self._facts:

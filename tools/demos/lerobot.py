@@ -24,7 +24,7 @@ USUAL_JAW_TRAVEL_RAD = math.radians(131)  # two real followers' calibrations hav
 EPISODES_IN_A_GROUP = 100
 POSTURES = ("action", "observation.state")
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
-DEPTH_NOTE = "LeRobot's policies take every video as an input, and expect colour: to train one, export with --no-depth."
+DEPTH_NOTE = "LeRobot's policies take every video for a colour input: to train one, export with --no-depth."
 CARD = """\
 ---
 task_categories:

@@ -62,7 +62,7 @@ def write_rlds(
     info = {
         "name": name,
         "version": version,
-        "description": f"Demonstrations on {takes.facts.robot}, recorded with zenrig. A state is the measured "
+        "description": f"Recorded with zenrig on {takes.facts.robot}. A state is the measured "
         f"posture, and an action the absolute setpoint one step later: {', '.join(names)}. Units: {UNITS}.",
         "fileFormat": "tfrecord",
         "splits": [_name_shards(folder, name, split, lengths) for split, lengths in shards.items()],
@@ -92,7 +92,7 @@ def _name_shards(folder: Path, name: str, split: str, lengths: list[int]) -> dic
 
 
 def _camera_keys(cameras: dict[str, Camera]) -> dict[str, str]:
-    """As in Open X-Embodiment: the main camera has `image` and `depth`, and others put their name in front."""
+    """As in Open X-Embodiment: the main camera has `image` and `depth`; others put their name first."""
     main = min(cameras, key=lambda name: "wrist" in name, default=None)
     return {name: "" if name == main else f"{name}_" for name in cameras}
 
