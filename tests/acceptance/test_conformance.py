@@ -1,22 +1,16 @@
 """The conformance suite passes every built-in driver, and each of its checks catches a mistake."""
 
-from dataclasses import replace
-
 import flawed_drivers
 import pytest
+from rig import changed_robot
 from zenrig.core.builtin import builtin_files
 from zenrig.core.devices import DRIVERS
-from zenrig.core.robot import load_robot, overlay, read_robot
+from zenrig.core.robot import load_robot
 from zenrig.core.runtime.emulation import EMULATORS
 from zenrig.tools.conformance import assert_conforms, conformance
 
 EMULATED = [(section, name) for section in EMULATORS for name in DRIVERS[section]]
 CLASSES = {"lidar": "Scanner", "imu": "Gyro", "base": "Wheels", "arm": "Joints"}
-
-
-def changed(robot, changes):
-    document = read_robot(robot)
-    return replace(document, data=overlay(document.data, changes))
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +21,7 @@ def kits():
 
 @pytest.mark.parametrize(("section", "driver"), EMULATED)
 def test_every_driver_conforms_on_its_emulator(kits, section, driver):
-    robot = kits.get((section, driver)) or changed(
+    robot = kits.get((section, driver)) or changed_robot(
         "rover", {section: {"driver": driver, "params": {"port": "-"}}}
     )
     skipped = {it.check for it in assert_conforms(robot, section) if it.state == "skipped"}
@@ -42,7 +36,7 @@ def test_every_driver_conforms_on_its_emulator(kits, section, driver):
     ],
 )
 def test_every_simulated_driver_conforms(robot, changes):
-    verdicts = assert_conforms(changed(robot, changes))
+    verdicts = assert_conforms(changed_robot(robot, changes))
     assert {verdict.check for verdict in verdicts if verdict.state != "ok"} == {"pause", "cable"}
     assert changes.keys() - {"nodes"} < {verdict.subject for verdict in verdicts}
 
@@ -51,7 +45,7 @@ def flawed(section, flaw):
     code = flawed_drivers.__file__
     spec = {"driver": f"{code}:{CLASSES[section]}", "params": {"flaw": flaw}, "emulator": {"use": code}}
     return conformance(
-        changed("so101" if section == "arm" else "rover", {section: spec}), section, emulate=True
+        changed_robot("so101" if section == "arm" else "rover", {section: spec}), section, emulate=True
     )
 
 

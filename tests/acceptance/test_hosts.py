@@ -8,8 +8,8 @@ import psutil
 import pytest
 import zenoh
 from bad_network import BadNetwork, Unavailable
-from live_stack import eventually
-from machines import Machine, SplitRover, free_port
+from live_stack import eventually, free_port
+from machines import Machine, SplitRover
 from zenrig.core.errors import GoalFailed
 
 

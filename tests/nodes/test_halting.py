@@ -32,17 +32,7 @@ class Streamer(Node):
 
 
 def begin(rig, who, skill, *arguments):
-    outcome, host = [], rig.hosts[who]
-    order = (find_skill(skill) if isinstance(skill, str) else Skill(skill)).bind(*arguments)
-
-    async def run():
-        try:
-            outcome.append(await order(host.node))
-        except GoalFailed as failure:
-            outcome.append(failure)
-
-    rig.at(rig.now_s, lambda: host.act(rig.now_s, run))
-    return outcome
+    return rig.set_off((find_skill(skill) if isinstance(skill, str) else Skill(skill)).bind(*arguments), who)
 
 
 def ended(rig, outcome):

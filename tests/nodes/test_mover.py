@@ -25,19 +25,7 @@ class Moving(ArmRig):
         self.sent = self.collect(topics.SIM_SERVOS)
 
     def do(self, name, *arguments, **named):
-        outcome, host = [], self.hosts["operator"]
-
-        async def run():
-            try:
-                outcome.append(await find_skill(name).bind(*arguments, **named)(host.node))
-            except GoalFailed as failure:
-                outcome.append(failure)
-
-        self.at(self.now_s, lambda: host.act(self.now_s, run))
-        assert self.run(60, until=lambda: outcome)
-        if isinstance(outcome[0], GoalFailed):
-            raise outcome[0]
-        return outcome[0]
+        return self.result_of(self.set_off(find_skill(name).bind(*arguments, **named), "operator"), 60)
 
     def tool_m(self):
         return self.tool_pose()[:3, 3]

@@ -1,10 +1,7 @@
 """A robot in lock-step that is spoken to."""
 
-from dataclasses import replace
-
-from zenrig.core.errors import GoalFailed
+from rig import changed_robot, note_outcome
 from zenrig.core.messages import topics
-from zenrig.core.robot import overlay, read_robot
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
@@ -13,9 +10,7 @@ from zenrig.core.skills.registry import Operator, find_skill
 
 
 def stack_of(robot="rover", agent=None, changes=None, **options):
-    document = read_robot(robot)
-    data = overlay(document.data, {"agent": agent or {}, **(changes or {})})
-    return assemble(replace(document, data=data), **options)
+    return assemble(changed_robot(robot, {"agent": agent or {}, **(changes or {})}), **options)
 
 
 class AgentRig(LockStep):
@@ -35,14 +30,7 @@ class AgentRig(LockStep):
     def begin(self, sequence):
         """The list that comes back later holds the result or the GoalFailed."""
         outcome, host = [], self.hosts["person"]
-
-        async def run():
-            try:
-                outcome.append(await sequence(host.node))
-            except GoalFailed as failure:
-                outcome.append(failure)
-
-        host.act(self.now_s, run)
+        host.act(self.now_s, lambda: note_outcome(outcome, sequence(host.node)))
         return outcome
 
     def wait_for(self, outcome, timeout_s=120.0):

@@ -1,12 +1,9 @@
 """Runs an arm's nodes in lock-step, with the simulator's truth at hand."""
 
-from dataclasses import replace
-
-from rig import Probe, Rig
+from rig import Probe, Rig, changed_robot
 from zenrig.core.geometry import ORIGIN
 from zenrig.core.messages import topics
 from zenrig.core.messages.perception import Look
-from zenrig.core.robot import overlay, read_robot
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
@@ -19,13 +16,8 @@ class ArmRig(Rig):
     """An arm, with `changes` laid over its file. `nodes` picks among its own; `extra` adds classes."""
 
     def __init__(self, robot="so101", items=(), nodes=None, changes=None, seed=0, extra=None, journals=None):
-        document = read_robot(robot)
-        data = overlay(document.data, changes or {})
-        left_out = {
-            name: {"enabled": False} for name in data["nodes"] if name not in (nodes or data["nodes"])
-        }
         world = World("table", Site.unmapped(), Scene(start=ORIGIN, items=tuple(items), table=True))
-        stack = assemble(replace(document, data=overlay(data, {"nodes": left_out})), world, seed=seed)
+        stack = assemble(changed_robot(robot, changes, nodes or None), world, seed=seed)
         added = {name: Blueprint(node) for name, node in {**(extra or {}), "probe": Probe}.items()}
         LockStep.__init__(self, stack.setup, stack.blueprints | added, journals)
         self.arm, self.items = stack.setup.arm, stack.setup.world.scene.items

@@ -50,3 +50,7 @@ class BaseKitRig(EmulatedRig):
             if round(each.stamp_s, 2) in true_at
         ]
         return max(old[0].distance_to(new[0]) - old[1].distance_to(new[1]) for old, new in pairwise(pairs))
+
+
+def without_one_byte(data):
+    return [data[:at] + data[at + 1 :] for at in range(len(data))]

@@ -11,7 +11,6 @@ import itertools
 import json
 import math
 import re
-import socket
 import threading
 import time
 from dataclasses import dataclass
@@ -19,6 +18,7 @@ from datetime import UTC, datetime
 
 import aiohttp
 from aiohttp import web
+from live_stack import free_port
 from PIL import Image
 
 
@@ -42,11 +42,6 @@ def is_picture(content):
 
 def opened(content):
     return Image.open(io.BytesIO(content))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 class Service:

@@ -1,10 +1,8 @@
 """A robot whose real drivers run on emulators: in lock-step, or one device alone on a pseudo-terminal."""
 
 from contextlib import contextmanager
-from dataclasses import replace
 
-from rig import Probe, Rig, box_world
-from zenrig.core.robot import overlay, read_robot
+from rig import Probe, Rig, box_world, changed_robot
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
@@ -13,11 +11,8 @@ from zenrig.hal.emulators.cable import Terminal
 
 def emulated_stack(robot, changes, world=None, nodes=None, seed=0):
     """`nodes` picks some of the file's own; the simulators and emulators are added to them."""
-    document = read_robot(robot)
-    data = overlay(document.data, {"emulated": True, **changes})
-    left_out = {name: {"enabled": False} for name in data["nodes"] if nodes is not None and name not in nodes}
-    world = world or (box_world() if "base" in data else None)
-    return assemble(replace(document, data=overlay(data, {"nodes": left_out})), world, seed=seed)
+    document = changed_robot(robot, {"emulated": True, **changes}, nodes)
+    return assemble(document, world or (box_world() if "base" in document.data else None), seed=seed)
 
 
 class EmulatedRig(Rig):

@@ -1,6 +1,7 @@
 """A real stack in processes of its own, and the command line as users call it."""
 
 import json
+import socket
 import subprocess
 import sys
 import time
@@ -74,3 +75,8 @@ class LiveStack:
     def _is_up(self, ready):
         status = self.folder.read_status()
         return status and status["pid"] == self.process.pid and (status["ready"] or not ready)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

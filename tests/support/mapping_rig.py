@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from rig import Probe, Rig
+from rig import Probe, Rig, changed_robot
 from scipy import ndimage
 from zenrig.core.messages import topics
 from zenrig.core.messages.mapping import Explore, Explored, NamePlace, SaveMap
 from zenrig.core.messages.navigation import GoTo
 from zenrig.core.nav.grid import FREE, OCCUPIED
-from zenrig.core.robot import load_robot, overlay, read_robot
+from zenrig.core.robot import load_robot
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
@@ -23,8 +23,7 @@ class MappingRig(Rig):
     """The robot knows `site`, by default nothing. `options` are those of `assemble`."""
 
     def __init__(self, world, site=None, robot="rover", changes=None, mapping=True, **options):
-        document = read_robot(robot)
-        document = replace(document, data=overlay(document.data, changes or {}))
+        document = changed_robot(robot, changes)
         stack = assemble(document, world.known_as(site or Site.unmapped()), mapping=mapping, **options)
         LockStep.__init__(self, stack.setup, stack.blueprints | {"probe": Blueprint(Probe)})
         self.map = self.truth = self.pose = None

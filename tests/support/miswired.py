@@ -1,14 +1,12 @@
 """A base that is not as its file says, calibrated in lock-step and judged by the simulator's truth."""
 
 import math
-from dataclasses import replace
 
-from rig import Rig, box_world
+from rig import Rig, box_world, changed_robot
 from zenrig.core.calibration.base_sides import Seen, corrections
-from zenrig.core.errors import GoalFailed
 from zenrig.core.geometry import wrap_angle
 from zenrig.core.messages import topics
-from zenrig.core.robot import Robot, overlay, read_robot
+from zenrig.core.robot import Robot, read_robot
 from zenrig.core.runtime.blueprint import Blueprint
 from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.runtime.stack import assemble
@@ -43,38 +41,17 @@ class MiswiredRig(Rig):
     """Only the nodes that the drive needs, and a person."""
 
     def __init__(self, robot="rover", changes=None, world=None, seed=0, origin="person"):
-        document = read_robot(robot)
-        data = overlay(document.data, {"emulated": not document.validate(Robot).simulated, **(changes or {})})
-        needed = ("simulator", "lidar", "imu", "drive")
-        data = overlay(
-            data, {"nodes": {name: {"enabled": False} for name in data["nodes"] if name not in needed}}
-        )
-        stack = assemble(replace(document, data=data), world or furnished_room(), seed=seed)
+        changes = {"emulated": not read_robot(robot).validate(Robot).simulated, **(changes or {})}
+        document = changed_robot(robot, changes, ("simulator", "lidar", "imu", "drive"))
+        stack = assemble(document, world or furnished_room(), seed=seed)
         person = Blueprint(Operator, Operator.Params(origin=origin))
         LockStep.__init__(self, stack.setup, stack.blueprints | {"probe": person})
         self.robot, self.states = stack.setup.robot, self.collect(topics.SIM_STATE)
         self.run(0.5)
         self.run(10.0, until=lambda: not self.hosts["drive"].node.guard.lidar.fault(self.now_s))
 
-    def order(self, sequence):
-        """The list that comes back later holds its result or its GoalFailed."""
-        outcome, host = [], self.hosts["probe"]
-
-        async def run():
-            try:
-                outcome.append(await sequence(host.node))
-            except GoalFailed as failure:
-                outcome.append(failure)
-
-        self.at(self.now_s, lambda: host.act(self.now_s, run))
-        return outcome
-
     def perform(self, sequence):
-        outcome = self.order(sequence)
-        assert self.run(400.0, until=lambda: outcome)
-        if isinstance(outcome[0], GoalFailed):
-            raise outcome[0]
-        return outcome[0]
+        return self.result_of(self.set_off(sequence), 400.0)
 
     def watch_it(self, geometry):
         """What a person would answer."""

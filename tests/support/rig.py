@@ -25,6 +25,21 @@ def box_world(width_m=6.0, height_m=4.0, blocks=(), start=(1.0, 2.0, 0.0), obsta
     return World("box", Site(Grid(cells, resolution_m), Landmarks()), scene)
 
 
+def changed_robot(robot, changes=None, nodes=None):
+    """A robot's file with `changes` laid over it. `nodes` picks among its own."""
+    document = read_robot(robot)
+    data = overlay(document.data, changes or {})
+    left_out = {name: {"enabled": False} for name in data["nodes"] if nodes is not None and name not in nodes}
+    return replace(document, data=overlay(data, {"nodes": left_out}))
+
+
+async def note_outcome(outcome, awaitable):
+    try:
+        outcome.append(await awaitable)
+    except GoalFailed as failure:
+        outcome.append(failure)
+
+
 class Probe(Node):
     sees_truth = True
 
@@ -44,12 +59,7 @@ class Rig(LockStep):
         mapping=False,
     ):
         world = world or box_world()
-        document = read_robot("rover")
-        data = overlay(document.data, changes or {})
-        left_out = {
-            name: {"enabled": False} for name in data["nodes"] if nodes is not None and name not in nodes
-        }
-        document = replace(document, data=overlay(data, {"nodes": left_out}))
+        document = changed_robot("rover", changes, nodes)
         robot = document.validate(Robot)
         blueprints = load_blueprints(robot, document, document.path.parent)
         blueprints |= {name: Blueprint(node) for name, node in {**(extra or {}), "probe": Probe}.items()}
@@ -65,22 +75,20 @@ class Rig(LockStep):
         self.watch(topic, messages.append)
         return messages
 
-    def begin(self, goal, request):
-        """Ask for a goal. The list that comes back later holds its result or its GoalFailed."""
-        outcome, host = [], self.hosts["probe"]
-
-        async def ask():
-            try:
-                outcome.append(await host.node.call(goal, request))
-            except GoalFailed as failure:
-                outcome.append(failure)
-
-        self.at(self.now_s, lambda: host.act(self.now_s, ask))
+    def set_off(self, sequence, who="probe"):
+        """Run `sequence(node)`. The list that comes back later holds its result or its GoalFailed."""
+        outcome, host = [], self.hosts[who]
+        self.at(self.now_s, lambda: host.act(self.now_s, lambda: note_outcome(outcome, sequence(host.node))))
         return outcome
 
-    def call(self, goal, request, timeout_s=120.0):
-        outcome = self.begin(goal, request)
-        assert self.run(timeout_s, until=lambda: outcome), f"{goal.name} gave no result in {timeout_s} s"
+    def result_of(self, outcome, timeout_s):
+        assert self.run(timeout_s, until=lambda: outcome), f"no result in {timeout_s} s"
         if isinstance(outcome[0], GoalFailed):
             raise outcome[0]
         return outcome[0]
+
+    def begin(self, goal, request):
+        return self.set_off(lambda probe: probe.call(goal, request))
+
+    def call(self, goal, request, timeout_s=120.0):
+        return self.result_of(self.begin(goal, request), timeout_s)

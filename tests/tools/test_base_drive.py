@@ -53,7 +53,7 @@ def test_what_it_cannot_mend_shows_in_the_first_pulses(actual, advice):
 @pytest.mark.parametrize("ending", ["stop", "pause", "kill"])
 def test_a_stop_a_pause_or_a_killed_client_ends_the_drive_for_good(ending):
     rig = MiswiredRig()
-    outcome = rig.order(measuring(rig.robot))
+    outcome = rig.set_off(measuring(rig.robot))
     assert rig.run(10.0, until=lambda: rig.states[-1].linear_mps > 0.02)
     if ending == "kill":
         rig.kill("probe")
@@ -81,7 +81,7 @@ def push(rig, distance_m):
 
 def test_one_misleading_scan_is_borne_but_a_push_ends_the_turn():
     rig = MiswiredRig()
-    outcome, scans = rig.order(measuring(rig.robot)), rig.collect(topics.LIDAR)
+    outcome, scans = rig.set_off(measuring(rig.robot)), rig.collect(topics.LIDAR)
     start = rig.states[-1].pose
     assert rig.run(30.0, until=lambda: abs(rig.states[-1].pose.yaw_rad - start.yaw_rad) > 0.7)
     for distance_m in (0.15, -0.15):

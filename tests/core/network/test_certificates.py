@@ -8,8 +8,7 @@ from pathlib import Path
 
 import pytest
 import zenoh
-from live_stack import eventually
-from machines import free_port
+from live_stack import eventually, free_port
 from zenrig.core.errors import ConfigError
 from zenrig.core.network.authority import Authority
 from zenrig.core.network.certificate import Certificate, host_certificate

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from base_kit_rig import BaseKitRig
+from base_kit_rig import BaseKitRig, without_one_byte
 from emulated import emulated_stack, on_a_terminal
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -16,10 +16,6 @@ QUICK = settings(derandomize=True, deadline=None, max_examples=40)
 
 def new_board():
     return ArduinoBridge(None, ArduinoBridge.Params(counts_per_turn=1000))
-
-
-def without_one_byte(data):
-    return [data[:at] + data[at + 1 :] for at in range(len(data))]
 
 
 def test_the_emulator_answers_as_the_firmware_does():

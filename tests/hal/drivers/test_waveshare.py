@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from base_kit_rig import BaseKitRig
+from base_kit_rig import BaseKitRig, without_one_byte
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from zenrig.core.errors import DeviceError
@@ -20,10 +20,6 @@ FIELDS = ["T", "L", "R", "ax", "ay", "az", "gx", "gy", "gz", "mx", "my", "mz", "
 def line(**changes):
     fields = dict.fromkeys(FIELDS, 0) | {"T": 1001, "az": 8192, "v": 1200} | changes
     return json.dumps(fields, separators=(",", ":")).encode() + b"\r"
-
-
-def without_one_byte(data):
-    return [data[:at] + data[at + 1 :] for at in range(len(data))]
 
 
 def test_the_emulator_takes_the_makers_commands_and_reports_the_firmwares_fields():
