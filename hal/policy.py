@@ -5,8 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
+from ..core.config import Document
 from ..core.policy.card import Card, Observation
-from ..core.policy.source import is_url
+from ..core.policy.source import Server, is_url
 from .policy_onnx import OnnxPolicy, cached_policy
 from .policy_remote import TIMEOUT_S, RemotePolicy
 
@@ -25,7 +26,10 @@ class Policy(Protocol):
 def open_policy(
     source: str | Path, card: Card | None = None, unnorm_key: str | None = None, timeout_s: float = TIMEOUT_S
 ) -> Policy:
-    """An ONNX file, or the URL of a server. The other arguments are for a server."""
+    """An ONNX file, a server's URL, or a YAML file that describes one. The rest is for a server."""
     if is_url(str(source)):
         return RemotePolicy(str(source), card, unnorm_key, timeout_s)
+    if Path(source).suffix in (".yaml", ".yml"):
+        server = Document.read(Path(source)).validate(Server)
+        return RemotePolicy(server.url, card or server.card, unnorm_key or server.unnorm_key, timeout_s)
     return cached_policy(Path(source))

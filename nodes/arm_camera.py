@@ -8,8 +8,9 @@ from pydantic import Field
 from ..core.config import Config
 from ..core.messages import topics
 from ..core.messages.perception import CameraFrame, Look
-from ..core.messages.pictures import SnapshotWanted
+from ..core.messages.pictures import Glimpse, SnapshotWanted
 from ..core.messages.sensors import Frame
+from ..core.policy.card import fitted
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Output, on
 from ..core.runtime.tasks import resumable
@@ -34,11 +35,13 @@ class ArmCameraNode(Node):
     camera = Device(ArmCamera)
     frames = Output(topics.CAMERAS)
     snapshots = Output(topics.SNAPSHOTS)
+    glimpses = Output(topics.GLIMPSES)
 
     async def start(self) -> None:
         self.clock, self.asked_s, self.published_s = DeviceClock(), -math.inf, -math.inf
         self.owed_s = math.inf  # when the oldest request came that has no frame yet
         self.wanted: dict[tuple[int, int], SnapshotWanted] = {}
+        self.glimpse_px, self.glimpse_s = (0, 0), math.inf  # the one that is owed, and since when
         self.camera.deliver, self.camera.wants = self._pass_on, self._wants
         self.due_s = -math.inf if self.params.stream_hz else math.inf  # the stream's next frame
         if self.params.stream_hz:
@@ -60,7 +63,12 @@ class ArmCameraNode(Node):
 
     @on(topics.LOOK)
     def look(self, look: Look) -> None:
-        if look.camera in (None, self.name):
+        if look.camera not in (None, self.name):
+            return
+        if look.size_px:
+            self.glimpse_px, self.glimpse_s = look.size_px, self.now_s
+            self.camera.trigger()
+        else:
             self._ask()
 
     @on(topics.SNAPSHOT_WANTED)
@@ -78,7 +86,8 @@ class ArmCameraNode(Node):
 
     def _wants(self, stamp_s: float) -> bool:
         stamp_s -= self.params.latency_s
-        return (self._owes_a_frame() and stamp_s > self.owed_s) or stamp_s >= self.due_s or bool(self.wanted)
+        owed = (self._owes_a_frame() and stamp_s > self.owed_s) or stamp_s > self.glimpse_s
+        return owed or stamp_s >= self.due_s or bool(self.wanted)
 
     def _owes_a_frame(self) -> bool:
         return self.published_s <= self.asked_s and self.asked_s > -math.inf
@@ -92,6 +101,9 @@ class ArmCameraNode(Node):
         stamp_s -= self.params.latency_s
         while self.wanted:
             self.snapshots.publish(snapshot_of(self.name, frame.rgb, self.wanted.popitem()[1]))
+        if stamp_s > self.glimpse_s:
+            self.glimpse_s, rgb = math.inf, fitted(frame.rgb, self.glimpse_px)
+            self.glimpses.publish(Glimpse(stamp_s=stamp_s, camera=self.name, rgb=rgb))
         if streamed := stamp_s >= self.due_s:
             self.due_s = next_due_s(self.due_s, stamp_s, self.params.stream_hz)
         if streamed or self._owes_a_frame():

@@ -10,6 +10,9 @@ from .arm import Held
 from .message import Count, Message, Record, Text
 from .sensors import Frame, Intrinsics
 
+MAX_GLIMPSE_PX = 1024
+
+Pixels = Annotated[int, Field(ge=8, le=MAX_GLIMPSE_PX)]
 Word = Annotated[str, Field(max_length=100)]
 Row4 = tuple[Real, Real, Real, Real]
 Row3 = tuple[Real, Real, Real]
@@ -23,6 +26,8 @@ class Look(Message):
     """Cameras idle at a low rate. This asks for one frame that is exposed after now."""
 
     camera: Word | None = None  # None: all of them
+    # With a width and a height, the answer is a Glimpse in place of the frame.
+    size_px: Annotated[tuple[Pixels, Pixels] | None, Field(exclude_if=lambda size: size is None)] = None
 
 
 class Thing(Record):

@@ -1,4 +1,4 @@
-"""Pictures as JPEG. Unlike raw frames they are recorded, so a node that uses them still replays."""
+"""Small pictures. Unlike raw frames they are recorded, so a node that uses them still replays."""
 
 from typing import Annotated
 
@@ -9,7 +9,7 @@ from ..geometry import Real
 from ..space import Extent, Point3
 from .arm import Width
 from .message import Array, Message, Origin, Record
-from .perception import Word
+from .perception import MAX_GLIMPSE_PX, Word
 from .picking import Spot
 
 MAX_BYTES = 200_000
@@ -27,6 +27,13 @@ class Snapshot(Message):
     camera: Word
     jpeg: Jpeg  # empty: the camera has no frame
     wanted: tuple[int, int]  # the side and the bytes that were asked for
+
+
+class Glimpse(Message):
+    """Exactly what a policy sees. Its stamp is the capture time."""
+
+    camera: Word
+    rgb: Annotated[np.ndarray, Array("uint8", (None, None, 3), 3 * MAX_GLIMPSE_PX**2)]
 
 
 class Jaws(Record):

@@ -19,6 +19,7 @@ from .perception import Calibration, CameraFrame, Holding, Look, Observe, Observ
 from .picking import Pick, Picked, Place, Push, Put
 from .pictures import (
     Aim,
+    Glimpse,
     Jaws,
     PutAt,
     Seize,
@@ -29,6 +30,7 @@ from .pictures import (
     TablePicture,
     Withdraw,
 )
+from .policy import PolicyRun, RunPolicy
 from .sensors import Frame, Imu, LaserScan, Odometry, TagSightings
 from .simulation import SimArm, SimCable, SimCarry, SimMotors, SimServos, SimState, SimUpset
 from .teleop import Demonstrate, LeaderState, Teleoperate
@@ -61,6 +63,7 @@ CMD_JOINTS = Topic("cmd/joints", JointCommand, priority="control", stale_s=0.1, 
 CMD_JOG = Topic("cmd/jog", Jog, priority="control", stale_s=0.25, max_bytes=1024)
 CAMERAS = Topic("sensor/cameras", CameraFrame, depth=4, priority="bulk", stale_s=3.0, recorded=False)
 LOOK = Topic("vision/look", Look)
+GLIMPSES = Topic("vision/glimpses", Glimpse, depth=8)
 THINGS = Topic("vision/things", Things, depth=2, latched=True, stale_s=3.0)
 HOLDING = Topic("arm/holding", Holding, latched=True)
 CALIBRATION = Topic("arm/calibration", Calibration, latched=True)
@@ -112,6 +115,7 @@ TEACH = Goal("goal/teach", Teach, Taught, exclusive=False, max_bytes=2**17)
 REPLAY = Goal("goal/replay", Replay, Moved, on_pause="wait")
 TELEOPERATE = Goal("goal/teleoperate", Teleoperate, Done, on_pause="restart")
 DEMONSTRATE = Goal("goal/demonstrate", Demonstrate, Done, on_pause="restart")
+RUN_POLICY = Goal("goal/run_policy", RunPolicy, PolicyRun, on_pause="restart")
 CALIBRATE = Goal("goal/calibrate", Calibrate, Findings, max_bytes=2**17, on_pause="wait")
 TAKE_SAMPLE = Goal("goal/take_sample", TakeSample, Sampled, max_bytes=2**17, on_pause="wait")
 AMEND_CALIBRATION = Goal("goal/amend_calibration", Amend, Findings, exclusive=False, max_bytes=2**17)
@@ -137,7 +141,7 @@ MOTIONS = tuple(goal for goal in tuple(globals().values()) if isinstance(goal, G
 # What can move an arm. A goal comes before those that it is made of.
 ARM_MOTIONS: tuple[Goal[Any, Any], ...] = (
     *(PICK, PLACE, PUSH, AIM, SEIZE, PUT_AT, WITHDRAW),
-    *(CALIBRATE, TAKE_SAMPLE, REPLAY, TELEOPERATE, DEMONSTRATE, MOVE),
+    *(CALIBRATE, TAKE_SAMPLE, REPLAY, TELEOPERATE, DEMONSTRATE, RUN_POLICY, MOVE),
 )
 # A skill that uses one of these on a robot without that part fails at once.
 ARM_ONLY = (

@@ -9,14 +9,14 @@ from pydantic import Field
 
 from ..config import Config
 from ..errors import ConfigError
+from ..messages.perception import Pixels, Word
 
 CARD_KEY = "zenrig.policy"  # of the card's JSON, in an ONNX file's metadata
-Pixels = Annotated[int, Field(ge=8, le=2048)]
 
 
 class Card(Config):
     version: Literal[1] = 1
-    cameras: Annotated[tuple[str, ...], Field(min_length=1, max_length=8)]
+    cameras: Annotated[tuple[Word, ...], Field(min_length=1, max_length=8)]
     image_px: tuple[Pixels, Pixels]  # width and height
     rate_hz: Annotated[float, Field(gt=0, le=50)]  # of the actions in a chunk
     # joints: values for the joints, then the fingers' width in metres.
@@ -26,7 +26,7 @@ class Card(Config):
     instructions: tuple[str, ...] = ()  # those that it was trained on
     reads_text: bool = True  # False: it knows only those
     start: tuple[float, ...] | None = None  # the posture in which the demonstrations began, on average
-    duration_s: float | None = None  # of the longest of them
+    duration_s: Annotated[float, Field(ge=0)] | None = None  # of the longest of them
     demonstrations: int = 0
     seeds: tuple[int, ...] = ()  # of their simulated layouts, which an evaluation must leave out
 

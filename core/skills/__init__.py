@@ -11,6 +11,7 @@ from . import mapping as mapping
 from . import motion as motion
 from . import nudging as nudging
 from . import picking as picking
+from . import policy as policy
 from . import sight as sight
 from . import teleop as teleop
 from . import weeding as weeding

@@ -9,6 +9,7 @@ from ..arm.collision import Checker
 from ..arm.model import ArmModel
 from ..arm.stream import WINDOW
 from ..messages.arm import GRIPPING, TICK_S, Contact, JointCommand, JointState, Step
+from ..messages.message import Origin
 from ..messages.teleop import LeaderState
 from ..safety.arm_gate import Setpoint, trespass
 
@@ -52,6 +53,7 @@ class Follower:
     slow: bool = True
     streaming: bool = False
     edge: str = ""  # the rule that keeps it from the leader
+    origin: Origin = "person"
 
     @classmethod
     def taking_over(cls, model: ArmModel, arm: JointState) -> "Follower":
@@ -67,7 +69,7 @@ class Follower:
         checker = Checker(model, (), self.width_m, None, contact, pad_m=pad_m)
 
         def command(q: np.ndarray, width_m: float | None = None) -> JointCommand:
-            return JointCommand(q_rad=q.tolist(), width_m=width_m, contact=contact, origin="person")
+            return JointCommand(q_rad=q.tolist(), width_m=width_m, contact=contact, origin=self.origin)
 
         def passes(q: np.ndarray, width_m: float | None = None) -> bool:
             breach = checker.worsening(before, q)
@@ -96,7 +98,7 @@ class Follower:
     def hold(self) -> JointCommand:
         """It ends the stream. Whatever follows begins slowly."""
         self.slow, self.streaming, self.speeds_rps = True, False, np.zeros(len(self.q))
-        return JointCommand(q_rad=self.q.tolist(), last=True, origin="person")
+        return JointCommand(q_rad=self.q.tolist(), last=True, origin=self.origin)
 
     def _gap_rad(self, goal: np.ndarray) -> float:
         return float(np.abs((goal - self.q) / self.model.radians).max())

@@ -14,3 +14,4 @@ cameras:
 
 nodes:
   wrist: arm_camera
+  policy:

@@ -16,6 +16,7 @@ from ...core.geometry import ORIGIN, Pose2
 from ...core.inputs import named_path
 from ...core.learned.store import installed_names, read_learned, with_learned
 from ...core.lighting import Lighting
+from ...core.policy.source import located
 from ...core.programs.program import Program
 from ...core.programs.trace import Trace
 from ...core.robot import Robot, overlay, read_robot
@@ -34,6 +35,7 @@ from .success import BED_KEYS, SHARED_KEYS, TABLE_KEYS, Success
 
 RANDOM = "random"
 PROGRAM = "program"  # the one step that is no skill
+RUN_POLICY = "run_policy"  # it brings its node, and may name a file
 FLOOR_KEYS = {"obstacles", "people", "start", "known_start", "map", "known_map"}
 
 Start = Annotated[Pose2, WrapValidator(lambda value, validate: value if value == RANDOM else validate(value))]
@@ -156,6 +158,8 @@ def load_scenario(
         robot_file = replace(
             robot_file, data=overlay(robot_file.data, {"nodes": {"gamepad": {"enabled": False}}})
         )
+    if robot.arm and "policy" not in robot.nodes and any(RUN_POLICY in step for step in settings.steps):
+        robot_file = replace(robot_file, data=overlay(robot_file.data, {"nodes": {"policy": {}}}))
     named = {name for step in settings.steps for name in step}.intersection(installed_names())
     robot_file = with_learned(with_emulators(robot_file), [*map(read_learned, sorted(named))])
     robot = robot_file.validate(Robot)
@@ -248,6 +252,10 @@ def _read_step(name: str, value: Any, offer: dict[str, Skill], folder: Path) -> 
         if not isinstance(value, str):
             raise ConfigError(f"`{PROGRAM}` takes the name of a Python file, relative to this one")
         return Step.of_program(Program.read(named_path(folder, value)), offer)
+    if name == RUN_POLICY:
+        value = value if isinstance(value, dict) else {"policy": value}
+        if isinstance(policy := value.get("policy"), str):
+            value = value | {"policy": located(policy, folder)}
     (step := Step(name, value, offer)).bind()
     return step
 
@@ -284,5 +292,7 @@ def _check_names(success: Success, world: World, document: Document) -> None:
             if isinstance(each, str) and each not in items and not on_a_table:
                 raise document.error(("success", "items", name), unknown_name("item", each, items))
         if ending.seated_in is not None and not items[ending.seated_in].takes(items[name]):
-            text = f"{name!r} can't be seated in {ending.seated_in!r}: that takes a plug, and a port that fits"
+            text = (
+                f"{name!r} can't be seated in {ending.seated_in!r}: that takes a plug, and a port that fits"
+            )
             raise document.error(("success", "items", name), text)

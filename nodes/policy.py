@@ -1,0 +1,179 @@
+"""Has the arm follow a learned policy, through its gate. The policy runs off the loop."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from ..core.arm.readings import Readings
+from ..core.arm.solids import solids_of
+from ..core.errors import ConfigError, GoalFailed, JobError, unknown_name
+from ..core.inputs import named_path
+from ..core.messages import topics
+from ..core.messages.arm import TICK_S, JointCommand, JointState, Move
+from ..core.messages.message import Array, Origin
+from ..core.messages.perception import Look
+from ..core.messages.pictures import Glimpse
+from ..core.messages.policy import MAX_RUN_S, PolicyRun, RunPolicy
+from ..core.policy.actions import check_suits, postures_of
+from ..core.policy.card import Card, Observation
+from ..core.policy.pilot import Pace, Pilot, Query
+from ..core.policy.source import NAME, is_name, is_url
+from ..core.policy.start import acting_time_s, step_to_start
+from ..core.runtime.arm_job import ArmJobNode
+from ..core.runtime.goals import Running
+from ..core.runtime.ports import Input, Output, on, serve
+from ..core.runtime.setup import Setup
+from ..core.safety.arm_rules import PASSING
+from ..core.safety.commands import PERSON_HOLDS_S, sender_of
+from ..core.safety.rules import HALTS
+from ..core.teleop.follower import Follower
+from ..hal.policy import Policy, open_policy
+from ..hal.policy_remote import TIMEOUT_S
+
+Postures = Annotated[np.ndarray, Array("float64", (None, None))]
+READINGS_S = 2.0
+
+
+class PolicyNode(ArmJobNode):
+    class Params(Pace):
+        policies: dict[Annotated[str, Field(pattern=NAME)], str] = Field(default_factory=dict)
+        takes_s: Annotated[float, Field(ge=0, le=120)] = 0.02  # a reply, in lock-step
+
+    joints = Input(topics.JOINTS)
+    looks = Output(topics.LOOK)
+    setpoints = Output(topics.CMD_JOINTS)
+
+    @classmethod
+    def prepare(cls, setup: Setup) -> None:
+        solids_of(setup.arm)
+
+    def start(self) -> None:
+        self.gate = self.listen(topics.ARM_SAFETY if self.robot.has_base else topics.SAFETY)
+        self.readings = Readings(self.arm_model)
+        self.pilot: Pilot | None = None
+        self.person_s = -math.inf  # the last setpoint of a person's
+
+    @on(topics.JOINTS)
+    def track(self, state: JointState) -> None:
+        self.readings.add(state)
+        if self.pilot and self.readings.newest is state:
+            self.pilot.note(state)
+
+    @on(topics.GLIMPSES)
+    def see(self, glimpse: Glimpse) -> None:
+        if self.pilot:
+            self.pilot.see(glimpse, self.now_s)
+
+    @on(topics.CMD_JOINTS)
+    def yield_to_a_stream(self, command: JointCommand) -> None:
+        if sender_of(command) == self.name:
+            return
+        if command.origin == "person":
+            self.person_s = self.now_s
+        if self.pilot:
+            self.pilot.follower.streaming = False  # a last setpoint would pull the arm back
+            self._yield_to(command.origin)
+
+    @serve(topics.RUN_POLICY)
+    async def run(self, request: RunPolicy, progress: Running) -> PolicyRun:
+        origin: Origin = "model" if request.origin == "model" else "program"  # a person outranks any policy
+        return await self.job(lambda: self._run(request, origin, progress), origin)
+
+    async def _run(self, request: RunPolicy, origin: Origin, progress: Running) -> PolicyRun:
+        source, opened = self._source(request), []
+        pace = self.params.model_copy(update={"patience_s": request.patience_s or self.params.patience_s})
+
+        def load() -> Card:
+            opened.append(open_policy(source, timeout_s=max(pace.patience_s, TIMEOUT_S)))
+            return opened[0].card
+
+        progress("opening the policy")
+        try:
+            card = await self.off_loop(load, Card)
+            check_suits(card, self.arm_model, list(self.robot.cameras))
+            instruction = card.instruction_for(request.instruction)
+        except (JobError, ConfigError) as error:
+            raise GoalFailed(str(error)) from None
+        progress("going to the start")
+        follower = await self._take_over(None if progress.steps_done else card, origin)
+        self.pilot = pilot = Pilot(card, request, pace, follower, self.now_s, [self.readings.newest])
+        thinking = self.spawn(self._think(pilot, partial(self._ask, opened, instruction)))
+        try:
+            return pilot.summary(instruction, await self._fly(pilot, progress))
+        finally:
+            thinking.cancel()
+            self._send(pilot.hold(self.now_s))
+            self.pilot = None if self.pilot is pilot else self.pilot
+
+    def _source(self, request: RunPolicy) -> str:
+        named, policy = self.params.policies, request.policy
+        if policy in named:
+            return named[policy] if is_url(named[policy]) else str(named_path(self.folder, named[policy]))
+        if is_name(policy):
+            raise GoalFailed(unknown_name("policy", policy, named))
+        if request.origin == "model":
+            raise GoalFailed("a model may run only a policy that the robot file names")
+        return policy
+
+    async def _take_over(self, card: Card | None, origin: Origin) -> Follower:
+        """The move, even if it goes nowhere, ends every other motion and powers the motors."""
+        if not await self.until(lambda: self.joints.fresh and self.readings.kept, READINGS_S):
+            raise GoalFailed("the arm sends no joint readings; see `zenrig why`")
+        if (wait_s := self.person_s + PERSON_HOLDS_S - self.now_s) > 0:
+            await self.sleep(wait_s)
+        step = step_to_start(self.arm_model, self.readings.newest, card and card.start)
+        await self.call(topics.MOVE, Move(steps=(step,), origin=origin))
+        await self.until(self.readings.still, READINGS_S)
+        if not self.readings.newest.target_rad:
+            raise GoalFailed("the motors did not come on")
+        follower = Follower.taking_over(self.arm_model, self.readings.newest)
+        follower.origin, follower.keeps_grip = origin, False
+        return follower
+
+    async def _fly(self, pilot: Pilot, progress: Running) -> float:
+        """Gives the time that it took. `steps_done` keeps the milliseconds that are spent, over a pause."""
+        began_s = due_s = self.now_s
+        by_clock, spent_s = pilot.request.duration_s, progress.steps_done / 1000
+        while True:
+            self._heed_the_arm(began_s)
+            self._send(pilot.tick(self.now_s, self.readings.newest if self.joints.fresh else None))
+            if pilot.looks(self.now_s, self.readings.still()):
+                for camera in dict.fromkeys(pilot.card.cameras):
+                    self.looks.publish(Look(camera=camera, size_px=pilot.card.image_px))
+            progress(pilot.doing)
+            if pilot.cause and not pilot.chunks:
+                self.warn_sparingly("hold", pilot.doing)
+            took_s = self.now_s - began_s
+            used_s = spent_s + (took_s if by_clock else pilot.acted_s)
+            progress.steps_done = math.ceil(1000 * used_s)
+            if used_s >= (by_clock or acting_time_s(pilot.card)) - 1e-6 or took_s >= MAX_RUN_S:
+                return took_s
+            due_s = max(due_s + TICK_S, self.now_s + TICK_S / 2)
+            await self.sleep(due_s - self.now_s)
+
+    async def _think(self, pilot: Pilot, ask: Callable[[Query], np.ndarray]) -> None:
+        while await self.until(lambda: pilot.query) and (query := pilot.query):
+            try:
+                pilot.take(
+                    await self.off_loop(partial(ask, query), Postures, self.params.takes_s), self.now_s
+                )
+            except JobError as error:
+                pilot.refuse(str(error), self.now_s)
+
+    def _ask(self, opened: list[Policy], instruction: str, query: Query) -> np.ndarray:
+        """Off the loop. A replay opens no policy, and never gets here."""
+        actions = opened[0].act(Observation(query.images, query.state, instruction))
+        return postures_of(self.arm_model, opened[0].card, actions, query.setpoint)
+
+    def _send(self, command: JointCommand | None) -> None:
+        if command:
+            self.setpoints.publish(command)
+
+    def _heed_the_arm(self, began_s: float) -> None:
+        stop = self.gate.latest and self.gate.latest.intervention
+        if stop and stop.at_s >= began_s and stop.rule not in (*PASSING, *HALTS):
+            raise GoalFailed(f"the safety gate stopped the arm: {stop.cause}; {stop.way_out}")
