@@ -1,17 +1,19 @@
 """`zenrig policy train`."""
 
-import os
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
 from ...core.demos.folder import Demos
-from ...core.errors import ConfigError, missing_extra
+from ...core.errors import ConfigError
 from ...core.files import check_writable
 from ..policy.examples import Examples
+from ..policy.pytorch import start_torch
+from ..policy.vla_folder import check_output
+from ..policy.vla_options import USUAL, Vla
 from ..terminal import Json, report, require_positive, show_progress
 
 ENDINGS = {"steps": "", "minutes": ", when its time was up", "interrupt": ", when it was interrupted"}
@@ -21,21 +23,24 @@ def train(
     demos: Path,
     *,
     output: Annotated[Path, Parameter(name=("--output", "-o"))],
+    recipe: Literal["small", "lora", "qlora"] = "small",
     episodes: int | None = None,
     camera: list[str] | None = None,
     steps: int | None = None,
     minutes: float = 25.0,
     threads: int | None = None,
     seed: int = 0,
+    vla: Vla = USUAL,
     json: Json = False,
 ) -> None:
     """Train a policy on the successful episodes of the train split.
 
     Args:
         demos: A folder from `zenrig demos record`.
-        output: The model to write, such as lift.onnx.
+        output: The model to write, such as lift.onnx. LoRA and QLoRA write a folder.
+        recipe: A small network for a CPU, or a vision-language model fine-tuned with LoRA or QLoRA.
         episodes: Use only the first so many.
-        camera: A camera that the policy sees. Repeat it for several; by default all.
+        camera: A camera that the policy sees. Repeat it for several; by default all, or for LoRA the first.
         steps: Of the optimiser.
         minutes: The most that it may take.
         threads: By default one for each core, up to 8.
@@ -47,25 +52,39 @@ def train(
         require_positive(f"--{option}", value)
     if not 0 <= seed < 2**32:
         raise ConfigError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
-    check_writable(output)
-    if output.suffix.lower() != ".onnx":
-        raise ConfigError(f"{output}: the small recipe writes an ONNX file; name it {output.stem}.onnx")
-    examples = Examples.choose(Demos(demos), episodes, camera)
-    try:
-        import torch
-
+    until_s = began_s + 60 * minutes
+    if recipe == "small":
+        if vla != USUAL:
+            raise ConfigError("those options need --recipe lora or --recipe qlora")
+        check_writable(output)
+        if output.suffix.lower() != ".onnx":
+            raise ConfigError(f"{output}: the small recipe writes an ONNX file; name it {output.stem}.onnx")
+        examples = Examples.choose(Demos(demos), episodes, camera)
+        start_torch("training a policy", threads, "onnx")
         from ..policy.small_training import STEPS, train_small
-    except ImportError:
-        raise missing_extra("training a policy", "train") from None
-    torch.set_num_threads(threads or min(os.cpu_count() or 1, 8))
-    trained = train_small(examples, output, steps or STEPS, began_s + 60 * minutes, seed, show_progress)
+
+        trained = train_small(examples, output, steps or STEPS, until_s, seed, show_progress)
+        tested = "" if trained.test_error is None else f", and {trained.test_error:.2f} on the test split"
+        fit = f"Its error is {trained.error:.2f} on those{tested}, where 1 is no better than a constant."
+    else:
+        vla.check()
+        check_output(output)
+        if len(camera or ()) > 1:
+            raise ConfigError(f"--camera: the {recipe} recipe sees through one, as OpenVLA does")
+        examples = Examples.choose(Demos(demos), episodes, camera)
+        start_torch("fine-tuning a model", threads, "peft", "transformers")
+        from ..policy.vla_training import STEPS, train_vla
+
+        examples = replace(examples, cameras=examples.cameras[:1])
+        trained = train_vla(
+            examples, output, vla, recipe == "qlora", steps or STEPS, until_s, seed, show_progress
+        )
+        fit = trained.describe()
     show_progress("")
     took_s = time.monotonic() - began_s
-    tested = "" if trained.test_error is None else f", and {trained.test_error:.2f} on the test split"
     text = (
         f"Wrote {output} from {trained.demonstrations} demonstrations, after {trained.steps} steps and "
         f"{took_s / 60:.1f} minutes{ENDINGS[trained.ended_by]}.\n"
-        f"Its error is {trained.error:.2f} on those{tested}, where 1 is no better than a constant. "
-        "Only `zenrig policy eval` or a trial tells how well it works."
+        f"{fit} Only `zenrig policy eval` or a trial tells how well it works."
     )
     report(json, {"model": str(output), **asdict(trained), "time_s": took_s}, text)

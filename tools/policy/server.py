@@ -1,0 +1,149 @@
+"""A policy behind OpenVLA's `POST /act`, with its card at `GET /card`."""
+
+import ipaddress
+import os
+import re
+import socket
+from collections.abc import Callable
+
+import anyio
+import anyio.to_thread
+import numpy as np
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
+
+from ...core.errors import ConfigError
+from ...core.inputs import larger_than
+from ...core.policy.act_protocol import MAX_REQUEST_BYTES, read_request, write_reply
+from ...hal.policy import Policy
+from ..console.door import LOOPBACK_HOST
+
+MAX_OPEN_REQUESTS = 16
+UPLOAD_S = 30.0
+JSON = "application/json"
+
+_ANY_ADDRESS = re.compile(r"0\.0\.0\.0(:\d+)?")  # OpenVLA's example client asks for this
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
+    except ValueError:
+        raise ConfigError(f"--host must be an IP address of this computer, not {host!r}") from None
+    if not 0 <= port <= 65535:
+        raise ConfigError(f"--port must lie between 0 and 65535, not {port}")
+    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+    try:
+        listener = socket.create_server((str(address), port), family=family)
+    except OSError as error:
+        raise ConfigError(f"can't listen on {host}:{port}: {os.strerror(error.errno or 0)}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def is_local(listener: socket.socket) -> bool:
+    return ipaddress.ip_address(listener.getsockname()[0]).is_loopback
+
+
+def policy_server(policy: Policy, local: bool, note: Callable[[str], None]) -> uvicorn.Server:
+    """Run it on a socket from `listen`."""
+    routes = _Routes(policy, local, note)
+    app = Starlette(
+        routes=[Route("/act", routes.act, methods=["POST"]), Route("/card", routes.card)],
+        exception_handlers={HTTPException: _refusal},
+    )
+    settings = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="error",
+        access_log=False,
+        http="h11",
+        ws="none",
+        lifespan="off",
+        proxy_headers=False,
+        server_header=False,
+        timeout_graceful_shutdown=5,
+    )
+    return uvicorn.Server(settings)
+
+
+class _Routes:
+    def __init__(self, policy: Policy, local: bool, note: Callable[[str], None]) -> None:
+        self._policy, self._local, self._note = policy, local, note
+        self._turn, self._open = anyio.Lock(), 0
+
+    async def card(self, request: Request) -> Response:
+        self._check_sender(request)
+        return Response(self._policy.card.model_dump_json(), media_type=JSON)
+
+    async def act(self, request: Request) -> Response:
+        self._check_sender(request)
+        if self._open >= MAX_OPEN_REQUESTS:
+            reason = f"more than the limit of {MAX_OPEN_REQUESTS} open requests"
+            raise HTTPException(429, reason, {"retry-after": "1"})
+        self._open += 1
+        try:
+            body = await _body_of(request)
+            async with self._turn:
+                if (
+                    await request.is_disconnected()
+                ):  # a robot that gave up must not delay its own next request
+                    raise HTTPException(408, "the client has gone")
+                return Response(await anyio.to_thread.run_sync(self._answer, body), media_type=JSON)
+        finally:
+            self._open -= 1
+
+    def _answer(self, body: bytes) -> bytes:
+        card = self._policy.card
+        try:
+            observation, twice = read_request(body, card)
+            card.instruction_for(observation.instruction)
+        except ValueError as error:
+            raise HTTPException(400, str(error)) from None
+        if card.actions == "joints" and card.joints and len(observation.state) != len(card.joints) + 1:
+            raise HTTPException(
+                400, f"state: this policy needs {', '.join(card.joints)} and the fingers' width"
+            )
+        try:
+            actions = self._policy.act(observation)
+            if not np.isfinite(actions).all():
+                raise ValueError("its actions are not finite")
+        except Exception as error:  # such as a GPU that is out of memory; the next request may fare better
+            self._note(reason := f"the policy failed: {error}")
+            raise HTTPException(500, reason) from None
+        return write_reply(actions, twice)
+
+    def _check_sender(self, request: Request) -> None:
+        """Any web page can send to a port of this computer, also under a name of its own that leads here."""
+        host = request.headers.get("host", "")
+        if "origin" in request.headers:
+            raise HTTPException(403, "this server answers no web page")
+        if self._local and not (LOOPBACK_HOST.fullmatch(host) or _ANY_ADDRESS.fullmatch(host)):
+            raise HTTPException(403, "ask for localhost or 127.0.0.1")
+
+
+async def _body_of(request: Request) -> bytes:
+    if "transfer-encoding" in request.headers:
+        raise HTTPException(411, "send a Content-Length")
+    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
+        raise HTTPException(413, f"the request is {larger_than(MAX_REQUEST_BYTES)}")
+    try:
+        with anyio.fail_after(UPLOAD_S):
+            return await request.body()
+    except (TimeoutError, ClientDisconnect):
+        raise HTTPException(408, f"the request did not arrive within {UPLOAD_S:g} s") from None
+
+
+def _refusal(_: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    reason = "this server has POST /act and GET /card" if error.status_code in (404, 405) else error.detail
+    return JSONResponse({"error": reason.encode(errors="replace").decode()}, error.status_code, error.headers)
