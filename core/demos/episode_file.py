@@ -71,6 +71,13 @@ def read_facts(path: Path) -> Facts:
         return header.facts
 
 
+def read_duration_s(path: Path) -> float:
+    with _opened(path) as (archive, _):
+        if not 0 <= (duration_s := float(np.ptp(_array(archive, "states.npy", 2)[:, 0]))) < np.inf:
+            raise ValueError("the stamps of states are not finite")
+        return duration_s
+
+
 def read_episode(path: Path) -> Episode:
     with _opened(path) as (archive, header):
         states, actions = (_array(archive, name, 2) for name in ("states.npy", "actions.npy"))

@@ -15,7 +15,7 @@ from ..errors import ConfigError, ZenrigError, unknown_name
 from ..files import write_atomically
 from ..inputs import namesake
 from .episode import Episode, Facts
-from .episode_file import pack, read_episode, read_facts
+from .episode_file import pack, read_duration_s, read_episode, read_facts
 from .smoothing import smoothed
 
 SUFFIX = ".episode"
@@ -53,6 +53,9 @@ class Demos:
 
     def facts(self, name: str) -> Facts:
         return read_facts(self.file(name))
+
+    def duration_s(self, name: str) -> float:
+        return read_duration_s(self.file(name))
 
     def load(self, name: str, *, raw: bool = False) -> Episode:
         """With the folder's smoothing, unless `raw`."""

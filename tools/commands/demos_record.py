@@ -3,18 +3,22 @@
 import sys
 from contextlib import redirect_stdout, suppress
 from functools import partial
+from getpass import getuser
 from pathlib import Path
 from typing import Annotated, Literal
 
 from cyclopts import Group, Parameter
 
 from ...core.demos.episode import Episode
+from ...core.demos.episode_file import MAX_DURATION_S
 from ...core.demos.folder import Demos
 from ...core.errors import ConfigError
 from ..compile import compile_kernels
+from ..demos.live import record_live, stack_for
 from ..demos.recorder import MAX_RATE_HZ, Plan
 from ..demos.scripted import load_demonstration, next_seed, record_scripted
 from ..terminal import Json, Keys, report
+from .demos_curate import counted
 
 MAX_EPISODES = 100_000
 
@@ -92,6 +96,8 @@ def record(
         raise ConfigError(f"--rate must be from 1 to {MAX_RATE_HZ}, not {rate:g}")
     if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
         raise ConfigError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
+    if duration is not None and not 2 / rate < duration <= MAX_DURATION_S:
+        raise ConfigError(f"--duration must span over two frames, and at most {MAX_DURATION_S:g} s")
     if instruction is None and (source or own_steps):
         raise ConfigError('say what is demonstrated, such as --instruction "lift the cube"')
     if first_seed is not None and first_seed < 0:
@@ -115,7 +121,12 @@ def record(
             demos.prepare()
             first = next_seed(demos) if first_seed is None else first_seed
             record_scripted(loaded, plan, range(first, first + (episodes or 50)), jobs, keep)
+        elif source:
+            stack, setup = stack_for(name, source)
+            plan = plan_for(setup, source=source, instruction=instruction, demonstrator=demonstrator or getuser())
+            demos.prepare()
+            record_live(stack, setup, plan, keep, episodes, duration)
     successes = sum(episode["success"] for episode in stored)
-    summary = f"Added {len(stored)} episodes to {folder}: {successes} succeeded."
+    summary = f"Added {counted(len(stored))} to {folder}, {successes} successful."
     report(json, {"folder": str(folder), "episodes": stored}, summary)
     return 0 if stored else 1
