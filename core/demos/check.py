@@ -96,7 +96,10 @@ def plain_faults(episode: Episode) -> Iterator[tuple[Kind, str]]:
             yield "dropped", f"{camera} lacks {missing} of {of} frames; the longest gap is {longest}"
         if len(repeats := _repeats(footage, states)):
             first_s = footage.stamps_s[repeats[0]]
-            yield "duplicate", f"{camera} repeats the last frame {len(repeats)} times, first at {first_s:.1f} s"
+            yield (
+                "duplicate",
+                f"{camera} repeats the last frame {len(repeats)} times, first at {first_s:.1f} s",
+            )
     cameras = list(episode.cameras.items())
     for camera, footage in cameras[1:]:
         if (skew_s := _skew_s(cameras[0][1].stamps_s, footage.stamps_s)) > SKEW_S:
@@ -107,12 +110,16 @@ def _missing(stamps_s: np.ndarray, period_s: float) -> int:
     """By the gaps, or by the count, which shows a camera that is steadily too slow."""
     gaps = np.diff(stamps_s) / period_s
     short = round(gaps.sum()) - len(gaps)
-    return max(int(np.round(gaps[gaps > GAP_PERIODS] - 1).sum()), short if short > 1 + 0.02 * len(gaps) else 0)
+    return max(
+        int(np.round(gaps[gaps > GAP_PERIODS] - 1).sum()), short if short > 1 + 0.02 * len(gaps) else 0
+    )
 
 
 def _repeats(footage: Footage, states: Track) -> np.ndarray:
     """While the arm stands still, a camera without noise rightly gives the same picture again."""
-    same = np.array([before == after for before, after in zip(footage.jpegs, footage.jpegs[1:], strict=False)])
+    same = np.array(
+        [before == after for before, after in zip(footage.jpegs, footage.jpegs[1:], strict=False)]
+    )
     moved = travels_rad(states, footage.stamps_s).max(axis=1) > MOVED_RAD
     return 1 + np.flatnonzero((same & moved) | (np.diff(footage.stamps_s) == 0))
 

@@ -175,7 +175,9 @@ def _require_episodes(demos: Demos) -> list[str]:
 
 def _row(episode: dict[str, Any]) -> list[str]:
     outcome = "success" if episode["success"] else "failure"
-    texts = (" ".join(episode[key].split())[:60] for key in ("split", "demonstrator", "source", "instruction"))
+    texts = (
+        " ".join(episode[key].split())[:60] for key in ("split", "demonstrator", "source", "instruction")
+    )
     return [episode["name"], f"{episode['duration_s']:.1f}", outcome, *texts]
 
 

@@ -123,7 +123,9 @@ def record(
             record_scripted(loaded, plan, range(first, first + (episodes or 50)), jobs, keep)
         elif source:
             stack, setup = stack_for(name, source)
-            plan = plan_for(setup, source=source, instruction=instruction, demonstrator=demonstrator or getuser())
+            plan = plan_for(
+                setup, source=source, instruction=instruction, demonstrator=demonstrator or getuser()
+            )
             demos.prepare()
             record_live(stack, setup, plan, keep, episodes, duration)
     successes = sum(episode["success"] for episode in stored)

@@ -1,7 +1,8 @@
 """zenrig teleop: move a running robot by hand."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ...core.devices import DRIVERS
 from ...core.errors import ConfigError, ZenrigError
@@ -29,20 +30,28 @@ def teleop(device: Literal["gamepad", "leader"] = "gamepad", /, *, name: StackNa
     """
     folder, status = find_stack(name)
     setup = read_setup(Path(status["setup"]))[0]
-    if device == "gamepad":
-        _run_gamepad(folder, setup)
-    elif "follow_leader" in status["skills"]:
+    if device == "leader":
+        require_leader(status, setup)
         note("The arm goes to the leader's posture, then follows it. Ctrl-C ends that, and the arm holds.")
         perform(name, find_skill("follow_leader").bind())
+    elif has_own_gamepad(setup):
+        raise ConfigError(f"{setup.robot.name} reads a gamepad already: pick it up, and hold its dead-man")
     else:
+        run_gamepad(folder, setup)
+
+
+def require_leader(status: dict[str, Any], setup: Setup) -> None:
+    if "follow_leader" not in status["skills"]:
         raise ConfigError(f"{setup.robot.name} has no leader; add a `leader` section and node to its file")
 
 
-def _run_gamepad(folder: RunFolder, setup: Setup) -> None:
+def has_own_gamepad(setup: Setup) -> bool:
+    return bool((spec := setup.robot.nodes.get("gamepad")) and spec.enabled)
+
+
+def run_gamepad(folder: RunFolder, setup: Setup, is_over: Callable[[], bool] = lambda: False) -> None:
     """The node that a robot file would start, in this process."""
     spec = setup.robot.nodes.get("gamepad")
-    if spec and spec.enabled:
-        raise ConfigError(f"{setup.robot.name} reads a gamepad already: pick it up, and hold its dead-man")
     driver = Blueprint(load_built_in("drivers", "gamepad", DRIVERS["gamepad"]["sdl"]))
     params = GamepadPilot.Params.model_validate(spec.params if spec else {})
     bus, client = join_bus(folder)
@@ -52,6 +61,8 @@ def _run_gamepad(folder: RunFolder, setup: Setup) -> None:
     def check_stack() -> None:
         if not folder.is_running():
             raise ZenrigError("the stack has stopped")
+        if is_over():
+            live.stop()
 
     try:
         live.run(host, check_stack)
