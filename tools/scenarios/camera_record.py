@@ -10,6 +10,7 @@ import numpy as np
 from ...core.files import write_atomically
 from ...core.messages import topics
 from ...core.messages.perception import Look
+from ...core.messages.pictures import Glimpse
 from ...core.messages.sensors import Frame
 from ...core.runtime.lockstep import LockStep, NodeCrashed
 from ...core.vision.jpeg import to_jpeg
@@ -36,13 +37,15 @@ class CameraRecord:
 
     def __init__(self, runner: LockStep, folder: Path) -> None:
         self._runner, self._folder = runner, folder
-        self._held: dict[str, list[Frame]] = {}
+        self._held: dict[str, list[Frame | Glimpse]] = {}
         runner.watch(topics.CAMERAS, lambda frame: self._hold(frame.camera, frame))
+        runner.watch(topics.GLIMPSES, lambda glimpse: self._hold(glimpse.camera, glimpse))
         runner.watch(topics.CAMERA, lambda frame: self._hold("camera", frame))
 
     def save(self) -> list[CameraPicture]:
         """For after the verdict, since the run goes on for a moment."""
         self._look_once_more()
+        self._folder.mkdir(parents=True, exist_ok=True)
         pictures = []
         for camera, held in self._held.items():
             stamps_s = np.array([frame.stamp_s for frame in held])
@@ -64,7 +67,7 @@ class CameraRecord:
             with suppress(NodeCrashed):
                 runner.run(LAST_LOOK_S)
 
-    def _hold(self, camera: str, frame: Frame) -> None:
+    def _hold(self, camera: str, frame: Frame | Glimpse) -> None:
         """When there are too many, the one goes that leaves the least gap."""
         held = self._held.setdefault(camera, [])
         held.append(frame)
