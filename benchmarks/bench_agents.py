@@ -1,7 +1,6 @@
 """A host beside a live rover: how soon a stop reaches the gate, and what a message and idling cost."""
 
 import os
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -11,14 +10,12 @@ from unittest.mock import patch
 
 import psutil
 from harness import Measure, require
-from zenrig import connect, topics
-from zenrig.tools.api.address import socket_path
-from zenrig.tools.api.client import AgentClient, served_agents
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from hosted_rig import agent_folder
 from live_stack import LiveStack, background, eventually
 from scripted_model import ScriptedModel, call
+from zenrig import connect, topics
+from zenrig.tools.api.address import socket_path
+from zenrig.tools.api.client import AgentClient, served_agents
 
 TIMES, IDLE_S = 20, 5.0
 

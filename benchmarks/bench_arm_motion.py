@@ -1,20 +1,17 @@
 """Planning, arriving and the gate of the three arms, in made scenes and zenrig's own simulator."""
 
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from arm_motions import ARMS, DOWN, FAULTS, MOTION_NODES, assault, model_of, pick_among_posts
+from arm_rig import ArmRig
 from harness import Measure, require
 from zenrig.core.arm.planning import NoPlan, plan
 from zenrig.core.messages import topics
 from zenrig.core.messages.arm import Move, Step
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from arm_motions import ARMS, DOWN, FAULTS, MOTION_NODES, assault, model_of, pick_among_posts
-from arm_rig import ArmRig
 
 SCENES, PLACES, EPISODES = 200, 30, 40
 

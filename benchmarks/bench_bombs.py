@@ -11,18 +11,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from bombs import BOMBS, SCAN, WALLS, refuse, ros_map
 from harness import Measure
+from made_recordings import stored, write_log
 from zenrig import Chain
+from zenrig.core.messages import topics
 from zenrig.core.runtime.logfile import read_log_file
 from zenrig.core.world_file import load_world
 from zenrig.tools.compile import compile_kernels
 from zenrig.tools.logs.sensor_log import read_log
 from zenrig.tools.weeds.coco import load_json, read_coco
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from bombs import BOMBS, SCAN, WALLS, refuse, ros_map
-from made_recordings import stored, write_log
-from zenrig.core.messages import topics
 
 MAX_GROWTH = 20  # for ten times the input; a quadratic reader gives 100
 

@@ -3,7 +3,6 @@
 import json
 import math
 import os
-import sys
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 
 import numpy as np
 from harness import Measure
+from miswired import MiswiredRig, drawn_faults
 from zenrig import GoalFailed, run_scenario
 from zenrig.core.body import Body
 from zenrig.core.calibration.base_sides import forwards_by_accelerometer, left_by_gyro
@@ -19,9 +19,6 @@ from zenrig.core.robot import load_robot
 from zenrig.core.world_file import load_world
 from zenrig.tools.calibration.base_drive import room_needed_m
 from zenrig.tools.scenarios.layout import random_pose
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from miswired import MiswiredRig, drawn_faults
 
 FIRST_SEED = 9000  # nothing was tuned on these
 SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("ZENRIG_SEEDS", 9)))

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from calibration_truth import KINDS, rig_with, table_errors_m
 from harness import Measure
 from scipy.spatial.transform import Rotation
 from zenrig.core.calibration.finding import locate_target
@@ -22,9 +23,6 @@ from zenrig.core.calibration.saved import look_at, read_set
 from zenrig.core.messages import topics
 from zenrig.core.messages.calibration import Calibrate, Sample
 from zenrig.core.runtime.home import home
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from calibration_truth import KINDS, rig_with, table_errors_m
 
 SEEDS = 5
 

@@ -1,6 +1,5 @@
 """What a RealSense's frames cost, on librealsense's software device: USB and the kernel are not in it."""
 
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,15 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pyrealsense2 as rs
+from arm_rig import ArmRig
 from harness import OURS, Measure, Race, race, require
+from lone_camera import opened
 from pytest import MonkeyPatch
+from software_realsense import SoftwareRealSense, plug_in, rs_lens
 from zenrig.core.messages import topics
 from zenrig.hal.drivers.realsense import RealSense
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from arm_rig import ArmRig
-from lone_camera import opened
-from software_realsense import SoftwareRealSense, plug_in, rs_lens
 
 RATE_HZ, DURATION_S = 30, 4
 

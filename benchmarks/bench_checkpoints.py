@@ -1,12 +1,12 @@
 """What a checkpoint costs its node, on a driving and on a mapping rover."""
 
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from harness import Measure
+from mapping_rig import MappingRig
 from zenrig.core.messages import topics
 from zenrig.core.messages.mapping import Explore
 from zenrig.core.runtime import checkpoint
@@ -14,9 +14,6 @@ from zenrig.core.runtime.lockstep import LockStep
 from zenrig.core.world_file import load_world
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Run
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from mapping_rig import MappingRig
 
 PERIOD_S = 5.0
 COPY_MS = {"drive": 5, "controller": 5, "planner": 10, "estimator": 10, "mapper": 100}

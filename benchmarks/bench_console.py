@@ -1,6 +1,5 @@
 """What the console costs with a browser on it, and how soon the robot stops when the browser lets go."""
 
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,13 +7,11 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import psutil
+from browser import Link, await_beats, chromium, visit
 from harness import Measure
 from live_run import ZENRIG, ready_status, started, wait_for
 from zenrig import Operator, connect, topics
 from zenrig.core.skills.registry import find_skill
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from browser import Link, await_beats, chromium, visit
 
 WATCH_S = 10.0
 REPEATS = 5

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import dbscan as package
 import numpy as np
-from dbscan_inputs import blobs, depth_points, laser_points, lidar_points, plant_pixels, uniform
+from dbscan_inputs import blobs, depth_points, laser_points, plant_pixels, uniform
 from harness import OURS, Race, race, require
+from icp_cases import read_cloud
 from sklearn.cluster import DBSCAN
 from zenrig.core.kernels.dbscan import dbscan
 
@@ -23,7 +24,7 @@ def run(data: Path) -> Iterator[Race]:
     yield _race("Made uniform", uniform(50_000, 2), 1.2, 5)
     yield _race("Real depth frame", depth_points(data / "rgbd/tabletop/000002-depth.png", 1e-3), 0.01, 10)
     yield _race("Real depth frame", depth_points(data / "rgbd/bin/test-image.depth.png", 1e-4, 4), 0.01, 5)
-    yield _race("Real lidar cloud", lidar_points(data / "clouds/target.ply"), 0.3, 10)
+    yield _race("Real lidar cloud", read_cloud(data / "clouds/target.ply"), 0.3, 10)
     yield _race("Made blobs", [blobs(1000, 3, seed) for seed in range(40)], 2, 5)
     yield _race("Made blobs", blobs(100_000, 3), 0.8, 10)
     yield _race("Made uniform", uniform(20_000, 3), 1, 5)

@@ -1,18 +1,15 @@
 """Exploring unmapped buildings in zenrig's own simulator, and going from no map to a named place."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import Measure, require
+from mapping_rig import MappingRig, coverage, explore_save_and_return
 from zenrig.core.errors import GoalFailed
 from zenrig.core.messages import topics
 from zenrig.core.messages.mapping import Explore
 from zenrig.core.world_file import load_world
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-from mapping_rig import MappingRig, coverage, explore_save_and_return
 
 SEEDS = 10
 NAV2_MAPS = ("tb3_sandbox", "depot", "warehouse")

@@ -1,16 +1,13 @@
 """Malformed, oversized, wild and far too many messages, sent to robots that are at work."""
 
 import os
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from harness import Measure
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from flood_trial import flooded
+from harness import Measure
 from wild_trial import SCENARIOS, feed_wild
 from zenrig.core.messages.topic import TABLE
 

@@ -1,19 +1,16 @@
 """How long the grammar takes over everyday sentences, and over the worst that fit its limit."""
 
 import statistics
-import sys
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from harness import Measure, require
+from situations import ARM, FETCHER, ROVER
 from zenrig.core.agent.grammar import understand
 from zenrig.core.agent.interruption import MAX_CHARACTERS, interruption
 from zenrig.core.agent.situation import Plan
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
-from situations import ARM, FETCHER, ROVER
 
 ORDERS = (
     (ROVER, "go to the kitchen"),

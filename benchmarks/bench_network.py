@@ -11,12 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from harness import Measure
-from zenrig.core.errors import GoalFailed
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from bad_network import BadNetwork, Unavailable
+from harness import Measure
 from machines import SplitRover
+from zenrig.core.errors import GoalFailed
 
 PARTITIONS, CUT_GOALS, POOR_GOALS = 20, 5, 6
 LOSS, DELAY_S = 0.02, 0.025  # each way

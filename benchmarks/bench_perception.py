@@ -1,11 +1,11 @@
 """The time from a frame to its objects, and their errors once a simulated arm has calibrated itself."""
 
 import math
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from arm_rig import ArmRig
 from harness import OURS, Measure, race, require
 from zenrig.core.messages import topics
 from zenrig.core.messages.calibration import Calibrate
@@ -17,9 +17,6 @@ from zenrig.core.vision.objects import find_objects
 from zenrig.core.vision.table_plane import fit_table, table_frame
 from zenrig.core.vision.view import View
 from zenrig.tools.frame_files import read_colour, read_depth, read_intrinsics
-
-sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
-from arm_rig import ArmRig
 
 LAYOUTS = 25
 ITEMS = (

@@ -2,12 +2,12 @@
 
 import statistics
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from harness import Measure, require
+from routes import finish
 from zenrig.core.geometry import Pose2
 from zenrig.core.messages.sensors import LaserScan
 from zenrig.core.nav.grid import FREE, OCCUPIED, Grid
@@ -62,7 +62,7 @@ def _measure(name: str, grid: Grid, scale: int) -> Iterator[Measure]:
         start, goal = (grid.centres(rng.choice(cells)).tolist() for cells in (starts, goals))
         trip = Trip(tuple(goal), router, SensedObstacles(), "astar", rng)
         began_s = time.process_time()
-        route = _finish(trip.plan(Pose2(*start), 0.0))
+        route = finish(trip.plan(Pose2(*start), 0.0))
         first_ms.append(1000 * (time.process_time() - began_s))
 
         near = route.poses[60:400]
@@ -73,7 +73,7 @@ def _measure(name: str, grid: Grid, scale: int) -> Iterator[Measure]:
         scan = LaserScan(angle_min_rad=0, angle_step_rad=2 * np.pi / BEAMS, range_max_m=12, ranges_m=ranges_m)
         began_s = time.process_time()
         trip.sensed.add(scan, pose, 1.0, router.costmap, np.empty((0, 3)))
-        new = _finish(trip.review(pose, 1.0, 1.0))
+        new = finish(trip.review(pose, 1.0, 1.0))
         again_ms.append(1000 * (time.process_time() - began_s))
         require(new or trip.blocked_at is not None, f"{name}: the cart went unnoticed")
         lengths_m.append((new or route).left_m)
@@ -86,11 +86,3 @@ def _measure(name: str, grid: Grid, scale: int) -> Iterator[Measure]:
     )
     yield Measure(f"The same: the slowest of {TRIPS}", max(again_ms), "ms", 30 * scale)
     yield Measure("The same: the first plan, median", statistics.median(first_ms), "ms", 30 * scale)
-
-
-def _finish(slices: Generator[None, None, Any]) -> Any:
-    try:
-        while True:
-            next(slices)
-    except StopIteration as finished:
-        return finished.value

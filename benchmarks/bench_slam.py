@@ -8,21 +8,18 @@ that of iris_lama's particle filter.
 import contextlib
 import io
 import math
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import mapping_trials as trials
 import numpy as np
+from drives import hall
 from harness import Measure
+from rig import box_world
 from zenrig.core.slam.slam import Slam
 from zenrig.tools.commands.map import map as make_map
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
-import mapping_trials as trials
-from drives import hall
-from rig import box_world
 
 TARGETS = {
     "intel": (0.075, 2.25),

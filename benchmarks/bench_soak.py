@@ -1,14 +1,11 @@
 """A day of patrol in lock-step, recorded under a disk cap, with an incident every two hours."""
 
-import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 from harness import Measure
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from long_patrol import Patrol, Simulated
 
 HOURS, INCIDENTS, CAP_MB = 24.0, 12, 80

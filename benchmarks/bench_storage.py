@@ -1,12 +1,9 @@
 """SIGKILL and a full disk, while saving and while recording."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 from harness import Measure
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from storage_trial import trial
 
 KILLS, FILLS = 16, 2

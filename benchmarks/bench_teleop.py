@@ -1,13 +1,10 @@
 """How closely an emulated SO-101 follows its leader, and what a careless hand does to it. In lock-step."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from harness import Measure
-
-sys.path.append(str(Path(__file__).parents[1] / "tests" / "support"))
 from leader_rig import NEAR_HOME, LeaderRig
 
 START_S, SWAY_S, SWAY_RAD = 3.0, 4.0, 0.3  # at 0.5 Hz, so up to 0.94 rad/s

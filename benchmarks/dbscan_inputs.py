@@ -35,11 +35,6 @@ def depth_points(image: Path, unit_m: float, stride: int = 1) -> np.ndarray:
     return np.column_stack((rays[:, 1], rays[:, 0], np.ones(len(rays)))) * depth_m[depth_m > 0, None]
 
 
-def lidar_points(ply: Path) -> np.ndarray:
-    body = ply.read_bytes().split(b"end_header\n", 1)[1]
-    return np.frombuffer(body, "<f4").reshape(-1, 4)[:, :3].astype(float)
-
-
 def blobs(count: int, axes: int, seed: int = 0) -> np.ndarray:
     """Twenty Gaussian blobs in a box of side 100, with a tenth of the points as noise, in no order."""
     rng = np.random.default_rng(seed)

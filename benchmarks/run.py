@@ -48,6 +48,7 @@ TRIALS = {
     "bombs": ("bombs",),
 }
 ROOT = Path(__file__).resolve().parents[1]
+sys.path.append(str(ROOT / "tests" / "support"))  # the jobs borrow the tests' rigs
 
 
 def main() -> None:
