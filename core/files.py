@@ -115,3 +115,10 @@ def try_lock(descriptor: int, mode: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def is_locked(path: Path) -> bool:
+    """Whether somebody holds this file's lock for themselves."""
+    with suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as lock:
+        return not try_lock(lock.fileno(), fcntl.LOCK_SH)
+    return False

@@ -19,6 +19,7 @@ from ..core.messages.agent import Answer, Enact, Inquiry, Outlook, Say, Standing
 from ..core.messages.goal import GoalRequest
 from ..core.messages.message import Origin, Record
 from ..core.messages.motion import HaltAction, HaltRequest, SafetyStatus
+from ..core.runtime.goals import Progress
 from ..core.runtime.heeding import give_order
 from ..core.runtime.ports import Output, on, serve
 from ..core.runtime.setup import Setup
@@ -67,16 +68,16 @@ class Agent(Operator):
         return "model"
 
     @serve(topics.DO)
-    async def do(self, request: Say, progress: Callable[[str], None]) -> Answer:
+    async def do(self, request: Say, progress: Progress) -> Answer:
         return await self._dispatcher.hear(request, progress)
 
     @serve(topics.ENACT)
-    async def enact(self, request: Enact, progress: Callable[[str], None]) -> Answer:
+    async def enact(self, request: Enact, progress: Progress) -> Answer:
         call = Call(request.skill, request.arguments)
         return await self._dispatcher.hear(Say(text=clip(str(call)), origin="model"), progress, call)
 
     @serve(topics.INQUIRE)
-    async def inquire(self, request: Inquiry, progress: Callable[[str], None]) -> Outlook:
+    async def inquire(self, request: Inquiry, progress: Progress) -> Outlook:
         try:
             situation = await self._dispatcher.prepare()
             return outlook(request, situation, self._offer, self._tools, self.robot)

@@ -1,6 +1,6 @@
 """Calibrates an arm's cameras, keeps the results, and publishes those in use."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 
 import numpy as np
@@ -29,10 +29,9 @@ from ..core.messages.calibration import (
 from ..core.messages.message import Origin
 from ..core.messages.perception import Calibration, CameraCalibration, CameraFrame, Look
 from ..core.runtime.arm_job import ArmJobNode
+from ..core.runtime.goals import Progress
 from ..core.runtime.ports import Output, serve
 from ..core.runtime.setup import Setup
-
-Progress = Callable[[str], None]
 
 STILL_RAD, STILL_S = 0.002, 0.1  # a little over one tick of a 12-bit encoder
 PATIENCE_S = 3.0

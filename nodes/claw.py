@@ -1,11 +1,11 @@
 """The only owner of a servo claw. It moves only while the robot's safety gate says that all is clear."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
 from ..core.errors import GoalFailed, JobError
 from ..core.messages import topics
 from ..core.messages.claw import ClawMoved, ClawState, MoveClaw
+from ..core.runtime.goals import Progress
 from ..core.runtime.heeding import STATUS_S
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Device, Input, Output, serve
@@ -34,7 +34,7 @@ class ClawOwner(Node):
         self.recalled = True
 
     @serve(topics.MOVE_CLAW)
-    async def move(self, request: MoveClaw, progress: Callable[[str], None]) -> ClawMoved:
+    async def move(self, request: MoveClaw, progress: Progress) -> ClawMoved:
         self.moves += 1
         await self.until(lambda: self.recalled and self.safety.fresh and self.told, STATUS_S)
         self._check()

@@ -1,7 +1,6 @@
 """The controller node: serves `follow_path` with velocity commands, and yields to a person."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +17,7 @@ from ..core.nav.following import Follower
 from ..core.nav.meeting import Meeting
 from ..core.nav.tracking import Tracker
 from ..core.nav.zoned_following import ZonedFollower
+from ..core.runtime.goals import Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
@@ -38,7 +38,7 @@ class Pursuit:
     """How far a goal has come. A checkpoint holds it."""
 
     trip: str | None
-    progress: Callable[[str], None]
+    progress: Progress
     course: Course
     follower: Follower
     zoned: ZonedFollower
@@ -85,7 +85,7 @@ class Controller(Node):
             self.tracks.publish(Tracks(movers=movers.clip(-1e8, 1e8)))
 
     @serve(topics.FOLLOW_PATH)
-    async def follow_path(self, request: FollowPath, progress: Callable[[str], None]) -> Arrival:
+    async def follow_path(self, request: FollowPath, progress: Progress) -> Arrival:
         if not len(request.points_m):
             raise GoalFailed("the path has no points")
         course = Course.through(request.points_m)

@@ -15,6 +15,7 @@ from ..core.messages.message import Origin
 from ..core.messages.perception import Observe, Observed, Thing
 from ..core.messages.picking import Pick, Place
 from ..core.nav.parking import stands_m
+from ..core.runtime.goals import Progress
 from ..core.runtime.parking_node import SAME_STAND_M, START_S, ParkingNode
 from ..core.runtime.ports import Input, serve
 from ..core.runtime.setup import Setup
@@ -22,7 +23,6 @@ from ..core.space import apply
 from ..core.vision.naming import find, matching, name_of, prompt_for
 
 T = TypeVar("T")
-Progress = Callable[[str], None]
 
 LEVEL_M = 0.005  # between a table's top and the plane that the arm works on
 REPARKS = 2

@@ -13,6 +13,7 @@ from ..core.messages.sensors import Odometry, TagSightings
 from ..core.nav import docking
 from ..core.nav.dead_reckoning import DeadReckoning
 from ..core.nav.docking import MAX_ASIDE_M, RUN_UP_M, TagFix
+from ..core.runtime.goals import Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.safety.gate import RESUME_M
@@ -25,8 +26,6 @@ BLOCKED_S = 10.0
 MAX_BLIND_M = 0.6  # the tag leaves the camera's view on the last stretch
 NOISE_M = 0.02
 MAX_SHIFT_M = 0.2  # of the dock on the map during a run-up, by the errors of both
-
-Progress = Callable[[str], None]
 
 
 class Docker(Node):

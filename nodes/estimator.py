@@ -1,6 +1,5 @@
 """The pose estimator: wires odometry, gyro, scans and tags to the localizer."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ..core.config import Config
@@ -11,6 +10,7 @@ from ..core.messages.mapping import Explore, MapUpdate
 from ..core.messages.navigation import Particles, SetPose
 from ..core.nav.localizer import Localizer
 from ..core.nav.surfaces import surfaces_of
+from ..core.runtime.goals import Progress
 from ..core.runtime.home import edited_worlds
 from ..core.runtime.ports import Output, every, serve
 from ..core.runtime.pose_node import RESTART_SIGMA_M
@@ -45,14 +45,14 @@ class Estimator(SiteNode):
         self.particles.publish(Particles(poses=self.localizer.particles(SHOWN_PARTICLES)))
 
     @serve(topics.SET_POSE)
-    async def set_pose(self, request: SetPose, progress: Callable[[str], None]) -> None:
+    async def set_pose(self, request: SetPose, progress: Progress) -> None:
         if request.pose and self.site.grid.cell_at(*request.pose[:2]) is None:
             raise GoalFailed("the pose {:.2f}, {:.2f} is off the map".format(*request.pose))
         await self.until(lambda: not self.recalling)
         self.localizer.set_pose(request.pose)
 
     @serve(topics.EXPLORE)
-    async def refuse_to_explore(self, request: Explore, progress: Callable[[str], None]) -> None:
+    async def refuse_to_explore(self, request: Explore, progress: Progress) -> None:
         raise GoalFailed("the robot is not mapping; start it with `zenrig up --mapping` to explore")
 
     @property

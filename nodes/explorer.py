@@ -1,6 +1,5 @@
 """The explorer: serves `explore` by sending the planner to one frontier after another."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..core.errors import GoalFailed, GoalInterrupted
@@ -12,7 +11,7 @@ from ..core.messages.mapping import Explore, Explored, MapUpdate
 from ..core.messages.motion import SafetyStatus
 from ..core.messages.navigation import Arrival, GoTo
 from ..core.nav.frontiers import Frontiers, Target
-from ..core.runtime.goals import Call
+from ..core.runtime.goals import Call, Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.tasks import Task, resumable
@@ -39,7 +38,7 @@ class _Run:
     """How far exploring has come. A checkpoint holds it while a leg is watched."""
 
     request: Explore
-    progress: Callable[[str], None]
+    progress: Progress
     began_s: float
     last_pose: Pose2 | None = None
     driven_m: float = 0.0
@@ -90,7 +89,7 @@ class Explorer(Node):
             run.last_pose = pose
 
     @serve(topics.EXPLORE)
-    async def explore(self, request: Explore, progress: Callable[[str], None]) -> Explored:
+    async def explore(self, request: Explore, progress: Progress) -> Explored:
         run = self._run = _Run(request, progress, self.now_s)
         if status := self.safety.fresh:
             self.yield_to_people(status)

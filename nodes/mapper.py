@@ -1,7 +1,7 @@
 """The mapper: it gives the pose and the map while the robot makes its map, and keeps that map safe."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from pathlib import Path
 
 from ..core.config import Config
@@ -15,6 +15,7 @@ from ..core.messages.navigation import SetPose
 from ..core.messages.topic import Packet, encode
 from ..core.nav.map_maker import MapMaker
 from ..core.nav.surfaces import surfaces_of
+from ..core.runtime.goals import Progress
 from ..core.runtime.ports import every, serve
 from ..core.runtime.pose_node import RESTART_SIGMA_M
 from ..core.runtime.setup import Setup
@@ -81,7 +82,7 @@ class Mapper(SiteNode):
             await self._store(autosave=self.now_s >= self._autosaved_s + wait_s)
 
     @serve(topics.SET_POSE)
-    async def set_pose(self, request: SetPose, progress: Callable[[str], None]) -> None:
+    async def set_pose(self, request: SetPose, progress: Progress) -> None:
         await self.until(lambda: not self.recalling)
         self.maker.set_pose(request.pose)
 

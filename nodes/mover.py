@@ -19,7 +19,7 @@ from ..core.messages.arm import GRIPPING, TICK_S, Jog, JointCommand, JointState,
 from ..core.messages.goal import Done
 from ..core.messages.message import Origin
 from ..core.messages.perception import Thing
-from ..core.runtime.goals import Running
+from ..core.runtime.goals import Progress, Running
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
@@ -62,7 +62,7 @@ class Mover(Node):
         self.readings.add(state)
 
     @serve(topics.MEASURE_ARM)
-    async def measure(self, request: Done, progress: Callable[[str], None]) -> Moved:
+    async def measure(self, request: Done, progress: Progress) -> Moved:
         await self._readings()
         return self.readings.measured()
 
@@ -110,7 +110,7 @@ class Mover(Node):
         self.jogging = False
 
     @serve(topics.END_JOG)
-    async def end_jog(self, request: Done, progress: Callable[[str], None]) -> Moved:
+    async def end_jog(self, request: Done, progress: Progress) -> Moved:
         """Where the last jog left the arm, or why it failed."""
         await self.until(lambda: not self.jogging and not self.stream, PATIENCE_S)
         if self.jog_failure:

@@ -25,6 +25,7 @@ from ..core.messages.perception import (
 )
 from ..core.messages.pictures import ShowTable, TablePicture
 from ..core.robot import NONE
+from ..core.runtime.goals import Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
@@ -130,7 +131,7 @@ class Perception(Node):
                 self.spawn(self._detect())
 
     @serve(topics.OBSERVE)
-    async def observe(self, request: Observe, _progress: Callable[[str], None]) -> Observed:
+    async def observe(self, request: Observe, _progress: Progress) -> Observed:
         if self._calibrating():
             raise GoalFailed("a camera is being calibrated")
         asked_s, self.prompt = self.now_s, request.prompt or self.prompt
@@ -162,7 +163,7 @@ class Perception(Node):
         return Observed(things=self._things(), seen_s=max(self.taken_s.values()), table_m=self.table_m)
 
     @serve(topics.SHOW_TABLE)
-    async def show(self, request: ShowTable, _progress: Callable[[str], None]) -> TablePicture:
+    async def show(self, request: ShowTable, _progress: Progress) -> TablePicture:
         views: list[View | str] = []
         end_s = self.now_s + self.params.timeout_s
         self.viewers.append(viewer := (request.camera, self.now_s, views))

@@ -26,12 +26,12 @@ from ..core.messages.picking import Grip, Pick, Picked, Place, Push, Put
 from ..core.messages.pictures import Aim, Jaws, PutAt, Seize, Seized, Withdraw
 from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.blueprint import load_class
+from ..core.runtime.goals import Progress
 from ..core.runtime.ports import Input, Output, every, on, serve
 from ..core.runtime.setup import Setup
 from ..core.space import Block
 
 T = TypeVar("T")
-Progress = Callable[[str], None]
 Job = Pick | Place | Push | Aim | Seize | PutAt | Withdraw
 START_S = 3.0
 MAX_GRASPS = 200

@@ -1,6 +1,5 @@
 """The planner node: serves `go_to` by handing paths to the controller, and recovers when that is stuck."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -22,7 +21,7 @@ from ..core.nav.route import Route
 from ..core.nav.router import fenced_costmap, unfenced_costmap
 from ..core.nav.searches import Algorithm
 from ..core.nav.trip import Trip
-from ..core.runtime.goals import Call
+from ..core.runtime.goals import Call, Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
@@ -34,7 +33,6 @@ MAX_LOSSES = MAX_EXITS = 10
 STAND_S = 4.0  # a lost robot searches from one spot for this long before it moves for a new view
 NUDGE_PERIOD_S, NUDGE_TIMEOUT_S = 0.05, 8.0
 
-Progress = Callable[[str], None]
 Outcome = Arrival | tuple[Cause, str] | None  # or what is in the way, or None if the robot got lost
 
 

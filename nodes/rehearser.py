@@ -17,6 +17,7 @@ from ..core.messages import topics
 from ..core.messages.learned import MAX_LEARNED, Perform, Performed
 from ..core.messages.perception import Observe, Thing
 from ..core.programs.program import Program
+from ..core.runtime.goals import Progress
 from ..core.runtime.heeding import sit_out_pause
 from ..core.runtime.ports import Input, serve
 from ..core.runtime.setup import Setup
@@ -47,7 +48,7 @@ class Rehearser(Operator):
     rules = Input(topics.RULES)
 
     @serve(topics.PERFORM)
-    async def perform(self, request: Perform, progress: Callable[[str], None]) -> Performed:
+    async def perform(self, request: Perform, progress: Progress) -> Performed:
         known: dict[str, Learned] = {each.card.name: each for each in self.params.skills}
         if (learned := known.get(request.name)) is None:
             advice = where_to_install(request.name, self.robot)
@@ -72,7 +73,7 @@ class Rehearser(Operator):
         return done.model_copy(update={"ran": True, "printed": printed[-MAX_PRINTED:].rstrip()})
 
     async def _clear(
-        self, learned: Learned, rules: Callable[[], tuple[str, ...]], progress: Callable[[str], None]
+        self, learned: Learned, rules: Callable[[], tuple[str, ...]], progress: Progress
     ) -> Performed:
         """Raises GoalFailed unless the skill works on the scene, and that scene is still there."""
         await self.until(lambda: self.safety.latest and not self.safety.latest.commanded_by, SETTLE_S)

@@ -1,6 +1,5 @@
 """The routes node: drives through waypoints one `go_to` at a time, and can pause between any two steps."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..core.errors import GoalFailed, GoalInterrupted
@@ -10,14 +9,12 @@ from ..core.messages.errands import Route, RouteResult
 from ..core.messages.motion import Halt, SafetyStatus
 from ..core.messages.navigation import Arrival, GoTo
 from ..core.nav.planning import locate_target
-from ..core.runtime.goals import Call
+from ..core.runtime.goals import Call, Progress
 from ..core.runtime.node import Node
 from ..core.runtime.ports import Input, on, serve
 from ..core.runtime.tasks import Task, resumable
 
 MIN_LAP_S = 1.0  # a patrol of one place would otherwise ask for goals as fast as it can
-
-Progress = Callable[[str], None]
 
 
 @dataclass

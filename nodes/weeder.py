@@ -1,15 +1,16 @@
 """Serves `weed_row`: drives along the crop row, and strikes each weed as it passes under the tool."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 from ..core.errors import GoalFailed
 from ..core.messages import topics
 from ..core.messages.arm import TICK_S, JointCommand, JointState
+from ..core.messages.message import sender_life, sender_name
 from ..core.messages.motion import Intervention, Velocity
 from ..core.messages.weeding import Bed, Weeded, WeedRow
 from ..core.runtime.arm_job import ArmJobNode
+from ..core.runtime.goals import Progress
 from ..core.runtime.heeding import is_paused, sit_out_pause
 from ..core.runtime.ports import Input, Output, on, serve
 from ..core.runtime.setup import Setup
@@ -62,16 +63,16 @@ class Weeder(ArmJobNode):
 
     @on(topics.CMD_VELOCITY)
     def yield_to_a_driver(self, wish: Velocity) -> None:
-        if not (wish.sender and wish.sender[0] == self.name):
+        if sender_name(wish) != self.name:
             self._yield_to(wish.origin)
 
     @serve(topics.WEED_ROW)
-    async def weed_row(self, request: WeedRow, progress: Callable[[str], None]) -> Weeded:
+    async def weed_row(self, request: WeedRow, progress: Progress) -> Weeded:
         if not self.spec.model:
             raise GoalFailed(NO_MODEL)
         return await self.job(partial(self._weed, request, progress), request.origin)
 
-    async def _weed(self, request: WeedRow, progress: Callable[[str], None]) -> Weeded:
+    async def _weed(self, request: WeedRow, progress: Progress) -> Weeded:
         await self.until(lambda: not self.lifting)
         self.frame = ()
         await self.until(lambda: not self._blindness(), READY_S)
@@ -85,7 +86,7 @@ class Weeder(ArmJobNode):
             self.velocity.publish(Velocity())
             self.spawn(self._lift())
 
-    async def _pass(self, request: WeedRow, progress: Callable[[str], None]) -> Weeded:
+    async def _pass(self, request: WeedRow, progress: Progress) -> Weeded:
         striker, seen = self.striker, None
         drive = Pass(self.robot.base, self.spec, striker, request.length_m, self._course()[1])
         while True:
@@ -127,7 +128,7 @@ class Weeder(ArmJobNode):
         await self.sleep(LIFT_S)
         await self._take_hold()
 
-    async def _sit_out(self, progress: Callable[[str], None]) -> None:
+    async def _sit_out(self, progress: Progress) -> None:
         lifted_s = self.now_s + LIFT_S
         self.velocity.publish(Velocity())
         await sit_out_pause(self, progress)
@@ -197,7 +198,7 @@ class Weeder(ArmJobNode):
         if silence := self._silence():
             return silence
         bed, wheels = self.bed.latest, self.odometry.latest
-        if bed and wheels and (bed.odometry or ())[:2] != (wheels.sender or ())[:2]:
+        if bed and wheels and (bed.odometry or ())[:2] != sender_life(wheels):
             return "the drive node restarted, and the plants' places are lost"
         if self.frame and self.frame != self._frame():
             return "the tracker or the drive node restarted, and the plants' places are lost"

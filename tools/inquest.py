@@ -11,6 +11,7 @@ from ..core.runtime.logfile import is_finished
 from ..core.runtime.recording import journals, read_messages, read_setup
 from .incidents import Incident, read_incidents
 from .recorded import clock
+from .terminal import many
 
 BEFORE_S, AFTER_S = 5.0, 3.0  # of an incident: what its test covers
 
@@ -32,12 +33,10 @@ def inquest(recording: Path) -> tuple[dict[str, Any], str]:
         entries.append({"number": number, **entry, "test": _command(recording, entry) if testable else None})
     stops = [entry for entry in entries if entry["rule"]]
     counts = Counter(entry["rule"] or entry["kind"] for entry in entries)
-    others = f" and {_many(len(entries) - len(stops), 'other incident')}" if len(entries) > len(stops) else ""
+    others = f" and {many(len(entries) - len(stops), 'other incident')}" if len(entries) > len(stops) else ""
     tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     summary = (
-        f"{_many(len(stops), 'stop')}{others}: {tally}"
-        if entries
-        else "Nothing stopped the robot in this run"
+        f"{many(len(stops), 'stop')}{others}: {tally}" if entries else "Nothing stopped the robot in this run"
     )
     end_s = _abrupt_end(recording) if manifest else None
     document = {
@@ -50,7 +49,7 @@ def inquest(recording: Path) -> tuple[dict[str, Any], str]:
     if dropped:
         total_s = sum(to_s - from_s for from_s, to_s in document["dropped"])
         lines.append(
-            f"The disk cap has dropped {clock(total_s)} of the run, in {_many(len(dropped), 'place')}."
+            f"The disk cap has dropped {clock(total_s)} of the run, in {many(len(dropped), 'place')}."
         )
     if end_s is not None:
         when = clock(end_s - zero_s)
@@ -117,7 +116,3 @@ def _describe(entry: dict[str, Any]) -> list[str]:
         rows.append(("Test", entry["test"] or "none, since the disk cap has dropped this time"))
     head = f"{entry['number']}. At {clock(entry['at_s'])}{date}  {entry['text']}"
     return [head, *(f"   {label:<11}{text}" for label, text in rows)]
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

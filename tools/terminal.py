@@ -63,6 +63,15 @@ def printable(text: str) -> str:
     return _CONTROL_CHARACTERS.sub("�", text)
 
 
+def one_line(text: str, length: int = 100) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else f"{line[: length - 1]}…"
+
+
+def many(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def abridged(value: Any) -> str:
     """JSON data on one line, with long lists cut short."""
     if isinstance(value, dict):

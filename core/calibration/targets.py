@@ -40,7 +40,7 @@ def tool_from_card(target: Target) -> np.ndarray:
 def corners_m(target: Target) -> np.ndarray:
     """Shape (count, 3). A tag's go clockwise from its top left, and a board's inner ones row by row."""
     if target.is_tag:
-        return np.array(((-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0))) * (target.side_m / 2)
+        return tags.square_m(target.side_m)
     down, right = np.mgrid[1 : target.rows, 1 : target.columns].reshape(2, -1)
     return np.column_stack((right - target.columns / 2, target.rows / 2 - down, 0 * down)) * target.side_m
 

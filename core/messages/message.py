@@ -28,6 +28,16 @@ class Message(Record):
     sender: Sender | None = None
 
 
+def sender_name(message: Message) -> str:
+    """Empty for a client that gives none."""
+    return message.sender[0] if message.sender else ""
+
+
+def sender_life(message: Message) -> tuple[Any, ...]:
+    """Name and incarnation. When they change, whatever the sender counts from has begun anew."""
+    return (message.sender or ())[:2]
+
+
 class Attachment:
     """Collects a message's arrays while its JSON is written, so that they are copied only once."""
 

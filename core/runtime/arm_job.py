@@ -7,7 +7,7 @@ from ..errors import GoalFailed, GoalInterrupted
 from ..messages import topics
 from ..messages.arm import Jog
 from ..messages.goal import GoalRequest
-from ..messages.message import Origin
+from ..messages.message import Origin, sender_name
 from ..messages.motion import SafetyStatus
 from .node import Node
 from .ports import Input, on
@@ -44,7 +44,7 @@ class ArmJobNode(Node):
     @on(topics.MOVE.requests)
     @on(topics.REPLAY.requests)
     def yield_to_a_motion(self, asked: GoalRequest[Any]) -> None:
-        if asked.request and not (asked.sender and asked.sender[0] == self.name):
+        if asked.request and sender_name(asked) != self.name:
             self._yield_to(asked.request.origin)
 
     @on(topics.CMD_JOG)

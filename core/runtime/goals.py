@@ -28,6 +28,8 @@ SERVER_SILENCE_S = 5.0
 STALLED_S = 0.02
 REMEMBERED_RESULTS = 256
 
+Progress = Callable[[str], None]  # tells a goal's client how it is going
+
 
 class Call(Generic[Request, Result]):
     """The client's side of one goal. Awaiting `result` asks for it."""

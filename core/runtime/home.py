@@ -16,7 +16,7 @@ import platformdirs
 
 from ..builtin import NAME_PATTERN
 from ..errors import ConfigError, ZenrigError, unknown_name
-from ..files import set_room_aside, try_lock, write_atomically
+from ..files import is_locked, set_room_aside, try_lock, write_atomically
 
 STATUS_ROOM_BYTES = 2**16
 
@@ -73,11 +73,7 @@ class RunFolder:
         (self.path / "scratch").unlink(missing_ok=True)
 
     def is_running(self) -> bool:
-        try:
-            with (self.path / "lock").open("rb") as lock:
-                return not try_lock(lock.fileno(), fcntl.LOCK_SH)
-        except (FileNotFoundError, NotADirectoryError):
-            return False
+        return is_locked(self.path / "lock")
 
     def write_status(self, status: dict[str, Any]) -> None:
         document = {"name": self.name, "pid": os.getpid(), "updated_s": time.monotonic(), **status}

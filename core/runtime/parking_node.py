@@ -10,6 +10,7 @@ from ..messages import topics
 from ..messages.arm import Move, Step
 from ..messages.fetching import Parked
 from ..messages.goal import Goal, GoalRequest, Request, Result
+from ..messages.message import sender_name
 from ..messages.motion import SafetyStatus, Velocity
 from ..messages.navigation import GoTo
 from ..nav import docking, parking
@@ -50,7 +51,7 @@ class ParkingNode(ArmJobNode):
     @on(topics.PLACE.requests)
     @on(topics.PUSH.requests)
     def yield_to_a_goal(self, asked: GoalRequest[Any]) -> None:
-        if asked.request and not (asked.sender and asked.sender[0] == self.name):
+        if asked.request and sender_name(asked) != self.name:
             self._end(GoalInterrupted("replaced by a newer goal"))
 
     @on(topics.MOVE.requests)

@@ -7,7 +7,7 @@ from typing import Protocol
 from ..errors import JobError
 from ..geometry import Pose2
 from ..messages import topics
-from ..messages.message import Message, Record
+from ..messages.message import Message, Record, sender_life
 from ..messages.navigation import PoseEstimate
 from ..messages.sensors import Imu, LaserScan, Odometry, TagSighting, TagSightings
 from ..nav.dead_reckoning import DeadReckoning
@@ -57,7 +57,7 @@ class PoseNode(Node):
 
     @on(topics.ODOMETRY)
     def add_odometry(self, wheels: Odometry) -> None:
-        if self._wheels and (self._wheels.sender or ())[:2] != (wheels.sender or ())[:2]:
+        if self._wheels and sender_life(self._wheels) != sender_life(wheels):
             self.tracker.odometry.restart_wheels()
         self._wheels, self._wheels_s = wheels, self._captured_s(wheels, "odometry")
         if fault := self.tracker.odometry.add_wheels(self._wheels_s, wheels.pose):

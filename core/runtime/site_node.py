@@ -1,6 +1,5 @@
 """What the nodes that hold the map share: naming places, and saving."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from ..errors import ConfigError, GoalFailed, JobError
@@ -9,6 +8,7 @@ from ..map_folder import save_map
 from ..messages import topics
 from ..messages.mapping import MAX_PLACES, MapUpdate, NamedPlace, NamePlace, SavedMap, SaveMap
 from ..world_edit import check_name
+from .goals import Progress
 from .ports import Output, serve
 from .pose_node import PoseNode
 
@@ -31,7 +31,7 @@ class SiteNode(PoseNode):
         raise NotImplementedError
 
     @serve(topics.NAME_PLACE)
-    async def name_place(self, request: NamePlace, progress: Callable[[str], None]) -> NamedPlace:
+    async def name_place(self, request: NamePlace, progress: Progress) -> NamedPlace:
         name, landmarks = request.name.strip(), self.site.landmarks
         try:
             check_name("place", name)
@@ -50,7 +50,7 @@ class SiteNode(PoseNode):
         return NamedPlace(name=name, pose=pose, file=await self.add_place(name, pose))
 
     @serve(topics.SAVE_MAP)
-    async def save_map(self, request: SaveMap, progress: Callable[[str], None]) -> SavedMap:
+    async def save_map(self, request: SaveMap, progress: Progress) -> SavedMap:
         folder = Path(request.folder)
         if not folder.is_absolute():
             raise GoalFailed(f"{folder}: the folder must be an absolute path")

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..geometry import Pose2, wrap_angle
 from ..messages.sensors import Intrinsics, TagSighting
-from .tags import Detection
+from .tags import Detection, square_m
 
 CORNER_SIGMA_PX = 0.2  # the least that is assumed; a worse fit raises it
 SCALE_SIGMA = 0.005  # of the printed size and the focal length
@@ -25,7 +25,7 @@ def locate_tag(
     A small square fits two poses, mirrored about the line of sight. The one that better fits the corners
     and stands more upright is taken, and the chance that it is the wrong one widens the yaw's sigma.
     """
-    square = np.array(((-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0))) * (size_m / 2)
+    square = square_m(size_m)
     lens = intrinsics.matrix(), np.array(intrinsics.distortion)
     try:
         _, rotations, shifts, errors_px = cv2.solvePnPGeneric(

@@ -32,6 +32,11 @@ class Detection(NamedTuple):
     corners_px: np.ndarray  # (4, 2), clockwise from the pattern's top left; pixel centres are whole numbers
 
 
+def square_m(side_m: float) -> np.ndarray:
+    """A tag's corners in its own frame, in a Detection's order: x is its right, y its top and z its face."""
+    return np.array(((-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0))) * (side_m / 2)
+
+
 def pattern(id: int) -> np.ndarray:
     """A tag's black square as 8 × 8 cells, True where white."""
     return _family().generateImageMarker(id, CELLS) > 0

@@ -10,7 +10,7 @@ import numpy as np
 from ..messages.sensors import Intrinsics
 from ..space import inverse
 from .boxes import FLAT_M, Sighting, between
-from .tags import find_tags
+from .tags import find_tags, square_m
 from .view import ARM_MARGIN_M, View, pixel_rays
 
 MAX_CUBE_M = 0.06  # anything longer is taken for flat
@@ -39,13 +39,13 @@ def pose_by_homography(
 
 def pose_by_tag(rgb: np.ndarray, intrinsics: Intrinsics, id: int, size_m: float) -> np.ndarray | None:
     """tag_from_optical, if that 36h11 tag is in view. The tag's x is its right, y its top and z its face."""
-    square_m = np.array(((-1, 1, 0), (1, 1, 0), (1, -1, 0), (-1, -1, 0))) * (size_m / 2)
+    square = square_m(size_m)
     lens = intrinsics.matrix(), np.array(intrinsics.distortion)
     for tag in find_tags(rgb):
         if tag.id == id:
             try:
-                _, rotation, shift_m = cv2.solvePnP(square_m, tag.corners_px, *lens, flags=cv2.SOLVEPNP_SQPNP)
-                rotation, shift_m = cv2.solvePnPRefineLM(square_m, tag.corners_px, *lens, rotation, shift_m)
+                _, rotation, shift_m = cv2.solvePnP(square, tag.corners_px, *lens, flags=cv2.SOLVEPNP_SQPNP)
+                rotation, shift_m = cv2.solvePnPRefineLM(square, tag.corners_px, *lens, rotation, shift_m)
             except cv2.error:
                 return None
             pose = np.eye(4)

@@ -7,6 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from ..geometry import Point2, Pose2
+from ..messages.message import sender_life
 from ..messages.weeding import Bed, Standing
 from ..safety.bed_rule import BedRule
 from .tool import Tool
@@ -45,7 +46,7 @@ class Targets:
         base_from_ground, ids = ground_from_base.inverse(), {plant.id for plant in bed.plants}
         places_m = base_from_ground.apply(np.array([p.point_m[:2] for p in bed.plants]).reshape(-1, 2))
         near = (places_m[:, 0] < self._tool.high_m[0]).tolist()
-        if (frame := (bed.sender or ())[:2]) != self._frame:
+        if (frame := sender_life(bed)) != self._frame:
             self._struck_m.clear()
             self._done = {
                 p.id for p, is_near in zip(bed.plants, near, strict=True) if is_near and self._resumed

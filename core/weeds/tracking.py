@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..geometry import ORIGIN, Pose2
+from ..messages.message import sender_life
 from ..messages.sensors import Odometry
 from ..messages.weeding import MAX_VIEWS, Bed, Sighting, Sightings, Standing
 from ..nav.dead_reckoning import DeadReckoning, Mark
@@ -45,7 +46,7 @@ class BedTracker:
 
     def add_wheels(self, time_s: float, wheels: Odometry) -> str | None:
         """Returns what was wrong with the sample, if anything."""
-        if self._wheels and (self._wheels.sender or ())[:2] != (wheels.sender or ())[:2]:
+        if self._wheels and sender_life(self._wheels) != sender_life(wheels):
             self.odometry.restart_wheels()
         if abs(wheels.linear_mps) > STILL_MPS or abs(wheels.angular_rps) > STILL_RPS:
             self._moved_s = time_s

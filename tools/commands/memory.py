@@ -22,7 +22,7 @@ from ...hal.memory.belongings import Belongings
 from ...hal.memory.memory import Choice, Memory
 from ...hal.memory.wording import content, local_time
 from ...hal.store import Store
-from ..terminal import Json, columns, note, report, require_positive
+from ..terminal import Json, columns, note, one_line, report, require_positive
 
 EXPORT_FORMAT = 1
 SHOWN = 160  # characters of an entry in a listing
@@ -220,8 +220,7 @@ def _exported(entry: Entry) -> dict[str, Any]:
 
 def _table(entries: list[Entry]) -> str:
     def row(entry: Entry) -> list[str]:
-        text = " ".join(content(entry).split())
-        text = text if len(text) <= SHOWN else f"{text[: SHOWN - 1]}…"
+        text = one_line(content(entry), SHOWN)
         return [str(entry.id), local_time(entry.at), entry.kind, entry.thread or entry.person, text]
 
     return (

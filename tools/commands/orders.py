@@ -18,7 +18,7 @@ from ...core.skills.client import Connection, offered_by
 from ...core.skills.registry import SKILLS, Operator, find_skill
 from ...core.skills.results import result_data
 from ...core.skills.schema import from_text
-from ..terminal import Json, PoseText, StackName, columns, parse_numbers, report, show_progress
+from ..terminal import Json, PoseText, StackName, columns, many, parse_numbers, report, show_progress
 
 Number = Annotated[float, Parameter(allow_leading_hyphen=True)]
 
@@ -212,7 +212,7 @@ def on_every_robot(name: str | None, what: str, order: Callable[[Operator], Awai
 
 def _report_route(json: bool, result: RouteResult) -> None:
     skips = f" and skipped {result.skipped}, last {result.last_skip}" if result.skipped else ""
-    reached = f"{result.reached} waypoint{'s' * (result.reached != 1)}"
+    reached = many(result.reached, "waypoint")
     report(json, {"success": True, **dict(result)}, f"Reached {reached}{skips}.")
 
 

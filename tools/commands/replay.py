@@ -21,9 +21,9 @@ from ..inquest import AFTER_S, BEFORE_S
 from ..playback import play
 from ..recorded import clock, find_recording, parse_clock
 from ..regression import TOLERANCE, deciding_nodes, excerpt_path, write_test
+from ..replay_report import describe
 from ..terminal import Json, Keys, note, report
 from ..timeline import load_timeline
-from ..verdict import describe
 from ..views.export import check_export_path, export_mcap
 from ..views.pictures import check_picture_path, save_picture
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from ...core.errors import ConfigError
 from ..learning.folder import RunFolder, find_run, run_paths
-from ..learning.report import brief, final_of, one_line, summary, version_summary
-from ..terminal import Json, columns, report
+from ..learning.report import brief, final_of, summary, version_summary
+from ..terminal import Json, columns, one_line, report
 
 
 def runs(

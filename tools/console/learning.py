@@ -17,6 +17,7 @@ from ..learning import report
 from ..learning.folder import RECORD, RunFolder, run_paths
 from ..learning.record import Exchange, Version
 from ..learning.subject import Result
+from ..terminal import one_line
 from .panel import sentence
 
 PICTURES = "/learning/picture"
@@ -88,7 +89,7 @@ def _draw_list(briefs: Sequence[dict[str, Any]], link: Link) -> None:
     with _card("Learning runs"):
         for one in briefs:
             with ui.link(target=link("/learning", run=one["name"])).classes("recording run"):
-                ui.label(report.one_line(one["title"]))
+                ui.label(one_line(one["title"]))
                 ui.label(one["kind"]).classes("muted")
                 ui.label(_when(one["started"])).classes("muted")
                 ui.label(report.final_of(one))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import ConfigError, ZenrigError, unknown_name
-from ...core.files import read_bytes, try_lock, write_atomically
+from ...core.files import is_locked, read_bytes, try_lock, write_atomically
 from ...core.runtime.home import home
 from .budget import RECEIPT, Receipt
 from .record import Exchange, RunRecord, State, Tally, Version, digest, texts_digest
@@ -96,9 +96,7 @@ class RunFolder:
 
     @property
     def is_locked(self) -> bool:
-        with suppress(FileNotFoundError), (self.path / ".lock").open("rb") as lock:
-            return not try_lock(lock.fileno(), fcntl.LOCK_SH)
-        return False
+        return is_locked(self.path / ".lock")
 
     def version_path(self, number: int) -> Path:
         return self.path / "versions" / f"{number:03}"

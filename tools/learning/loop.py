@@ -9,6 +9,7 @@ from typing import Any
 
 from ...core.errors import ZenrigError
 from ..scenarios.comparison import wilson_interval
+from ..terminal import many
 from .budget import CapReached
 from .folder import misnamed
 from .models import ModelFailed
@@ -43,7 +44,7 @@ class _Loop:
             self._add(self.subject.first(), None)
         while run.record.caps.rounds and not run.record.settled:
             if run.record.rounds >= (rounds := run.record.caps.rounds):
-                raise CapReached(f"the cap of {rounds} round{'s' * (rounds != 1)} (--rounds)")
+                raise CapReached(f"the cap of {many(rounds, 'round')} (--rounds)")
             self._play_round()
 
     def measure(self) -> None:

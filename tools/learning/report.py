@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import ConfigError
-from ..terminal import columns
+from ..terminal import columns, one_line
 from .budget import Receipt
 from .folder import RunFolder
 from .record import Measurement, RunRecord, Tally, Version
@@ -161,11 +161,6 @@ def difference(old: Version | None, new: Version) -> list[str]:
         was, now = (texts.get(name, "").splitlines() for texts in (before, after))
         lines += difflib.unified_diff(was, now, *names, lineterm="")
     return lines
-
-
-def one_line(text: str, length: int = 100) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else f"{line[: length - 1]}…"
 
 
 def _version(version: Version) -> dict[str, Any]:

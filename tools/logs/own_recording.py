@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ...core.errors import SchemaError
 from ...core.messages import topics
+from ...core.messages.message import sender_life
 from ...core.runtime.recording import read_messages
 from .readings import Flaw, GyroReading, Reading, ScanReading, TagReading, WheelReading
 
@@ -18,7 +19,7 @@ def read_recording(path: Path) -> Iterator[Reading]:
                 yield ScanReading(scan.stamp_s, stored.time_s, scan, repr(scan.stamp_s))
             elif stored.topic == topics.ODOMETRY.name:
                 wheels = topics.ODOMETRY.decode(stored.packet)
-                previous, odometer = odometer, (wheels.sender or ())[:2]
+                previous, odometer = odometer, sender_life(wheels)
                 yield WheelReading(wheels.stamp_s, stored.time_s, wheels.pose, odometer != previous)
             elif stored.topic == topics.IMU.name:
                 imu = topics.IMU.decode(stored.packet)

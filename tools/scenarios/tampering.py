@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.errors import SchemaError
+from ...core.messages.message import sender_name
 from ...core.messages.topic import Altered, Packet, Parcel
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class Tamperer:
 
     def __call__(self, parcel: Parcel, now_s: float, onward: Callable[[Parcel], object]) -> None:
         fault, topic, message = self.fault, parcel.topic, parcel.message
-        sender = message.sender[0] if message.sender else ""
+        sender = sender_name(message)
         if fault.target not in (sender, topic.name) or (fault.share < 1 and self.rng.random() >= fault.share):
             onward(parcel)
             return

@@ -4,8 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from ..learning.folder import RunFolder
-from ..learning.report import difference, one_line, spent, summary
-from ..terminal import columns
+from ..learning.report import difference, spent, summary
+from ..terminal import columns, one_line
 from .cases import Cases
 from .tuner import Plan
 

@@ -13,6 +13,7 @@ from ...core.geometry import ORIGIN, Pose2
 from ...core.messages import topics
 from ...core.messages.log import LogLine
 from ...core.messages.mapping import MapUpdate
+from ...core.messages.message import sender_name
 from ...core.messages.navigation import Particles, Path, PoseEstimate
 from ...core.messages.perception import CameraFrame
 from ...core.messages.sensors import Frame, LaserScan
@@ -102,7 +103,7 @@ def _map(update: MapUpdate) -> Iterator[Converted]:
 
 
 def _log(line: LogLine) -> Iterator[Converted]:
-    name = line.sender[0] if line.sender else ""
+    name = sender_name(line)
     fields = {"level": LOG_LEVELS[line.level], "message": line.text, "name": name, "file": "", "line": 0}
     yield Converted(topics.LOG.name, "foxglove.Log", fields)
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from ...core.config import first_problem
 from ...core.errors import ConfigError
 from ...core.weeds.settings import FinderSettings, WeedingSpec
-from ..terminal import note
+from ..terminal import many, note
 
 if TYPE_CHECKING:
     from ...core.weeds.detector import WeedDetector
@@ -103,7 +103,7 @@ def open_dataset(path: Path, crop: Sequence[str] | None) -> "Dataset":
     dataset = read_dataset(path, crop or ())
     groups = len({entry.group for entry in dataset.entries})
     kinds = ", ".join(f"{name} is {('soil', 'weed', 'crop')[kind]}" for name, kind in dataset.kinds.items())
-    note(f"{len(dataset)} photos in {groups} group{'s' * (groups > 1)}{'; ' * bool(kinds)}{kinds}.")
+    note(f"{len(dataset)} photos in {many(groups, 'group')}{'; ' * bool(kinds)}{kinds}.")
     for text in dataset.notes:
         note(text)
     return dataset

@@ -90,7 +90,7 @@ class Snapshot:
     ) -> None:
         """`given` objects exist before a checkpoint is loaded, and are only named."""
         self._budget_s, self._until_s = budget_s, time.thread_time() + budget_s
-        self._names, self._roots = names, roots
+        self._names = names
         self._given = {id(thing): name for name, thing in given.items()}
         self._entries: dict[int, Entry] = {}
         self._owners: dict[int, tuple[Any, Any]] = {}  # each thing, and what it was first found in

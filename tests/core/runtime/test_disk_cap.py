@@ -12,10 +12,10 @@ from zenrig.core.runtime.holes import holes, span_of
 from zenrig.core.runtime.recording import journals, read_messages, segment_path
 from zenrig.core.runtime.replay import verify
 from zenrig.core.runtime.rerun import Terms
+from zenrig.tools.replay_report import describe
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import run_trial
 from zenrig.tools.timeline import load_timeline
-from zenrig.tools.verdict import describe
 from zenrig.tools.views.pictures import save_picture
 
 SEGMENT_BYTES = 8192  # of a made one, in whole blocks

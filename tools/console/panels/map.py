@@ -37,7 +37,6 @@ class MapPanel(Panel):
         super().__init__(view)
         self.canvas = MapCanvas().on("gesture", self._on_gesture)
         self._site: Site | None = None
-        self._shown: dict[str, Any] = {}
         self._buttons: dict[str, ui.button] = {}
         if self.tools:
             with ui.element().classes("toolbar tools"):
@@ -97,9 +96,7 @@ class MapPanel(Panel):
             "path": thinned(path.points_m) if path else [],
             "scene": scene_of(self.source),
         }
-        if changes := {key: value for key, value in wanted.items() if self._shown.get(key, ...) != value}:
-            self._shown = wanted
-            self.canvas.run_method("show", changes)
+        self.canvas.show(wanted)
 
     async def _on_gesture(self, event: events.GenericEventArguments) -> None:
         tool, begin, end, reach_m = event.args

@@ -29,7 +29,6 @@ class TablePanel(Panel):
         super().__init__(view)
         self.canvas = TableCanvas()
         self._room = room_of(self.source.setup.arm.spec)
-        self._shown: dict[str, Any] = {}
         self._reason = ui.label().classes("map-reason")
         with ui.element().classes("toolbar view"):
             icon_button("add", "Zoom in", lambda: self.canvas.run_method("zoom", 1.3))
@@ -60,9 +59,7 @@ class TablePanel(Panel):
             "cameras": scene.cameras(),
             "truth": [] if "truth" in hidden else scene.truth(whole=True),
         }
-        if changes := {key: value for key, value in wanted.items() if self._shown.get(key, ...) != value}:
-            self._shown = wanted
-            self.canvas.run_method("show", changes)
+        self.canvas.show(wanted)
 
 
 class OperatingTable(TablePanel):

@@ -1,5 +1,7 @@
 """Elements that run in the browser. All text reaches them as data, never as markup."""
 
+from typing import Any
+
 from nicegui import ui
 
 
@@ -7,7 +9,21 @@ class Pulse(ui.element, component="pulse.js"):
     """Emits `beat` at 10 Hz, but only once the last was answered. So a slow browser gets fewer updates."""
 
 
-class MapCanvas(ui.element, component="map.js"):
+class Canvas(ui.element):
+    """A drawing made of named parts."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._shown: dict[str, Any] = {}
+
+    def show(self, parts: dict[str, Any]) -> None:
+        """Only those that have changed go to the browser."""
+        if changes := {key: value for key, value in parts.items() if self._shown.get(key, ...) != value}:
+            self._shown = parts
+            self.run_method("show", changes)
+
+
+class MapCanvas(Canvas, component="map.js"):
     """Pans and zooms by itself, and emits `gesture` for a click or drag with any other tool."""
 
 
@@ -27,7 +43,7 @@ class Plot(ui.element, component="plot.js"):
     """One value over time."""
 
 
-class TableCanvas(ui.element, component="table.js"):
+class TableCanvas(Canvas, component="table.js"):
     """Orbits, pans and zooms by itself, and emits `choose` for a click, with a thing's id and a spot."""
 
 

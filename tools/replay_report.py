@@ -4,7 +4,7 @@ from ..core.runtime.difference import distance
 from ..core.runtime.replay import Verification
 from ..core.runtime.rerun import Change, NodeReport
 from .recorded import clock
-from .terminal import abridged, columns
+from .terminal import abridged, columns, many
 
 SHOWN_GAPS = 5  # of each node
 SHOWN_CHANGES = 30
@@ -51,7 +51,7 @@ def _verdict(node: NodeReport) -> str:
     if node.skipped:
         return f"skipped: {node.skipped}"
     if node.gaps:
-        return f"identical, with {len(node.gaps)} gap{'s' * (len(node.gaps) > 1)}" if node.outputs else "gap"
+        return f"identical, with {many(len(node.gaps), 'gap')}" if node.outputs else "gap"
     if node.raised:
         return f"identical, and raised as in the run: {node.raised}"
     if node.cut_short:
