@@ -13,6 +13,7 @@ from ..core.runtime.ports import Input, Output, serve
 from ..core.runtime.setup import Setup
 from ..core.teleop.follower import Follower
 from ..hal.sim.expert import Hand, Script, View
+from ..hal.sim.expert_insert import Insert
 from ..hal.sim.expert_lift import Lift
 
 PATIENCE_S = 25.0
@@ -72,6 +73,11 @@ class Expert(Node):
 
     def _script(self, request: Demonstrate) -> Script:
         index = self._index(request.item)
+        if request.into is not None:
+            port = self._index(request.into)
+            if not self.scene.items[port].takes(self.scene.items[index]):
+                raise GoalFailed(f"{request.item} doesn't plug into {request.into}")
+            return Insert(self.scene.items, index, port)
         return Lift(self._view(), index, self.scene.items[index], request.height_m)
 
     def _index(self, name: str) -> int:

@@ -47,6 +47,13 @@ def grasp(view: View, index: int, item: Item, depth_m: float = DEPTH_M) -> Inten
     return Intent(np.array((*aim_m, rise_m)), yaw_rad, open_m, sloppy=height_m > top_m + HOVER_M / 2)
 
 
+def yaw_on_arrival(view: View, pose: np.ndarray) -> float:
+    """The hand's yaw turns with the arm. This is what it will be once the arm points at a pose."""
+    shoulder = complex(*view.model.frames(view.q)[1][:2, 3])
+    swing_rad = cmath.phase((complex(*pose[:2, 3]) - shoulder) / (complex(*view.tool[:2, 3]) - shoulder))
+    return yaw_of(view.tool) + swing_rad
+
+
 def _is_between_fingers(view: View, pose: np.ndarray, item: Item) -> bool:
     x_m, y_m, z_m = view.tool[:3, :3].T @ (pose[:3, 3] - view.tool[:3, 3])
     first_m, second_m = view.model.spec.gripper.faces_m(view.width_m)
@@ -57,14 +64,12 @@ def _is_between_fingers(view: View, pose: np.ndarray, item: Item) -> bool:
 
 def _nearest_side(view: View, pose: np.ndarray, item: Item) -> tuple[float, float]:
     """The yaw to close along, and the item's size that way: the one that the wrist rolls least for."""
-    # The hand's yaw turns with the arm, so it is taken as it will be once the arm points at the item.
-    shoulder = complex(*view.model.frames(view.q)[1][:2, 3])
-    swing_rad = cmath.phase((complex(*pose[:2, 3]) - shoulder) / (complex(*view.tool[:2, 3]) - shoulder))
-    easiest_rad = yaw_of(view.tool) + swing_rad
+    easiest_rad = yaw_on_arrival(view, pose)
     if item.shape == "cylinder":
         return easiest_rad, item.size_m[0]
     widest_m = max(view.model.spec.gripper.max_width_m - ROOM_M, min(item.size_m[:2]))
-    sides = [(yaw_of(pose) + turn * math.pi / 2, item.size_m[turn % 2]) for turn in range(4)]
+    turns = (0, 2) if item.shape == "plug" else range(4)  # held by its ends, its pin shows at the wrist
+    sides = [(yaw_of(pose) + turn * math.pi / 2, item.size_m[turn % 2]) for turn in turns]
     return min(
         (side for side in sides if side[1] <= widest_m),
         key=lambda side: abs(math.remainder(side[0] - easiest_rad, math.tau)),

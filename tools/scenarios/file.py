@@ -292,7 +292,5 @@ def _check_names(success: Success, world: World, document: Document) -> None:
             if isinstance(each, str) and each not in items and not on_a_table:
                 raise document.error(("success", "items", name), unknown_name("item", each, items))
         if ending.seated_in is not None and not items[ending.seated_in].takes(items[name]):
-            text = (
-                f"{name!r} can't be seated in {ending.seated_in!r}: that takes a plug, and a port that fits"
-            )
+            text = f"{name!r} can't be seated in {ending.seated_in!r}: that needs a plug and a port that fit"
             raise document.error(("success", "items", name), text)
