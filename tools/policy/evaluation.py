@@ -77,6 +77,9 @@ class Evaluation:
             self._plan(subject, scratch / f"untrained-{number}.onnx")
         if self._outside:
             self._cases += self._placed(EXPERT, REACH, self._stage.for_subject(Subject(EXPERT)), self._rim)
+        if not self.planned:
+            notes = (note for own in self.notes.values() for note in own.values())
+            raise ConfigError(f"there is nothing to run: {next(notes, 'these parts do not apply')}")
 
     @property
     def planned(self) -> int:
@@ -111,11 +114,13 @@ class Evaluation:
 
     def _plan(self, subject: Subject, untrained: Path) -> None:
         name, parts, closed = subject.name, self.options.parts, self._stage.for_subject(subject)
-        drawn = {"random": closed} if {"random", "open-loop", "untrained"} & {*parts} else {}
+        drawn = {}
         if "open-loop" in parts and subject.card:
             drawn["open-loop"] = self._stage.for_subject(subject, open_loop=True)
         if "untrained" in parts and (baseline := self._baseline(subject, untrained)):
             drawn["untrained"] = self._stage.for_subject(baseline)
+        if drawn or "random" in parts:  # the others are compared with it
+            drawn = {"random": closed} | drawn
         self._cases += [Case(Row(name, part, seed), drawn[part]) for part in drawn for seed in self.seeds]
         for lighting in self.options.lightings if "grid" in parts else ():
             self._cases += self._placed(name, "grid", with_lighting(closed, lighting), self._grid, lighting)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ...core.builtin import builtin_files
 from ...core.errors import ConfigError
+from ...core.policy.actions import check_suits
 from ...core.policy.card import Card
 from ...core.policy.source import is_url
 from ...core.policy.start import acting_time_s
@@ -61,13 +62,15 @@ class Stage:
         if not (card := subject.card):
             return load_with_expert(self.scenario, self.robot)
         plain = self.load()
-        lone = self.instruction is None and len(card.instructions) == 1  # in its demonstrator's own words
+        # A lone instruction is in its demonstrator's words, which need not be the scenario's.
+        setup, lone = plain.stack.setup, self.instruction is None and len(card.instructions) == 1
         try:
+            check_suits(card, setup.arm, [*setup.robot.cameras])
             instruction = card.instruction_for(
                 None if lone else self.instruction or task_of(plain).instruction
             )
         except ConfigError as error:
-            raise ConfigError(f"{subject.name}: {error}; choose with --instruction") from None
+            raise ConfigError(f"{subject.name}: {error}") from None
         step = {
             "policy": subject.name if is_url(subject.name) else str(Path(subject.name).absolute()),
             "instruction": instruction,

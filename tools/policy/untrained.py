@@ -19,7 +19,7 @@ def write_untrained(source: Path, target: Path, seed: int = 0) -> str:
         import onnx
         from onnx import numpy_helper
     except ImportError:
-        raise missing_extra("an untrained baseline", "onnx") from None
+        raise missing_extra("an untrained baseline", "train") from None
     model, rng = onnx.load(source, load_external_data=False), np.random.default_rng(seed)
     layers = [node for node in model.graph.node if node.op_type in LAYERS]
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
