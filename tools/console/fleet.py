@@ -13,7 +13,7 @@ class Fleet:
     """Given a stack or a recording, it has that alone. Otherwise it takes in every robot that comes."""
 
     def __init__(self, stack: str | None, opened: Path | None) -> None:
-        self.opened = opened  # a recording that was named on the command line
+        self.opened = opened  # a recording, or a folder of episodes, that was named on the command line
         self.is_open = not (stack or opened)
         self.consoles = {stack: Console(stack)} if stack else {}
 

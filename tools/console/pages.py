@@ -17,9 +17,10 @@ from ...core.errors import ZenrigError
 from ...core.robot import Kind
 from ...core.runtime.home import home
 from ...core.runtime.recording import MANIFEST
+from ..demos.listed import holds_episodes
 from ..learning.folder import run_paths
 from ..timeline import Timeline, load_timeline
-from . import learning
+from . import episodes, learning
 from .fleet import EVERY_ROBOT, Fleet
 from .overview import Overview
 from .panel import Console, Panel, View, sentence
@@ -77,6 +78,7 @@ WEED = Page("Weed", "grass", (WeedCamera, BedPanel), (RowPanel, DrivePanel, Tuni
 TOOL = Page("Tool", ARM.icon, (TablePanel,), (JogPanel, ArmGoalPanel, SafetyPanel, ArmCameraPanel), TALK)
 OVERVIEW = Page("Robots", "grid_view", (), ())
 LEARNING = Page("Learning", "school", (), ())
+EPISODES = Page("Episodes", "video_library", (), ())
 EDIT = Page("Edit map", "edit_location_alt", (EditorMap,), (SelectionPanel, SavePanel))
 
 
@@ -138,6 +140,14 @@ def add_pages(fleet: Fleet) -> None:
         is_picture = path and path.suffix in (".jpg", ".jpeg", ".png") and path.is_file()
         return FileResponse(path) if path and is_picture else Response(status_code=404)
 
+    @ui.page(episodes.PAGE, response_timeout=120)
+    async def demos(folder: str | None = None, episode: str | None = None, robot: str | None = None) -> None:
+        await _episodes_page(fleet, _console_of(fleet, robot), folder, episode)
+
+    @app.get(episodes.PICTURES)
+    def frame(folder: str, episode: str, camera: str, frame: int, depth: bool) -> Response:
+        return episodes.picture(episodes.folders(fleet.opened).get(folder), episode, camera, frame, depth)
+
     if fleet.is_open:
         ui.page("/robots")(lambda: _overview_page(fleet))
 
@@ -163,6 +173,8 @@ def _live_page(fleet: Fleet, path: str) -> Callable[..., Awaitable[RedirectRespo
                 {"token": token} if token else {}
             )
             return RedirectResponse(f"{path if alone else '/robots'}?{urlencode(query)}".rstrip("?"))
+        if fleet.opened and holds_episodes(fleet.opened):
+            return await _episodes_page(fleet, console, None, None)
         if console.running is None:
             return await _recordings_page(fleet, console, fleet.opened and fleet.opened.name)
         console.hear_everything()
@@ -190,12 +202,19 @@ def _overview_page(fleet: Fleet) -> None:
     pulse = Pulse().on("beat", beat)
 
 
+async def _episodes_page(fleet: Fleet, console: Console, folder: str | None, episode: str | None) -> None:
+    _frame(fleet, console.running and View(console, console.running), episodes.PAGE)
+    await episodes.fill(
+        partial(_link, fleet, console.running), episodes.folders(fleet.opened), folder, episode
+    )
+
+
 async def _recordings_page(fleet: Fleet, console: Console, name: str | None) -> None:
     """Only what is listed here or in a run opens, so a link can't make the console read any other folder."""
     folders = sorted(
         (path.parent for path in home().glob(f"recordings/*/*/{MANIFEST}")), key=lambda f: f.name
     )[::-1]
-    listed = {fleet.opened.name: fleet.opened} if fleet.opened else {}
+    listed = {fleet.opened.name: fleet.opened} if fleet.opened and (fleet.opened / MANIFEST).exists() else {}
     listed |= {f"{folder.parent.name}/{folder.name}": folder for folder in folders[:LISTED_RECORDINGS]}
     problem = "" if name is None else "There is no such recording."
     chosen = name and (listed.get(name) or learning.episode_file(name))
@@ -241,6 +260,7 @@ def _header(fleet: Fleet, running: Running | None, path: str, subject: str) -> u
     ui.colors(primary="#0ea5e9", negative="#e11d48", positive="#16a34a", warning="#fbbf24", dark="#131c2e")
     pages = {"/robots": OVERVIEW} if fleet.is_open else {}
     pages |= {**_live_pages(running), "/recordings": RECORDINGS["base"]}
+    pages |= {episodes.PAGE: EPISODES} if path == episodes.PAGE or episodes.folders(fleet.opened) else {}
     pages |= {"/learning": LEARNING} if path == "/learning" or run_paths() else {}
     with ui.element("header").classes("top") as header:
         ui.element("img").props("src=/favicon.ico alt=''").classes("logo")

@@ -5,7 +5,12 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from ...core.demos.folder import SUFFIX
 from ...core.runtime.home import home
+
+
+def holds_episodes(path: Path) -> bool:
+    return any(path.glob(f"*{SUFFIX}"))
 
 
 def remember(folder: Path) -> None:

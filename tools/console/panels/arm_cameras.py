@@ -49,14 +49,14 @@ class ArmCameraPanel(Panel):
             if self._shown.get(name) != (shown := (frame.stamp_s, depth, scene.things)):
                 self._shown[name] = shown
                 picture, scale = shrunk(
-                    _depth_colours(frame.depth_m) if depth and frame.depth_m is not None else frame.rgb
+                    depth_colours(frame.depth_m) if depth and frame.depth_m is not None else frame.rgb
                 )
                 if base_from_optical is not None:
                     _draw_things(picture, scale, frame, inverse(base_from_optical), scene)
                 image.props.update(src=data_url(picture, ".jpg"), alt=name)
 
 
-def _depth_colours(depth_m: np.ndarray) -> np.ndarray:
+def depth_colours(depth_m: np.ndarray) -> np.ndarray:
     """Near is red and far is blue, over the frame's own range. Holes are black."""
     known = np.isfinite(depth_m) & (depth_m > 0)
     near_m, far_m = np.percentile(depth_m[known][::16], (0.2, 99)) if known.any() else (0, 1)

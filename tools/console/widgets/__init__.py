@@ -57,3 +57,11 @@ class PhotoFrame(ui.element, component="photo.js"):
 
 class BedPlan(ui.element, component="bed.js"):
     """Outlines and discs, in metres, each with a class that colours it."""
+
+
+class EpisodeList(ui.element, component="episodes.js"):
+    """Filters, sorts and pages its `rows` by itself."""
+
+
+class EpisodePlayer(ui.element, component="player.js"):
+    """An episode's cameras and curves. It plays by itself, and fetches each picture from `address`."""
