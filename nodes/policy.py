@@ -11,7 +11,6 @@ from pydantic import Field
 from ..core.arm.readings import Readings
 from ..core.arm.solids import solids_of
 from ..core.errors import ConfigError, GoalFailed, JobError, unknown_name
-from ..core.inputs import named_path
 from ..core.messages import topics
 from ..core.messages.arm import TICK_S, JointCommand, JointState, Move
 from ..core.messages.message import Array, Origin
@@ -21,7 +20,7 @@ from ..core.messages.policy import MAX_RUN_S, PolicyRun, RunPolicy
 from ..core.policy.actions import check_suits, postures_of
 from ..core.policy.card import Card, Observation
 from ..core.policy.pilot import Pace, Pilot, Query
-from ..core.policy.source import NAME, is_name, is_url
+from ..core.policy.source import NAME, is_name, located
 from ..core.policy.start import acting_time_s, step_to_start
 from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.goals import Running
@@ -88,7 +87,9 @@ class PolicyNode(ArmJobNode):
         pace = self.params.model_copy(update={"patience_s": request.patience_s or self.params.patience_s})
 
         def load() -> Card:
-            opened.append(open_policy(source, timeout_s=max(pace.patience_s, TIMEOUT_S)))
+            opened.append(
+                open_policy(located(source, self.folder), timeout_s=max(pace.patience_s, TIMEOUT_S))
+            )
             return opened[0].card
 
         progress("opening the policy")
@@ -111,13 +112,11 @@ class PolicyNode(ArmJobNode):
 
     def _source(self, request: RunPolicy) -> str:
         named, policy = self.params.policies, request.policy
-        if policy in named:
-            return named[policy] if is_url(named[policy]) else str(named_path(self.folder, named[policy]))
-        if is_name(policy):
+        if is_name(policy) and policy not in named:
             raise GoalFailed(unknown_name("policy", policy, named))
-        if request.origin == "model":
+        if request.origin == "model" and policy not in named:
             raise GoalFailed("a model may run only a policy that the robot file names")
-        return policy
+        return named.get(policy, policy)
 
     async def _take_over(self, card: Card | None, origin: Origin) -> Follower:
         """The move, even if it goes nowhere, ends every other motion and powers the motors."""
@@ -151,9 +150,12 @@ class PolicyNode(ArmJobNode):
             used_s = spent_s + (took_s if by_clock else pilot.acted_s)
             progress.steps_done = math.ceil(1000 * used_s)
             if used_s >= (by_clock or acting_time_s(pilot.card)) - 1e-6 or took_s >= MAX_RUN_S:
-                return took_s
+                break
             due_s = max(due_s + TICK_S, self.now_s + TICK_S / 2)
             await self.sleep(due_s - self.now_s)
+        if not (pilot.delays_s or spent_s):
+            raise GoalFailed(f"the policy never moved the arm: {pilot.cause or 'no reply came in that time'}")
+        return took_s
 
     async def _think(self, pilot: Pilot, ask: Callable[[Query], np.ndarray]) -> None:
         while await self.until(lambda: pilot.query) and (query := pilot.query):

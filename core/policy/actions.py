@@ -7,7 +7,6 @@ from scipy.spatial.transform import Rotation
 from ..arm.chain import Chain
 from ..arm.model import ArmModel
 from ..errors import ConfigError
-from ..safety.arm_gate import strayed
 from .act_protocol import MAX_ACTIONS
 from .card import Card
 
