@@ -13,6 +13,7 @@ from .card import Card
 # A fit overshoots a little, and that is clipped. More than this is a wrong unit or a broken model.
 BEYOND_TRAVEL_RAD, BEYOND_OPENING = 0.35, 0.5
 MAX_SHIFT_M, MAX_TURN_RAD = 0.15, 1.0  # in one action
+SPEED = 0.8  # of the top speed, at which the tool's actions are cut
 TURN_M_PER_RAD = 0.02  # what an error of the tool's direction weighs against one of its place
 STAY_M_PER_RAD = 0.001  # and a joint's motion, which keeps the solution near at a singularity
 
@@ -44,7 +45,9 @@ def postures_of(model: ArmModel, card: Card, actions: np.ndarray, setpoint: np.n
     if np.abs(widths_m - widest_m / 2).max() > widest_m * (0.5 + BEYOND_OPENING):
         raise ValueError("an action is far beyond the gripper's range")
     if card.actions == "tool_delta":
-        q = _follow_tool(model.chain, setpoint[:-1], actions[:, :6])
+        q = _follow_tool(
+            model.chain, setpoint[:-1], actions[:, :6], SPEED * model.spec.max_speed_rps / card.rate_hz
+        )
     else:
         q = np.clip(actions[:, :-1], model.chain.lower, model.chain.upper)
         if (beyond := (np.abs(q - actions[:, :-1]) / model.radians).max(axis=0)).max() > BEYOND_TRAVEL_RAD:
@@ -60,10 +63,17 @@ def tool_delta(base_from_before: np.ndarray, base_from_after: np.ndarray) -> np.
     return np.concatenate([base_from_after[:3, 3] - base_from_before[:3, 3], turn.as_euler("xyz")])
 
 
-def _follow_tool(chain: Chain, q: np.ndarray, deltas: np.ndarray) -> np.ndarray:
+def _follow_tool(chain: Chain, q: np.ndarray, deltas: np.ndarray, stride_rad: float) -> np.ndarray:
+    """An action that is too fast for a joint is shortened, so that the tool keeps its direction."""
     if np.abs(deltas[:, :3]).max() > MAX_SHIFT_M or np.abs(deltas[:, 3:]).max() > MAX_TURN_RAD:
         raise ValueError(f"an action moves the tool by more than {MAX_SHIFT_M} m or {MAX_TURN_RAD} rad")
-    return np.array([q := _moved_by(chain, q, delta) for delta in deltas])
+    path = [q]
+    for delta in deltas:
+        q = _moved_by(chain, path[-1], delta)
+        if (excess := np.abs(q - path[-1]).max() / stride_rad) > 1:
+            q = _moved_by(chain, path[-1], delta / excess)
+        path.append(q)
+    return np.array(path[1:])
 
 
 def _moved_by(chain: Chain, start: np.ndarray, delta: np.ndarray) -> np.ndarray:

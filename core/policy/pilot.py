@@ -18,7 +18,7 @@ from ..messages.pictures import Glimpse
 from ..messages.policy import Patience, PolicyRun, RunPolicy
 from ..messages.teleop import LeaderState
 from ..safety.arm_gate import strayed
-from ..teleop.follower import Follower
+from ..teleop.follower import LEFT_BEHIND_RAD, Follower
 from .card import Card
 from .chunks import Chunk, blended, in_force
 
@@ -155,6 +155,9 @@ class Pilot:
             self.taken_s = now_s
         elif now_s - self.taken_s > FAULT_S:
             raise GoalFailed("the arm takes no setpoints; a person may be moving it")
+        if not self.follower.streaming:  # it begins slowly only if the first action is a leap
+            leap_rad, _ = strayed(self.follower.model, tuple(self.chunks[-1].postures[1, :-1]), arm.q_rad)
+            self.follower.slow = leap_rad > LEFT_BEHIND_RAD
         *q_rad, width_m = blended(self.chunks, now_s, self.pace.blend_s).tolist()
         opening = min(max(width_m / self.follower.model.spec.gripper.max_width_m, 0.0), 1.0)
         return self.follower.step(LeaderState(q_rad=q_rad, opening=opening), arm, elapsed_s)

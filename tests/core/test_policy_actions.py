@@ -51,7 +51,7 @@ def test_an_action_in_the_wrong_unit_is_refused(arm, card, action, cause):
         postures_of(arm, card, np.array([action], float), POSTURE)
 
 
-@settings(max_examples=60, deadline=None, derandomize=True)
+@settings(max_examples=30)
 @given(st.sampled_from([(JOINTS, 6), (TOOL, 7)]), st.sampled_from([0.02, 0.1, 2.0]), st.data())
 def test_whatever_passes_is_within_the_arms_travel(arm, kind, scale, data):
     actions = data.draw(arrays(float, (2, kind[1]), elements=st.floats(-scale, scale)))

@@ -7,7 +7,7 @@ import json_numpy
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from made_policies import made_card, served, write_policy
 from zenrig.core.errors import ConfigError, ZenrigError
@@ -126,7 +126,6 @@ VALUES = st.recursive(
 PACKED = st.fixed_dictionaries({"__numpy__": ATOMS, "dtype": ATOMS, "shape": VALUES})
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
 @given(VALUES | PACKED)
 def test_any_json_gives_numbers_or_a_value_error(value):
     with suppress(ValueError):

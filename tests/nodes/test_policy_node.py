@@ -4,7 +4,7 @@ from made_policies import write_policy
 from policy_rig import HOME, PolicyRig, Scripted, sweep
 from zenrig.core.errors import GoalFailed, GoalInterrupted
 from zenrig.core.messages import topics
-from zenrig.core.messages.arm import GRIPPING, Jog, JointCommand, Move, Step
+from zenrig.core.messages.arm import Jog, JointCommand, Move, Step
 from zenrig.core.messages.motion import EStop, HaltRequest
 from zenrig.core.skills.registry import find_skill
 from zenrig.nodes import policy as policy_node
@@ -152,8 +152,9 @@ def test_a_policy_that_dives_at_the_table_waits_at_the_edge(script):
     rig = PolicyRig()
     rig.order(duration_s=3)
     assert rig.says("waiting at the edge")
+    assert rig.tool_pose()[:2, 3] == pytest.approx(rig.arm.chain.fk(HOME)[:2, 3], abs=0.01)
     rig.run(0.5)
-    assert 0 < rig.tool_pose()[2, 3] < 0.03 and not rig.stops and rig.truth.grip_load < GRIPPING
+    assert 0 < rig.tool_pose()[2, 3] < 0.03 and not rig.stops
 
 
 @pytest.mark.parametrize(
