@@ -65,10 +65,11 @@ def psnr_db(pictures, others):
 
 
 @pytest.mark.parametrize("chunked", [False, True])
-def test_lerobot_reads_every_step_as_it_was_recorded(demos, chunked, tmp_path):
+def test_lerobot_reads_every_step_as_it_was_recorded(demos, chunked, tmp_path, monkeypatch):
     dataset = tmp_path / "dataset"
     if chunked:
-        write_lerobot(Takes(demos, failed=True), dataset, limits=Limits(2, 1e-6, 1e-6))
+        monkeypatch.setattr("zenrig.tools.demos.lerobot_files.MAX_VIDEO_S", 3)
+        write_lerobot(Takes(demos, failed=True), dataset, limits=Limits(2, 1e-6))
     else:
         zenrig_json("demos", "export", demos.path, "-o", dataset, "--format", "lerobot", "--failed")
     seen, names = seen_by("lerobot", "read", dataset, tmp_path), demos.names("train") + demos.names("test")

@@ -36,8 +36,8 @@ class _Series(ABC):
 
     def _place(self, begin_anew: bool = False) -> dict[str, Any]:
         """Where the next episode goes."""
-        last = self.paths and self.paths[-1]
-        full = not last or begin_anew or (last.exists() and last.stat().st_size >= self._size_mb * 2**20)
+        written = sum(path.stat().st_size for path in self.paths[-1:] if path.exists())  # an encoder lags
+        full = not self.paths or begin_anew or written >= self._size_mb * 2**20
         chunk, file = divmod(len(self.paths) - (not full), self._chunks_size)
         place = {"chunk_index": chunk, "file_index": file}
         if full:
