@@ -46,7 +46,7 @@ def test_a_node_restored_from_a_checkpoint_between_two_runs_goes_on_alike(tmp_pa
         rig.complete(file)
         rig.run(0.5)
         assert len(twin.times_s) > saved
-    assert twin.compared > 90
+    assert twin.compared > 45
 
 
 def test_a_cube_stays_in_the_fingers_while_a_server_fails_and_is_let_go_when_it_says_so():

@@ -11,7 +11,7 @@ from zenrig.core.robot import read_robot
 from zenrig.core.runtime.stack import assemble
 
 POSTURE = np.array([0.2, -0.3, 0.4, 1.1, 0.3, 0.02])
-JOINTS, TOOL = made_card(), made_card(actions="tool_delta")
+JOINTS, TOOL = made_card(), made_card(actions="tool_delta", rate_hz=2)
 
 
 @pytest.fixture(scope="module")

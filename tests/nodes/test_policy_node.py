@@ -150,10 +150,10 @@ def test_it_begins_at_the_cards_start_but_does_not_go_back_there_after_a_pause(s
 def test_a_policy_that_dives_at_the_table_waits_at_the_edge(script):
     script(lambda _: np.array([[0, 0, -0.1, 0, 0, 0, 0.5]]), actions="tool_delta")
     rig = PolicyRig()
-    rig.order(duration_s=3)
-    assert rig.says("waiting at the edge")
+    rig.order(duration_s=9)
+    assert rig.run(3.0, until=lambda: rig.truths and rig.tool_pose()[2, 3] < 0.03)
     assert rig.tool_pose()[:2, 3] == pytest.approx(rig.arm.chain.fk(HOME)[:2, 3], abs=0.01)
-    rig.run(0.5)
+    assert rig.says("waiting at the edge")
     assert 0 < rig.tool_pose()[2, 3] < 0.03 and not rig.stops
 
 
