@@ -87,9 +87,8 @@ class PolicyNode(ArmJobNode):
         pace = self.params.model_copy(update={"patience_s": request.patience_s or self.params.patience_s})
 
         def load() -> Card:
-            opened.append(
-                open_policy(located(source, self.folder), timeout_s=max(pace.patience_s, TIMEOUT_S))
-            )
+            timeout_s = max(pace.patience_s, TIMEOUT_S)  # in lock-step the patience is of virtual time
+            opened.append(open_policy(located(source, self.folder), timeout_s=timeout_s))
             return opened[0].card
 
         progress("opening the policy")
@@ -160,9 +159,8 @@ class PolicyNode(ArmJobNode):
     async def _think(self, pilot: Pilot, ask: Callable[[Query], np.ndarray]) -> None:
         while await self.until(lambda: pilot.query) and (query := pilot.query):
             try:
-                pilot.take(
-                    await self.off_loop(partial(ask, query), Postures, self.params.takes_s), self.now_s
-                )
+                postures = await self.off_loop(partial(ask, query), Postures, self.params.takes_s)
+                pilot.take(postures, self.now_s)
             except JobError as error:
                 pilot.refuse(str(error), self.now_s)
 
