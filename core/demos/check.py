@@ -23,7 +23,7 @@ EDGE_S = 0.2  # beyond a period: how much later than the joints a camera may beg
 SKEW_S = 0.04  # two cameras at 30 frames a second may expose 33 ms apart
 MOVED_RAD = 0.02
 CAMERA_LAG_S, SERVO_LAG_S = (-0.05, 0.05), (-0.02, 0.2)  # what is in order
-ALONE, TOGETHER = 1.5, 1.15  # how much better a lag must fit than those; noise averages out over episodes
+ALONE, TOGETHER = 2.0, 1.15  # how much better a lag must fit than those; noise averages out over episodes
 MIN_TOGETHER = 5
 
 

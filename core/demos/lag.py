@@ -43,8 +43,13 @@ def servo_fit(episode: Episode) -> Fit | None:
     moved = np.diff(states.at(times_s)[:, :-1], axis=0)
     if len(moved) < MIN_SAMPLES or _stands_still(states):
         return None
-    ordered = (np.diff(actions.at(times_s - lag_s)[:, :-1], axis=0) for lag_s in LAGS_S)
-    return Fit(np.array([np.square(moved - order).sum() for order in ordered]) / np.square(moved).sum())
+    misfits = []
+    for lag_s in LAGS_S:
+        errors = moved - np.diff(actions.at(times_s - lag_s)[:, :-1], axis=0)
+        covered = _covered(actions, times_s - lag_s)
+        motion = np.square(moved[covered]).sum()
+        misfits.append(np.square(errors[covered]).sum() / motion if motion > 1e-9 else 1.0)
+    return Fit(np.array(misfits))
 
 
 def camera_fit(footage: Footage, states: Track) -> Fit | None:
@@ -59,9 +64,12 @@ def camera_fit(footage: Footage, states: Track) -> Fit | None:
         return None
     misfits = []
     for lag_s in LAGS_S:
-        travels = np.sqrt(travels_rad(states, footage.stamps_s - lag_s))
-        misfits.append(nnls(np.column_stack([travels, np.ones(len(seen))]), seen)[1] ** 2)
-    return Fit(np.array(misfits) / (len(seen) * seen.var()))
+        times_s = footage.stamps_s - lag_s
+        terms = np.column_stack([np.sqrt(travels_rad(states, times_s)), np.ones(len(seen))])
+        covered = _covered(states, times_s)
+        spare = covered.sum() - terms.shape[1]  # fewer samples must not seem to fit better
+        misfits.append(nnls(terms[covered], seen[covered])[1] ** 2 / spare if spare > 3 else seen.var())
+    return Fit(np.array(misfits) / seen.var())
 
 
 def travels_rad(states: Track, times_s: np.ndarray) -> np.ndarray:
@@ -79,6 +87,11 @@ def _changes(footage: Footage) -> np.ndarray:
             raise ValueError(f"frame {frame} can't be decoded")
         thumbnails.append(cv2.resize(bgr.astype(np.float32), THUMBNAIL_PX, interpolation=cv2.INTER_AREA))
     return np.abs(np.diff(thumbnails, axis=0)).mean(axis=(1, 2, 3))
+
+
+def _covered(track: Track, times_s: np.ndarray) -> np.ndarray:
+    """Which of the spans from each time to the next lie within the track."""
+    return (times_s[:-1] >= track.stamps_s[0]) & (times_s[1:] <= track.stamps_s[-1])
 
 
 def _stands_still(states: Track) -> bool:

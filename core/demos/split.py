@@ -6,7 +6,7 @@ from ..errors import ConfigError, unknown_name
 
 
 def held_out(episodes: Counter[str], named: list[str] | None, share: float) -> tuple[str, ...]:
-    """The `named`, or else those whose episodes come nearest to `share` of all. Somebody stays on each side."""
+    """The `named`, or else those whose episodes come nearest to `share` of all."""
     if len(episodes) < 2:
         whose = f"all the episodes are {next(iter(episodes))}'s" if episodes else "there are no episodes"
         raise ConfigError(

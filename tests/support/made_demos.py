@@ -1,5 +1,7 @@
 """Synthetic demonstrations: an arm that wanders, and cameras that see a spot move with it."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 from zenrig.core.demos.episode import Episode, Facts, Footage, Track
@@ -54,6 +56,15 @@ def made_demos(path, count=3, **options):
     for seed in range(count):
         demos.add(made_episode(seed, **options))
     return demos
+
+
+def with_frames(episode, camera, frames=None, *, pictures=None, late_s=0.0):
+    """Only those `frames` of a camera, which show those `pictures` and are stamped `late_s` too late."""
+    old = episode.cameras[camera]
+    frames = np.arange(len(old.jpegs)) if frames is None else frames
+    jpegs = tuple(old.jpegs[frame] for frame in (frames if pictures is None else pictures))
+    new = Footage(old.stamps_s[frames] + late_s, jpegs, None, old.intrinsics)
+    return replace(episode, cameras=episode.cameras | {camera: new})
 
 
 def _footage(stamps_s, postures, size, depth, blue):

@@ -58,7 +58,7 @@ def record(
     demonstrator
         Who demonstrates. By default your login name, or `expert`.
     episodes
-        How many. By default a person goes on until Q, and the expert makes 50.
+        How many. By default a person goes on until Q, and the expert makes 50 attempts.
     rate
         Frames and steps a second, up to 30.
     cameras
@@ -96,8 +96,8 @@ def record(
         raise ConfigError(f"--rate must be from 1 to {MAX_RATE_HZ}, not {rate:g}")
     if episodes is not None and not 1 <= episodes <= MAX_EPISODES:
         raise ConfigError(f"--episodes must be from 1 to {MAX_EPISODES:,}, not {episodes}")
-    if duration is not None and not 2 / rate < duration <= MAX_DURATION_S:
-        raise ConfigError(f"--duration must span over two frames, and at most {MAX_DURATION_S:g} s")
+    if duration is not None and not (least_s := max(1, 3 / rate)) <= duration <= MAX_DURATION_S:
+        raise ConfigError(f"--duration must be from {least_s:g} to {MAX_DURATION_S:g} s, not {duration:g}")
     if instruction is None and (source or own_steps):
         raise ConfigError('say what is demonstrated, such as --instruction "lift the cube"')
     if first_seed is not None and first_seed < 0:
@@ -113,12 +113,13 @@ def record(
         )
         return stored[-1]["name"]
 
+    interrupted = True
     with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):  # what nodes print is no result
-        if scenario:
+        if scenario is not None:
             loaded, usual = load_demonstration(scenario, robot, lighting, own_steps)
             words = {"instruction": instruction or usual, "demonstrator": demonstrator or "expert"}
             plan = plan_for(loaded.stack.setup, source="expert", **words)
-            demos.prepare()
+            plan.prepare(demos)
             first = next_seed(demos) if first_seed is None else first_seed
             record_scripted(loaded, plan, range(first, first + (episodes or 50)), jobs, keep)
         elif source:
@@ -126,9 +127,10 @@ def record(
             plan = plan_for(
                 setup, source=source, instruction=instruction, demonstrator=demonstrator or getuser()
             )
-            demos.prepare()
+            plan.prepare(demos)
             record_live(stack, setup, plan, keep, episodes, duration)
+        interrupted = False
     successes = sum(episode["success"] for episode in stored)
     summary = f"Added {counted(len(stored))} to {folder}, {successes} successful."
     report(json, {"folder": str(folder), "episodes": stored}, summary)
-    return 0 if stored else 1
+    return 130 if interrupted else int(not stored)

@@ -1,6 +1,7 @@
 """Messages in, an episode out. It has no clock and no bus, so a live stack and a scenario share it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -8,7 +9,7 @@ import cv2
 import numpy as np
 
 from ...core.demos.episode import Episode, Facts, Footage, Track
-from ...core.demos.folder import validated
+from ...core.demos.folder import Demos, validated
 from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.messages.arm import JointState
 from ...core.messages.perception import CameraFrame
@@ -16,6 +17,7 @@ from ...core.messages.sensors import Intrinsics
 from ...core.runtime.setup import Setup
 
 MAX_RATE_HZ = 30
+MIN_DURATION_S = 0.5
 JPEG_QUALITY = 90
 RIVALS = 0.8  # of a period: frames that are closer than this may compete for one step
 
@@ -48,6 +50,17 @@ class Plan:
         facts |= {"robot": robot.name, "simulated": robot.simulated, "success": False}
         facts |= {"joints": arm.chain.joint_names, "max_width_m": arm.spec.gripper.max_width_m}
         return cls(validated(Facts, facts), tuple(dict.fromkeys(cameras or running)), depth)
+
+    def prepare(self, demos: Demos) -> None:
+        """Make the folder, or refuse one whose episodes could not be trained on together with these."""
+        demos.prepare()
+        ours = theirs = _in_words(self.facts, self.cameras)
+        for name in demos.names()[-1:]:
+            with suppress(ConfigError):  # a damaged file is for `check` to name
+                last = demos.load(name, raw=True)
+                theirs = _in_words(last.facts, last.cameras)
+        if theirs != ours:
+            raise ConfigError(f"{demos.path} has episodes of {theirs}, not of {ours}; use another folder")
 
 
 class Recorder:
@@ -86,6 +99,8 @@ class Recorder:
             if len(samples) < 2:
                 raise ZenrigError(f"it is too short: {name} gave fewer than two samples")
         rows = np.array(self._rows)
+        if np.ptp(rows[:, 0]) < MIN_DURATION_S:
+            raise ZenrigError(f"it is too short, at under {MIN_DURATION_S:g} s")
         stamps_s, (states, actions) = rows[:, 0] - self.began_s, np.hsplit(rows[:, 1:], 2)
         cameras = {camera: self._footage(pictures) for camera, pictures in self._pictures.items()}
         facts = self.facts.model_copy(update={"success": success, "seed": seed})
@@ -106,3 +121,7 @@ class Recorder:
 
 def _size_of(picture: Picture) -> int:
     return len(picture.jpeg) + len(picture.depth_png or b"")
+
+
+def _in_words(facts: Facts, cameras: Iterable[str]) -> str:
+    return f"{facts.robot} with {' and '.join(sorted(cameras))} at {facts.rate_hz:g} Hz"

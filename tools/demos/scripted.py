@@ -41,7 +41,7 @@ def next_seed(demos: Demos) -> int:
 def record_scripted(
     scenario: Scenario, plan: Plan, seeds: Iterable[int], jobs: int | None, keep: Callable[[Episode], str]
 ) -> None:
-    """`keep` gets the episodes in the order of their seeds. A run that fails at its very start gives none."""
+    """`keep` gets the episodes in the order of their seeds. A run that fails at once gives none."""
 
     def witness(run: Run) -> Callable[[Outcome], Episode | None]:
         runner, recorder, ticks = run.runner, Recorder(plan, 0.0), count(1)

@@ -57,7 +57,9 @@ class Sitting:
             if self._plan.facts.source == "leader":
                 self._say("Hold the leader still. The arm goes to its posture, and then follows it.")
                 tasks.append(robot.spawn(self._follow_leader()))
-                await robot.until(lambda: self._failure or not self._trouble())
+            while not self._following:
+                self._watch(attended=True)
+                await robot.sleep(POLL_S)
             await self._take_keys()
         except ZenrigError:
             self._end(success=False)
@@ -85,8 +87,7 @@ class Sitting:
             self._failure = failure
 
     async def _take_keys(self) -> None:
-        if not self._failure:
-            self._say(f"Ready. {KEYS}")
+        self._say(f"Ready. {KEYS}")
         while self._kept != self._wanted:
             keys = self._keys()
             self._watch(attended=keys is not None)
@@ -101,14 +102,15 @@ class Sitting:
     def _goes_on_alone(self) -> bool:
         """With no keys to come, only `duration_s` can end an episode."""
         if self._duration_s and not self._open and self._kept < (self._wanted or 1):
-            self._press(BEGIN)
+            if self._following:
+                self._press(BEGIN)
             return True
         return bool(self._duration_s and self._open)
 
     def _press(self, key: str) -> None:
         if not self._open:
-            if key == BEGIN and (trouble := self._trouble()):
-                self._say(f"Not now: {trouble}")
+            if key == BEGIN and (self._reported or not self._following):
+                self._say(f"Not now: {self._reported or 'the arm is not following the leader'}")
             elif key == BEGIN and self._kept != self._wanted:
                 self._open = Recorder(self._plan, self._robot.now_s)
                 self._say(f"Recording: {self._plan.facts.instruction}")
@@ -164,10 +166,6 @@ class Sitting:
             self._heard_s[frame.camera] = frame.stamp_s
         if self._open:
             self._open.hear_frame(frame)
-
-    def _trouble(self) -> str:
-        lagging = "" if self._following else "the arm is not following the leader"
-        return self._silence() or self._resistance() or lagging
 
     def _silence(self) -> str:
         oldest_s = self._robot.now_s - SILENT_S - 1 / self._plan.facts.rate_hz
