@@ -3,10 +3,10 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
+import virtual_pad
 from live_stack import ZENRIG, LiveStack, zenrig
 from made_demos import with_frames
 from zenrig import connect, topics
@@ -23,17 +23,11 @@ leader: {{driver: sim, params: {{hand: {json.dumps(SWAY)}}}}}
 nodes:
   leader:
 """ + "".join(f"  {node}: {{enabled: false}}\n" for node in ("perception", "picker", "calibrator", "agent"))
-WITH_A_THUMB = f"""
-import sys
-sys.path.append({str(Path(__file__).parents[1] / "support")!r})
-from virtual_pad import run_zenrig_with_a_thumb
-run_zenrig_with_a_thumb()
-"""
+LIFT = ("--scenario", "so101-lift", "--robot", "so101-learner")
 
 
 def record_lifts(folder, *options):
-    lift = ("--scenario", "so101-lift", "--robot", "so101-learner")
-    assert run(["demos", "record", str(folder), *lift, *options]) == 0
+    assert run(["demos", "record", str(folder), *LIFT, *options]) == 0
     return Demos(folder)
 
 
@@ -45,7 +39,7 @@ def test_the_experts_episodes_are_clean_and_repeatable_and_a_late_camera_shows_i
     assert all(episode.facts.success and episode.cameras["wrist"].depth_pngs for episode in episodes)
     assert check_folder(demos).findings == []
 
-    again = zenrig("demos", "record", tmp_path / "again", "--scenario", "so101-lift", "--robot", "so101-learner", "--episodes", 2, "--jobs", 2)
+    again = zenrig("demos", "record", tmp_path / "again", *LIFT, "--episodes", 2, "--jobs", 2)
     assert again.returncode == 0, again.stderr
     assert Demos(tmp_path / "again").file("2").read_bytes() == demos.file("2").read_bytes()
 
@@ -77,7 +71,9 @@ def press(process, keys, until):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the pad's raw layout is that of Linux")
-def test_a_person_records_by_hand_leader_and_gamepad_and_an_interruption_loses_only_the_open_episode(tmp_path):
+def test_a_person_records_by_hand_leader_and_gamepad_and_an_interruption_loses_only_the_open_episode(
+    tmp_path,
+):
     (file := tmp_path / "robot.yaml").write_text(ROBOT)
     demos = Demos(tmp_path / "demos")
     with LiveStack(file, "--no-console", name="pupil"), connect("pupil") as robot:
@@ -97,7 +93,7 @@ def test_a_person_records_by_hand_leader_and_gamepad_and_an_interruption_loses_o
             press(refused, "", until="zenrig release")
         assert robot.read(topics.JOINTS).powered
 
-        thumb = (sys.executable, "-P", "-c", WITH_A_THUMB)
+        thumb = (sys.executable, "-P", virtual_pad.__file__)
         with recording(demos.path, "gamepad", "--duration", "3", command=thumb) as piloted:
             press(piloted, "", until="Ready")
             press(piloted, " ", until="000003")

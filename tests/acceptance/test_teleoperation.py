@@ -1,9 +1,9 @@
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+import virtual_pad
 from leader_rig import LeaderRig
 from live_stack import LiveStack, background, eventually
 from zenrig import connect, topics
@@ -23,23 +23,6 @@ nodes:
 """ + "".join(
     f"  {node}: {{enabled: false}}\n" for node in ("overhead", "perception", "picker", "calibrator", "agent")
 )
-# SDL's virtual pads exist only in their own process. On a busy machine it may let go, so it presses anew.
-THUMB = f"""
-import sys, threading, time
-sys.path.append({str(Path(__file__).parents[1] / "support")!r})
-from virtual_pad import VirtualDualSense
-from zenrig.tools.cli import main
-
-def play():
-    while True:
-        for buttons, tilt, span_s in (((), 0, 0.2), (("l1",), 0, 0.2), (("l1",), 1, 1.0)):
-            pad.set(*buttons, right_y=tilt)
-            time.sleep(span_s)
-
-(pad := VirtualDualSense()).plug()
-threading.Thread(target=play, daemon=True).start()
-main()
-"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the pad's raw layout is that of Linux")
@@ -53,7 +36,7 @@ def test_zenrig_teleop_moves_a_running_arm_by_leader_and_by_gamepad(tmp_path):
             leading.send_signal(signal.SIGINT)
             leading.communicate(timeout=30)
         height_m = robot.joints().xyz_m[2]
-        thumb = subprocess.Popen([sys.executable, "-P", "-c", THUMB, "teleop", "--name", "led"])
+        thumb = subprocess.Popen([sys.executable, "-P", virtual_pad.__file__, "teleop", "--name", "led"])
         try:
             eventually(lambda: robot.joints().xyz_m[2] < height_m - 0.02)
         finally:

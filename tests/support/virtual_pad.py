@@ -1,8 +1,11 @@
 """A DualSense inside SDL: a virtual joystick with Linux's raw layout, under SDL's own mapping."""
 
 import ctypes
+import threading
+import time
 
 from zenrig.hal.drivers.sdl_gamepad import HINTS, sdl2
+from zenrig.tools.cli import main
 
 BLUETOOTH_GUID = b"050000004c050000e60c000000810000"
 # In the order of their evdev codes, as hid-playstation reports them.
@@ -56,3 +59,21 @@ class VirtualDualSense:
             sdl2.SDL_JoystickDetachVirtual(self.index)
             sdl2.SDL_JoystickClose(self.joystick)
             self.joystick = None
+
+
+def run_zenrig_with_a_thumb():
+    """It lowers an arm. On a busy machine the pad may let go, so it presses anew."""
+
+    def play():
+        while True:
+            for buttons, tilt, span_s in (((), 0, 0.2), (("l1",), 0, 0.2), (("l1",), 1, 1.0)):
+                pad.set(*buttons, right_y=tilt)
+                time.sleep(span_s)
+
+    (pad := VirtualDualSense()).plug()
+    threading.Thread(target=play, daemon=True).start()
+    main()
+
+
+if __name__ == "__main__":  # SDL's virtual pads exist only in their own process
+    run_zenrig_with_a_thumb()

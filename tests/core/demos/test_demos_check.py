@@ -40,7 +40,11 @@ def test_an_arm_that_stands_still_before_a_camera_without_noise_is_no_fault():
 @pytest.mark.parametrize(
     ("episode", "kind", "words"),
     [
-        (with_frames(CLEAN, "wrist", np.delete(FRAMES, [7, 20, 21])), "dropped", "wrist lacks 3 of 41 frames"),
+        (
+            with_frames(CLEAN, "wrist", np.delete(FRAMES, [7, 20, 21])),
+            "dropped",
+            "wrist lacks 3 of 41 frames",
+        ),
         (with_frames(CLEAN, "front", FRAMES[:-6]), "lag", "stamps of front end 600 ms before"),
         (with_frames(CLEAN, "wrist", late_s=0.048), "lag", "wrist and front expose 48 ms apart"),
         (with_frames(CLEAN, "front", pictures=np.r_[0:9, 8, 10:41]), "duplicate", "first at 0.9 s"),
@@ -58,7 +62,9 @@ def test_an_arm_that_stands_still_before_a_camera_without_noise_is_no_fault():
     ],
 )
 def test_an_injected_fault_is_found(episode, kind, words):
-    assert any(found == kind and re.search(words, text) for found, text in faults_of(episode)), faults_of(episode)
+    assert any(found == kind and re.search(words, text) for found, text in faults_of(episode)), faults_of(
+        episode
+    )
 
 
 def test_a_lag_that_all_episodes_share_is_one_finding_with_its_cure(tmp_path):

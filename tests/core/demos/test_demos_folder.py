@@ -43,7 +43,11 @@ def test_an_episode_comes_back_as_it_was_stored(tmp_path):
 def test_the_episode_of_the_first_version_is_still_read():
     demos = Demos(Path(__file__).parents[2] / "fixtures" / "1" / "demos")
     episode = demos.load(*demos.names("train"))
-    assert (episode.facts.instruction, episode.facts.seed, demos.settings().smoothing_s) == ("wait", 10**6, 0.05)
+    assert (episode.facts.instruction, episode.facts.seed, demos.settings().smoothing_s) == (
+        "wait",
+        10**6,
+        0.05,
+    )
     assert episode.steps().states[0, :5] == pytest.approx([-1.5, -0.7, 0.3, 1.5, 0], abs=0.02)
     footage = episode.cameras["overhead"]
     assert footage.rgb(0).shape == (24, 32, 3)
@@ -82,7 +86,10 @@ def test_marking_changes_nothing_else_even_in_a_smoothed_folder(tmp_path):
     [
         ({"episode.json": None}, "no item named 'episode.json'"),
         ({"episode.json": b"[1]"}, "another program's"),
-        ({"episode.json": json.dumps({"format": "zenrig episode", "version": 2})}, "version 2.*update zenrig"),
+        (
+            {"episode.json": json.dumps({"format": "zenrig episode", "version": 2})},
+            "version 2.*update zenrig",
+        ),
         ({"episode.json": b" " * 2**17}, "limit of 64 KiB"),
         ({"states.npy": b"\x80\x04K\x01." * 3}, "magic string"),
         ({"camera/000001.jpg": b"text"}, "frame 1 of camera is no JPEG"),
