@@ -135,8 +135,8 @@ async def _fill_episode(shelf: Shelf, name: str, here: Link) -> None:
                     ui.link(caption, here(episode=names[place]))
     episode = await asyncio.to_thread(shelf.episode, name)
     facts, settings = episode.facts, shelf.demos.settings()
-    about = [name, facts.demonstrator, facts.source, facts.robot, "simulated" if facts.simulated else "real"]
-    about += [settings.split_of(facts), f"{facts.rate_hz:g} Hz"]
+    about = [name, f"by {facts.demonstrator}", f"source: {facts.source}", facts.robot]
+    about += ["simulated" if facts.simulated else "real", settings.split_of(facts), f"{facts.rate_hz:g} Hz"]
     about += [] if facts.seed is None else [f"seed {facts.seed}"]
     about += [f"actions smoothed over {settings.smoothing_s:g} s"] if settings.smoothing_s else []
     with ui.element("section").classes("card"):
@@ -144,7 +144,7 @@ async def _fill_episode(shelf: Shelf, name: str, here: Link) -> None:
             ui.label(facts.instruction).classes("state cause")
             _add_outcome(facts.success, lambda success: shelf.demos.mark(name, success=success))
         ui.label(" · ".join(about)).classes("muted")
-        _draw_findings([finding for finding in shelf.findings if name in finding["episodes"]])
+        _draw_findings(await asyncio.to_thread(shelf.findings_of, name))
     EpisodePlayer().props.update(
         await asyncio.to_thread(_playable, episode), address=here(PICTURES, episode=name)
     )

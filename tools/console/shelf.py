@@ -11,6 +11,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ...core.demos.check import faults_of
 from ...core.demos.episode import Episode
 from ...core.demos.folder import Demos
 from ...core.errors import ConfigError
@@ -70,6 +71,13 @@ class Shelf:
         if depth_mm is None:
             return None
         return cv2.imencode(".jpg", depth_colours(depth_mm / 1000)[..., ::-1])[1].tobytes()
+
+    def findings_of(self, name: str) -> list[dict[str, Any]]:
+        """An episode that the folder's check has not seen yet is examined by itself."""
+        if name in self.checked:
+            return [finding for finding in self.findings if name in finding["episodes"]]
+        faults = faults_of(self.demos.load(name, raw=True))
+        return [{"kind": kind, "episodes": [name], "text": text} for kind, text in faults]
 
     @property
     def is_checking(self) -> bool:
