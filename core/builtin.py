@@ -1,5 +1,6 @@
 """Finding a robot, world or scenario by built-in name or by path."""
 
+import re
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,11 @@ NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_-]{0,31}$"
 ARM_TASK = "arm-"  # the scenario `arm-TASK` is also known as ROBOT-TASK, for each built-in arm without a base
 
 _PACKAGE = Path(__file__).resolve().parent.parent
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(NAME_PATTERN, name):
+        raise ConfigError(f"the name {name!r:.60} must be up to 32 letters, digits, - and _")
 
 
 def builtin_files(kind: Kind) -> dict[str, Path]:

@@ -5,7 +5,7 @@ import fcntl
 import itertools
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -28,6 +28,21 @@ def check_writable(path: Path) -> None:
         raise ConfigError(f"{path}: the folder {path.parent} does not exist")
     if not os.access(path.parent, os.W_OK):
         raise ConfigError(f"{path}: no permission to write in {path.parent}")
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Each must be writable, and no other output or input."""
+    taken = [path.resolve() for path in inputs]
+    for path in outputs:
+        check_writable(path)
+        if path.resolve() in taken:
+            raise ConfigError(f"{path}: is named twice, and would be overwritten")
+        taken.append(path.resolve())
+
+
+def is_taken(folder: Path) -> bool:
+    """Neither a new name nor an empty folder."""
+    return folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
 
 
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:

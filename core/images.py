@@ -112,6 +112,11 @@ def read_photo(path: Path, max_bytes: int) -> bytes:
     return file.getvalue()
 
 
+def check_image_name(path: Path) -> None:
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise ConfigError(f"{path}: a picture's name must end in .png or .jpg")
+
+
 def read_array(file: IO[bytes], max_values: int, kind: type[np.generic] = np.number) -> np.ndarray:
     """The numbers of a .npy file, or of one member of a .npz file. Raises ValueError."""
     npy = np.lib.format

@@ -6,7 +6,7 @@ import re
 import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import App, Parameter
 
 from ..core.errors import ConfigError
 
@@ -19,6 +19,14 @@ StackName = Annotated[str | None, Parameter(name="--name", help="Which of severa
 Keys = Annotated[list[str] | None, Parameter(consume_multiple=True, negative=())]
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def command_group(name: str, commands: dict[str, tuple[str, str]], **options: Any) -> App:
+    """Each command is "MODULE:FUNCTION" in `commands/` and a summary. It is imported only when it runs."""
+    group = App(name=name, **options)
+    for command, (target, summary) in commands.items():
+        group.command(f"{__package__}.commands.{target}", name=command, help=summary)
+    return group
 
 
 def parse_numbers(text: str) -> tuple[float, ...]:

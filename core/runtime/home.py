@@ -3,7 +3,6 @@
 import fcntl
 import json
 import os
-import re
 import shutil
 import signal
 import tempfile
@@ -14,7 +13,7 @@ from typing import Any
 
 import platformdirs
 
-from ..builtin import NAME_PATTERN
+from ..builtin import check_name
 from ..errors import ConfigError, ZenrigError, unknown_name
 from ..files import is_locked, set_room_aside, try_lock, write_atomically
 
@@ -34,8 +33,7 @@ class RunFolder:
     name: str
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(NAME_PATTERN, self.name):
-            raise ConfigError(f"the name {self.name!r} must be up to 32 letters, digits, - and _")
+        check_name(self.name)
 
     @property
     def path(self) -> Path:
@@ -120,8 +118,7 @@ def state_folder(robot: str, *, simulated: bool, stack: str | None = None) -> Pa
 
 def agent_state(name: str) -> Path:
     """What a hosted agent keeps."""
-    if not re.fullmatch(NAME_PATTERN, name):
-        raise ConfigError(f"the name {name!r:.60} must be up to 32 letters, digits, - and _")
+    check_name(name)
     return home() / "agents" / name
 
 

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from ...core.errors import ConfigError
 from ...hal.secrets import read_secret
 from ..agents.contact import Contact
-from ..console.door import LOOPBACK_HOST
+from ..listening import LOOPBACK_HOST
 
 MAX_STREAMS = 32  # open at once, for one agent
 MAX_MESSAGES_A_MINUTE = 60

@@ -1,16 +1,14 @@
 """Serving the API, from a thread of the host."""
 
 import logging
-import os
-import socket
 import threading
 from contextlib import ExitStack
 from typing import Self
 
 import uvicorn
 
-from ...core.errors import ConfigError
 from ..agents.host import AgentHost
+from ..listening import listen
 from .address import listening
 from .routes import Api
 
@@ -27,7 +25,7 @@ class ApiServer:
     def __init__(self, port: int | None = None) -> None:
         with ExitStack() as undo:
             self._own = undo.enter_context(listening())
-            self._ports = [] if port is None else [undo.enter_context(_open_port(port))]
+            self._ports = [] if port is None else [undo.enter_context(listen("127.0.0.1", port))]
             self._undo = undo.pop_all()
         self.url = f"http://127.0.0.1:{self._ports[0].getsockname()[1]}" if self._ports else None
 
@@ -64,14 +62,3 @@ class ApiServer:
         def _() -> None:
             api.closing = server.should_exit = True
             thread.join(FAREWELL_S + 2)
-
-
-def _open_port(port: int) -> socket.socket:
-    if not 0 <= port <= 65535:
-        raise ConfigError(f"--port must lie between 0 and 65535, not {port}")
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise ConfigError(f"the API can't listen on port {port}: {os.strerror(error.errno or 0)}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
-    return listener

@@ -1,7 +1,6 @@
 """`zenrig calibrate`: the cameras' jobs, and a command of its own for each other part."""
 
-from cyclopts import App
-
+from ..terminal import command_group
 from .calibrate_camera import calibrate as calibrate_camera
 
 COMMANDS = {
@@ -9,6 +8,4 @@ COMMANDS = {
     "base": ("calibrate_base:calibrate_base", "Measure a base's wheels and its lidar's mounting."),
 }
 
-calibrate = App(name="calibrate", default_command=calibrate_camera)
-for _name, (_target, _summary) in COMMANDS.items():
-    calibrate.command(f"{__package__}.{_target}", name=_name, help=_summary)
+calibrate = command_group("calibrate", COMMANDS, default_command=calibrate_camera)

@@ -1,6 +1,6 @@
 """`zenrig demos`: its commands, each imported only when it runs."""
 
-from cyclopts import App
+from ..terminal import command_group
 
 COMMANDS = {
     "record": ("demos_record:record", "Record episodes from a person or, in simulation, a scripted expert."),
@@ -13,6 +13,4 @@ COMMANDS = {
     "export": ("demos_export:export", "Write a LeRobot or RLDS dataset."),
 }
 
-demos = App(name="demos")
-for _name, (_target, _summary) in COMMANDS.items():
-    demos.command(f"{__package__}.{_target}", name=_name, help=_summary)
+demos = command_group("demos", COMMANDS)

@@ -8,7 +8,8 @@ import cv2
 import numpy as np
 
 from ...core.errors import ConfigError, ZenrigError
-from ...core.files import check_writable, write_atomically
+from ...core.files import check_outputs, write_atomically
+from ...core.images import check_image_name
 from ...core.messages.sensors import Intrinsics
 from ...core.vision.boxes import Sighting
 from ...core.vision.detector import Detection
@@ -64,7 +65,8 @@ def detect(
     for option, value in (("--depth-unit", depth_unit), ("--tag-size", tag_size), ("--height", height)):
         require_positive(option, value)
     if picture:
-        _check_picture(picture, (colour, depth, empty))
+        check_outputs([picture], filter(None, (colour, depth, empty)))
+        check_image_name(picture)
     if min_confidence is not None and not 0 < min_confidence < 1:
         raise ConfigError(f"--min-confidence must be between 0 and 1, not {min_confidence}")
     if detector.partition(":")[0] == "owl" and not prompt.strip(", "):
@@ -105,14 +107,6 @@ def detect(
         "detections": [detection.model_dump() for detection in detections],
     }
     report(json, document, _object_table(view, found) if view else _detection_table(detections))
-
-
-def _check_picture(picture: Path, inputs: Sequence[Path | None]) -> None:
-    check_writable(picture)
-    if picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise ConfigError(f"{picture}: a picture's name must end in .png or .jpg")
-    if picture.resolve() in [path.resolve() for path in inputs if path]:
-        raise ConfigError(f"{picture}: is named twice, and would be overwritten")
 
 
 def _depth_view(

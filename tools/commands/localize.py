@@ -7,7 +7,8 @@ import cv2
 from cyclopts import Parameter
 
 from ...core.errors import ConfigError, ZenrigError
-from ...core.files import check_writable, write_atomically
+from ...core.files import check_outputs, write_atomically
+from ...core.images import check_image_name
 from ...core.world_file import load_world
 from ..logs.picture import draw_tracking
 from ..logs.sensor_log import read_log
@@ -36,9 +37,9 @@ def localize(
         scan_topic: Which scans to use, in a bag that has several.
     """
     start_pose = None if start is None else parse_pose(start)
-    _check_outputs([output, picture] if picture else [output], inputs=[log, Path(map)])
-    if picture and picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise ConfigError(f"{picture}: a picture's name must end in .png or .jpg")
+    check_outputs([output, picture] if picture else [output], inputs=[log, Path(map)])
+    if picture:
+        check_image_name(picture)
     site = load_world(map).site
     if start_pose and site.grid.cell_at(*start_pose[:2]) is None:
         raise ConfigError(f"--start {start} lies off the map {map}")
@@ -52,15 +53,6 @@ def localize(
     report(json, *_summarise(trajectory, output))
     if not trajectory.found:
         raise ZenrigError(f"{log}: never found its place on {map}, so {output} holds guesses only")
-
-
-def _check_outputs(outputs: list[Path], inputs: list[Path]) -> None:
-    taken = [path.resolve() for path in inputs]
-    for path in outputs:
-        check_writable(path)
-        if path.resolve() in taken:
-            raise ConfigError(f"{path}: is named twice, and would be overwritten")
-        taken.append(path.resolve())
 
 
 def _summarise(trajectory: Trajectory, output: Path) -> tuple[dict[str, Any], str]:

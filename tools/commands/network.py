@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from ...core.builtin import NAME_PATTERN
+from ...core.builtin import check_name
 from ...core.errors import ConfigError, ZenrigError
 from ...core.network.access import Role
 from ...core.network.authority import FILE, Authority
@@ -142,8 +142,7 @@ def _roles(robot: Robot, operators: list[str], viewers: list[str], folder: Path)
     named.extend((name, "operator") for name in operators)
     named.extend((name, "viewer") for name in viewers)
     for name, role in named:
-        if not re.fullmatch(NAME_PATTERN, name):
-            raise ConfigError(f"the name {name!r} must be up to 32 letters, digits, - and _")
+        check_name(name)
         if roles.setdefault(name, role) != role:
             raise ConfigError(
                 f"{name} is {roles[name]} of {robot.name}, and can't be {role} too; take another name"

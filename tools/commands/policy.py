@@ -1,6 +1,6 @@
 """`zenrig policy`: its commands, each imported only when it runs."""
 
-from cyclopts import App
+from ..terminal import command_group
 
 COMMANDS = {
     "train": ("policy_train:train", "Train a policy on demonstrations."),
@@ -9,6 +9,4 @@ COMMANDS = {
     "eval": ("policy_eval:evaluate", "Measure a policy in the simulator."),
 }
 
-policy = App(name="policy")
-for _name, (_target, _summary) in COMMANDS.items():
-    policy.command(f"{__package__}.{_target}", name=_name, help=_summary)
+policy = command_group("policy", COMMANDS)

@@ -1,6 +1,6 @@
 """`zenrig weeds`: its commands, each imported only when it runs."""
 
-from cyclopts import App
+from ..terminal import command_group
 
 COMMANDS = {
     "train": ("weeds_train:train", "Fit a crop-or-weed model to labelled photos."),
@@ -10,6 +10,4 @@ COMMANDS = {
     "run": ("weeds_run:run", "Have a running weeder weed a row, and wait for the result."),
 }
 
-weeds = App(name="weeds")
-for _name, (_target, _summary) in COMMANDS.items():
-    weeds.command(f"{__package__}.{_target}", name=_name, help=_summary)
+weeds = command_group("weeds", COMMANDS)

@@ -7,7 +7,7 @@ import cv2
 from cyclopts import Parameter
 
 from ...core.errors import ConfigError
-from ...core.files import write_atomically
+from ...core.files import is_taken, write_atomically
 from ...core.robot import Robot, read_robot
 from ...core.runtime.stack import world_of
 from ...core.world_file import load_world
@@ -47,7 +47,7 @@ def sample(
         raise ConfigError(f"{spec.name} is no weeder with a simulated camera")
     if not field.scene.bed:
         raise ConfigError(f"the world {field.name} has no `bed`")
-    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+    if is_taken(output):
         raise ConfigError(f"{output}: already exists; name a new or empty folder")
     for folder in ("images", "labels"):
         (output / folder).mkdir(parents=True)

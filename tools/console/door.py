@@ -14,11 +14,11 @@ from typing import Any, Self
 from urllib.parse import parse_qs
 
 from ...core.errors import ConfigError
+from ..listening import LOOPBACK_HOST
 
 DEFAULT_PORT = 8765
 TOKEN_VARIABLE = "ZENRIG_CONSOLE_TOKEN"
 
-LOOPBACK_HOST = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 # Vue compiles templates in the page, hence the eval. Nothing may load from elsewhere, or frame the page.
 _HEADERS = [
     (

@@ -14,6 +14,7 @@ from ...core.agent.replies import Completion
 from ...core.agent.settings import AgentSpec
 from ...core.agent.tools import Tool
 from ...core.errors import ConfigError, ZenrigError
+from ...core.files import is_taken
 from ...hal.model import read_key
 from .budget import Budget, CapReached, Caps, Charge
 from .folder import RECORD, Key, RunFolder, runs_home, slug
@@ -205,7 +206,7 @@ def _new_folder(name: str, chosen: Path | None) -> Path:
     if chosen:
         if (chosen / RECORD).exists():
             raise ConfigError(f"{chosen}: holds a run already; go on with --resume, or name another folder")
-        if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
+        if is_taken(chosen):
             raise ConfigError(f"{chosen}: a run needs a new or empty folder")
         try:
             chosen.mkdir(parents=True, exist_ok=True)
