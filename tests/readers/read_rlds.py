@@ -12,7 +12,7 @@ def flat(tree, prefix):
         if isinstance(value, dict):
             yield from flat(value, f"{prefix}{key}/")
         else:
-            yield prefix + key, value.astype(bytes) if getattr(value, "dtype", None) == np.object_ else value
+            yield prefix + key, value
 
 
 job, root, output = sys.argv[1:]
@@ -25,5 +25,6 @@ for split, info in builder.info.splits.items():
         metadata = tfds.as_numpy(episode["episode_metadata"])
         prefix = f"{split}/{metadata['episode_id'].decode()}/"
         seen |= flat(metadata, prefix)
-        seen |= flat(tfds.as_numpy(next(iter(episode["steps"].batch(100_000)))), prefix)
+        steps = [dict(flat(step, prefix)) for step in tfds.as_numpy(episode["steps"])]
+        seen |= {key: np.array([step[key] for step in steps]) for key in steps[0]}
 np.savez(output, **seen)
