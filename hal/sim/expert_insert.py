@@ -15,8 +15,7 @@ MISSES_M = (0.0006, 0.0012, 0.003, 0.03)  # of the socket by the pin,
 HEIGHTS_M = (-0.005, 0.002, 0.006, 0.018)  # and how far above the rim it then wants the tip
 CLEAR_M = 0.006  # over the rims, from which the tip may go sideways
 CARRY_MPS, ENTER_MPS = 0.1, 0.02
-KEENNESS = 2.0  # near the socket a miss counts this many times, to cross the gears' play quickly
-KEEN_WITHIN_M = 0.003
+KEEN_M = 0.003  # this much of a miss counts twice, so that it crosses the gears' play quickly
 PRESS_M = 0.004  # it aims this far past the seat, so as to arrive and not to creep
 SEATED_M = 0.0007  # of the pin may still be out when it lets go
 LEAVE_M = 0.02  # from the plug's top up to the fingertips, at the end
@@ -57,7 +56,7 @@ class Insert:
         miss_m = math.hypot(*way_m[:2], turn_rad * self._plug.pin_m[0])
         free = 1.0 if miss_m < MISSES_M[-1] else np.clip(clear_m / CLEAR_M, 0, 1) ** 2
         aside_m = math.hypot(*way_m[:2])
-        reach_m = min(aside_m + (KEENNESS - 1) * min(aside_m, KEEN_WITHIN_M), CARRY_MPS / GAIN_HZ)
+        reach_m = min(aside_m + min(aside_m, KEEN_M), CARRY_MPS / GAIN_HZ)
         across_m = way_m[:2] * reach_m / max(aside_m, 1e-9)
         up_m = way_m[2] + (-length_m - PRESS_M if entered else np.interp(miss_m, MISSES_M, HEIGHTS_M))
         shift_m = (*across_m * free, max(up_m, -ENTER_MPS / GAIN_HZ))
@@ -76,9 +75,8 @@ class Insert:
     def _around_m(self, view: View, yaw_rad: float, width_m: float) -> np.ndarray:
         """Where the tool is, seen from above, when fingers this far apart have the plug midway."""
         middle_m = sum(view.model.spec.gripper.faces_m(width_m)) / 2
-        return view.items[self._plug_index][:2, 3] - middle_m * np.array(
-            (math.cos(yaw_rad), math.sin(yaw_rad))
-        )
+        across = np.array((math.cos(yaw_rad), math.sin(yaw_rad)))
+        return view.items[self._plug_index][:2, 3] - middle_m * across
 
     def _turn_rad(self, view: View) -> float:
         """A pin fits either way round. It goes in the way that the wrist rolls less for."""
