@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -168,7 +169,7 @@ def _add_outcome(success: bool, mark: Callable[[bool], object]) -> None:
             ui.notify(sentence(str(error)), type="negative", position="top")
 
     for value, button in buttons.items():
-        button.props("unelevated no-caps").on_click(lambda value=value: press(value))
+        button.props("unelevated no-caps").on_click(partial(press, value))
     show(success)
 
 

@@ -106,7 +106,7 @@ class Shelf:
             *command, stdin=quiet, stdout=asyncio.subprocess.PIPE, stderr=quiet
         )
         try:
-            report = json.loads((await process.communicate())[0])
+            report: dict[str, Any] = json.loads((await process.communicate())[0])
         except ValueError:
             report = {"reason": f"it ended with status {process.returncode}"}
         finally:

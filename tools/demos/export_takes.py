@@ -45,7 +45,7 @@ class Take:
     def encoded(self, camera: str, depth: bool = False) -> list[bytes]:
         """A JPEG, or a PNG of depth, for each step."""
         footage = self.episode.cameras[camera]
-        pictures = (footage.depth_pngs or ()) if depth else footage.jpegs
+        pictures = footage.depth_pngs if depth and footage.depth_pngs else footage.jpegs
         return [pictures[frame] for frame in self.steps.frames[camera]]
 
     def decoded(self, camera: str, depth: bool = False) -> Iterator[np.ndarray]:

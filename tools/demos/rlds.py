@@ -46,7 +46,7 @@ def write_rlds(
     shards: dict[str, list[int]] = {}  # for each split, the number of episodes in each file
     steps, features = 0, {}
     for take in takes:
-        tree = {"steps": _steps(take, takes.cameras), "episode_metadata": _metadata(take)}
+        tree: Tree = {"steps": _steps(take, takes.cameras), "episode_metadata": _metadata(take)}
         features = features or _described(tree)
         if len(content := example(dict(_flat(tree)))) > MAX_EXAMPLE_BYTES:
             raise ConfigError(f"episode {take.name} is over the 2 GiB that RLDS allows; lower --rate-hz")
