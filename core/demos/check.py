@@ -23,7 +23,8 @@ EDGE_S = 0.2  # beyond a period: how much later than the joints a camera may beg
 SKEW_S = 0.04  # two cameras at 30 frames a second may expose 33 ms apart
 MOVED_RAD = 0.02
 CAMERA_LAG_S, SERVO_LAG_S = (-0.05, 0.05), (-0.02, 0.2)  # what is in order
-ALONE, TOGETHER = 2.0, 1.15  # how much better a lag must fit than those; noise averages out over episodes
+# How clearly another lag must fit better. One short episode can mislead, but that averages out over several.
+ALONE, TOGETHER = (2.0, 0.08), (1.15, 0.01)
 MIN_TOGETHER = 5
 
 
@@ -129,10 +130,10 @@ def _skew_s(stamps_s: np.ndarray, others_s: np.ndarray) -> float:
     return float(np.median(np.abs(others_s[nearest] - stamps_s)))
 
 
-def _lag(stream: str | None, fit: Fit, by: float) -> str:
+def _lag(stream: str | None, fit: Fit, by: tuple[float, float]) -> str:
     if stream is None:
-        return f"the joints move {_apart(fit.lag_s)} the actions" if fit.rules_out(*SERVO_LAG_S, by) else ""
-    if not fit.rules_out(*CAMERA_LAG_S, by):
+        return f"the joints move {_apart(fit.lag_s)} the actions" if fit.rules_out(*SERVO_LAG_S, *by) else ""
+    if not fit.rules_out(*CAMERA_LAG_S, *by):
         return ""
     return f"{stream} shows motion {_apart(fit.lag_s)} the joints make it"
 

@@ -30,10 +30,10 @@ class Fit:
     def is_telling(self) -> bool:
         return bool(self.misfits.min() < MAX_MISFIT)
 
-    def rules_out(self, low_s: float, high_s: float, by: float) -> bool:
-        """Whether the best lag fits well, and `by` times better than any in that range."""
+    def rules_out(self, low_s: float, high_s: float, times: float, margin: float) -> bool:
+        """Whether the best lag fits well, and any in that range so many `times` worse, and `margin` more."""
         best, within = self.misfits.min(), (low_s <= LAGS_S) & (high_s >= LAGS_S)
-        return self.is_telling and bool(self.misfits[within].min() > by * best + 1e-3)
+        return self.is_telling and bool(self.misfits[within].min() > times * best + margin)
 
 
 def servo_fit(episode: Episode) -> Fit | None:
@@ -60,7 +60,7 @@ def camera_fit(footage: Footage, states: Track) -> Fit | None:
     change levels off once a thing has moved by its own width.
     """
     seen = np.sqrt(_changes(footage))
-    if len(seen) < MIN_SAMPLES or _stands_still(states) or seen.std() < 1e-6:
+    if len(seen) < MIN_SAMPLES or _stands_still(states):
         return None
     misfits = []
     for lag_s in LAGS_S:
@@ -68,8 +68,9 @@ def camera_fit(footage: Footage, states: Track) -> Fit | None:
         terms = np.column_stack([np.sqrt(travels_rad(states, times_s)), np.ones(len(seen))])
         covered = _covered(states, times_s)
         spare = covered.sum() - terms.shape[1]  # fewer samples must not seem to fit better
-        misfits.append(nnls(terms[covered], seen[covered])[1] ** 2 / spare if spare > 3 else seen.var())
-    return Fit(np.array(misfits) / seen.var())
+        variance = spare * seen[covered].var() if spare > 3 else 0.0
+        misfits.append(nnls(terms[covered], seen[covered])[1] ** 2 / variance if variance > 1e-9 else 1.0)
+    return Fit(np.array(misfits))
 
 
 def travels_rad(states: Track, times_s: np.ndarray) -> np.ndarray:
