@@ -32,6 +32,7 @@ SECTIONS = {
     "fetcher": ("fetch",),
     "drivers": ("drivers", "feetech", "arm_drivers", "bases", "cameras", "teleop"),
     "rehearsal": ("rehearsal",),
+    "demos": ("demos",),
     "bringup": ("bringup",),
 }
 # The same for docs/reliability.md. These take long, run only when named, and exit 1 if a target is missed.
