@@ -41,7 +41,7 @@ def evaluate(
     baseline: str | None = None,
     at_least: float | None = None,
     output: Annotated[Path | None, Parameter(name=("--output", "-o"))] = None,
-    keep: str = "",
+    keep: str | None = None,
     jobs: int | None = None,
     json: Json = False,
 ) -> int:
@@ -56,7 +56,7 @@ def evaluate(
     parts
         Some of random,open-loop,untrained,grid,outside. By default all, or for several policies random.
     layouts
-        How many random layouts. None is one that a policy was trained on.
+        How many random layouts. Those that a policy was trained on are left out.
     first_seed
         The seed of the first of them.
     lighting

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +19,7 @@ MARGIN_M, SAMPLE_M = 0.03, 0.008
 
 def draw_table(title: str, rows: Sequence[Row], region_m: np.ndarray) -> np.ndarray:
     """From above, with the arm's x axis pointing up. `rows` are one policy's, and the expert's tries."""
-    (width_px, height_px), rows = TABLE_PX, [row for row in rows if row.pose]
+    width_px, height_px = TABLE_PX
     points_m = np.array([*region_m, *(row.pose[:2] for row in rows if row.pose)])
     if with_foot := np.hypot(*region_m.T).min() < np.ptp(region_m, axis=0).max():  # else it dwarfs the rest
         points_m = np.vstack([points_m, (0, 0)])
@@ -31,36 +30,22 @@ def draw_table(title: str, rows: Sequence[Row], region_m: np.ndarray) -> np.ndar
     def pixels(at_m: ArrayLike) -> np.ndarray:
         return (middle_px - (np.asarray(at_m)[..., :2] - (low_m + high_m) / 2) * px_per_m)[..., ::-1]
 
-    canvas = Canvas.blank(width_px, height_px)
+    canvas, placed = Canvas.blank(width_px, height_px), [(row, pixels(row.pose)) for row in rows if row.pose]
     for sample_px in pixels(region_m):
         canvas.disc(sample_px, SAMPLE_M * px_per_m, UNKNOWN)
     if with_foot:
         canvas.disc(pixels((0, 0)), 0.025 * px_per_m, SOLID)
         canvas.text("arm", pixels((0, 0)), align=0.5)
-    for row in rows:
+    for row, at_px in placed:
         if row.part == "random":
-            _mark(canvas, pixels(row.pose), row.success, 4)
+            _mark(canvas, at_px, row.success, 4)
         elif row.part == "outside":
-            canvas.disc(pixels(row.pose), 13, WALL)
-            canvas.disc(pixels(row.pose), 11.5, PAPER)
-            _mark(canvas, pixels(row.pose), row.success, 6)
+            canvas.disc(at_px, 13, WALL)
+            canvas.disc(at_px, 11.5, PAPER)
+            _mark(canvas, at_px, row.success, 6)
         elif row.part == REACH and not row.success:
-            canvas.line(pixels(row.pose) + np.array(((-6, 0), (6, 0))), GREY, 2)
-    grid = [row for row in rows if row.part == "grid"]
-    turns, lightings = (
-        [*dict.fromkeys(getattr(row, key) for row in grid)] for key in ("turn_deg", "lighting")
-    )
-    spots_m = np.array([*{row.pose[:2] for row in grid if row.pose}]).reshape(-1, 2)
-    gap_px = pdist(spots_m, "chebyshev").min(initial=1) * px_per_m - 5
-    cell_px = np.clip(gap_px / max(len(turns), len(lightings), 1), *CELL_PX)
-    size_px = cell_px * np.array((len(turns), len(lightings)))
-    for _, cell in groupby(sorted(grid, key=lambda row: str(row.position)), lambda row: row.position):
-        corner_px = pixels((cell := [*cell])[0].pose) - size_px / 2
-        canvas.fill(frame := box(*corner_px - 2, *corner_px + size_px + 2), PAPER)
-        canvas.line(frame, WALL, closed=True)
-        for row in cell:
-            place = np.array((turns.index(row.turn_deg), lightings.index(row.lighting)))
-            _mark(canvas, corner_px + cell_px * (place + 0.5), row.success, cell_px / 3)
+            canvas.line(at_px + np.array(((-6, 0), (6, 0))), GREY, 2)
+    grid = _draw_grid(canvas, [(row, at_px) for row, at_px in placed if row.part == "grid"])
     canvas.text(title, (24, 30), size_px=18, bold=True, room_px=width_px - 48)
     bar_px = np.array([(width_px - 24 - bar_m * px_per_m, height_px - BOTTOM_PX) for bar_m in (0, 0.05)])
     canvas.line(bar_px, WALL, 2)
@@ -68,13 +53,34 @@ def draw_table(title: str, rows: Sequence[Row], region_m: np.ndarray) -> np.ndar
     legend = [
         "From above. A dot is a success, and a cross a failure. Grey: where the scenario lays the item.",
         "Loose marks: unseen layouts. Rings: outside the region. Dashes: the expert fails there too.",
+        grid,
     ]
-    if grid:
-        turned, lit = ", ".join(map(str, turns)), ", ".join(map(str, lightings))
-        legend.append(f"Boxes: the grid. Columns: turned by {turned} degrees. Rows: {lit} light.")
     for number, line in enumerate(legend):
         canvas.text(line, (24, height_px - BOTTOM_PX + 24 + 22 * number), GREY, room_px=width_px - 48)
     return canvas.finish()
+
+
+def _draw_grid(canvas: Canvas, placed: Sequence[tuple[Row, np.ndarray]]) -> str:
+    """A box at each position, with a mark for each turn and lighting. Returns its legend."""
+    if not placed:
+        return ""
+    turns = [*dict.fromkeys(str(row.turn_deg) for row, _ in placed)]
+    lightings = [*dict.fromkeys(str(row.lighting) for row, _ in placed)]
+    spots_px, cells = (
+        np.unique([at_px for _, at_px in placed], axis=0),
+        np.array((len(turns), len(lightings))),
+    )
+    cell_px = np.clip((pdist(spots_px, "chebyshev").min(initial=1e4) - 5) / cells.max(), *CELL_PX)
+    half_px = cell_px * cells / 2
+    for spot_px in spots_px:
+        canvas.fill(frame := box(*spot_px - half_px - 2, *spot_px + half_px + 2), PAPER)
+        canvas.line(frame, WALL, closed=True)
+    for row, at_px in placed:
+        place = np.array((turns.index(str(row.turn_deg)), lightings.index(str(row.lighting))))
+        _mark(canvas, at_px - half_px + cell_px * (place + 0.5), row.success, cell_px / 3)
+    return (
+        f"Boxes: the grid. Columns: turned by {', '.join(turns)} degrees. Rows: {', '.join(lightings)} light."
+    )
 
 
 def _mark(canvas: Canvas, at_px: np.ndarray, success: bool, radius_px: float) -> None:

@@ -4,6 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 import numpy as np
+from scipy.ndimage import binary_closing
 
 from ...core.messages import topics
 from ...core.messages.simulation import SimArm
@@ -23,7 +24,8 @@ KINDS: dict[Kind, str] = {
     "aborted": "the step broke off",
 }
 
-GRASP_S = 0.2  # a shorter squeeze is a brush
+GRASP_S = 0.1  # a shorter squeeze is a brush
+FLICKER = 2  # moments without a load, as when an item chatters in the fingers, which end no grasp
 OPENING_S, OPENING_M = 0.3, 0.001  # a release: so soon after the grip ends, the setpoint is so much wider
 SLID_M = 0.01  # in the fingers
 CLEAR_M = 0.01  # of the table, of the port, or between the fingertips and the item
@@ -80,7 +82,8 @@ class FailureWitness:
 
     def _course(self, end_s: float) -> Course:
         setup, task = self._run.runner.setup, self._task
-        truths, held = zip(*(each for each in self._moments if each[0].stamp_s <= end_s), strict=True)
+        truths, loaded = zip(*(each for each in self._moments if each[0].stamp_s <= end_s), strict=True)
+        held = np.array(loaded) | binary_closing(loaded, np.ones(FLICKER + 1))
         items = {item.name: item for item in setup.world.scene.items}
 
         def middles_m(name: str) -> np.ndarray:
@@ -97,14 +100,14 @@ class FailureWitness:
             at_port = over & (apart_m[:, 2] < (size_m[2] + port_size_m[2]) / 2 + CLEAR_M)
         return Course(
             at_s=np.array([truth.stamp_s for truth in truths]),
-            held=np.array(held),
+            held=held,
             tips_m=tips_m,
             width_m=np.array([truth.width_m for truth in truths]),
             asked_width_m=np.array([truth.target_width_m or 0.0 for truth in truths]),
             in_hand_m=np.array(
                 [apply(inverse(tool), at_m) for tool, at_m in zip(tools, item_m, strict=True)]
             ),
-            carried=np.array(held) & raised & ~at_port,
+            carried=held & raised & ~at_port,
             at_contact=at_item & (~raised | at_port),
         )
 
