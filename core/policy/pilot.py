@@ -160,7 +160,7 @@ class Pilot:
             self.follower.slow = leap_rad > LEFT_BEHIND_RAD
         *q_rad, width_m = blended(self.chunks, now_s, self.pace.blend_s).tolist()
         opening = min(max(width_m / self.follower.model.spec.gripper.max_width_m, 0.0), 1.0)
-        return self.follower.step(LeaderState(q_rad=q_rad, opening=opening), arm, elapsed_s)
+        return self.follower.step(LeaderState(q_rad=tuple(q_rad), opening=opening), arm, elapsed_s)
 
     def hold(self, now_s: float) -> JointCommand | None:
         """It ends the stream, once. The fingers keep their setpoint, and so their grip."""
