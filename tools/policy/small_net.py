@@ -5,10 +5,12 @@ from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 KEYPOINTS, FEATURES, WIDTH, WORDS = 16, 64, 384, 16
+# It halves the time of a step where the CPU has it, and is slower where it has not.
+HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def _layer(before: int, after: int, size: int, stride: int) -> nn.Sequential:
-    convolution = nn.Conv2d(before, after, size, stride, (size - 1) // 2, bias=False)
+    convolution = nn.Conv2d(before, after, size, stride, (size - stride + 1) // 2, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(after), nn.ReLU(inplace=True))
 
 
@@ -20,17 +22,18 @@ class Eye(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(_layer(3, 16, 4, 2), _layer(16, 32, 3, 2), _layer(32, 32, 3, 1))
+        self.fine = nn.Sequential(_layer(3, 32, 6, 4), _layer(32, 32, 3, 1))
         self.coarse = nn.Sequential(_layer(32, 48, 3, 2), _layer(48, FEATURES, 3, 2))
         self.heat = nn.Conv2d(32, KEYPOINTS, 1)
 
     def forward(self, image: Tensor) -> Tensor:
-        fine = self.fine(image)
-        heat = self.heat(fine).float()
+        with torch.autocast("cpu", enabled=self.training and HAS_BFLOAT16):
+            fine = self.fine(image)
+            heat, looks = self.heat(fine).float(), self.coarse(fine).float().mean((2, 3))
         rows, columns = (torch.linspace(-1, 1, side) for side in heat.shape[2:])
         places = torch.stack(torch.meshgrid(rows, columns, indexing="ij"), -1).reshape(-1, 2)
         keypoints = heat.flatten(2).softmax(-1) @ places
-        return torch.cat((3 * keypoints.flatten(1), self.coarse(fine).mean((2, 3))), 1)
+        return torch.cat((3 * keypoints.flatten(1), looks), 1)
 
 
 class Net(nn.Module):
@@ -53,7 +56,7 @@ class Net(nn.Module):
             image = images[:, index].permute(0, 3, 1, 2).float()
             # Against each colour's own mean, which takes out the light's brightness and tint.
             mean = image[:, :, ::4, ::4].mean((2, 3), keepdim=True)
-            sights.append(eye(image / (mean + 1) - 1))
+            sights.append(eye(image.mul_(1 / (mean + 1)).sub_(1)))
         hidden = self.entry(torch.cat((*sights, state, self.words(instruction)), 1))
         for block in self.blocks:
             hidden = hidden + block(hidden)
