@@ -7,7 +7,7 @@ from typing import Any
 
 from ..scenarios.comparison import paired_rates, wilson_interval
 from ..terminal import columns
-from .evaluation import REACH, Evaluation, Row
+from .evaluation import MEANT_TO_FAIL, REACH, Evaluation, Row
 from .failures import KINDS
 from .subject import Subject
 
@@ -91,6 +91,16 @@ def text_of(document: Figures) -> str:
     blocks, first = [heading], document["policies"][0]["policy"]
     for policy in document["policies"]:
         blocks += _blocks(policy, first) if policy["parts"] else []
+        own = [
+            run
+            for run in document["runs"]
+            if run["policy"] == policy["policy"] and run["part"] not in MEANT_TO_FAIL
+        ]
+        for kind in ("gate", "aborted"):  # their names do not tell the cause
+            if run := next((run for run in own if run["failure"] == kind), None):
+                blocks.append(
+                    f"The first of the kind {kind}, in {run['part']} on seed {run['seed']}: {run['reason']}"
+                )
     if outside := document["outside"]:
         share = f"{outside['reached']} of {outside['tried']}"
         blocks.append(f"Outside the region, only the poses count at which the expert succeeds: {share}.")

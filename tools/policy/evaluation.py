@@ -23,6 +23,7 @@ from .untrained import write_untrained
 KEEPS = ("pictures", "recordings")
 PARTS = ("random", "open-loop", "untrained", "grid", "outside")
 REACH = "reach"  # the expert's try at each pose outside the region
+MEANT_TO_FAIL = ("untrained", REACH)  # so nothing is kept of their failures
 LIGHTINGS = ("default", "dim", "side")
 OUTSIDE_POSES = 16
 
@@ -164,7 +165,8 @@ class Evaluation:
     ) -> Generator[Row, None, None]:
         trials = [trial(case, number) for number, case in enumerate(cases, len(self.rows))]
         with closing(run_trials(trials, jobs)) as outcomes:
-            for (row, _), outcome in zip(cases, outcomes, strict=True):
+            for (row, scenario), outcome in zip(cases, outcomes, strict=True):
+                (step,) = scenario.steps
                 if outcome.success and outcome.recording:
                     shutil.rmtree(outcome.recording)
                 row = replace(
@@ -174,7 +176,7 @@ class Evaluation:
                     ),
                     success=outcome.success,
                     failure=None if outcome.success else outcome.testimony or "aborted",
-                    reason=outcome.reason,
+                    reason=outcome.reason.replace(f"step 1, {step.skill} {step.value}: ", ""),
                     sim_time_s=outcome.sim_time_s,
                     recording=None if outcome.success else outcome.recording,
                     pictures=[picture.path for picture in outcome.pictures],
@@ -183,9 +185,8 @@ class Evaluation:
                 yield row
 
     def _trial(self, case: Case, number: int, keep: Sequence[str], folder: Path | None) -> Trial:
-        """The baseline and the check of reach are meant to fail, so nothing is kept of them."""
         trial = Trial(case.scenario, case.row.seed, witness=partial(FailureWitness, self.task))
-        if not folder or case.row.part in ("untrained", REACH):
+        if not folder or case.row.part in MEANT_TO_FAIL:
             return trial
         own = folder / f"{number:04d}-{case.row.part}"
         return replace(
