@@ -11,7 +11,7 @@ from ...core.demos.folder import Demos
 from ...core.errors import ConfigError, missing_extra
 from ..demos.export import Written, write_folder
 from ..demos.export_takes import Takes
-from ..terminal import Json, report
+from ..terminal import Json, many, report
 
 
 def export(
@@ -52,8 +52,9 @@ def export(
     written = write_folder(output, lambda draft: write(takes, draft))
     splits = {name: len(names) for name, names in takes.splits.items()}
     size_bytes = sum(file.stat().st_size for file in output.resolve().rglob("*") if file.is_file())
+    sides = ", ".join(f"{count} {name}" for name, count in splits.items())
     lines = [
-        f"Wrote {output}: {len(takes)} episodes ({', '.join(f'{n} {name}' for name, n in splits.items())}), "
+        f"Wrote {output}: {many(len(takes), 'episode')} ({sides}), "
         f"{written.steps:,} steps at {takes.facts.rate_hz:g} Hz, {size_bytes / 1e6:.1f} MB.",
         f"Units: {written.units}.",
         *written.notes,

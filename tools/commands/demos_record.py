@@ -14,6 +14,7 @@ from ...core.demos.episode_file import MAX_DURATION_S
 from ...core.demos.folder import Demos
 from ...core.errors import ConfigError
 from ..compile import compile_kernels
+from ..demos.listed import remember
 from ..demos.live import record_live, stack_for
 from ..demos.recorder import MAX_RATE_HZ, Plan
 from ..demos.scripted import load_demonstration, next_seed, record_scripted
@@ -111,6 +112,7 @@ def record(
         stored.append(
             {"name": demos.add(episode), "success": episode.facts.success, "seed": episode.facts.seed}
         )
+        remember(folder)
         return stored[-1]["name"]
 
     interrupted = True

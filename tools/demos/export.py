@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from ...core.errors import ConfigError, ZenrigError
+from ...core.files import is_taken
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Written:
 def write_folder(output: Path, write: Callable[[Path], Written]) -> Written:
     """`write` fills a hidden folder beside `output`, which takes that name once it is whole and on disk."""
     target = output.resolve()
-    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+    if is_taken(target):
         raise ConfigError(f"{output}: exists already; name a new or an empty folder")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
