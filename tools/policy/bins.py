@@ -40,5 +40,5 @@ class Bins(Config):
 
 
 def action_tokens(vocabulary_size: int) -> np.ndarray:
-    """The token of each bin. A byte-pair vocabulary has its rarest tokens last, and bin 0 takes the very last."""
+    """The token of each bin. A byte-pair vocabulary has its rarest last, and bin 0 takes the very last."""
     return vocabulary_size - 1 - np.arange(BINS)

@@ -109,6 +109,8 @@ class _Routes:
             card.instruction_for(observation.instruction)
         except ValueError as error:
             raise HTTPException(400, str(error)) from None
+        if re.search("[\ud800-\udfff]", observation.instruction):
+            raise HTTPException(400, "instruction: holds half of a surrogate pair")
         if card.actions == "joints" and card.joints and len(observation.state) != len(card.joints) + 1:
             raise HTTPException(
                 400, f"state: this policy needs {', '.join(card.joints)} and the fingers' width"

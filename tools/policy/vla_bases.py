@@ -53,7 +53,7 @@ class Hardware:
 
 
 def fetch(model: str, revision: str | None) -> tuple[Path, str | None]:
-    """The folder of its files, and the hub's commit. An unsuitable model is refused before its weights come."""
+    """The folder of its files, and the hub's commit. A wrong kind is refused before its weights come."""
     if Path(model).is_dir():
         return Path(model), None
     try:

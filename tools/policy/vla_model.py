@@ -1,4 +1,4 @@
-"""A vision-language model with LoRA adapters, which answers a picture and an instruction with action tokens."""
+"""A vision-language model with LoRA adapters, which answers a picture and a text with action tokens."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -47,8 +47,9 @@ class Tuned:
             return text
         return (
             f"{text} On {scores.examples} examples that were held out, the loss is {scores.loss:.2f}, "
-            f"{scores.accuracy:.0%} of its tokens are right, and its L1 error is {scores.l1:.3f}. A blind guess "
-            f"has {scores.frequency_loss:.2f}, {scores.majority_accuracy:.0%} and {scores.median_l1:.3f}."
+            f"{scores.accuracy:.0%} of its tokens are right, and its L1 error is {scores.l1:.3f}. "
+            f"A blind guess has {scores.frequency_loss:.2f}, {scores.majority_accuracy:.0%} "
+            f"and {scores.median_l1:.3f}."
         )
 
 
@@ -147,7 +148,7 @@ class _Run:
         """Returns what ended it."""
         model, parameters = self._model.train(), list(self._model.adapter().values())
         if model.recipe.quantised:  # chosen to save memory, of which the activations would take the most
-            model.language.gradient_checkpointing_enable({"use_reentrant": False})
+            model.language.activation_checkpointing_enable()
         optimiser = torch.optim.AdamW(parameters, peak_rate, fused=True)
         began_s = saved_s = time.monotonic()
         ended_by = "steps"
@@ -187,7 +188,7 @@ class _Run:
 
     @torch.no_grad()
     def score(self, test: list[Move], train: list[Move]) -> Scores:
-        """Only after the training: on a CPU, bitsandbytes now repacks its weights into a form with no gradient."""
+        """Never before the training: on a CPU it makes bitsandbytes repack its weights, with no gradient."""
         model, bins = self._model.eval(), self._manifest.bins
         count = min(len(test), SCORED_BATCHES * self._batch)
         chosen = [test[place] for place in np.linspace(0, len(test) - 1, count).astype(int)]
