@@ -7,6 +7,7 @@ import sys
 import time
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -29,6 +30,7 @@ from zenrig.tools.policy.vla_training import train_vla
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Run
 
+LEFT, RIGHT = "swing to the left", "swing right"
 STOCK_CLIENT = """
 import sys, json_numpy, numpy, requests
 json_numpy.patch()
@@ -49,10 +51,13 @@ def shelf(tmp_path_factory, arm):
     write_smolvlm(folder / "smolvlm")
     write_openvla(folder / "openvla")
     for seed in range(10):
-        word, way = ("raise", 1) if seed % 2 else ("lower the cube", -1)
+        word, way = (RIGHT, 1) if seed % 2 else (LEFT, -1)
         track = Track(np.array([0, 1.0]), np.array([home, home + 0.1 * way * np.eye(6)[0]]))
         episode = made_episode(seed, duration_s=0.7, cameras=["overhead"], depth=False, instruction=word)
-        Demos(folder / "demos").add(replace(episode, states=track, actions=track))
+        colours = np.random.default_rng(seed).integers(0, 256, (8, 2, 2, 3), np.uint8)  # which tell nothing
+        jpegs = tuple(cv2.imencode(".jpg", cv2.resize(each, (64, 48)))[1].tobytes() for each in colours)
+        cameras = {"overhead": replace(episode.cameras["overhead"], jpegs=jpegs)}
+        Demos(folder / "demos").add(replace(episode, states=track, actions=track, cameras=cameras))
     return folder
 
 
@@ -86,9 +91,10 @@ def test_lora_trains_saves_serves_and_drives_the_arm_through_the_gate(shelf, tmp
     with serving(VlaPolicy(tmp_path / "out")) as url:
         client = subprocess.run([sys.executable, "-c", STOCK_CLIENT, url], capture_output=True, check=True)
         assert client.stdout == b"(7,)\n"
-        assert swing_rad(url, "raise", 0.02)[0] == pytest.approx(0.1, abs=0.05)
-        assert swing_rad(url, "lower the cube", 0.7)[0] == pytest.approx(-0.1, abs=0.05)
-        swung_rad, outcome = swing_rad(url, "raise", 0.02, [{"at_s": 0.0, "estop": True}])
+        assert swing_rad(url, RIGHT, 0.02)[0] == pytest.approx(0.1, abs=0.03)
+        assert swing_rad(url, LEFT, 0.02)[0] == pytest.approx(-0.1, abs=0.03)
+        assert swing_rad(url, LEFT, 0.7)[0] == pytest.approx(-0.02, abs=0.01)  # one slow reply fits the time
+        swung_rad, outcome = swing_rad(url, RIGHT, 0.02, [{"at_s": 0.0, "estop": "a test"}])
     assert abs(swung_rad) < 0.01
     assert "e-stop" in outcome.reason
 
@@ -104,7 +110,7 @@ def test_each_model_and_recipe_adapts_both_towers_and_goes_on_where_it_ended(
     assert train(capsys, shelf, tmp_path / "out", model, *options, "--resume")[1]["steps"] == 4
     policy = VlaPolicy(tmp_path / "out")
     images = np.zeros((1, *policy.card.image_px, 3), np.uint8)
-    assert policy.act(Observation(images, np.zeros(0), "raise")).shape == (2, 7)
+    assert policy.act(Observation(images, np.zeros(0), RIGHT)).shape == (2, 7)
     network = policy._model
     assert all(weights.any() for weights in network.adapter().values())  # half of them begin as zeros
     assert any(name.startswith("vision.") for name in network.adapter())
@@ -152,7 +158,7 @@ def exact(monkeypatch):
 
 
 def test_decoding_says_what_training_would_score_best_whatever_shares_the_batch(shelf, exact):
-    model, texts = ActionModel(Recipe(model=str(shelf / "smolvlm"), chunk=2)), ["raise", "lower the cube"]
+    model, texts = ActionModel(Recipe(model=str(shelf / "smolvlm"), chunk=2)), [RIGHT, LEFT]
     seen = model.see(np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8))
     said = torch.tensor(model.decode(seen, texts)).flatten(1)
     logits = model(seen, texts, said)

@@ -80,7 +80,7 @@ def _layer(name, *shape):
 
 
 def _write_tokenizer(folder):
-    known = ["<unk>", "<s>", "▁", "▁lift", "▁raise", "▁lower", "▁the", "▁cube?"]
+    known = ["<unk>", "<s>", "▁", "▁swing", "▁left?", "▁right?"]
     words = known + [f"rare{number}" for number in range(WORDS - len(known))]
     tokenizer = Tokenizer(models.WordLevel({word: number for number, word in enumerate(words)}, "<unk>"))
     tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()

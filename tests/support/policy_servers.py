@@ -7,7 +7,8 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from zenrig.tools.policy.server import listen, policy_server, url_of
+from zenrig.tools.listening import listen
+from zenrig.tools.policy.server import policy_server, url_of
 
 
 @contextmanager

@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.policy.card import Observation
 from ...hal.policy import OnnxPolicy, Policy
+from ..listening import listen
 from ..policy.pytorch import start_torch
-from ..policy.server import is_local, listen, policy_server, url_of
+from ..policy.server import is_local, policy_server, url_of
 from ..policy.vla_folder import read_manifest
 from ..terminal import Json, note, report, require_positive
 

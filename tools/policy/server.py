@@ -1,7 +1,6 @@
 """A policy behind OpenVLA's `POST /act`, with its card at `GET /card`."""
 
 import ipaddress
-import os
 import re
 import socket
 from collections.abc import Callable
@@ -16,33 +15,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ...core.errors import ConfigError
 from ...core.inputs import larger_than
 from ...core.policy.act_protocol import MAX_REQUEST_BYTES, read_request, write_reply
 from ...hal.policy import Policy
-from ..console.door import LOOPBACK_HOST
+from ..listening import LOOPBACK_HOST
 
 MAX_OPEN_REQUESTS = 16
 UPLOAD_S = 30.0
 JSON = "application/json"
 
 _ANY_ADDRESS = re.compile(r"0\.0\.0\.0(:\d+)?")  # OpenVLA's example client asks for this
-
-
-def listen(host: str, port: int) -> socket.socket:
-    try:
-        address = ipaddress.ip_address("127.0.0.1" if host == "localhost" else host)
-    except ValueError:
-        raise ConfigError(f"--host must be an IP address of this computer, not {host!r}") from None
-    if not 0 <= port <= 65535:
-        raise ConfigError(f"--port must lie between 0 and 65535, not {port}")
-    family = socket.AF_INET if address.version == 4 else socket.AF_INET6
-    try:
-        listener = socket.create_server((str(address), port), family=family)
-    except OSError as error:
-        raise ConfigError(f"can't listen on {host}:{port}: {os.strerror(error.errno or 0)}") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
-    return listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -55,7 +37,7 @@ def is_local(listener: socket.socket) -> bool:
 
 
 def policy_server(policy: Policy, local: bool, note: Callable[[str], None]) -> uvicorn.Server:
-    """Run it on a socket from `listen`."""
+    """Run it on a socket that listens."""
     routes = _Routes(policy, local, note)
     app = Starlette(
         routes=[Route("/act", routes.act, methods=["POST"]), Route("/card", routes.card)],

@@ -56,6 +56,8 @@ def fetch(model: str, revision: str | None) -> tuple[Path, str | None]:
     """The folder of its files, and the hub's commit. A wrong kind is refused before its weights come."""
     if Path(model).is_dir():
         return Path(model), None
+    if model.startswith(("/", ".", "~")):
+        raise ConfigError(f"{model}: the model's folder is not there")
     try:
         _settings(model, Path(huggingface_hub.hf_hub_download(model, "config.json", revision=revision)))
         folder = Path(huggingface_hub.snapshot_download(model, revision=revision, allow_patterns=_FILES))
