@@ -18,7 +18,7 @@ from ..hal.sim.expert_lift import Lift
 
 PATIENCE_S = 25.0
 FIRST_READING_S = 3.0
-LINGER_S = 1.0  # at the end, so that a policy learns to stay there
+LINGER_S = 1.4  # at the end, so that a policy learns to stay there
 
 
 class Expert(Node):

@@ -46,7 +46,8 @@ class Intent(NamedTuple):
     xyz_m: np.ndarray  # of the tool, which points down
     yaw_rad: float  # of the line along which the fingers close
     width_m: float
-    sloppy: bool = False  # there is room for a slip
+    sloppy: bool = False  # there is room for a slip sideways
+    aloft: bool = False  # and for one up or down
     done: bool = False
 
 
@@ -56,6 +57,13 @@ class Script(Protocol):
 
 def yaw_of(pose: np.ndarray) -> float:
     return math.atan2(pose[1, 0], pose[0, 0])
+
+
+def swing_rad(view: View, xyz_m: np.ndarray) -> float:
+    """How far the arm must turn to point there, by way of its front."""
+    ways_m = np.array((xyz_m[:2], view.tool[:2, 3])) - view.model.frames(view.q)[1][:2, 3]
+    there_rad, here_rad = np.arctan2(ways_m[:, 1], ways_m[:, 0])
+    return there_rad - here_rad
 
 
 class Hand:
@@ -80,7 +88,14 @@ class Hand:
             speeds += np.linalg.lstsq(view.model.chain.jacobian(view.q), self._slip, rcond=0.02)[0]
         elif intent.sloppy and self._rng.random() < SLIPS_HZ * TICK_S:
             self._slip_s = SLIP_S
-            self._slip = self._rng.normal(size=6) * (SLIP_MPS, SLIP_MPS, 0, 0, 0, SLIP_RPS)
+            self._slip = self._rng.normal(size=6) * (
+                SLIP_MPS,
+                SLIP_MPS,
+                SLIP_MPS * intent.aloft,
+                0,
+                0,
+                SLIP_RPS,
+            )
         opening = min(intent.width_m / spec.gripper.max_width_m, 1.0)
         return LeaderState(q_rad=(setpoint + speeds * TICK_S).tolist(), opening=opening)
 
@@ -88,8 +103,15 @@ class Hand:
 def posture_for(view: View, intent: Intent) -> np.ndarray | None:
     """Pointing down. Higher up than a small arm can do that, it leans, or else stays lower."""
     across = (math.cos(intent.yaw_rad), math.sin(intent.yaw_rad), 0)
+    seed = view.q.copy()
+    seed[0] += swing_rad(view, intent.xyz_m) * view.model.chain.jacobian(view.q)[5, 0]
+
+    def faces_it(q: np.ndarray | None) -> bool:
+        """Close to the base, an arm can also reach backwards over its shoulder."""
+        return q is not None and abs(q[0] - seed[0]) < math.pi / 2
+
     for drop_m in DROPS_M:
-        if (q := solve(view.model, intent.xyz_m - (0, 0, drop_m), (0, 0, -1), across, view.q)) is not None:
+        if faces_it(q := solve(view.model, intent.xyz_m - (0, 0, drop_m), (0, 0, -1), across, seed)):
             leaning = solve(view.model, intent.xyz_m, seed=q) if drop_m else None
-            return q if leaning is None else leaning
+            return leaning if faces_it(leaning) else q
     return None

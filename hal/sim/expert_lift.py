@@ -1,12 +1,11 @@
 """How the scripted demonstrator takes hold of an item from above, and lifts it."""
 
-import cmath
 import math
 
 import numpy as np
 
 from ...core.table import Item
-from .expert import Intent, View, yaw_of
+from .expert import Intent, View, swing_rad, yaw_of
 
 ROOM_M = 0.011  # between each open finger and the item
 DEPTH_M = 0.017  # from the item's top down to the fingertips
@@ -15,7 +14,7 @@ FUNNEL_M = (0.004, 0.012)  # nearer than the first it is right down, and beyond 
 TRAVEL_M, TRAVEL_FROM_M = 0.025, 0.06  # it rises this much more, until it is this far away
 TURN_M = 0.03  # that a radian of misalignment counts for
 CLOSE_WITHIN_M = 0.004
-SPARE_M = 0.025  # it lifts this much more than is asked
+SPARE_M = 0.03  # it lifts this much more than is asked
 
 
 def holds(view: View, index: int, item: Item) -> bool:
@@ -49,9 +48,7 @@ def grasp(view: View, index: int, item: Item, depth_m: float = DEPTH_M) -> Inten
 
 def yaw_on_arrival(view: View, pose: np.ndarray) -> float:
     """The hand's yaw turns with the arm. This is what it will be once the arm points at a pose."""
-    shoulder = complex(*view.model.frames(view.q)[1][:2, 3])
-    swing_rad = cmath.phase((complex(*pose[:2, 3]) - shoulder) / (complex(*view.tool[:2, 3]) - shoulder))
-    return yaw_of(view.tool) + swing_rad
+    return yaw_of(view.tool) + swing_rad(view, pose[:3, 3])
 
 
 def _is_between_fingers(view: View, pose: np.ndarray, item: Item) -> bool:
@@ -86,4 +83,5 @@ class Lift:
             return grasp(view, self._index, self._item)
         left_m = self._goal_m - view.items[self._index][2, 3]
         xyz_m = view.tool[:3, 3] + (0, 0, left_m)
-        return Intent(xyz_m, yaw_of(view.tool), 0.0, done=left_m < SPARE_M / 4)
+        up = left_m < SPARE_M / 2
+        return Intent(xyz_m, yaw_of(view.tool), 0.0, sloppy=up, aloft=up, done=up)

@@ -1,6 +1,9 @@
 # Plug a charger in: take it out of a loose holder, and seat it in a port with 1 mm of clearance.
 robot: so101-learner
-changes: {nodes: {expert: {}}}
+changes:
+  nodes: {expert: {}}
+  cameras:
+    wrist: {xyz_m: [0.015, 0.055, -0.04], looks_at_m: [0.015, 0, 0.03]}  # low enough to see the pin
 items:
   - name: charger
     shape: plug
