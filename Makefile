@@ -12,7 +12,7 @@ test: kernels
 	$(BIN)/pytest -q -n 3 --dist worksteal
 
 lint:
-	@sh install.sh test lint
+	@sh install.sh test lint train
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/pyright
@@ -20,6 +20,7 @@ lint:
 
 # The browser tests need chromium on the PATH.
 acceptance: kernels
+	@sh install.sh train
 	$(BIN)/pytest -q -n 2 --dist worksteal -rP tests/acceptance
 
 # Loads exported datasets with lerobot and with tensorflow-datasets, each in an environment of its own.

@@ -21,7 +21,7 @@ from .small_net import SmallPolicy
 
 IMAGE_PX = (128, 96)
 CHUNK_S = 1.0
-BATCH, STEPS = 32, 8000
+BATCH, STEPS = 32, 5000
 RATE, DECAY, WARM_UP = 2e-3, 0.05, 0.03
 SHIFT_PX = 2
 STATE_NOISE = 0.03  # of each value's spread
