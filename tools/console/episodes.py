@@ -14,6 +14,7 @@ from nicegui import ui
 from ...core.demos.episode import Episode
 from ...core.errors import ConfigError, ZenrigError
 from ..demos.listed import holds_episodes, listed_folders
+from ..terminal import many
 from .learning import WATCH_S, Link
 from .panel import sentence
 from .shelf import Shelf, shelf_of
@@ -116,14 +117,15 @@ def _verdict(shelf: Shelf, names: set[str]) -> str:
     if shelf.check_failure:
         return f"The check failed: {shelf.check_failure}"
     faulty = names & {name for finding in shelf.findings for name in finding["episodes"]}
-    new = f" It has not seen {len(names - shelf.checked)} new ones." if names - shelf.checked else ""
-    return f"The check has findings in {len(faulty) or 'none'} of {len(names & shelf.checked)} episodes.{new}"
+    new = f" It has not seen {many(len(names - shelf.checked), 'new one')}." if names - shelf.checked else ""
+    found = f"has findings in {len(faulty)} of" if faulty else "found nothing in"
+    return f"The check {found} {many(len(names & shelf.checked), 'episode')}.{new}"
 
 
 def _draw_findings(findings: list[dict[str, Any]]) -> None:
     for finding in findings[:MAX_FINDINGS]:
-        many = f" ({len(finding['episodes'])} episodes)" if len(finding["episodes"]) > 1 else ""
-        ui.label(f"{sentence(finding['kind'])}: {finding['text']}{many}").classes("cause warn finding")
+        extent = f" ({len(finding['episodes'])} episodes)" if len(finding["episodes"]) > 1 else ""
+        ui.label(f"{sentence(finding['kind'])}: {finding['text']}{extent}").classes("cause warn finding")
 
 
 async def _fill_episode(shelf: Shelf, name: str, here: Link) -> None:
