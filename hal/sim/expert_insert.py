@@ -16,6 +16,8 @@ HEIGHTS_M = (-0.005, 0.002, 0.006, 0.018)  # and how far above the rim it then w
 CLEAR_M = 0.006  # over the rims, from which the tip may go sideways
 CARRY_MPS, ENTER_MPS = 0.1, 0.02
 KEEN_M = 0.003  # this much of a miss counts twice, so that it crosses the gears' play quickly
+ROUND_RAD = 1.4  # with more than this left to swing it goes round the base, and not straight
+ROLL_RAD = 2.3  # the most that it rolls the wrist away from home on the way
 PRESS_M = 0.004  # it aims this far past the seat, so as to arrive and not to creep
 SEATED_M = 0.0007  # of the pin may still be out when it lets go
 LEAVE_M = 0.02  # from the plug's top up to the fingertips, at the end
@@ -52,7 +54,12 @@ class Insert:
 
         It steers the pin and not the hand, so it doesn't matter how the plug sits between the fingers.
         """
-        turn_rad, length_m = self._turn_rad(view), self._plug.pin_m[2]
+        plug, port, length_m = view.items[self._plug_index], view.items[self._port_index], self._plug.pin_m[2]
+        swing_rad = yaw_on_arrival(view, port) - yaw_of(view.tool)
+        turn_rad = _turn_rad(view, yaw_of(port) - yaw_of(plug), swing_rad)
+        if abs(swing_rad) > ROUND_RAD:
+            x_m, y_m = math.copysign(1, swing_rad) * plug[:2, 3]
+            way_m, turn_rad = np.array((-y_m, x_m, way_m[2])), 0.0
         miss_m = math.hypot(*way_m[:2], turn_rad * self._plug.pin_m[0])
         free = 1.0 if miss_m < MISSES_M[-1] else np.clip(clear_m / CLEAR_M, 0, 1) ** 2
         aside_m = math.hypot(*way_m[:2])
@@ -78,8 +85,11 @@ class Insert:
         across = np.array((math.cos(yaw_rad), math.sin(yaw_rad)))
         return view.items[self._plug_index][:2, 3] - middle_m * across
 
-    def _turn_rad(self, view: View) -> float:
-        """A pin fits either way round. It goes in the way that the wrist rolls less for."""
-        plug, port = view.items[self._plug_index], view.items[self._port_index]
-        swing_rad = yaw_on_arrival(view, port) - yaw_of(view.tool)
-        return swing_rad + math.remainder(yaw_of(port) - yaw_of(plug) - swing_rad, math.pi)
+
+def _turn_rad(view: View, askew_rad: float, swing_rad: float) -> float:
+    """A pin fits either way round. It goes in the way that leaves the wrist nearer to its home."""
+    rolled_rad = (view.q[-1] - view.model.spec.home_rad[-1]) * np.sign(
+        view.model.chain.jacobian(view.q)[5, -1]
+    )
+    at_port_rad = math.remainder(rolled_rad + askew_rad - swing_rad, math.pi)
+    return np.clip(at_port_rad + swing_rad, -ROLL_RAD, ROLL_RAD) - rolled_rad
