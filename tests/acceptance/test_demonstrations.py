@@ -77,7 +77,7 @@ def test_a_person_records_by_hand_leader_and_gamepad_and_an_interruption_loses_o
     (file := tmp_path / "robot.yaml").write_text(ROBOT)
     demos = Demos(tmp_path / "demos")
     with LiveStack(file, "--no-console", name="pupil"), connect("pupil") as robot:
-        with recording(demos.path, "hand", "--duration", "1", "--json") as by_hand:
+        with recording(demos.path, "hand", "--duration", "2", "--json") as by_hand:
             assert json.loads(by_hand.communicate(timeout=60)[0])["episodes"][0]["success"]
         assert not robot.read(topics.JOINTS).powered
 

@@ -37,7 +37,7 @@ class Sitting:
         self._plan, self._keys, self._keep, self._say = plan, keys, keep, say
         self._wanted, self._duration_s = episodes, duration_s
         self._open: Recorder | None = None
-        self._kept = 0
+        self._begun = self._kept = 0
         self._heard_s = dict.fromkeys((ARM, *plan.cameras), -math.inf)
         self._powered = False
         self._following = plan.facts.source != "leader"
@@ -101,7 +101,7 @@ class Sitting:
 
     def _goes_on_alone(self) -> bool:
         """With no keys to come, only `duration_s` can end an episode."""
-        if self._duration_s and not self._open and self._kept < (self._wanted or 1):
+        if self._duration_s and not self._open and self._begun < (self._wanted or 1):
             if self._following:
                 self._press(BEGIN)
             return True
@@ -112,6 +112,7 @@ class Sitting:
             if key == BEGIN and (self._reported or not self._following):
                 self._say(f"Not now: {self._reported or 'the arm is not following the leader'}")
             elif key == BEGIN and self._kept != self._wanted:
+                self._begun += 1
                 self._open = Recorder(self._plan, self._robot.now_s)
                 self._say(f"Recording: {self._plan.facts.instruction}")
         elif key in (SUCCESS, FAILURE):
