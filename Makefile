@@ -20,7 +20,7 @@ lint:
 
 # The browser tests need chromium on the PATH.
 acceptance: kernels
-	@sh install.sh train
+	@sh install.sh train qlora
 	$(BIN)/pytest -q -n 2 --dist worksteal -rP tests/acceptance
 
 # Loads exported datasets with lerobot and with tensorflow-datasets, each in an environment of its own.
