@@ -28,12 +28,12 @@ ENVIRONMENT = ("PATH", "HOME", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "LD
 _spare: dict[int, list[subprocess.Popen[str]]] = defaultdict(list)  # by owner: a fork must start its own
 
 
-def check_program(program: Program, offer: Mapping[str, Skill], limits: Limits = LIMITS) -> None:
+def check_program(program: Program, offer: Mapping[str, Skill]) -> None:
     """Raises BadProgram. It checks syntax, tunables and types, and runs what comes before the first skill."""
     if not program.parse().body:
         raise program.error(None, "there is no code in it")
     tunables(program)
-    with closing(Sandbox(program, offer, limits, stubs(offer))) as sandbox:
+    with closing(Sandbox(program, offer, LIMITS, stubs(offer))) as sandbox:
         if (turn := sandbox.begin()).error:
             raise program.error(turn.line, turn.error)
 

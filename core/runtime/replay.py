@@ -59,13 +59,9 @@ class Verification:
 
 
 def verify(
-    folder: Path,
-    code: Path | None = None,
-    nodes: Collection[str] = (),
-    settings: Mapping[str, Any] | None = None,
-    terms: Terms = EVERYTHING,
+    folder: Path, code: Path | None = None, nodes: Collection[str] = (), terms: Terms = EVERYTHING
 ) -> Verification:
-    return Replay(folder, code, nodes, settings).run(terms)
+    return Replay(folder, code, nodes).run(terms)
 
 
 class Replay:

@@ -12,11 +12,11 @@ from zenrig.core.messages.simulation import SimCable
 class BaseKitRig(EmulatedRig):
     """Only the base is emulated, unless `changes` name a lidar. `quirks` are its emulator's params."""
 
-    def __init__(self, kit, quirks=None, nodes=("lidar", "drive"), changes=None, **options):
+    def __init__(self, kit, quirks=None, nodes=("lidar", "drive"), **options):
         own = {"lidar": {"driver": "sim"}, "base": {"emulator": {"params": quirks or {}}}}
         if "imu" not in nodes:
             own["imu"] = None
-        super().__init__(kit, own | (changes or {}), nodes=nodes, **options)
+        super().__init__(kit, own, nodes=nodes, **options)
         self.truths, self.odometry = self.collect(topics.SIM_STATE), self.collect(topics.ODOMETRY)
         self.statuses = self.collect(topics.SAFETY)
         assert self.run(5.0, until=lambda: len(self.odometry) > 5)

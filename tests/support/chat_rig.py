@@ -16,12 +16,11 @@ def folder_on(parent, *services, app=None, files=None, **settings):
 
 
 class ChatRig(HostedRig):
-    def __init__(self, folder, connected=True, **options):
+    def __init__(self, folder, **options):
         self._posted, self._way = deque(), ExitStack()
         super().__init__(folder, **options)
         assert self.run(5.0, until=lambda: self.agent().ready)
-        if connected:
-            self.connect()
+        self.connect()
 
     def connect(self):
         self._way.enter_context(chat_apps(self.contact()))

@@ -26,8 +26,8 @@ class Log(NamedTuple):
     scans: list
     period_s: float = 1.0
 
-    def thinned(self, step, first=0):
-        return Log(*(part[first::step] for part in self[:3]), self.period_s * step)
+    def thinned(self, step):
+        return Log(*(part[::step] for part in self[:3]), self.period_s * step)
 
     def reversed(self):
         return Log(*(part[::-1] for part in self[:3]), self.period_s)
