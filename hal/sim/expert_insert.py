@@ -45,7 +45,7 @@ class Insert:
         if intent.width_m:
             return intent
         aim_m = self._around_m(view, intent.yaw_rad, self._plug.size_m[0])
-        off_m = abs((aim_m - view.tool[:2, 3]) @ view.tool[:2, 0])
+        off_m = abs(float((aim_m - view.tool[:2, 3]) @ view.tool[:2, 0]))
         width_m = min(self._plug.size_m[0] + 2 * off_m, view.width_m) if off_m > PINCH_M else 0.0
         return Intent(np.array((*aim_m, intent.xyz_m[2])), intent.yaw_rad, width_m)
 
