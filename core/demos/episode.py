@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from ..config import Config
+from ..errors import ConfigError
 from ..messages.sensors import Intrinsics
 
 Source = Literal["leader", "gamepad", "hand", "expert"]
@@ -44,6 +45,8 @@ class Footage:
 
     def rgb(self, frame: int) -> np.ndarray:
         bgr = cv2.imdecode(np.frombuffer(self.jpegs[frame], np.uint8), cv2.IMREAD_COLOR)
+        if bgr is None:
+            raise ConfigError(f"frame {frame} is damaged; `zenrig demos check` names its episode")
         return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
 
 

@@ -119,8 +119,8 @@ def record(
     with redirect_stdout(sys.stderr), suppress(KeyboardInterrupt):  # what nodes print is no result
         if scenario is not None:
             loaded, usual = load_demonstration(scenario, robot, lighting, own_steps)
-            words = {"instruction": instruction or usual, "demonstrator": demonstrator or "expert"}
-            plan = plan_for(loaded.stack.setup, source="expert", **words)
+            words, who = instruction or usual, demonstrator or "expert"
+            plan = plan_for(loaded.stack.setup, source="expert", instruction=words, demonstrator=who)
             plan.prepare(demos)
             first = next_seed(demos) if first_seed is None else first_seed
             record_scripted(loaded, plan, range(first, first + (episodes or 50)), jobs, keep)

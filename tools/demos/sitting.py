@@ -147,7 +147,8 @@ class Sitting:
         try:
             episode = recorder and recorder.episode(success)
         except ZenrigError as error:
-            return self._say(f"Discarded: {error}.")
+            self._say(f"Discarded: {error}.")
+            return
         if episode:
             self._kept += 1
             self._keep(episode)
