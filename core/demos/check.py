@@ -25,6 +25,7 @@ MOVED_RAD = 0.02
 CAMERA_LAG_S, SERVO_LAG_S = (-0.05, 0.05), (-0.02, 0.2)  # what is in order
 # How clearly another lag must fit better. One short episode can mislead, but that averages out over several.
 ALONE, TOGETHER = (2.0, 0.08), (1.15, 0.01)
+SERVOS = (2.0, 0.01)  # their fit has no free weights, so one episode is enough
 MIN_TOGETHER = 5
 
 
@@ -132,7 +133,9 @@ def _skew_s(stamps_s: np.ndarray, others_s: np.ndarray) -> float:
 
 def _lag(stream: str | None, fit: Fit, by: tuple[float, float]) -> str:
     if stream is None:
-        return f"the joints move {_apart(fit.lag_s)} the actions" if fit.rules_out(*SERVO_LAG_S, *by) else ""
+        return (
+            f"the joints move {_apart(fit.lag_s)} the actions" if fit.rules_out(*SERVO_LAG_S, *SERVOS) else ""
+        )
     if not fit.rules_out(*CAMERA_LAG_S, *by):
         return ""
     return f"{stream} shows motion {_apart(fit.lag_s)} the joints make it"
