@@ -45,6 +45,14 @@ def is_taken(folder: Path) -> bool:
     return folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
 
 
+def make_folder(folder: Path, purpose: str) -> None:
+    """One that a user named. It may exist."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise ConfigError(f"{folder}: can't be the folder {purpose}: {error.strerror}") from None
+
+
 def write_atomically(path: Path, content: bytes, *, durable: bool = True) -> None:
     """Readers see the old file or the new one. A durable write also survives a power cut."""
     try:

@@ -14,7 +14,7 @@ import numpy as np
 from cyclopts import Parameter
 
 from ...core.errors import ConfigError, unknown_name
-from ...core.files import check_writable, write_atomically
+from ...core.files import check_writable, make_folder, write_atomically
 from ...core.lighting import PRESETS
 from ..compile import compile_kernels
 from ..policy import eval_pictures
@@ -102,7 +102,8 @@ def evaluate(
         stage = Stage(scenario, robot, instruction, duration)
         evaluation = Evaluation([*map(Subject.named, policies)], stage, options, Path(scratch))
         if output:
-            _make(output)
+            make_folder(output, "for the results")
+            check_writable(output / REPORT)
         folder = Path(mkdtemp(prefix="failures-", dir=output)) if kept else None
         try:
             with closing(evaluation.run(jobs or min(os.cpu_count() or 1, MAX_JOBS), kept, folder)) as rows:
@@ -126,14 +127,6 @@ def _listed(what: str, text: str, known: Collection[str]) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in known]:
         raise ConfigError(unknown_name(what, unknown[0], known))
     return names
-
-
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ConfigError(f"{folder}: can't be the folder for the results: {error.strerror}") from None
-    check_writable(folder / REPORT)
 
 
 def _show(evaluation: Evaluation, row: Row) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ...core.config import Document
 from ...core.errors import ConfigError
+from ...core.files import make_folder
 from ..compile import compile_kernels
 from ..scenarios import comparison
 from ..scenarios.batch import Trial, run_trials
@@ -72,10 +73,7 @@ def run(
     if first_seed < 0:
         raise ConfigError("--first-seed can't be negative")
     if record:
-        try:
-            record.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise ConfigError(f"{record}: can't be the folder for recordings: {error.strerror}") from None
+        make_folder(record, "for recordings")
     if picture:
         check_picture_path(picture)
     key, values = _parse_comparison(compare) if compare is not None else ("", {"": None})

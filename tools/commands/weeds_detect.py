@@ -9,7 +9,7 @@ import cv2
 from cyclopts import Parameter
 
 from ...core.errors import ConfigError
-from ...core.files import check_writable, write_atomically
+from ...core.files import check_writable, make_folder, write_atomically
 from ..terminal import Json, columns, note, report
 from ..views.weed_overlay import INKS, draw_plants
 from ..weeds.images import find_files, read_photo
@@ -58,7 +58,8 @@ def detect(
             withheld.add(found.withheld)
             note(f"{path}: {found.withheld}")
         if output:
-            _make_folder(output)
+            make_folder(output, "for the results")
+            check_writable(output / RESULTS)
             picture = draw_plants(rgb, found.plants, found.mask, legend=True)
             content = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
             write_atomically(overlays[path], content, durable=False)
@@ -107,14 +108,6 @@ def _overlays(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
             name = f"{stem}-{counts[stem.casefold()]}"
         counts[name.casefold()], overlays[path] = 1, folder / f"{name}{OVERLAY}"
     return overlays
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise ConfigError(f"{folder}: {error.strerror}") from None
-    check_writable(folder / RESULTS)
 
 
 def _table(entries: Sequence[dict[str, Any]]) -> str:

@@ -14,7 +14,7 @@ from ...core.agent.replies import Completion
 from ...core.agent.settings import AgentSpec
 from ...core.agent.tools import Tool
 from ...core.errors import ConfigError, ZenrigError
-from ...core.files import is_taken
+from ...core.files import is_taken, make_folder
 from ...hal.model import read_key
 from .budget import Budget, CapReached, Caps, Charge
 from .folder import RECORD, Key, RunFolder, runs_home, slug
@@ -208,10 +208,7 @@ def _new_folder(name: str, chosen: Path | None) -> Path:
             raise ConfigError(f"{chosen}: holds a run already; go on with --resume, or name another folder")
         if is_taken(chosen):
             raise ConfigError(f"{chosen}: a run needs a new or empty folder")
-        try:
-            chosen.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise ConfigError(f"{chosen}: can't be the folder of a run: {error.strerror}") from None
+        make_folder(chosen, "of a run")
     runs_home().mkdir(parents=True, exist_ok=True)
     for number in count(1):
         path = runs_home() / (name if number == 1 else f"{name}.{number}")
