@@ -8,21 +8,26 @@ import resource
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
 from harness import chosen_seeds
+from zenrig.core.demos.folder import Demos
 from zenrig.core.messages import topics
 from zenrig.core.policy.card import Observation
 from zenrig.hal.policy import RemotePolicy
+from zenrig.tools.policy.examples import Examples
+from zenrig.tools.policy.vla_examples import chain_of, moves_of, with_some_held_out
+from zenrig.tools.policy.vla_folder import read_manifest
 from zenrig.tools.policy.vla_options import SMALL_MODEL
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Run
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
-from policy_servers import serve_command
+from policy_servers import serve_command, serving
 
-TRAINING = f"--recipe lora --model {SMALL_MODEL} --episodes 50 --steps 200 --image-size 128 --threads 1"
+TRAINING = f"--recipe lora --model {SMALL_MODEL} --episodes 50 --steps 81 --image-size 128 --threads 1"
 CALLS = 5
 
 
@@ -59,10 +64,24 @@ def drive(url: str, call_s: float, seed: int) -> None:
     )
 
 
+def replay(demos: str, folder: str) -> None:
+    """What a perfect model would do: each held-out demonstration's own tokens, on its own layout."""
+    manifest, examples = read_manifest(Path(folder)), with_some_held_out(Examples.choose(Demos(demos), 50))
+    card, bins = manifest.card.model_copy(update={"start": None}), manifest.bins
+    chain, count = chain_of(examples.facts, None), round(2 * card.duration_s * card.rate_hz)
+    for episode in examples.episodes(examples.test):
+        rows = iter(bins.decode(bins.encode(moves_of([episode], chain, card, count)[0].actions)))
+        with serving(SimpleNamespace(card=card, act=lambda _, rows=rows: next(rows)[None])) as url:
+            drive(url, 1.0, episode.facts.seed)
+
+
 if __name__ == "__main__":
     demos, folder, *options = sys.argv[1:]
     if not Path(folder).exists():
         train(demos, folder, options)
+    print("The right tokens:")
+    replay(demos, folder)
+    print("The model:")
     with serve_command(folder) as (url, process):
         call_s = cpu_s_a_call(url, psutil.Process(process.pid))
         print(f"{call_s:.2f} CPU s a call", flush=True)
