@@ -26,10 +26,12 @@ from ..core.runtime.setup import Setup
 from ..core.runtime.tasks import Cancelled
 from ..core.safety.arm_gate import strayed, unit_of
 from ..core.safety.arm_rules import OVERLOAD, PASSING, TRACKING
+from ..core.safety.interlock import BASE_MOVING
 
 NO_READINGS = "no joint readings arrive; see `zenrig status`"
 PATIENCE_S = 2.0  # for readings, and for the gate to take a setpoint
 SETTLE_S = 1.5
+WHEELS_S = 0.5  # a base that has just started counts as moving until its wheels have reported
 EASE_S = 0.5  # for the gate to ease a strained arm off, which a new motion would forestall
 ARRIVED_M = 0.006  # after trimming
 TRIMS = 5
@@ -162,7 +164,9 @@ class Mover(Node):
         """True: the motors were off until now."""
         was_off, began_s = self.readings.newest.target_rad is None, self.now_s
         while self.readings.newest.target_rad is None:
-            if self._stopped_since(began_s) or self.now_s > began_s + PATIENCE_S:
+            stop = self.safety.latest and self.safety.latest.intervention
+            early = stop and stop.rule == BASE_MOVING.name and self.now_s < began_s + WHEELS_S
+            if (self._stopped_since(began_s) and not early) or self.now_s > began_s + PATIENCE_S:
                 raise GoalFailed(self._stop() or "the motors did not come on")
             self._hold(self.origin or "program")
             await self._wait(turn, lambda: self.readings.newest.target_rad, 3 * TICK_S)

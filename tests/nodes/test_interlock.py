@@ -44,12 +44,12 @@ def porter(tmp_path_factory):
 
 
 class PorterRig(DriveRig):
-    def __init__(self, porter):
+    def __init__(self, porter, start_s=0.7):
         stack = assemble(porter, box_world())
         LockStep.__init__(self, stack.setup, stack.blueprints | {"probe": Blueprint(Probe)})
         self.statuses, self.truths = self.collect(topics.SAFETY), self.collect(topics.SIM_STATE)
         self.servos, self.readings = self.collect(topics.SIM_SERVOS), self.collect(topics.JOINTS)
-        self.run(0.7)
+        self.run(start_s)
 
     def base_moves(self):
         before = self.truth.pose
@@ -88,6 +88,11 @@ def test_the_base_waits_until_the_arm_is_stowed(rig):
     rig.call(topics.MOVE, HOME)
     rig.run(0.4)
     assert rig.base_moves()
+
+
+def test_a_move_that_is_asked_for_before_the_wheels_have_reported_waits_for_them(porter):
+    rig = PorterRig(porter, start_s=0.0)
+    assert rig.call(topics.MOVE, OUT).q_rad == pytest.approx(OUT.steps[0].q_rad, abs=0.03)
 
 
 def test_a_driving_base_refuses_the_arm_and_both_the_mover_and_the_status_say_why(rig):
