@@ -1,5 +1,6 @@
 """What the policy node asks of a learned policy, wherever that runs."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
@@ -24,12 +25,18 @@ class Policy(Protocol):
 
 
 def open_policy(
-    source: str | Path, card: Card | None = None, unnorm_key: str | None = None, timeout_s: float = TIMEOUT_S
+    source: str | Path,
+    card: Card | None = None,
+    unnorm_key: str | None = None,
+    timeout_s: float = TIMEOUT_S,
+    wanted: Callable[[], bool] = lambda: True,
 ) -> Policy:
     """An ONNX file, a server's URL, or a YAML file that describes one. The rest is for a server."""
     if is_url(str(source)):
-        return RemotePolicy(str(source), card, unnorm_key, timeout_s)
+        return RemotePolicy(str(source), card, unnorm_key, timeout_s, wanted)
     if Path(source).suffix in (".yaml", ".yml"):
         server = Document.read(Path(source)).validate(Server)
-        return RemotePolicy(server.url, card or server.card, unnorm_key or server.unnorm_key, timeout_s)
+        return RemotePolicy(
+            server.url, card or server.card, unnorm_key or server.unnorm_key, timeout_s, wanted
+        )
     return cached_policy(Path(source))

@@ -1,6 +1,7 @@
 """A policy on a server that speaks OpenVLA's /act protocol."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import urlsplit
 
@@ -14,15 +15,25 @@ from ..core.policy.act_protocol import MAX_REPLY_BYTES, read_reply, write_reques
 from ..core.policy.card import Card, Observation
 
 TIMEOUT_S = 30.0  # for a whole request, however the answer trickles in
+HEED_S = 0.05
 
 
 class RemotePolicy:
-    """Without a `card`, it asks the server for one. Only `zenrig policy serve` has that."""
+    """Without a `card`, it asks the server for one. Only `zenrig policy serve` has that.
+
+    A request is given up once it is not `wanted`, or at Ctrl-C, so that it delays no exit.
+    """
 
     def __init__(
-        self, url: str, card: Card | None = None, unnorm_key: str | None = None, timeout_s: float = TIMEOUT_S
+        self,
+        url: str,
+        card: Card | None = None,
+        unnorm_key: str | None = None,
+        timeout_s: float = TIMEOUT_S,
+        wanted: Callable[[], bool] = lambda: True,
     ) -> None:
         self.url, self._unnorm_key, self._timeout_s = _base_of(url), unnorm_key, timeout_s
+        self._wanted = wanted
         self.card = card or self._own_card()
 
     def act(self, observation: Observation) -> np.ndarray:
@@ -48,8 +59,21 @@ class RemotePolicy:
             raise ConfigError(f"{self.url}/card: {first_problem(error)[1]}") from None
 
     def _ask(self, path: str, body: bytes | None) -> tuple[int, bytes]:
+        waiting = True
         with ThreadPoolExecutor(1) as thread:  # the caller's may have an event loop of its own
-            return thread.submit(asyncio.run, self._exchange(path, body)).result()
+            try:
+                asking = self._while(lambda: waiting and self._wanted(), path, body)
+                return thread.submit(asyncio.run, asking).result()
+            finally:
+                waiting = False
+
+    async def _while(self, wanted: Callable[[], bool], path: str, body: bytes | None) -> tuple[int, bytes]:
+        exchange = asyncio.create_task(self._exchange(path, body))
+        while wanted() and not exchange.done():
+            await asyncio.wait([exchange], timeout=HEED_S)
+        if not exchange.done():
+            raise ZenrigError(f"{self.url}{path}: its reply is no longer wanted")
+        return exchange.result()
 
     async def _exchange(self, path: str, body: bytes | None) -> tuple[int, bytes]:
         """No redirect is followed, so pictures go to the named address alone."""

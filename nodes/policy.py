@@ -8,11 +8,10 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from ..core.arm.readings import Readings
 from ..core.arm.solids import solids_of
 from ..core.errors import ConfigError, GoalFailed, JobError, unknown_name
 from ..core.messages import topics
-from ..core.messages.arm import TICK_S, JointCommand, JointState, Move
+from ..core.messages.arm import TICK_S, JointState
 from ..core.messages.message import Array, Origin
 from ..core.messages.perception import Look
 from ..core.messages.pictures import Glimpse
@@ -22,43 +21,34 @@ from ..core.policy.card import Card, Observation
 from ..core.policy.pilot import Pace, Pilot, Query
 from ..core.policy.source import NAME, is_name, located
 from ..core.policy.start import acting_time_s, step_to_start
-from ..core.runtime.arm_job import ArmJobNode
 from ..core.runtime.goals import Running
-from ..core.runtime.ports import Input, Output, on, serve
+from ..core.runtime.ports import Output, on, serve
 from ..core.runtime.setup import Setup
-from ..core.safety.arm_rules import PASSING
-from ..core.safety.commands import PERSON_HOLDS_S, sender_of
-from ..core.safety.rules import HALTS
-from ..core.teleop.follower import Follower
+from ..core.runtime.stream_node import ArmStreamNode
 from ..hal.policy import Policy, open_policy
 from ..hal.policy_remote import TIMEOUT_S
 
 Postures = Annotated[np.ndarray, Array("float64", (None, None))]
-READINGS_S = 2.0
 
 
-class PolicyNode(ArmJobNode):
+class PolicyNode(ArmStreamNode):
     class Params(Pace):
         policies: dict[Annotated[str, Field(pattern=NAME)], str] = Field(default_factory=dict)
         takes_s: Annotated[float, Field(ge=0, le=120)] = 0.02  # a reply, in lock-step
 
-    joints = Input(topics.JOINTS)
     looks = Output(topics.LOOK)
-    setpoints = Output(topics.CMD_JOINTS)
 
     @classmethod
     def prepare(cls, setup: Setup) -> None:
         solids_of(setup.arm)
 
     def start(self) -> None:
-        self.gate = self.listen(topics.ARM_SAFETY if self.robot.has_base else topics.SAFETY)
-        self.readings = Readings(self.arm_model)
+        super().start()
         self.pilot: Pilot | None = None
-        self.person_s = -math.inf  # the last setpoint of a person's
 
     @on(topics.JOINTS)
     def track(self, state: JointState) -> None:
-        self.readings.add(state)
+        super().track(state)
         if self.pilot and self.readings.newest is state:
             self.pilot.note(state)
 
@@ -67,28 +57,19 @@ class PolicyNode(ArmJobNode):
         if self.pilot:
             self.pilot.see(glimpse, self.now_s)
 
-    @on(topics.CMD_JOINTS)
-    def yield_to_a_stream(self, command: JointCommand) -> None:
-        if sender_of(command) == self.name:
-            return
-        if command.origin == "person":
-            self.person_s = self.now_s
-        if self.pilot:
-            self.pilot.follower.streaming = False  # a last setpoint would pull the arm back
-            self._yield_to(command.origin)
-
     @serve(topics.RUN_POLICY)
     async def run(self, request: RunPolicy, progress: Running) -> PolicyRun:
         origin: Origin = "model" if request.origin == "model" else "program"  # a person outranks any policy
         return await self.job(lambda: self._run(request, origin, progress), origin)
 
     async def _run(self, request: RunPolicy, origin: Origin, progress: Running) -> PolicyRun:
-        source, opened = self._source(request), []
+        source, opened, job = self._source(request), [], self.endings
         pace = self.params.model_copy(update={"patience_s": request.patience_s or self.params.patience_s})
 
         def load() -> Card:
             timeout_s = max(pace.patience_s, TIMEOUT_S)  # in lock-step the patience is of virtual time
-            opened.append(open_policy(located(source, self.folder), timeout_s=timeout_s))
+            whole = located(source, self.folder)
+            opened.append(open_policy(whole, timeout_s=timeout_s, wanted=lambda: self.endings is job))
             return opened[0].card
 
         progress("opening the policy")
@@ -99,14 +80,16 @@ class PolicyNode(ArmJobNode):
         except (JobError, ConfigError) as error:
             raise GoalFailed(str(error)) from None
         progress("going to the start")
-        follower = await self._take_over(None if progress.steps_done else card, origin)
+        await self.await_turn()
+        start = None if progress.steps_done else card.start
+        follower = await self.take_over(step_to_start(self.arm_model, self.readings.newest, start), origin)
         self.pilot = pilot = Pilot(card, request, pace, follower, self.now_s, [self.readings.newest])
         thinking = self.spawn(self._think(pilot, partial(self._ask, opened, instruction)))
         try:
             return pilot.summary(instruction, await self._fly(pilot, progress))
         finally:
             thinking.cancel()
-            self._send(pilot.hold(self.now_s))
+            self.let_go(follower)
             self.pilot = None if self.pilot is pilot else self.pilot
 
     def _source(self, request: RunPolicy) -> str:
@@ -117,28 +100,14 @@ class PolicyNode(ArmJobNode):
             raise GoalFailed("a model may run only a policy that the robot file names")
         return named.get(policy, policy)
 
-    async def _take_over(self, card: Card | None, origin: Origin) -> Follower:
-        """The move, even if it goes nowhere, ends every other motion and powers the motors."""
-        if not await self.until(lambda: self.joints.fresh and self.readings.kept, READINGS_S):
-            raise GoalFailed("the arm sends no joint readings; see `zenrig why`")
-        if (wait_s := self.person_s + PERSON_HOLDS_S - self.now_s) > 0:
-            await self.sleep(wait_s)
-        step = step_to_start(self.arm_model, self.readings.newest, card and card.start)
-        await self.call(topics.MOVE, Move(steps=(step,), origin=origin))
-        await self.until(self.readings.still, READINGS_S)
-        if not self.readings.newest.target_rad:
-            raise GoalFailed("the motors did not come on")
-        follower = Follower.taking_over(self.arm_model, self.readings.newest)
-        follower.origin, follower.keeps_grip = origin, False
-        return follower
-
     async def _fly(self, pilot: Pilot, progress: Running) -> float:
         """Gives the time that it took. `steps_done` keeps the milliseconds that are spent, over a pause."""
         began_s = due_s = self.now_s
         by_clock, spent_s = pilot.request.duration_s, progress.steps_done / 1000
         while True:
-            self._heed_the_arm(began_s)
-            self._send(pilot.tick(self.now_s, self.readings.newest if self.joints.fresh else None))
+            self.heed_the_arm(began_s)
+            if command := pilot.tick(self.now_s, self.readings.newest if self.joints.fresh else None):
+                self.setpoints.publish(command)
             if pilot.looks(self.now_s, self.readings.still()):
                 for camera in dict.fromkeys(pilot.card.cameras):
                     self.looks.publish(Look(camera=camera, size_px=pilot.card.image_px))
@@ -168,12 +137,3 @@ class PolicyNode(ArmJobNode):
         """Off the loop. A replay opens no policy, and never gets here."""
         actions = opened[0].act(Observation(query.images, query.state, instruction))
         return postures_of(self.arm_model, opened[0].card, actions, query.setpoint)
-
-    def _send(self, command: JointCommand | None) -> None:
-        if command:
-            self.setpoints.publish(command)
-
-    def _heed_the_arm(self, began_s: float) -> None:
-        stop = self.gate.latest and self.gate.latest.intervention
-        if stop and stop.at_s >= began_s and stop.rule not in (*PASSING, *HALTS):
-            raise GoalFailed(f"the safety gate stopped the arm: {stop.cause}; {stop.way_out}")

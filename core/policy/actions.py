@@ -35,7 +35,7 @@ def check_suits(card: Card, model: ArmModel, cameras: list[str]) -> None:
 
 
 def postures_of(model: ArmModel, card: Card, actions: np.ndarray, setpoint: np.ndarray) -> np.ndarray:
-    """One for each action. `setpoint` is what the arm held at the observation. Raises ValueError."""
+    """One for each action. A tool's steps count from `setpoint`. Raises ValueError."""
     size, widest_m = 7 if card.actions == "tool_delta" else len(setpoint), model.spec.gripper.max_width_m
     if actions.ndim != 2 or actions.shape[1] != size or not 0 < len(actions) <= MAX_ACTIONS:
         raise ValueError(f"expected 1 to {MAX_ACTIONS} actions of {size} values, not {actions.shape}")

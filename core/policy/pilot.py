@@ -42,15 +42,11 @@ class Query:
     at_s: float  # when the oldest of the pictures was exposed
     images: np.ndarray
     arm: JointState  # as it was then
+    setpoint: np.ndarray  # from which the actions go on
 
     @property
     def state(self) -> np.ndarray:
         return np.array([*self.arm.q_rad, self.arm.width_m])
-
-    @property
-    def setpoint(self) -> np.ndarray:
-        width_m = self.arm.width_m if self.arm.target_width_m is None else self.arm.target_width_m
-        return np.array([*(self.arm.target_rad or self.arm.q_rad), width_m])
 
 
 @dataclass
@@ -72,6 +68,7 @@ class Pilot:
     faulty_s: float = math.inf  # since when
     lasting: bool = False
     taken_s: float = math.inf  # when the arm was last seen to hold one of these setpoints
+    edge_s: float = -math.inf  # when an edge last kept it back
     acted_s: float = 0.0
     delays_s: list[float] = field(default_factory=list)  # of the replies that were played
     late: int = 0
@@ -113,7 +110,8 @@ class Pilot:
         if abs(arm.stamp_s - at_s) > self.pace.late_s:
             self._fault("no joint reading matches the pictures in time", now_s)
         else:
-            self.query = Query(at_s, np.stack([picture.rgb for picture in pictures]), arm)
+            images = np.stack([picture.rgb for picture in pictures])
+            self.query = Query(at_s, images, arm, self._setpoint_at(at_s, arm))
 
     def take(self, postures: np.ndarray, now_s: float) -> None:
         """The reply to the query."""
@@ -144,11 +142,12 @@ class Pilot:
         """The setpoint to send, if any. `arm` is None while its readings are stale."""
         elapsed_s, self.ticked_s = now_s - self.ticked_s, now_s
         self._check_inputs(now_s, arm)
+        self.edge_s = now_s if self.follower.edge else self.edge_s
         self.chunks = in_force(self.chunks, now_s)
         if self.stop_and_go and self.chunks and self._is_played(self.chunks[-1], now_s):
             self.chunks = []
         if not (arm and self.chunks):
-            return self.hold(now_s)
+            return self._hold(now_s)
         if not (self.stop_and_go and now_s > self.chunks[-1].ends_s):
             self.acted_s += elapsed_s
         if not self.follower.streaming or arm.target_rad == tuple(self.follower.q.tolist()):
@@ -162,7 +161,7 @@ class Pilot:
         opening = min(max(width_m / self.follower.model.spec.gripper.max_width_m, 0.0), 1.0)
         return self.follower.step(LeaderState(q_rad=tuple(q_rad), opening=opening), arm, elapsed_s)
 
-    def hold(self, now_s: float) -> JointCommand | None:
+    def _hold(self, now_s: float) -> JointCommand | None:
         """It ends the stream, once. The fingers keep their setpoint, and so their grip."""
         if not self.follower.streaming:
             return None
@@ -179,6 +178,19 @@ class Pilot:
             delay_s=float(np.median(self.delays_s or 0.0)),
             stop_and_go=self.stop_and_go,
         )
+
+    def _setpoint_at(self, at_s: float, arm: JointState) -> np.ndarray:
+        """A tool's steps add up, so each counts from where those before lead, though the arm lags.
+
+        What an edge or an obstacle keeps it from is given up, or it would be owed for ever.
+        """
+        width_m = arm.width_m if arm.target_width_m is None else arm.target_width_m
+        held = np.array([*(arm.target_rad or arm.q_rad), width_m])
+        if self.card.actions != "tool_delta" or not self.chunks or at_s < self.edge_s + CATCH_UP_S:
+            return held
+        planned = blended(self.chunks, at_s, self.pace.blend_s)
+        owed_rad, _ = strayed(self.follower.model, tuple(planned[:-1]), tuple(held[:-1]))
+        return planned if owed_rad < LEFT_BEHIND_RAD else held
 
     def _check_inputs(self, now_s: float, arm: JointState | None) -> None:
         if not arm:

@@ -112,6 +112,14 @@ def test_a_bad_answer_is_an_error_that_names_the_cause(answer, timeout_s, cause)
         open_policy(url, CARD, timeout_s=timeout_s).act(SEEN)
 
 
+def test_a_request_that_is_no_longer_wanted_is_given_up():
+    asked = []
+    with served(lambda *_: asked.append(1) or (200, trickle())) as url:
+        policy = open_policy(url, CARD, wanted=lambda: not asked)
+        with pytest.raises(ZenrigError, match="no longer wanted"):
+            policy.act(SEEN)
+
+
 @pytest.mark.parametrize("url", ["ftp://127.0.0.1", "http://", "http://a:b@127.0.0.1", "http://127.0.0.1:x"])
 def test_an_odd_url_is_refused_before_anything_is_sent(url):
     with pytest.raises(ConfigError, match="http://HOST:PORT"):

@@ -157,6 +157,26 @@ def test_a_policy_that_dives_at_the_table_waits_at_the_edge(script):
     assert 0 < rig.tool_pose()[2, 3] < 0.03 and not rig.stops
 
 
+@pytest.mark.parametrize(("rate_hz", "takes_s"), [(20, 0.02), (5, 0.25)])
+def test_a_tools_single_steps_add_up_though_the_arm_lags_behind_them(script, rate_hz, takes_s):
+    def five_steps(_):
+        return np.array([[0.01 * (len(policy.seen) <= 5), 0, 0, 0, 0, 0, 0.5]])
+
+    policy = script(five_steps, actions="tool_delta", rate_hz=rate_hz)
+    (rig := PolicyRig(takes_s=takes_s)).complete(duration_s=0.5 + 6 * max(takes_s, 1 / rate_hz))
+    first, last = rig.arm.chain.fk([rig.commands[0].q_rad, rig.commands[-1].q_rad])[:, :3, 3]
+    assert last - first == pytest.approx([0.05, 0, 0], abs=0.001)
+
+
+def test_a_server_is_not_waited_for_once_the_run_is_over(monkeypatch):
+    given = {}
+    monkeypatch.setattr(policy_node, "open_policy", lambda _, **options: given.update(options) or Scripted())
+    rig, outcome = acting()
+    assert given["wanted"]()
+    TAKEOVERS["stopped"](rig)
+    assert rig.run(0.1, until=lambda: outcome) and not given["wanted"]()
+
+
 @pytest.mark.parametrize(
     ("card", "settings", "reason"),
     [
