@@ -16,6 +16,7 @@ from cyclopts import Parameter
 from ...core.errors import ConfigError, unknown_name
 from ...core.files import check_writable, make_folder, write_atomically
 from ...core.lighting import PRESETS
+from ...core.messages.policy import MAX_RUN_S
 from ..compile import compile_kernels
 from ..policy import eval_pictures
 from ..policy.eval_report import Figures, document_of, text_of
@@ -82,7 +83,10 @@ def evaluate(
     if not len(set(policies)) == len(policies) <= MAX_POLICIES:
         raise ConfigError(f"name at most {MAX_POLICIES} policies, and each only once")
     chosen = _listed("part", parts, PARTS) if parts else PARTS if len(policies) == 1 else ("random",)
-    require_positive("--duration", duration)
+    if duration is not None and not 0 < duration <= MAX_RUN_S:
+        raise ConfigError(f"--duration must be above 0 and at most {MAX_RUN_S:g} s, not {duration:g}")
+    if baseline and "untrained" not in chosen:
+        raise ConfigError("--baseline needs the part `untrained`; add it to --parts")
     require_positive("--jobs", jobs)
     if not 1 <= layouts <= MAX_LAYOUTS:
         raise ConfigError(f"--layouts must be from 1 to {MAX_LAYOUTS:,}, not {layouts}")

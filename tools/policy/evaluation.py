@@ -70,7 +70,9 @@ class Evaluation:
         self.scenario = self._stage.load()
         self.task = task_of(self.scenario)
         self.seeds = [*islice(self._unseen(), options.layouts)]
-        self.notes: dict[str, dict[str, str]] = {subject.name: {} for subject in subjects}  # by part
+        self.notes: dict[str, dict[str, str]] = {
+            subject.name: {} for subject in subjects
+        }  # by what they are about
         self.rows: list[Row] = []
         self._cases: list[Case] = []
         self._outside: list[Case] = []
@@ -115,6 +117,8 @@ class Evaluation:
 
     def _plan(self, subject: Subject, untrained: Path) -> None:
         name, parts, closed = subject.name, self.options.parts, self._stage.for_subject(subject)
+        if subject.card and (told := closed.steps[0].value["instruction"]) != self.task.instruction:
+            self.notes[name]["instruction"] = f"it was told {told!r}, not {self.task.instruction!r}"
         drawn = {}
         if "open-loop" in parts and subject.card:
             drawn["open-loop"] = self._stage.for_subject(subject, open_loop=True)

@@ -45,6 +45,13 @@ def test_the_robot_is_one_with_the_cameras_of_the_card(cameras, robot, tmp_path)
     assert evaluation_of(tmp_path, made_card(cameras=cameras)).scenario.stack.setup.robot.name == robot
 
 
+def test_the_report_says_when_a_policy_was_told_something_other_than_the_task(tmp_path):
+    evaluation = evaluation_of(tmp_path, made_card(), made_card(instructions=["lift the red cube"]))
+    evaluation.rows = [*rows_of("0.onnx", "random", "-"), *rows_of("1.onnx", "random", "-")]
+    text = text_of(document_of(evaluation))
+    assert text.count("Instruction:") == 1 and "told 'wave', not 'lift the red cube'" in text
+
+
 def test_the_report_pairs_layouts_and_splits_the_grid_even_when_it_was_cut_short(tmp_path):
     evaluation = evaluation_of(tmp_path, made_card(demonstrations=50), made_card(demonstrations=10))
     evaluation.rows = [
@@ -80,6 +87,8 @@ def test_the_report_pairs_layouts_and_splits_the_grid_even_when_it_was_cut_short
         ("expert so101-lift --parts untrained", "nothing to run"),
         ("expert so101-lift --lighting dusk", "dusk"),
         ("expert so101-lift --layouts 0", "--layouts"),
+        ("wrist.onnx so101-lift --duration 700", "--duration must be"),
+        ("wrist.onnx so101-lift --parts random --baseline expert", "needs the part `untrained`"),
         ("expert so101-lift --at-least 80", "from 0 to 1"),
         ("expert so101-lift --parts grid --at-least 0.8", "random"),
         ("expert so101-lift --keep pictures", "-o DIR"),
