@@ -19,6 +19,6 @@ install() {
     exit 2
 }
 
-install lerobot 'lerobot[dataset]==0.6.1'
+install lerobot 'lerobot[training]==0.6.1'
 [ "$(uname -sm)" = "Linux x86_64" ] && tensorflow=tensorflow-cpu || tensorflow=tensorflow
 install rlds "$tensorflow==2.21.0" tensorflow-datasets==4.9.10 "numpy<2.4" # TensorFlow fails to import with the newest

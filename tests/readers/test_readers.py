@@ -71,7 +71,7 @@ def test_lerobot_reads_every_step_as_it_was_recorded(demos, chunked, tmp_path, m
         monkeypatch.setattr("zenrig.tools.demos.lerobot_files.MAX_VIDEO_S", 3)
         write_lerobot(Takes(demos, failed=True), dataset, limits=Limits(2, 1e-6))
     else:
-        zenrig_json("demos", "export", demos.path, "-o", dataset, "--format", "lerobot", "--failed")
+        zenrig_json("demos", "export", demos.path, "-o", dataset, "--failed", "--depth")
     seen, names = seen_by("lerobot", "read", dataset, tmp_path), demos.names("train") + demos.names("test")
     assert list(seen["episodes/episode_id"]) == names
     assert (seen["index"] == np.arange(len(seen["index"]))).all()
@@ -107,8 +107,8 @@ def test_lerobots_own_tool_edits_the_dataset(demos, tmp_path):
     assert seen["action"][:, :5] == pytest.approx(np.degrees(left[:, :5]), abs=1e-4)
 
 
-def test_lerobots_act_policy_learns_from_the_dataset(demos, tmp_path):
-    zenrig_json("demos", "export", demos.path, "-o", tmp_path / "dataset", "--no-depth")
+def test_lerobot_train_learns_from_a_default_export(demos, tmp_path):
+    zenrig_json("demos", "export", demos.path, "-o", tmp_path / "dataset")
     losses = seen_by("lerobot", "train", tmp_path / "dataset", tmp_path)["losses"]
     assert losses[-1] < losses[0] < 3  # actions that were not normalised would miss by tens of degrees
 
@@ -117,7 +117,7 @@ def test_lerobots_act_policy_learns_from_the_dataset(demos, tmp_path):
 def test_tensorflow_datasets_reads_every_step_as_it_was_recorded(demos, job, tmp_path):
     dataset = tmp_path / "data" / "my_lift" / "1.2.0"
     if job == "by_name":
-        zenrig_json("demos", "export", demos.path, "-o", dataset, "--format", "rlds", "--failed")
+        zenrig_json("demos", "export", demos.path, "-o", dataset, "--format", "rlds", "--failed", "--depth")
     else:
         dataset.mkdir(parents=True)
         write_rlds(Takes(demos, failed=True), dataset, "other", "1.0.0", shard_bytes=1)

@@ -12,7 +12,7 @@ from ...core.demos.folder import REMOVED, Demos
 from ...core.demos.smoothing import effect_of
 from ...core.demos.split import held_out
 from ...core.errors import ConfigError
-from ..terminal import Json, Keys, columns, note, report, show_progress
+from ..terminal import Json, Keys, columns, many, note, report, show_progress
 
 
 def listing(folder: Path, /, *, split: Literal["train", "test"] | None = None, json: Json = False) -> None:
@@ -35,7 +35,7 @@ def listing(folder: Path, /, *, split: Literal["train", "test"] | None = None, j
             episodes.append({"name": name, "duration_s": duration_s, "split": side} | facts.model_dump())
     rows = [["NAME", "SECONDS", "OUTCOME", "SPLIT", "BY", "SOURCE", "INSTRUCTION"], *map(_row, episodes)]
     successes, minutes = sum(it["success"] for it in episodes), sum(it["duration_s"] for it in episodes) / 60
-    summary = f"{counted(len(episodes))}, {successes} successful, {minutes:.1f} minutes in all."
+    summary = f"{many(len(episodes), 'episode')}, {successes} successful, {minutes:.1f} minutes in all."
     summary += f" Actions are smoothed over {settings.smoothing_s:g} s." if settings.smoothing_s else ""
     document = {"episodes": episodes, "damaged": damaged, "smoothing_s": settings.smoothing_s}
     report(json, document, f"{columns(rows)}\n{summary}" if episodes else summary)
@@ -52,7 +52,7 @@ def check(folder: Path, /, *, json: Json = False) -> int:
     lines.append(f"Cameras behind the joints: {', '.join(lags) or 'too little motion to tell'}.")
     if found.servo_lag_s is not None:
         lines.append(f"Joints behind the actions: {1000 * found.servo_lag_s:.0f} ms.")
-    lines.append(f"{counted(len(found.findings), 'finding')} in {counted(found.episodes)}.")
+    lines.append(f"{many(len(found.findings), 'finding')} in {many(found.episodes, 'episode')}.")
     report(json, asdict(found), "\n".join(lines))
     return 1 if found.findings else 0
 
@@ -104,7 +104,7 @@ def split(
     for person, count in sorted(episodes.items()):
         sides["test" if person in held else "train"][person] = count
     lines = (
-        f"{side}: {counted(sum(people.values()))}" + f", by {', '.join(people)}" * bool(people)
+        f"{side}: {many(sum(people.values()), 'episode')}" + f", by {', '.join(people)}" * bool(people)
         for side, people in sides.items()
     )
     report(json, sides, "\n".join(lines))
@@ -141,7 +141,7 @@ def mark(
         demos.facts(name)
     for name in names:
         demos.mark(name, **changes)
-    report(json, {"episodes": names} | changes, f"Marked {counted(len(names))}.")
+    report(json, {"episodes": names} | changes, f"Marked {many(len(names), 'episode')}.")
 
 
 def remove(folder: Path, /, *episodes: str, json: Json = False) -> None:
@@ -154,11 +154,7 @@ def remove(folder: Path, /, *episodes: str, json: Json = False) -> None:
     """
     demos = Demos(folder)
     moved = {name: str(demos.remove(name)) for name in _chosen(demos, episodes)}
-    report(json, {"removed": moved}, f"Moved {counted(len(moved))} to {folder / REMOVED}.")
-
-
-def counted(number: int, thing: str = "episode") -> str:
-    return f"{number} {thing}{'s' * (number != 1)}"
+    report(json, {"removed": moved}, f"Moved {many(len(moved), 'episode')} to {folder / REMOVED}.")
 
 
 def _chosen(demos: Demos, episodes: tuple[str, ...]) -> list[str]:

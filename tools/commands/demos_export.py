@@ -21,7 +21,7 @@ def export(
     format: Literal["lerobot", "rlds"] = "lerobot",
     split: Literal["train", "test"] | None = None,
     failed: bool = False,
-    no_depth: bool = False,
+    depth: bool = False,
     rate_hz: int | None = None,
     calibration: Path | None = None,
     json: Json = False,
@@ -40,15 +40,15 @@ def export(
         Only the episodes of this split.
     failed
         Keep the failed episodes too.
-    no_depth
-        Leave depth out, as LeRobot's own policies need.
+    depth
+        Keep the depth images too. LeRobot's own policies can't train on such a dataset.
     rate_hz
         Steps a second, from 1 to 50. By default as recorded.
     calibration
         An SO-101 follower's LeRobot file, which gives the gripper's travel.
     """
     write = _writer(format, output, calibration)
-    takes = Takes(Demos(demos), split=split, failed=failed, depth=not no_depth, rate_hz=rate_hz)
+    takes = Takes(Demos(demos), split=split, failed=failed, depth=depth, rate_hz=rate_hz)
     written = write_folder(output, lambda draft: write(takes, draft))
     splits = {name: len(names) for name, names in takes.splits.items()}
     size_bytes = sum(file.stat().st_size for file in output.resolve().rglob("*") if file.is_file())

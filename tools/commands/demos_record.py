@@ -18,8 +18,7 @@ from ..demos.listed import remember
 from ..demos.live import record_live, stack_for
 from ..demos.recorder import MAX_RATE_HZ, Plan
 from ..demos.scripted import load_demonstration, next_seed, record_scripted
-from ..terminal import Json, Keys, report
-from .demos_curate import counted
+from ..terminal import Json, Keys, many, report
 
 MAX_EPISODES = 100_000
 
@@ -133,6 +132,6 @@ def record(
             record_live(stack, setup, plan, keep, episodes, duration)
         interrupted = False
     successes = sum(episode["success"] for episode in stored)
-    summary = f"Added {counted(len(stored))} to {folder}, {successes} successful."
+    summary = f"Added {many(len(stored), 'episode')} to {folder}, {successes} successful."
     report(json, {"folder": str(folder), "episodes": stored}, summary)
     return 130 if interrupted else int(not stored)

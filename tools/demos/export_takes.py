@@ -114,7 +114,7 @@ class Takes:
             if take.cameras != self.cameras:
                 no_depth = _described(take.cameras, False) == _described(self.cameras, False)
                 described = _described(self.cameras), _described(take.cameras)
-                raise self._mixed(name, "cameras", *described, "add --no-depth" if no_depth else "")
+                raise self._mixed(name, "cameras", *described, "omit --depth" if no_depth else "")
             yield take
         show_progress("")
 

@@ -24,7 +24,7 @@ USUAL_JAW_TRAVEL_RAD = math.radians(131)  # two real followers' calibrations hav
 EPISODES_IN_A_GROUP = 100
 POSTURES = ("action", "observation.state")
 COUNTERS = ("frame_index", "episode_index", "index", "task_index")
-DEPTH_NOTE = "LeRobot's policies take every video for a colour input: to train one, export with --no-depth."
+DEPTH_NOTE = "LeRobot's policies take every video for a colour input: to train one, export without --depth."
 CARD = """\
 ---
 task_categories:
@@ -153,7 +153,7 @@ class _Dataset:
         for name, camera in takes.cameras.items():
             for depth in (False, True) if camera.depth else (False,):
                 if (key := f"observation.images.{name}{'_depth' * depth}") in self.films:
-                    raise ConfigError(f"{key} would name both a camera and another's depth; add --no-depth")
+                    raise ConfigError(f"{key} would name both a camera and another's depth; omit --depth")
                 videos = Videos(folder / "videos" / key, limits, camera[:2], self._fps, depth)
                 self.films[key] = _Film(name, depth, files.enter_context(closing(videos)))
         self.tasks: dict[str, int] = {}

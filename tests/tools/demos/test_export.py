@@ -73,6 +73,7 @@ def test_lerobot_gets_the_successes_with_the_train_split_first(demos, export, tm
     info = json.loads((tmp_path / "out/meta/info.json").read_text())
     episodes, data = table(tmp_path / "out/meta/episodes"), table(tmp_path / "out/data")
     assert info["splits"] == {"train": "0:2", "test": "2:3"}
+    assert not [key for key in info["features"] if "depth" in key]  # LeRobot's policies would crash on it
     assert episodes["episode_id"] == ["000002", "000004", "000001"]
     assert episodes["demonstrator"] == ["ann", "ann", "bob"]
     assert table(tmp_path / "out/meta/tasks.parquet")["__index_level_0__"] == ["put", "lift the cube"]
@@ -111,7 +112,7 @@ def test_the_gripper_is_the_percentage_that_its_servo_would_report(demos, export
         Joint(id=number, homing_offset=0, range_min=2000, range_max=3300) for number in range(len(NAMES))
     ]
     (file := tmp_path / "arm.json").write_bytes((calibration := Calibration(tuple(joints))).to_bytes())
-    export(demos, "--calibration", str(file), "--split", "test", "--no-depth")
+    export(demos, "--calibration", str(file), "--split", "test")
     widths_m = demos.load("1").steps().states[:, -1]
     for width_m, state in zip(widths_m, table(tmp_path / "out/data")["observation.state"], strict=True):
         assert state[-1] == pytest.approx((calibration.positions((0,) * 5, width_m)[-1] - 2000) / 13, abs=0.1)
@@ -180,7 +181,7 @@ def test_the_folder_names_an_rlds_dataset(path, identity):
     ("odd", "cause", "cure"),
     [
         ({"rate_hz": 20}, "000001 has 10.0 and 000002 has 20.0; add --rate-hz", ["--rate-hz", "5"]),
-        ({"depth": False}, "000002 has camera 64×48; add --no-depth", ["--no-depth"]),
+        ({"depth": False}, "000002 has camera 64×48; omit --depth", []),
         ({"size": (32, 32)}, "000002 has camera 32×32 with depth; keep them in separate folders", None),
         ({"robot": "rebot"}, "000001 has so101-learner and 000002 has rebot", None),
     ],
@@ -188,8 +189,8 @@ def test_the_folder_names_an_rlds_dataset(path, identity):
 def test_a_mixed_set_is_refused_with_the_cause_and_leaves_nothing(odd, cause, cure, export, tmp_path):
     demos = made_demos(tmp_path / "demos", 1, duration_s=0.4)
     demos.add(made_episode(1, duration_s=0.4, **odd))
-    assert cause in export(demos, status=2)["reason"] and not (tmp_path / "out").exists()
-    assert not cure or export(demos, *cure)["episodes"] == 2
+    assert cause in export(demos, "--depth", status=2)["reason"] and not (tmp_path / "out").exists()
+    assert cure is None or export(demos, *cure)["episodes"] == 2
 
 
 @pytest.mark.parametrize(
@@ -200,7 +201,7 @@ def test_a_mixed_set_is_refused_with_the_cause_and_leaves_nothing(odd, cause, cu
         ({"rate_hz": 7.5}, [], "whole number"),
         ({}, ["--rate-hz", "0"], "rate_hz"),
         ({"size": (8, 8)}, [], "16 pixels"),
-        ({"cameras": ("a", "a_depth")}, [], "add --no-depth"),
+        ({"cameras": ("a", "a_depth")}, ["--depth"], "omit --depth"),
         ({}, ["--format", "rlds", "--calibration", "arm.json"], "is for --format lerobot"),
     ],
 )
@@ -214,7 +215,8 @@ def test_a_damaged_picture_is_named(format, export, tmp_path):
     episode, demos = made_episode(duration_s=0.4), Demos(tmp_path / "demos")
     first, *others = (footage := episode.cameras["camera"]).depth_pngs
     demos.add(replace(episode, cameras={"camera": replace(footage, depth_pngs=(*others, first[:-99]))}))
-    assert "000001: the picture of camera at step 4" in export(demos, "--format", format, status=2)["reason"]
+    refusal = export(demos, "--format", format, "--depth", status=2)
+    assert "000001: the picture of camera at step 4" in refusal["reason"]
 
 
 def test_a_missing_library_names_the_extra(demos, export, monkeypatch):
