@@ -9,6 +9,7 @@ import sys
 from typing import NoReturn
 
 from ..core.errors import ConfigError, MissingExtra, ZenrigError
+from ..core.runtime.leaving import leave
 
 SUMMARY = "zenrig: a robot autonomy stack in Python, without ROS."
 
@@ -140,7 +141,7 @@ def main() -> NoReturn:
         signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale can't spell must not lose a result
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    leave(run(sys.argv[1:]))
 
 
 def _install_and_start_again(error: BaseException | None, arguments: list[str]) -> None:

@@ -18,6 +18,7 @@ import zenoh.ext
 from ..errors import ZenrigError
 from ..files import try_lock
 from ..messages.topic import Packet, Parcel, Topic, serialize
+from .leaving import wait_for
 from .mesh import configuration
 from .slots import MIN_SHARED_BYTES, SlotReader, SlotWriter, remove_slots
 
@@ -211,7 +212,7 @@ class Bus:
 
         closer = threading.Thread(target=close_session, daemon=True)
         closer.start()
-        closer.join(CLOSE_DEADLINE_S)
+        wait_for(closer, CLOSE_DEADLINE_S)
         self._remove_files()
 
     def _collect(

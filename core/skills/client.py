@@ -21,6 +21,7 @@ from ..runtime.bus import Bus
 from ..runtime.heeding import prepare_to_halt
 from ..runtime.home import RunFolder, find_stack
 from ..runtime.host import Host
+from ..runtime.leaving import wait_for
 from ..runtime.live import Live
 from ..runtime.storage import ScratchStorage
 from ..runtime.tasks import Cancelled, Task
@@ -168,7 +169,7 @@ class Connection:
             self._live.stop()
 
         self._act(wind_up)
-        self._thread.join(timeout=2.0)
+        wait_for(self._thread, 2.0)
         self._live.bus.close()
 
     def _loop(self) -> None:
