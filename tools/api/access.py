@@ -8,25 +8,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from starlette.datastructures import Headers
-from starlette.exceptions import HTTPException
 
 from ...core.errors import ConfigError
 from ...hal.secrets import read_secret
 from ..agents.contact import Contact
-from ..listening import LOOPBACK_HOST
+from ..serving import too_many
 
 MAX_STREAMS = 32  # open at once, for one agent
 MAX_MESSAGES_A_MINUTE = 60
 
 _TOKEN = re.compile(r"[!-~]{16,200}")
-
-
-def check_sender(headers: Headers) -> None:
-    """Any web page can send to a port of this computer, also under a name of its own that leads here."""
-    if "origin" in headers:
-        raise HTTPException(403, "the API answers no web page")
-    if not LOOPBACK_HOST.fullmatch(headers.get("host", "")):
-        raise HTTPException(403, "ask for localhost or 127.0.0.1")
 
 
 def offered_token(headers: Headers) -> str:
@@ -67,16 +58,13 @@ class Allowance:
     def spend_message(self, agent: str) -> None:
         sent_s, now_s = self._sent_s[agent], time.monotonic()
         if len(sent_s) == sent_s.maxlen and (wait_s := sent_s[0] + 60 - now_s) > 0:
-            reason = f"more than the limit of {MAX_MESSAGES_A_MINUTE} messages a minute"
-            raise HTTPException(429, reason, {"retry-after": str(int(wait_s) + 1)})
+            raise too_many(f"{MAX_MESSAGES_A_MINUTE} messages a minute", int(wait_s) + 1)
         sent_s.append(now_s)
 
     @contextmanager
     def stream(self, agent: str) -> Iterator[None]:
         if self._streams[agent] >= MAX_STREAMS:
-            raise HTTPException(
-                429, f"more than the limit of {MAX_STREAMS} open requests", {"retry-after": "1"}
-            )
+            raise too_many(f"{MAX_STREAMS} open requests")
         self._streams[agent] += 1
         try:
             yield

@@ -9,8 +9,8 @@ from starlette.requests import Request
 
 from ...core.config import Config, first_problem
 from ...core.errors import ConfigError
-from ...core.inputs import larger_than
 from ...core.messages.conversation import MAX_FILE_BYTES, MAX_FILES
+from ..serving import check_length
 
 MAX_JSON_BYTES = 2**16
 MAX_FORM_BYTES = MAX_FILES * MAX_FILE_BYTES + MAX_JSON_BYTES
@@ -30,15 +30,11 @@ class Page(Config):
 
 
 async def read_message(request: Request) -> tuple[Message, list[tuple[str, bytes]]]:
-    """With its files, by name. The size is checked before a byte of it is read."""
+    """With its files, by name."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind not in (JSON, FORM):
         raise HTTPException(415, f"send the Content-Type {JSON} or {FORM}")
-    if "transfer-encoding" in request.headers:
-        raise HTTPException(411, "send a Content-Length")
-    limit_bytes = MAX_FORM_BYTES if kind == FORM else MAX_JSON_BYTES
-    if int(request.headers.get("content-length", 0)) > limit_bytes:
-        raise HTTPException(413, f"the request is {larger_than(limit_bytes)}")
+    check_length(request.headers, MAX_FORM_BYTES if kind == FORM else MAX_JSON_BYTES)
     if kind == JSON:
         try:
             data = from_json(await request.body())

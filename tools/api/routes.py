@@ -21,7 +21,8 @@ from ...core.messages.conversation import End, Event, Outbound
 from ...hal.secrets import hide
 from ..agents.contact import Contact
 from ..agents.host import AgentHost
-from .access import Allowance, admits, check_sender, offered_token
+from ..serving import check_sender
+from .access import Allowance, admits, offered_token
 from .bodies import Page, checked, read_message
 
 PING_S = 15

@@ -5,10 +5,9 @@ import threading
 from contextlib import ExitStack
 from typing import Self
 
-import uvicorn
-
 from ..agents.host import AgentHost
 from ..listening import listen
+from ..serving import quiet_server
 from .address import listening
 from .routes import Api
 
@@ -38,21 +37,7 @@ class ApiServer:
     def serve(self, host: AgentHost) -> None:
         logging.getLogger("python_multipart").setLevel(logging.CRITICAL)  # the caller is told of a bad form
         api = Api(host, self._own.getsockname())
-        settings = uvicorn.Config(
-            api,
-            interface="asgi3",
-            log_config=None,
-            log_level="error",
-            access_log=False,
-            loop="asyncio",
-            http="h11",
-            ws="none",
-            lifespan="off",
-            proxy_headers=False,
-            server_header=False,
-            timeout_graceful_shutdown=FAREWELL_S,
-        )
-        server = uvicorn.Server(settings)
+        server = quiet_server(api, FAREWELL_S)
         thread = threading.Thread(
             target=server.run, args=([self._own, *self._ports],), name="api", daemon=True
         )

@@ -15,10 +15,9 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
-from ...core.inputs import larger_than
 from ...core.policy.act_protocol import MAX_REQUEST_BYTES, read_request, write_reply
 from ...hal.policy import Policy
-from ..listening import LOOPBACK_HOST
+from ..serving import check_length, check_sender, quiet_server, too_many
 
 MAX_OPEN_REQUESTS = 16
 UPLOAD_S = 30.0
@@ -43,19 +42,7 @@ def policy_server(policy: Policy, local: bool, note: Callable[[str], None]) -> u
         routes=[Route("/act", routes.act, methods=["POST"]), Route("/card", routes.card)],
         exception_handlers={HTTPException: _refusal},
     )
-    settings = uvicorn.Config(
-        app,
-        log_config=None,
-        log_level="error",
-        access_log=False,
-        http="h11",
-        ws="none",
-        lifespan="off",
-        proxy_headers=False,
-        server_header=False,
-        timeout_graceful_shutdown=5,
-    )
-    return uvicorn.Server(settings)
+    return quiet_server(app, farewell_s=5)
 
 
 class _Routes:
@@ -70,15 +57,13 @@ class _Routes:
     async def act(self, request: Request) -> Response:
         self._check_sender(request)
         if self._open >= MAX_OPEN_REQUESTS:
-            reason = f"more than the limit of {MAX_OPEN_REQUESTS} open requests"
-            raise HTTPException(429, reason, {"retry-after": "1"})
+            raise too_many(f"{MAX_OPEN_REQUESTS} open requests")
         self._open += 1
         try:
             body = await _body_of(request)
             async with self._turn:
-                if (
-                    await request.is_disconnected()
-                ):  # a robot that gave up must not delay its own next request
+                # A robot that gave up must not delay its own next request.
+                if await request.is_disconnected():
                     raise HTTPException(408, "the client has gone")
                 return Response(await anyio.to_thread.run_sync(self._answer, body), media_type=JSON)
         finally:
@@ -107,19 +92,12 @@ class _Routes:
         return write_reply(actions, twice)
 
     def _check_sender(self, request: Request) -> None:
-        """Any web page can send to a port of this computer, also under a name of its own that leads here."""
-        host = request.headers.get("host", "")
-        if "origin" in request.headers:
-            raise HTTPException(403, "this server answers no web page")
-        if self._local and not (LOOPBACK_HOST.fullmatch(host) or _ANY_ADDRESS.fullmatch(host)):
-            raise HTTPException(403, "ask for localhost or 127.0.0.1")
+        any_address = _ANY_ADDRESS.fullmatch(request.headers.get("host", ""))
+        check_sender(request.headers, any_host=not self._local or bool(any_address))
 
 
 async def _body_of(request: Request) -> bytes:
-    if "transfer-encoding" in request.headers:
-        raise HTTPException(411, "send a Content-Length")
-    if int(request.headers.get("content-length", 0)) > MAX_REQUEST_BYTES:
-        raise HTTPException(413, f"the request is {larger_than(MAX_REQUEST_BYTES)}")
+    check_length(request.headers, MAX_REQUEST_BYTES)
     try:
         with anyio.fail_after(UPLOAD_S):
             return await request.body()
