@@ -26,6 +26,7 @@ from zenrig.tools.policy.examples import Examples
 from zenrig.tools.policy.vla_folder import Recipe, read_manifest
 from zenrig.tools.policy.vla_model import ActionModel, VlaPolicy
 from zenrig.tools.policy.vla_options import SMALL_MODEL, VlaOptions
+from zenrig.tools.policy.vla_tokens import ActionTokens, median_bins
 from zenrig.tools.policy.vla_training import train_vla
 from zenrig.tools.scenarios.file import load_scenario
 from zenrig.tools.scenarios.trial import Run
@@ -159,14 +160,15 @@ def exact(monkeypatch):
 
 def test_decoding_says_what_training_would_score_best_whatever_shares_the_batch(shelf, exact):
     model, texts = ActionModel(Recipe(model=str(shelf / "smolvlm"), chunk=2)), [RIGHT, LEFT]
+    model.tokens.said.normal_(0, 0.1, generator=torch.Generator().manual_seed(0))
     seen = model.see(np.random.default_rng(0).integers(0, 256, (2, 64, 64, 3), np.uint8))
     said = torch.tensor(model.decode(seen, texts)).flatten(1)
     logits = model(seen, texts, said)
-    assert torch.equal(logits.argmax(2), said)
+    assert torch.equal(median_bins(logits), said)
     torch.testing.assert_close(logits[:1], model(seen[:1], texts[:1], said[:1]), atol=1e-4, rtol=0)
 
 
-def test_before_training_the_real_smolvlm_gives_the_logits_of_its_own_processor_and_forward(exact):
+def test_before_training_the_real_smolvlm_gives_the_state_of_its_own_processor_and_forward(exact):
     model, image = (
         ActionModel(Recipe(model=SMALL_MODEL)),
         np.random.default_rng(0).integers(0, 256, (128, 128, 3), np.uint8),
@@ -176,12 +178,30 @@ def test_before_training_the_real_smolvlm_gives_the_logits_of_its_own_processor_
         SMALL_MODEL, do_image_splitting=False, size=size, max_image_size=size
     )
     processor.image_seq_len = 4
-    parts = [{"type": "image"}, {"type": "text", "text": "What action should the robot take to lift it?"}]
-    prompt = processor.apply_chat_template([{"role": "user", "content": parts}], add_generation_prompt=True)
     own = transformers.AutoModelForImageTextToText.from_pretrained(SMALL_MODEL, dtype=torch.float32)
-    wanted = own(**processor(text=prompt, images=[image], return_tensors="pt")).logits[0, -1, 48896:49152]
-    logits = model(model.see(image[None]), ["Lift it"], torch.zeros((1, 1), dtype=torch.long))
-    torch.testing.assert_close(logits[0, 0], wanted.flip(0), atol=2e-3, rtol=0)
+    wanted = own.model(**processor(text="<|im_start|>lift it<image>", images=[image], return_tensors="pt"))
+    model.tokens.logits = lambda states: states
+    states = model(model.see(image[None]), ["Lift it"], torch.zeros((1, 1), dtype=torch.long))
+    torch.testing.assert_close(states, wanted.last_hidden_state[:, -1:], atol=2e-3, rtol=0)
+
+
+def test_one_bin_of_standing_still_does_not_outvote_moves_that_spread_over_many():
+    chances = torch.zeros(256)
+    chances[128], chances[180:250] = 0.3, 0.01
+    assert 180 <= median_bins(chances.log()) < 215
+
+
+def test_tokens_begin_as_a_blind_guess_and_an_example_teaches_the_bins_beside_its_own():
+    tokens, states = ActionTokens(torch.randn(256, 8), torch.randn(256, 8), False), torch.ones(1, 7, 8)
+    chances = torch.rand(7, 256).softmax(1)
+    tokens.expect(chances)
+    before = tokens.logits(states)[0].log_softmax(1)
+    torch.testing.assert_close(before.exp(), chances)
+    (-before[2, 100]).backward()
+    torch.optim.Adam([tokens.said], 0.01).step()
+    gain = tokens.logits(states)[0].log_softmax(1) - before
+    assert gain[2, 98:103].min() > 5 * gain[2, 150:].abs().max()
+    assert not gain[3].any()
 
 
 def test_before_training_openvla_gives_the_logits_of_its_parts_as_libraries_compute_them(tmp_path, exact):

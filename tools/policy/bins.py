@@ -39,6 +39,12 @@ class Bins(Config):
         return self.low + shares * np.subtract(self.high, self.low)
 
 
+def chances_of(bins: np.ndarray) -> np.ndarray:
+    """How often each dimension, which is the last axis, takes each bin. None is impossible."""
+    counts = np.array([np.bincount(each, minlength=BINS) for each in bins.reshape(-1, bins.shape[-1]).T])
+    return (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+
+
 def action_tokens(vocabulary_size: int) -> np.ndarray:
     """The token of each bin. A byte-pair vocabulary has its rarest last, and bin 0 takes the very last."""
     return vocabulary_size - 1 - np.arange(BINS)

@@ -5,6 +5,8 @@ Only JSON and safetensors files are fetched or read, so no code and no pickle fr
 
 import json
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,11 +19,10 @@ from safetensors import SafetensorError
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from ...core.errors import ConfigError, missing_extra
+from ...core.errors import ConfigError, ZenrigError, missing_extra
 from ...core.inputs import read_text
 from .vla_openvla import OpenVlaVision, read_vision_weights
 
-QUESTION = "What action should the robot take to {}?"
 _FILES = ["config.json", "tokenizer.json", "model*.safetensors", "model.safetensors.index.json"]
 
 
@@ -31,8 +32,9 @@ class Base:
     language: Any  # a decoder without its head
     head: Tensor  # a row for each token
     tokenizer: Tokenizer
-    prompt: tuple[str, str]  # what stands before the picture, and after it; the question replaces {}
+    prompt: tuple[str, str]  # what stands before the picture, and after it; the instruction replaces {}
     sides_px: range  # of the square pictures that it can take
+    knows_actions: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,16 @@ class Hardware:
 
     def computing(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
+
+
+@contextmanager
+def within_gpu_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise ZenrigError(
+            "the GPU is out of memory; train with a smaller --batch or --model, or with --recipe qlora"
+        ) from None
 
 
 def fetch(model: str, revision: str | None) -> tuple[Path, str | None]:
@@ -130,19 +142,16 @@ def _openvla(folder: Path, settings: dict[str, Any], tokenizer: Tokenizer, optio
     llama = _whole(transformers.LlamaForCausalLM, folder, config=config, key_mapping=renamed, **options)
     vision = OpenVlaVision(read_vision_weights(folder)).to(llama.device, options["dtype"])
     # The last space is a token of its own, 29871, which stood before the actions in OpenVLA's training.
-    return Base(
-        vision, llama.model, llama.lm_head.weight, tokenizer, ("<s>", "In: {}\nOut: "), range(224, 225)
-    )
+    prompt = ("<s>", "In: What action should the robot take to {}?\nOut: ")
+    return Base(vision, llama.model, llama.lm_head.weight, tokenizer, prompt, range(224, 225), True)
 
 
 def _smolvlm(folder: Path, _: dict[str, Any], tokenizer: Tokenizer, options: dict[str, Any]) -> Base:
     whole = _whole(transformers.AutoModelForImageTextToText, folder, trust_remote_code=False, **options)
     eyes = whole.config.vision_config
     token_px = eyes.patch_size * whole.config.scale_factor
-    prompt = (
-        "<|im_start|>User:<fake_token_around_image><global-img>",
-        "<fake_token_around_image>{}<end_of_utterance>\nAssistant:",
-    )
+    # A chat's framing would teach it nothing about actions, and double the tokens of each example.
+    prompt = ("<|im_start|>{}<fake_token_around_image><global-img>", "<fake_token_around_image>")
     vision = _SmolVlmVision(whole.model.vision_model, whole.model.connector)
     sides_px = range(token_px, eyes.image_size + 1, token_px)
     return Base(vision, whole.model.text_model, whole.lm_head.weight, tokenizer, prompt, sides_px)

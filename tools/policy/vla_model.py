@@ -12,19 +12,14 @@ from torch import Tensor, nn
 from ...core.errors import ConfigError
 from ...core.policy.card import Observation
 from .bins import action_tokens
-from .vla_bases import QUESTION, Hardware, fetch, load_base
+from .vla_bases import Hardware, fetch, load_base, within_gpu_memory
 from .vla_folder import ACTION_SIZE, Recipe, read_adapter, read_manifest
+from .vla_tokens import ActionTokens, median_bins
 
 MAX_ALPHA = 16  # as in OpenVLA's own fine-tuning
 
 
 class ActionModel(nn.Module):
-    """The action tokens' rows of the embeddings and of the head are trained too, as copies.
-
-    To all but OpenVLA those tokens are rare words, and no adapter reaches their rows. The head has no other
-    rows, so the model can say nothing but actions.
-    """
-
     def __init__(self, recipe: Recipe) -> None:
         super().__init__()
         folder, revision = fetch(recipe.model, recipe.revision)
@@ -45,8 +40,8 @@ class ActionModel(nn.Module):
         peft.inject_adapter_in_model(lora, self)
 
         tokens = action_tokens(base.tokenizer.get_vocab_size(with_added_tokens=False))
-        self.action_embeddings = nn.Parameter(self.language.get_input_embeddings().weight.detach()[tokens])
-        self.action_head = nn.Parameter(base.head.detach()[tokens])
+        words = self.language.get_input_embeddings().weight
+        self.tokens = ActionTokens(words[tokens], base.head[tokens], base.knows_actions)
         for parameter in self.adapter().values():  # small updates would vanish in bfloat16
             parameter.data = parameter.data.float()
         self.eval()
@@ -72,33 +67,31 @@ class ActionModel(nn.Module):
 
     def prompt_tokens(self, instruction: str) -> tuple[list[int], list[int]]:
         """Those before the picture, and after it."""
-        before, after = self._prompt
-        texts = before, after.format(QUESTION.format(instruction.lower()))
+        texts = (part.format(instruction.lower()) for part in self._prompt)
         first, second = (self._tokenizer.encode(text, add_special_tokens=False).ids for text in texts)
         return first, second
 
     def forward(self, seen: Tensor, instructions: Sequence[str], bins: Tensor) -> Tensor:
         """The logits at each place of `bins`, given the right bins before it."""
         embeddings, mask = self._prompts(seen, instructions)
-        embeddings = torch.cat([embeddings, self.action_embeddings[bins[:, :-1]].to(embeddings)], 1)
+        embeddings = torch.cat([embeddings, self.tokens.embed(bins[:, :-1]).to(embeddings)], 1)
         mask = torch.cat([mask, torch.ones_like(bins[:, :-1])], 1)
         with self.hardware.computing():
             said = self.language(inputs_embeds=embeddings, attention_mask=mask, use_cache=False)
-        return said.last_hidden_state[:, -bins.shape[1] :].float() @ self.action_head.T
+        return self.tokens.logits(said.last_hidden_state[:, -bins.shape[1] :])
 
     @torch.no_grad()
     def decode(self, seen: Tensor, instructions: Sequence[str]) -> np.ndarray:
-        """The likeliest bin at each place in turn: by picture, action of the chunk, and dimension."""
+        """The median bin at each place in turn: by picture, action of the chunk, and dimension."""
         embeddings, mask = self._prompts(seen, instructions)
         cache, chosen = None, []
         with self.hardware.computing():  # around the loop, so that the adapters are cast once
-            for _ in range(self.recipe.chunk * ACTION_SIZE):
+            for place in range(self.recipe.chunk * ACTION_SIZE):
                 said = self.language(
                     inputs_embeds=embeddings, attention_mask=mask, cache=cache, use_cache=True
                 )
-                logits = (said.last_hidden_state[:, -1:].float() * self.action_head).sum(2)  # in float32
-                chosen.append(logits.argmax(1, keepdim=True))
-                embeddings, cache = self.action_embeddings[chosen[-1]].to(embeddings), said.cache
+                chosen.append(median_bins(self.tokens.logits(said.last_hidden_state[:, -1:], place)))
+                embeddings, cache = self.tokens.embed(chosen[-1], place).to(embeddings), said.cache
                 mask = torch.cat([mask, torch.ones_like(chosen[-1])], 1)
         return torch.cat(chosen, 1).unflatten(1, (-1, ACTION_SIZE)).cpu().numpy()
 
@@ -120,6 +113,7 @@ class ActionModel(nn.Module):
 class VlaPolicy:
     """A trained folder as a policy. It never reads the state."""
 
+    @within_gpu_memory()
     def __init__(self, folder: Path) -> None:
         manifest = read_manifest(folder)
         adapter = read_adapter(folder, manifest)

@@ -10,6 +10,7 @@ from ..terminal import require_positive
 from .vla_folder import MAX_CHUNK, MAX_RANK
 
 LARGE_MODEL, SMALL_MODEL = "openvla/openvla-7b", "HuggingFaceTB/SmolVLM-256M-Instruct"
+LEAST_GPU_GB = {"lora": 27, "qlora": 11}  # OpenVLA's authors give the first; the second is an estimate
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +23,7 @@ class VlaOptions:
         chunk: Actions in each answer.
         image_size: The pictures' side in pixels. By default the model's own, and at most 256 on a CPU.
         rank: Of the adapters.
-        batch: Examples in each step. By default 16 on a GPU, else 4.
+        batch: Examples in each step.
         learning_rate: At its peak.
         tune_vision: Adapt the vision tower too. By default only on a GPU.
         resume: Go on from the policy in the output folder, with the settings that it has.
@@ -34,7 +35,7 @@ class VlaOptions:
     chunk: int = 1
     image_size: int | None = None
     rank: int = 32
-    batch: int | None = None
+    batch: int = 8
     learning_rate: float = 5e-4
     tune_vision: Annotated[bool | None, Parameter(negative="--no-tune-vision")] = None
     resume: bool = False
@@ -46,6 +47,20 @@ class VlaOptions:
             require_positive(option, value)
             if (value or 0) > most:
                 raise ConfigError(f"{option} must be at most {most}, not {value}")
+
+
+def usual_model(gpu_bytes: int | None, quantised: bool) -> str:
+    """A GPU that is too small is told so before 15 GB are fetched."""
+    if gpu_bytes is None:
+        return SMALL_MODEL
+    recipe, gpu_gb = "qlora" if quantised else "lora", gpu_bytes / 1e9
+    if gpu_gb < LEAST_GPU_GB[recipe]:
+        other = "--recipe qlora or " if gpu_gb >= LEAST_GPU_GB["qlora"] else ""
+        raise ConfigError(
+            f"{LARGE_MODEL} needs about {LEAST_GPU_GB[recipe]} GB with {recipe}, and this GPU has "
+            f"{gpu_gb:.0f}; try {other}--model {SMALL_MODEL}"
+        )
+    return LARGE_MODEL
 
 
 USUAL = VlaOptions()

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .bins import BINS, Bins
+from .bins import Bins, chances_of
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,7 @@ class Scores:
 
 def scores_of(bins: Bins, loss: float, said: np.ndarray, right: np.ndarray, taught: np.ndarray) -> Scores:
     """The arrays hold bins by example, action and dimension. `taught` has those of the training."""
-    columns = taught.reshape(-1, taught.shape[-1]).T
-    counts = np.array([np.bincount(column, minlength=BINS) for column in columns])
-    chances = (counts + 0.5) / (counts + 0.5).sum(axis=1, keepdims=True)
+    chances = chances_of(taught)
 
     def l1(guesses: np.ndarray) -> float:
         return float(
@@ -36,7 +34,7 @@ def scores_of(bins: Bins, loss: float, said: np.ndarray, right: np.ndarray, taug
         loss=loss,
         accuracy=float(np.mean(said == right)),
         l1=l1(said),
-        frequency_loss=float(-np.log(chances[np.arange(len(columns)), right]).mean()),
-        majority_accuracy=float(np.mean(counts.argmax(axis=1) == right)),
-        median_l1=l1(np.median(columns, axis=1)),
+        frequency_loss=float(-np.log(chances[np.arange(len(chances)), right]).mean()),
+        majority_accuracy=float(np.mean(chances.argmax(axis=1) == right)),
+        median_l1=l1(np.median(taught, axis=(0, 1))),
     )

@@ -1,5 +1,6 @@
 """The LoRA and QLoRA recipes: fine-tune a vision-language model to answer with action tokens."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +16,13 @@ from torch.nn.functional import cross_entropy
 
 from ...core.errors import ConfigError, ZenrigError
 from ...core.policy.card import Card
-from .bins import Bins
+from .bins import Bins, chances_of
 from .examples import Examples
+from .vla_bases import within_gpu_memory
 from .vla_examples import Move, chain_of, moves_of, with_some_held_out
 from .vla_folder import Manifest, Recipe, read_adapter, read_manifest, write_policy
 from .vla_model import ActionModel
-from .vla_options import LARGE_MODEL, SMALL_MODEL, VlaOptions
+from .vla_options import VlaOptions, usual_model
 from .vla_scores import Scores, scores_of
 
 STEPS = 20_000
@@ -28,7 +30,8 @@ WARM_UP_STEPS, COOLING = 10, 0.3  # the share of the run over which the rate fal
 SAVE_EVERY_S = 600.0
 CPU_IMAGE_PX = 256
 MAX_CACHE_BYTES = 2**31
-SCORED_BATCHES = 24
+SCORED_EXAMPLES = 512
+SCORING_SHARE, MAX_SCORING_S = 0.05, 60.0  # of the time that is left, kept back from the training
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Tuned:
         )
 
 
+@within_gpu_memory()
 def train_vla(
     examples: Examples,
     output: Path,
@@ -76,27 +80,27 @@ def train_vla(
         moves_of(examples.episodes(names), chain, card, recipe.chunk)
         for names in (examples.train, examples.test)
     )
-    bins = earlier.bins if earlier else Bins.over(np.array([move.actions for move in train]))
+    actions = np.array([move.actions for move in train])
+    bins = earlier.bins if earlier else Bins.over(actions)
+    model.tokens.expect(torch.tensor(chances_of(bins.encode(actions))))
     if earlier:
         model.load_adapter(read_adapter(output, earlier))
     manifest = Manifest(recipe=model.recipe, card=card, bins=bins, steps=earlier.steps if earlier else 0)
-    batch = options.batch or (16 if torch.cuda.is_available() else 4)
-    run = _Run(model, manifest, output, np.random.default_rng([seed, manifest.steps]), batch)
+    run = _Run(model, manifest, output, np.random.default_rng([seed, manifest.steps]), options.batch)
     held_out = None
-    try:
-        ended_by = run.fit(train, options.learning_rate, steps, until_s, progress)
-        progress("scoring the episodes that were held out")
-        with suppress(KeyboardInterrupt):  # the policy is saved by now
-            held_out = run.score(test, train) if test else None
-    except torch.OutOfMemoryError:
-        raise ZenrigError("the GPU is out of memory; try a smaller --batch, or --recipe qlora") from None
+    scoring_s = min(SCORING_SHARE * (until_s - time.monotonic()), MAX_SCORING_S) if test else 0
+    ended_by = run.fit(train, options.learning_rate, steps, until_s - scoring_s, progress)
+    progress("scoring the episodes that were held out")
+    with suppress(KeyboardInterrupt):  # the policy is saved by now
+        held_out = run.score(test, train, until_s) if test else None
     loss = float(np.mean(run.losses))
     return Tuned(recipe.model, len(examples.train), len(train), run.steps, ended_by, loss, held_out)
 
 
 def _recipe(options: VlaOptions, quantised: bool) -> Recipe:
     gpu = torch.cuda.is_available()
-    model = options.model or (LARGE_MODEL if gpu else SMALL_MODEL)
+    gpu_bytes = torch.cuda.get_device_properties().total_memory if gpu else None
+    model = options.model or usual_model(gpu_bytes, quantised)
     return Recipe(
         model=str(Path(model).resolve()) if Path(model).is_dir() else model,
         quantised=quantised,
@@ -131,13 +135,8 @@ class _Run:
     def __init__(
         self, model: ActionModel, manifest: Manifest, output: Path, rng: np.random.Generator, batch: int
     ) -> None:
-        self._model, self._manifest, self._output, self._rng, self._batch = (
-            model,
-            manifest,
-            output,
-            rng,
-            batch,
-        )
+        self._model, self._manifest, self._output = model, manifest, output
+        self._rng, self._batch = rng, batch
         self._seen: dict[int, Tensor] = {}  # by the move's id
         self.steps = manifest.steps
         self.losses: deque[float] = deque(maxlen=20)
@@ -172,9 +171,11 @@ class _Run:
                 optimiser.step()
                 self.losses.append(loss.item())
                 self.steps += 1
-                left_min = max(until_s - time.monotonic(), 0) / 60
+                now_s = time.monotonic()
+                left_s = min(until_s - now_s, (now_s - began_s) * (steps / (step + 1) - 1))
                 progress(
-                    f"step {step + 1} of {steps}, loss {np.mean(self.losses):.3f}, {left_min:.0f} min at most"
+                    f"step {step + 1} of {steps}, loss {np.mean(self.losses):.3f}, "
+                    f"{math.ceil(left_s / 60)} min left"
                 )
                 if time.monotonic() - saved_s > SAVE_EVERY_S:
                     self._save()
@@ -187,17 +188,19 @@ class _Run:
         return ended_by
 
     @torch.no_grad()
-    def score(self, test: list[Move], train: list[Move]) -> Scores:
+    def score(self, test: list[Move], train: list[Move], until_s: float) -> Scores:
         """Never before the training: on a CPU it makes bitsandbytes repack its weights, with no gradient."""
         model, bins = self._model.eval(), self._manifest.bins
-        count = min(len(test), SCORED_BATCHES * self._batch)
-        chosen = [test[place] for place in np.linspace(0, len(test) - 1, count).astype(int)]
+        chosen = [test[place] for place in np.random.default_rng(0).permutation(len(test))[:SCORED_EXAMPLES]]
         said, total = [], 0.0
-        for first in range(0, count, self._batch):
+        for first in range(0, len(chosen), self._batch):
             seen = self._see(batch := chosen[first : first + self._batch])
             total += len(batch) * self._loss(seen, batch).item()
             said += list(model.decode(seen, [move.instruction for move in batch]))
-        return scores_of(bins, total / count, np.array(said), self._bins(chosen), self._bins(train))
+            if time.monotonic() > until_s:
+                break
+        right = self._bins(chosen[: len(said)])
+        return scores_of(bins, total / len(said), np.array(said), right, self._bins(train))
 
     def _batches(self, moves: list[Move]) -> Iterator[list[Move]]:
         while True:

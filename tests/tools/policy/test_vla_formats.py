@@ -1,6 +1,7 @@
 """The parts of the LoRA recipe that need no PyTorch: bins, examples, scores, the folder and the options."""
 
 import json
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +19,7 @@ from zenrig.tools.policy.bins import Bins, action_tokens
 from zenrig.tools.policy.examples import Examples
 from zenrig.tools.policy.vla_examples import chain_of, moves_of, with_some_held_out
 from zenrig.tools.policy.vla_folder import Manifest, Recipe, read_adapter, read_manifest, write_policy
+from zenrig.tools.policy.vla_options import LARGE_MODEL, SMALL_MODEL, usual_model
 from zenrig.tools.policy.vla_scores import scores_of
 from zenrig.tools.scenarios.file import load_scenario
 
@@ -125,6 +127,10 @@ def test_a_damaged_adapter_and_a_later_version_are_named(tmp_path):
         ("-o out --recipe lora --chunk 17", "--chunk must be at most 16"),
         ("-o out --recipe lora --camera a --camera b", "sees through one"),
         ("-o out.onnx --model maker/model", "--recipe lora"),
+        ("-o old.onnx", "add --overwrite"),
+        ("-o old --recipe lora", "go on with --resume"),
+        ("-o old.onnx --overwrite", "needs an extra; run: "),
+        ("-o old --recipe lora --resume", "needs an extra; run: "),
     ],
 )
 def test_bad_arguments_are_refused_before_any_model_is_loaded(
@@ -132,5 +138,18 @@ def test_bad_arguments_are_refused_before_any_model_is_loaded(
 ):
     monkeypatch.chdir(tmp_path)
     made_demos("demos", 1, duration_s=0.2)
+    (tmp_path / "old.onnx").write_bytes(b"good")
+    write_policy(tmp_path / "old", MANIFEST, b"weights")
+    monkeypatch.setitem(sys.modules, "torch", None)
     assert cli.run(["policy", "train", "demos", *arguments.split()]) == 2
     assert cause in capsys.readouterr().err
+    assert (tmp_path / "old.onnx").read_bytes() == b"good"
+
+
+def test_the_usual_model_suits_the_computer_or_is_refused_with_what_would():
+    assert usual_model(None, False) == SMALL_MODEL
+    assert usual_model(48 * 2**30, False) == usual_model(24 * 2**30, True) == LARGE_MODEL
+    with pytest.raises(ConfigError, match="try --recipe qlora or --model"):
+        usual_model(24 * 2**30, False)
+    with pytest.raises(ConfigError, match="try --model"):
+        usual_model(8 * 2**30, False)
