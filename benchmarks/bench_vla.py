@@ -27,7 +27,7 @@ from zenrig.tools.scenarios.trial import Run
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "support"))
 from policy_servers import serve_command, serving
 
-TRAINING = f"--recipe lora --model {SMALL_MODEL} --camera wrist --image-size 128 --threads 1"
+TRAINING = f"--recipe lora --model {SMALL_MODEL} --camera wrist --image-size 128 --minutes 20 --threads 1"
 CALLS = 5
 
 

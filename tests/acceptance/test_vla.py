@@ -198,7 +198,7 @@ def test_tokens_begin_as_a_blind_guess_and_an_example_teaches_the_bins_beside_it
     before = tokens.logits(states)[0].log_softmax(1)
     torch.testing.assert_close(before.exp(), chances)
     (-before[2, 100]).backward()
-    torch.optim.Adam([tokens.said], 0.01).step()
+    torch.optim.SGD([tokens.said], 0.01).step()
     gain = tokens.logits(states)[0].log_softmax(1) - before
     assert gain[2, 98:103].min() > 5 * gain[2, 150:].abs().max()
     assert not gain[3].any()
