@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import cv2
 import numpy as np
 from pydantic import Field
 
@@ -59,4 +58,6 @@ class Observation:
 
 def fitted(rgb: np.ndarray, image_px: tuple[int, int]) -> np.ndarray:
     """The one way in which a picture is sized, for training and for acting."""
+    import cv2  # every client reads cards, and should not wait for OpenCV
+
     return cv2.resize(rgb, image_px, interpolation=cv2.INTER_AREA)

@@ -12,6 +12,8 @@ DEPTH_M = 0.017  # from the item's top down to the fingertips
 HOVER_M = 0.022  # above its top
 FUNNEL_M = (0.004, 0.012)  # nearer than the first it is right down, and beyond the second it hovers
 TRAVEL_M, TRAVEL_FROM_M = 0.025, 0.06  # it rises this much more, until it is this far away
+# It turns the hand only this near, where a wrist camera shows the yaw. A policy can't copy an earlier turn.
+TURNS_WITHIN_M = (0.045, 0.07)
 TURN_M = 0.03  # that a radian of misalignment counts for
 CLOSE_WITHIN_M = 0.004
 SPARE_M = 0.03  # it lifts this much more than is asked
@@ -26,6 +28,8 @@ def grasp(view: View, index: int, item: Item, depth_m: float = DEPTH_M) -> Inten
     """Down a funnel over the item: the better the hand is lined up, the lower it goes."""
     pose, gripper = view.items[index], view.model.spec.gripper
     yaw_rad, side_m = _nearest_side(view, pose, item)
+    unsure = np.interp(math.dist(pose[:2, 3], view.tool[:2, 3]), TURNS_WITHIN_M, (0, 1))
+    yaw_rad += unsure * math.remainder(yaw_on_arrival(view, pose) - yaw_rad, math.tau)
     open_m = min(side_m + 2 * ROOM_M, gripper.max_width_m)
     # Closing fingers bring the item to a fixed jaw, so the hand's aim is judged by the present opening.
     gap_m = min(max(view.width_m, side_m), open_m) if _is_between_fingers(view, pose, item) else open_m

@@ -1,6 +1,7 @@
 # The simulated SO-101 as it is set up for learning: a second camera on the wrist, and small frames.
 extends: so101
 name: so101-learner
+world: cube
 
 cameras:
   overhead: {params: {width_px: 320, height_px: 240}}
