@@ -1,14 +1,13 @@
 """Runs in lerobot's environment: `read_lerobot.py JOB DATASET OUT.npz` saves what lerobot makes of it."""
 
+import re
+import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
-import torch
 from lerobot.datasets import LeRobotDataset
 from lerobot.datasets.dataset_tools import delete_episodes
-from lerobot.policies.act.configuration_act import ACTConfig
-from lerobot.policies.factory import make_policy, make_pre_post_processors
 from lerobot.utils.import_utils import get_safe_default_video_backend
 
 NAME = "local/demos"
@@ -34,25 +33,19 @@ def edit(root):
 
 
 def train(root):
-    """A small ACT learns one batch of action chunks."""
-    torch.manual_seed(0)
-    small = {"dim_model": 32, "dim_feedforward": 64, "n_encoder_layers": 1, "use_vae": False}
-    config = ACTConfig(
-        chunk_size=5, n_action_steps=5, pretrained_backbone_weights=None, device="cpu", **small
-    )
-    fps = LeRobotDataset(NAME, root).fps
-    dataset = LeRobotDataset(NAME, root, delta_timestamps={"action": [step / fps for step in range(5)]})
-    policy = make_policy(config, ds_meta=dataset.meta)
-    normalise, _ = make_pre_post_processors(config, dataset_stats=dataset.meta.stats)
-    batch = normalise(next(iter(torch.utils.data.DataLoader(dataset, batch_size=4, shuffle=True))))
-    optimiser, losses = torch.optim.Adam(policy.parameters(), 1e-3), []
-    for _ in range(10):
-        loss, _ = policy(batch)
-        optimiser.zero_grad()
-        loss.backward()
-        optimiser.step()
-        losses.append(loss.item())
-    return {"losses": losses}
+    """The `lerobot-train` command, with a small ACT. It logs the mean loss of each five steps."""
+    policy = {"type": "act", "device": "cpu", "push_to_hub": "false", "pretrained_backbone_weights": "null"}
+    policy |= {"dim_model": 32, "dim_feedforward": 64, "n_encoder_layers": 1, "use_vae": "false"}
+    policy |= {"chunk_size": 5, "n_action_steps": 5, "optimizer_lr": 1e-3}
+    options = {f"policy.{key}": value for key, value in policy.items()}
+    options |= {"dataset.repo_id": NAME, "dataset.root": root, "output_dir": root.with_name("trained")}
+    options |= {"steps": 20, "log_freq": 5, "batch_size": 4, "num_workers": 0}
+    command = [sys.executable, "-m", "lerobot.scripts.lerobot_train"]
+    command += [f"--{key}={value}" for key, value in options.items()]
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    if done.returncode:
+        sys.exit(done.stdout)
+    return {"losses": [float(loss) for loss in re.findall(r" loss:(\S+)", done.stdout)]}
 
 
 job, root, output = sys.argv[1:]

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.demos.episode import Episode, Facts, Footage, Track
 from ...core.demos.folder import Demos, validated
+from ...core.demos.squeeze import with_squeeze
 from ...core.errors import ConfigError, ZenrigError, unknown_name
 from ...core.messages.arm import JointState
 from ...core.messages.perception import CameraFrame
@@ -102,6 +103,8 @@ class Recorder:
         if np.ptp(rows[:, 0]) < MIN_DURATION_S:
             raise ZenrigError(f"it is too short, at under {MIN_DURATION_S:g} s")
         stamps_s, (states, actions) = rows[:, 0] - self.began_s, np.hsplit(rows[:, 1:], 2)
+        if self.facts.source == "hand":
+            actions[:, -1] = with_squeeze(states[:, -1])
         cameras = {camera: self._footage(pictures) for camera, pictures in self._pictures.items()}
         facts = self.facts.model_copy(update={"success": success, "seed": seed})
         return Episode(facts, Track(stamps_s, states), Track(stamps_s, actions), cameras)
@@ -124,4 +127,5 @@ def _size_of(picture: Picture) -> int:
 
 
 def _in_words(facts: Facts, cameras: Iterable[str]) -> str:
-    return f"{facts.robot} with {' and '.join(sorted(cameras))} at {facts.rate_hz:g} Hz"
+    robot = f"the {'simulated' if facts.simulated else 'real'} {facts.robot}"
+    return f"{robot} with {' and '.join(sorted(cameras))} at {facts.rate_hz:g} Hz"

@@ -74,7 +74,7 @@ def test_smoothing_applies_to_what_is_loaded_and_can_be_undone(demos, command):
         ("--scenario so101-lift --episodes 0", "--episodes must be"),
         ("--scenario so101-stack", "neither a lift nor an insertion"),
         ("--scenario so101-lift --cameras overheat", "did you mean 'overhead'"),
-        ("--scenario so101-lift", "has episodes of so101-learner with camera at 10 Hz, not of so101 with"),
+        ("--scenario so101-lift", "so101-learner with camera at 10 Hz, not of the simulated so101 with"),
     ],
 )
 def test_a_recording_that_makes_no_sense_is_refused_before_it_begins(command, arguments, cause):

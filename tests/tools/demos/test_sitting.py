@@ -4,6 +4,7 @@ import pytest
 from made_demos import made_episode
 from rig import changed_robot
 from zenrig.core.demos.check import plain_faults
+from zenrig.core.demos.squeeze import with_squeeze
 from zenrig.core.errors import ZenrigError
 from zenrig.core.messages import topics
 from zenrig.core.messages.arm import JointState
@@ -22,14 +23,15 @@ CHANGES = {
     "leader": {"driver": "sim", "params": {"hand": HAND}},
     "nodes": {"leader": None},
 }
+KIT = {"emulated": True, "arm": {"driver": "so101", "params": {"port": "/dev/ttyACM0"}}}
 
 
 class Desk(LockStep):
     """A sitting in lock-step. With `typed` None, the input has ended."""
 
-    def __init__(self, source, typed="", **options):
+    def __init__(self, source, typed="", changes=None, **options):
         nodes = ("arm_simulator", "arm", "mover", "leader", "overhead")
-        stack = assemble(changed_robot("so101", CHANGES, nodes))
+        stack = assemble(changed_robot("so101", CHANGES | (changes or {}), nodes))
         person = Blueprint(Operator, Operator.Params(origin="person", kind="arm"))
         super().__init__(stack.setup, stack.blueprints | {"person": person, "other": person})
         plan = Plan.of(stack.setup, source=source, instruction="wave", demonstrator="ann", rate_hz=10)
@@ -58,8 +60,12 @@ class Desk(LockStep):
             self.ending.append(str(error))
 
 
-def test_keys_begin_end_and_discard_episodes_of_a_leader():
-    desk = Desk("leader")
+def test_keys_begin_end_and_discard_episodes_of_the_kits_leader():
+    leader = {
+        "leader": {"driver": "so101", "params": {"port": "/dev/ttyACM1"}},
+        "actual": {"leader": {"params": {"hand": HAND}}},
+    }
+    desk = Desk("leader", changes=KIT | leader)
     for keys in (" ", "q", "s ", "d ", "f", " s"):
         desk.press(keys, 0.7)
     assert not desk.ending
@@ -80,6 +86,33 @@ def test_with_no_input_episodes_follow_one_another_and_a_limp_arm_gives_its_post
     assert np.array_equal(desk.kept[0].actions.postures, desk.kept[0].states.postures)
 
 
+def test_a_hand_guides_the_kits_limp_servos_and_the_actions_squeeze_what_the_fingers_closed_on():
+    desk = Desk("hand", changes=KIT)
+    cable = desk.hosts["arm_emulator"].node.cable
+    cable.firmware.sense = lambda _: None  # the hand places the shafts, and not the simulator
+    for step, share in enumerate(np.linspace(0, 1, 60)):
+        cable.move_by_hand([0.4 * share, 0, 0, 0, 0, max(-0.6, -0.2 - share)])
+        desk.press(" " * (step == 2), 0.02)
+    desk.press("sq")
+    (episode,) = desk.kept
+    states, actions = episode.states.postures, episode.actions.postures
+    assert np.ptp(states[:, 0]) > 0.5 and np.array_equal(actions[:, :-1], states[:, :-1])
+    assert (states - actions)[[0, -1], -1] == pytest.approx([0, 0.01])
+    assert not any(servo.target for servo in cable.firmware.servos)
+
+
+@pytest.mark.parametrize(
+    ("widths_mm", "wanted_mm"),
+    [
+        ([70, 45, 45, 30, 31, 29.5, 50, 70], [70, 45, 45, 20, 21, 19.5, 50, 70]),  # a pause is no grasp
+        ([0, 0, 60, 30, 60, 6], [0, 0, 60, 20, 60, 0]),
+        ([40, 38, 41, 37], [40, 38, 41, 37]),
+    ],
+)
+def test_only_the_end_of_each_closing_is_squeezed(widths_mm, wanted_mm):
+    assert 1000 * with_squeeze(np.array(widths_mm) / 1000) == pytest.approx(wanted_mm)
+
+
 def test_hand_guiding_refuses_an_arm_that_holds_and_leaves_its_torque_on():
     desk, states = Desk("hand"), []
     desk.watch(topics.JOINTS, states.append)
@@ -89,6 +122,7 @@ def test_hand_guiding_refuses_an_arm_that_holds_and_leaves_its_torque_on():
     assert "Not now" in desk.said[-1]
     assert "zenrig release" in desk.said[-1]
     assert states[-1].powered
+    desk.press("q")
 
 
 @pytest.mark.parametrize(("node", "words"), [("overhead", "overhead sends no frames"), ("arm", "no joint")])
@@ -105,6 +139,7 @@ def test_a_silent_stream_is_reported_at_once_and_ends_the_episode_as_a_failure(n
     desk.run(0.3)
     desk.press(" ")
     assert "Recording" in desk.said[-1]
+    desk.press("dq")
 
 
 def test_an_estop_ends_a_sitting_with_a_leader_and_the_open_episode_is_a_failure():
