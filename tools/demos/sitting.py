@@ -16,6 +16,7 @@ BEGIN, SUCCESS, FAILURE, DISCARD, QUIT = " ", "s", "f", "d", "q"
 KEYS = "Space begins an episode. S ends it as a success, F as a failure, and D discards it. Q quits."
 ARM = "the arm"  # no camera can have this name
 POLL_S = 0.02
+EVERY_FRAME_HZ = 15  # above it, a camera at 30 frames a second has too few to spare
 FIRST_SAMPLE_S = 5.0
 SILENT_S = 1.0  # beyond a period
 FOLLOWING = ("following", "catching up", "waiting at the edge")  # as the leader's node reports it
@@ -71,6 +72,8 @@ class Sitting:
     async def _keep_asking(self) -> None:
         """Between episodes too, so that a camera's failure shows before anyone demonstrates in vain."""
         robot, rate_hz = self._robot, self._plan.facts.rate_hz
+        if rate_hz > EVERY_FRAME_HZ:
+            rate_hz *= 2  # a frame that is exposed just before a request is not passed on
         while True:
             for camera in self._plan.cameras:
                 robot.publish(topics.LOOK, Look(camera=camera))

@@ -24,17 +24,32 @@ CHANGES = {
     "nodes": {"leader": None},
 }
 KIT = {"emulated": True, "arm": {"driver": "so101", "params": {"port": "/dev/ttyACM0"}}}
+WEBCAM = """
+import numpy as np
+from zenrig.core.messages.sensors import Frame, Intrinsics
+from zenrig.core.runtime.ports import every
+from zenrig.hal.cameras import ArmCamera
+
+class Webcam(ArmCamera):
+    on_host_clock = connected = True
+
+    @every(1 / 29.8)
+    def expose(self):
+        if self.wants(stamp_s := self.now_s - self.rng.uniform(0.01, 0.016)):
+            lens = Intrinsics(fx_px=4, fy_px=4, cx_px=2, cy_px=2)
+            self.deliver(Frame(stamp_s=stamp_s, rgb=np.zeros((4, 4, 3), np.uint8), intrinsics=lens))
+"""
 
 
 class Desk(LockStep):
     """A sitting in lock-step. With `typed` None, the input has ended."""
 
-    def __init__(self, source, typed="", changes=None, **options):
+    def __init__(self, source, typed="", changes=None, rate_hz=10, **options):
         nodes = ("arm_simulator", "arm", "mover", "leader", "overhead")
         stack = assemble(changed_robot("so101", CHANGES | (changes or {}), nodes))
         person = Blueprint(Operator, Operator.Params(origin="person", kind="arm"))
         super().__init__(stack.setup, stack.blueprints | {"person": person, "other": person})
-        plan = Plan.of(stack.setup, source=source, instruction="wave", demonstrator="ann", rate_hz=10)
+        plan = Plan.of(stack.setup, source=source, instruction="wave", demonstrator="ann", rate_hz=rate_hz)
         self.typed, self.kept, self.said, self.ending = typed, [], [], []
         sitting = Sitting(plan, self._keys, self.kept.append, self.said.append, **options)
         self.run(0.0)
@@ -149,6 +164,15 @@ def test_an_estop_ends_a_sitting_with_a_leader_and_the_open_episode_is_a_failure
     desk.run(0.3)
     assert "smoke" in desk.ending[0]
     assert [episode.facts.success for episode in desk.kept] == [False]
+
+
+@pytest.mark.parametrize("rate_hz", [10, 15, 20, 30])
+def test_a_camera_that_keeps_its_own_time_gives_a_frame_for_each_step(rate_hz, tmp_path):
+    (driver := tmp_path / "webcam.py").write_text(WEBCAM)
+    changes = {"cameras": {"overhead": {"driver": str(driver)}}}
+    desk = Desk("hand", None, changes, rate_hz, duration_s=5.0)  # in which the two clocks slip by a frame
+    assert desk.run(6, until=lambda: desk.ending)
+    assert not list(plain_faults(desk.kept[0]))
 
 
 @pytest.mark.parametrize(("camera_hz", "rate_hz"), [(30, 10), (29.97, 30), (60, 30), (15, 10)])
