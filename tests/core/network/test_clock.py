@@ -57,6 +57,7 @@ def test_every_moment_of_a_message_changes_clock_and_nothing_else_does():
 
 def test_each_built_in_field_in_seconds_is_a_moment_that_is_converted_or_is_known_to_be_none():
     spans = {"beam_interval_s", "duration_s", "limit_s", "model_s", "rehearsed_s", "wait_s"}
+    spans |= {"delay_s", "patience_s"}  # a policy's
     echoed = {"claim_s", "granted_s", "stored_s"}  # between the gates, which share a host
     schemas = [
         t.schema.model_json_schema() for t in TABLE.values() if t.schema.__module__.startswith("zenrig")
