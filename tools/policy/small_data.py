@@ -30,9 +30,8 @@ class Samples:
             rows = np.arange(len(steps.times_s))
             for row in rows:
                 for camera in card.cameras:
-                    scratch.write(
-                        fitted(episode.cameras[camera].rgb(steps.frames[camera][row]), card.image_px)
-                    )
+                    rgb = episode.cameras[camera].rgb(steps.frames[camera][row])
+                    scratch.write(fitted(rgb, card.image_px).tobytes())
             states.extend(steps.states)
             chunks.extend(steps.actions[np.minimum(rows[:, None] + np.arange(chunk), rows[-1])])
             instructions += [card.instructions.index(episode.facts.instruction)] * len(rows)

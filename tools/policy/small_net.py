@@ -66,8 +66,9 @@ class Net(nn.Module):
         """For export, so that each weight keeps its name."""
         for layer in list(self.eval().modules()):
             if isinstance(layer, nn.Sequential) and isinstance(norm := layer[1], nn.BatchNorm2d):
-                assert isinstance(layer[0], nn.Conv2d)
-                layer[0], layer[1] = fuse_conv_bn_eval(layer[0], norm), nn.Identity()
+                convolution = layer[0]
+                assert isinstance(convolution, nn.Conv2d)
+                layer[0], layer[1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
 
 
 class SmallPolicy(nn.Module):
