@@ -37,6 +37,7 @@ def ending_stuck_calls(code: CodeType) -> Generator[None]:
             suspect, looks = call, looks + 1 if call and call is suspect else 0
             if looks >= LOOKS:
                 signal.pthread_kill(thread, signal.SIGUSR2)
+                looks = 0  # a second Stuck at the next look would break off the report of the first
 
     def interrupt(_: int, frame: FrameType | None) -> None:
         if suspect and _call_of(code, frame) is suspect:
