@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core.config import Document
 from ..core.policy.card import Card, Observation
-from ..core.policy.source import Server, is_url
+from ..core.policy.source import Server, is_server_file, is_url
 from .policy_onnx import OnnxPolicy, cached_policy
 from .policy_remote import TIMEOUT_S, RemotePolicy
 
@@ -34,7 +34,7 @@ def open_policy(
     """An ONNX file, a server's URL, or a YAML file that describes one. The rest is for a server."""
     if is_url(str(source)):
         return RemotePolicy(str(source), card, unnorm_key, timeout_s, wanted)
-    if Path(source).suffix in (".yaml", ".yml"):
+    if is_server_file(source):
         server = Document.read(Path(source)).validate(Server)
         return RemotePolicy(
             server.url, card or server.card, unnorm_key or server.unnorm_key, timeout_s, wanted

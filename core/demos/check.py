@@ -1,14 +1,12 @@
 """What would spoil training: lag, dropped frames, duplicates, and episodes that don't go together."""
 
 import hashlib
-import io
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from PIL import Image
 
 from ..errors import ConfigError
 from .episode import Episode, Footage, Track
@@ -104,7 +102,7 @@ def plain_faults(episode: Episode) -> Iterator[tuple[Kind, str]]:
             )
     cameras = list(episode.cameras.items())
     for camera, footage in cameras[1:]:
-        if (skew_s := _skew_s(cameras[0][1].stamps_s, footage.stamps_s)) > SKEW_S:
+        if (skew_s := _skew_s(cameras[0][1].stamps_s, footage)) > SKEW_S:
             yield "lag", f"{camera} and {cameras[0][0]} expose {1000 * skew_s:.0f} ms apart"
 
 
@@ -126,9 +124,8 @@ def _repeats(footage: Footage, states: Track) -> np.ndarray:
     return 1 + np.flatnonzero((same & moved) | (np.diff(footage.stamps_s) == 0))
 
 
-def _skew_s(stamps_s: np.ndarray, others_s: np.ndarray) -> float:
-    nearest = np.searchsorted((others_s[1:] + others_s[:-1]) / 2, stamps_s)
-    return float(np.median(np.abs(others_s[nearest] - stamps_s)))
+def _skew_s(stamps_s: np.ndarray, other: Footage) -> float:
+    return float(np.median(np.abs(other.stamps_s[other.nearest(stamps_s)] - stamps_s)))
 
 
 def _lag(stream: str | None, fit: Fit, by: tuple[float, float]) -> str:
@@ -177,8 +174,7 @@ def _mixtures(kinds: dict[str, dict[str, list[str]]]) -> Iterator[Finding]:
 def _aspects(episode: Episode) -> dict[str, str]:
     facts = episode.facts
     cameras = (
-        "{} {}x{}".format(name, *Image.open(io.BytesIO(footage.jpegs[0])).size)
-        + " with depth" * bool(footage.depth_pngs)
+        "{} {}x{}".format(name, *footage.size_px) + " with depth" * bool(footage.depth_pngs)
         for name, footage in sorted(episode.cameras.items())
     )
     return {

@@ -1,10 +1,12 @@
 """One demonstration: its streams as they were captured, and the steps that line them up."""
 
+import io
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import cv2
 import numpy as np
+from PIL import Image
 from pydantic import Field
 
 from ..config import Config
@@ -43,6 +45,14 @@ class Footage:
     depth_pngs: tuple[bytes, ...] | None  # 16 bits, in millimetres, with 0 for unknown
     intrinsics: Intrinsics
 
+    @property
+    def size_px(self) -> tuple[int, int]:
+        return Image.open(io.BytesIO(self.jpegs[0])).size
+
+    def nearest(self, times_s: np.ndarray) -> np.ndarray:
+        """The index of a frame for each time."""
+        return np.searchsorted((self.stamps_s[1:] + self.stamps_s[:-1]) / 2, times_s)
+
     def rgb(self, frame: int) -> np.ndarray:
         bgr = cv2.imdecode(np.frombuffer(self.jpegs[frame], np.uint8), cv2.IMREAD_COLOR)
         if bgr is None:
@@ -72,8 +82,5 @@ class Episode:
         last_s = min(stream.stamps_s[-1] for stream in streams)
         period_s = 1 / self.facts.rate_hz
         times_s = first_s + period_s * np.arange(int((last_s - first_s) / period_s + 1e-6) + 1)
-        frames = {
-            name: np.searchsorted((footage.stamps_s[1:] + footage.stamps_s[:-1]) / 2, times_s)
-            for name, footage in self.cameras.items()
-        }
+        frames = {name: footage.nearest(times_s) for name, footage in self.cameras.items()}
         return Steps(times_s, self.states.at(times_s), self.actions.at(times_s + period_s), frames)

@@ -24,6 +24,10 @@ def is_url(source: str) -> bool:
     return "://" in source
 
 
+def is_server_file(source: str | Path) -> bool:
+    return Path(source).suffix in (".yaml", ".yml")
+
+
 def is_name(source: str) -> bool:
     return bool(re.fullmatch(NAME, source))
 

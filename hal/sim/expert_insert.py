@@ -7,7 +7,7 @@ import numpy as np
 from ...core.space import apply
 from ...core.table import CHAMFER_M, Item
 from .expert import GAIN_HZ, Intent, View, yaw_of
-from .expert_lift import ROOM_M, grasp, holds, yaw_on_arrival
+from .expert_lift import ROOM_M, around_m, grasp, holds, yaw_on_arrival
 
 GRIP_M = 0.014  # from the plug's top down to the fingertips
 PINCH_M = 0.002  # the fingers shut once the hand is this near its place
@@ -44,7 +44,7 @@ class Insert:
         intent = grasp(view, self._plug_index, self._plug, GRIP_M)
         if intent.width_m:
             return intent
-        aim_m = self._around_m(view, intent.yaw_rad, self._plug.size_m[0])
+        aim_m = around_m(view, self._plug_index, intent.yaw_rad, self._plug.size_m[0])
         off_m = abs(float((aim_m - view.tool[:2, 3]) @ view.tool[:2, 0]))
         width_m = min(self._plug.size_m[0] + 2 * off_m, view.width_m) if off_m > PINCH_M else 0.0
         return Intent(np.array((*aim_m, intent.xyz_m[2])), intent.yaw_rad, width_m)
@@ -76,14 +76,8 @@ class Insert:
         open_m = min(side_m + 2 * ROOM_M, view.model.spec.gripper.max_width_m)
         left_m = view.items[self._plug_index][2, 3] + self._plug.size_m[2] / 2 + LEAVE_M - height_m
         rise_m = left_m * np.interp(view.width_m, (side_m, open_m), (0, 1)) ** 2
-        xyz_m = np.array((*self._around_m(view, yaw_rad, view.width_m), height_m + rise_m))
+        xyz_m = np.array((*around_m(view, self._plug_index, yaw_rad, view.width_m), height_m + rise_m))
         return Intent(xyz_m, yaw_rad, open_m, done=left_m < LEAVE_M / 2)
-
-    def _around_m(self, view: View, yaw_rad: float, width_m: float) -> np.ndarray:
-        """Where the tool is, seen from above, when fingers this far apart have the plug midway."""
-        middle_m = sum(view.model.spec.gripper.faces_m(width_m)) / 2
-        across = np.array((math.cos(yaw_rad), math.sin(yaw_rad)))
-        return view.items[self._plug_index][:2, 3] - middle_m * across
 
 
 def _turn_rad(view: View, askew_rad: float, swing_rad: float) -> float:

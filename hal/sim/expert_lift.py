@@ -32,14 +32,13 @@ def grasp(view: View, index: int, item: Item, depth_m: float = DEPTH_M) -> Inten
     yaw_rad += unsure * math.remainder(yaw_on_arrival(view, pose) - yaw_rad, math.tau)
     open_m = min(side_m + 2 * ROOM_M, gripper.max_width_m)
     # Closing fingers bring the item to a fixed jaw, so the hand's aim is judged by the present opening.
-    gap_m = min(max(view.width_m, side_m), open_m) if _is_between_fingers(view, pose, item) else open_m
-    middle_m = sum(gripper.faces_m(gap_m)) / 2
-    aim_m = pose[:2, 3] - middle_m * np.array((math.cos(yaw_rad), math.sin(yaw_rad)))
+    between = _is_between_fingers(view, pose, item)
+    aim_m = around_m(view, index, yaw_rad, min(max(view.width_m, side_m), open_m) if between else open_m)
     turn_rad = abs(math.remainder(yaw_rad - yaw_of(view.tool), math.tau))
     miss_m = math.hypot(math.dist(aim_m, view.tool[:2, 3]), TURN_M * turn_rad)
     top_m, height_m = pose[2, 3] + item.size_m[2] / 2, view.tool[2, 3]
     low_m = top_m - min(depth_m, 0.6 * item.size_m[2])
-    if _is_between_fingers(view, pose, item) and view.width_m > side_m - CLOSE_WITHIN_M:
+    if between and view.width_m > side_m - CLOSE_WITHIN_M:
         if height_m < low_m + CLOSE_WITHIN_M or view.width_m < open_m - CLOSE_WITHIN_M:
             return Intent(np.array((*aim_m, low_m)), yaw_rad, 0.0)
         return Intent(np.array((*aim_m, low_m)), yaw_rad, open_m)
@@ -48,6 +47,12 @@ def grasp(view: View, index: int, item: Item, depth_m: float = DEPTH_M) -> Inten
         miss_m, (*FUNNEL_M, TRAVEL_FROM_M), (low_m, top_m + HOVER_M, top_m + HOVER_M + TRAVEL_M)
     )
     return Intent(np.array((*aim_m, rise_m)), yaw_rad, open_m, sloppy=height_m > top_m + HOVER_M / 2)
+
+
+def around_m(view: View, index: int, yaw_rad: float, width_m: float) -> np.ndarray:
+    """Where the tool is, seen from above, when fingers this far apart have an item midway."""
+    middle_m = sum(view.model.spec.gripper.faces_m(width_m)) / 2
+    return view.items[index][:2, 3] - middle_m * np.array((math.cos(yaw_rad), math.sin(yaw_rad)))
 
 
 def yaw_on_arrival(view: View, pose: np.ndarray) -> float:

@@ -13,6 +13,7 @@ from ...core.policy.source import is_name
 from ...core.runtime.blueprint import Blueprint
 from ...core.runtime.home import RunFolder, find_stack
 from ...core.runtime.host import Host
+from ...core.runtime.leaving import wait_for
 from ...core.runtime.live import Live
 from ...core.runtime.recording import read_setup
 from ...core.runtime.setup import Setup
@@ -99,6 +100,6 @@ def _own_node(folder: RunFolder, setup: Setup) -> Iterator[None]:
             yield
         finally:
             live.call_soon(lambda now_s: host.act(now_s, wind_up))
-            loop.join(timeout=2.0)
+            wait_for(loop, 2.0)
             live.close()
             bus.close()

@@ -1,6 +1,5 @@
 """The episodes that go into a dataset: chosen, alike, and loaded one at a time."""
 
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,7 +7,6 @@ from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from ...core.demos.episode import Episode, Facts, Steps
 from ...core.demos.folder import SPLITS, Demos, validated
@@ -38,7 +36,7 @@ class Take:
     @cached_property
     def cameras(self) -> dict[str, Camera]:
         return {
-            name: Camera(*Image.open(io.BytesIO(footage.jpegs[0])).size, footage.depth_pngs is not None)
+            name: Camera(*footage.size_px, footage.depth_pngs is not None)
             for name, footage in self.episode.cameras.items()
         }
 

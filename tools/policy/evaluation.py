@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ...core.errors import ConfigError
 from ...core.geometry import Pose2
-from ...core.policy.source import is_url
+from ...core.policy.source import is_server_file, is_url
 from ..scenarios.batch import Trial, run_trials
 from ..scenarios.file import Scenario, with_lighting
 from .failures import FailureWitness, Kind
@@ -140,7 +140,7 @@ class Evaluation:
             notes["untrained"] = self.options.baseline
             return Subject.named(self.options.baseline)
         try:
-            if is_url(subject.name) or Path(subject.name).suffix in (".yaml", ".yml"):
+            if is_url(subject.name) or is_server_file(subject.name):
                 raise ConfigError("a server's weights can't be redrawn")
             notes["untrained"] = write_untrained(Path(subject.name), file)
         except ConfigError as error:

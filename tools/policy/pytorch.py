@@ -13,3 +13,10 @@ def start_torch(what: str, threads: int | None, *also: str) -> None:
     import torch
 
     torch.set_num_threads(threads or min(os.cpu_count() or 1, 8))
+
+
+def cpu_has_bfloat16() -> bool:
+    """It halves the time of a step where the CPU has instructions for it, and is far slower elsewhere."""
+    import torch
+
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
+from .pytorch import cpu_has_bfloat16
+
 KEYPOINTS, FEATURES, WIDTH, WORDS = 16, 64, 384, 16
-# It halves the time of a step where the CPU has it, and is slower where it has not.
-HAS_BFLOAT16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+HAS_BFLOAT16 = cpu_has_bfloat16()
 
 
 def _layer(before: int, after: int, size: int, stride: int) -> nn.Sequential:
@@ -17,7 +18,7 @@ def _layer(before: int, after: int, size: int, stride: int) -> nn.Sequential:
 class Eye(nn.Module):
     """Where things are, by a spatial softmax, and how they look, wherever they are.
 
-    Neither keeps a picture's detail, so a few demonstrations can't be learned by heart.
+    Neither keeps a picture's detail, which makes layouts harder to learn by heart.
     """
 
     def __init__(self) -> None:

@@ -28,7 +28,7 @@ def task_of(scenario: Scenario) -> Task:
         ((item, ending),) = endings.items()
         if ending.lifted_m:
             return Task("lift", item, None, f"lift the {item}", ending.lifted_m)
-        if port := getattr(ending, "seated_in", None):
+        if port := ending.seated_in:
             return Task("insert", item, port, f"plug the {item} into the {port}")
     raise ConfigError(
         f"{scenario.name} is neither a lift nor an insertion: "

@@ -21,6 +21,7 @@ from torch import Tensor, nn
 
 from ...core.errors import ConfigError, ZenrigError, missing_extra
 from ...core.inputs import read_text
+from .pytorch import cpu_has_bfloat16
 from .vla_openvla import OpenVlaVision, read_vision_weights
 
 _FILES = ["config.json", "tokenizer.json", "model*.safetensors", "model.safetensors.index.json"]
@@ -44,11 +45,9 @@ class Hardware:
 
     @classmethod
     def best(cls) -> "Hardware":
-        """bfloat16 halves the memory, but a CPU without instructions for it is far slower than in float32."""
         if torch.cuda.is_available():
             return cls(torch.device("cuda"), torch.bfloat16)
-        native = torch.cpu.get_capabilities().get("avx512_bf16")
-        return cls(torch.device("cpu"), torch.bfloat16 if native else torch.float32)
+        return cls(torch.device("cpu"), torch.bfloat16 if cpu_has_bfloat16() else torch.float32)
 
     def computing(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.dtype == torch.bfloat16)
